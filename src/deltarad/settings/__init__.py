@@ -1,0 +1,1 @@
+"""Frozen settings. Each default stands once, on its field."""
