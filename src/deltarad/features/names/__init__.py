@@ -1,0 +1,1 @@
+"""The name, label and unit of every feature."""
