@@ -130,13 +130,17 @@ def paper_columns(intensity_unit: str) -> Iterator[Feature]:
         yield SIZE_ZONE.term(formula).as_feature(name, "glszm", label="GLSZM {}")
 
 
+def suffixes(offset: int) -> dict[str, str]:
+    """The endings of a texture feature's six columns at one offset, each with its meaning."""
+    return {
+        f"AllDirection_offset{offset}": "mean of angles",
+        f"AllDirection_offset{offset}_SD": "SD of angles",
+    } | {f"angle{angle}_offset{offset}": f"{angle}°" for angle in ANGLES}
+
+
 def _by_angle(family: str, title: str, block: dict[str, Term]) -> Iterator[Feature]:
     for offset in OFFSETS:
-        layout = {
-            f"AllDirection_offset{offset}": "mean of angles",
-            f"AllDirection_offset{offset}_SD": "SD of angles",
-        } | {f"angle{angle}_offset{offset}": f"{angle}°" for angle in ANGLES}
-        for suffix, words in layout.items():
+        for suffix, words in suffixes(offset).items():
             for name, term in block.items():
                 column = _spread_of(term, family) if suffix.endswith("_SD") else term
                 label = f"{title} {{}} ({words}, offset {offset})"

@@ -1,0 +1,1 @@
+"""Formulas: one file a feature family."""

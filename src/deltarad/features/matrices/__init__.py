@@ -1,0 +1,1 @@
+"""Counting: the texture matrices of a lesion's grey levels."""

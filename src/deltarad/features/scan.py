@@ -1,0 +1,76 @@
+"""Extraction's entry points: check a scan, extract it, and compile ahead of the work."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from deltarad.errors import InputError, Problems
+from deltarad.features.lesion import box_to_read, measure_lesion
+from deltarad.features.record import (
+    Acquisition,
+    LesionOutline,
+    LesionRecord,
+    MaskRequest,
+    ScanOutline,
+    ScanRecord,
+    ScanRequest,
+)
+from deltarad.features.selection import select_lesions
+from deltarad.imaging.crops import read_crops
+from deltarad.imaging.pieces import describe_detached
+from deltarad.imaging.survey import Survey
+from deltarad.settings.extraction import ExtractionSettings
+
+# What lesions from ground glass (-750 HU) to enhancing tissue (+250 HU) read as when 1024 is added.
+_OFFSET_LESION_HU = (274, 1274)
+
+
+def inspect_scan(request: ScanRequest, settings: ExtractionSettings) -> ScanOutline:
+    """Find what faults the masks and the image's header show, without reading the image's voxels."""
+    chosen = select_lesions(request, settings)
+    outlines = (
+        LesionOutline(one.name, one.mask_index, describe_detached(one.outline)) for one in chosen.lesions
+    )
+    return ScanOutline(tuple(outlines), chosen.mask_labels)
+
+
+def extract_scan(request: ScanRequest, settings: ExtractionSettings) -> ScanRecord:
+    """Read the masks, stream the image once, and measure every lesion."""
+    chosen = select_lesions(request, settings)
+    z_score = settings.intensities == "z-score"
+    survey = Survey(chosen.grid.shape, lowest_hu=settings.lowest_hu, moments=z_score)
+    boxes = [box_to_read(lesion.outline, settings) for lesion in chosen.lesions]
+    crops = read_crops(chosen.image, boxes, grid=chosen.grid, watch=survey.add)
+    centre, scale = survey.mean_and_sd() if z_score else (0.0, 1.0)
+    if not scale and crops:
+        raise InputError(
+            f"{chosen.image.name} has one value throughout, so it has no z-scores. Check the file."
+        )
+    problems, records = Problems(), []
+    for lesion, crop in zip(chosen.lesions, crops, strict=True):
+        with problems.gathering(lesion.subject):
+            records.append(measure_lesion(lesion, crop, settings, centre=centre, scale=scale))
+    problems.raise_if_any()
+    if settings.check_hu and not isinstance(request.image, np.ndarray):
+        _check_hu(chosen.image.name, survey, records)
+    acquisition = Acquisition(chosen.grid.shape[::-1], chosen.grid.spacing_mm[::-1])
+    return ScanRecord(tuple(records), acquisition, survey.content_hash, chosen.mask_labels)
+
+
+def warm_up(settings: ExtractionSettings) -> None:
+    """Compile or load the kernels. Each has one signature, so one small lesion reaches them all."""
+    image = np.arange(9.0**3).reshape(9, 9, 9) % 7
+    # Settings that could leave the lesion without voxels, and so skip kernels, are put aside.
+    plain = ExtractionSettings(features=settings.features, intensities=settings.intensities, grey_levels=8)
+    extract_scan(ScanRequest(image, (MaskRequest(image >= 0),), spacing_mm=(1, 1, 1)), plain)
+
+
+def _check_hu(name: str, survey: Survey, lesions: Sequence[LesionRecord]) -> None:
+    low, high = _OFFSET_LESION_HU
+    dense = [lesion for lesion in lesions if low <= lesion.mean_hu <= high]
+    if dense and survey.lacks_air_and_fat():
+        raise InputError(
+            f"{name} seems to be stored as HU + 1024: it has no air or fat, and lesion {dense[0].name} has a "
+            f"mean of {dense[0].mean_hu:.0f}. Save it in HU, with its rescale intercept applied. If the values "
+            "are right as they are, set check_hu = false under [extraction]."
+        )

@@ -1,0 +1,1 @@
+"""The two feature sets: which formulas fill which columns."""

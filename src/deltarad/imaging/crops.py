@@ -1,0 +1,54 @@
+"""One pass over a scan that keeps only the lesions' boxes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deltarad.imaging.geometry import Box, Grid
+from deltarad.imaging.lattice import place
+from deltarad.imaging.readers.volume import Slab, Volume
+
+Voxels = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Crop:
+    """The scan's values, as stored, in a box of its canonical grid."""
+
+    box: Box
+    values: Voxels
+
+    def within(self, box: Box) -> Voxels:
+        """A view of a box that lies inside this one."""
+        ends = zip(box.start, box.stop, self.box.start, strict=True)
+        return self.values[tuple(slice(start - first, stop - first) for start, stop, first in ends)]
+
+
+def read_crops(
+    scan: Volume, boxes: Sequence[Box], *, grid: Grid, watch: Callable[[Slab], None]
+) -> list[Crop]:
+    """`boxes` are on `grid`, the scan's canonical grid. Every slab is also shown to `watch`."""
+    crops = [Crop(box, np.empty(box.shape, dtype=np.float32)) for box in boxes]
+    in_file = [place(box, source=grid, target=scan.grid) for box in boxes]
+    targets = [(placed.box, placed.turn(crop.values)) for placed, crop in zip(in_file, crops, strict=True)]
+    first = 0
+    for slab in scan.slabs():
+        watch(slab)
+        for box, target in targets:
+            start, stop = max(box.start[0], first), min(box.stop[0], first + len(slab))
+            if start < stop:
+                wanted = slab[(slice(start - first, stop - first), *box.slices[1:])]
+                with np.errstate(over="ignore"):
+                    target[start - box.start[0] : stop - box.start[0]] = wanted
+        first += len(slab)
+    return crops
+
+
+def raise_padding(values: Voxels, lowest_hu: float) -> Voxels:
+    """A copy in which values under the floor, and any that are not numbers, are at the floor."""
+    raised = np.fmax(values, np.float32(lowest_hu))
+    if raised.max() == np.inf:
+        raised[np.isinf(raised)] = lowest_hu
+    return np.ascontiguousarray(raised)

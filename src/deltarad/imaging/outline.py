@@ -1,0 +1,52 @@
+"""A lesion's outline, carried from its mask's grid to its scan's."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from deltarad.errors import InputError
+from deltarad.imaging.geometry import Box, Grid, Mask, times
+from deltarad.imaging.labels import Label
+from deltarad.imaging.lattice import corners_on, on_lattice, place
+from deltarad.imaging.limits import MAX_BOX_VOXELS
+
+
+@dataclass(frozen=True)
+class Outline:
+    """The voxels of one lesion, within their tightest box on the scan's canonical grid."""
+
+    grid: Grid
+    box: Box
+    inside: Mask
+
+
+def place_outline(label: Label, *, mask: Grid, scan: Grid) -> Outline:
+    """A message is the rest of a sentence that begins with the lesion's name."""
+    box = label.box
+    corners = corners_on(scan, box, mask)
+    if ((corners.max(axis=0) < -0.5) | (corners.min(axis=0) > np.array(scan.shape) - 0.5)).any():
+        raise _outside("misses its scan", box, mask, scan)
+    if not on_lattice(box, source=mask, target=scan):
+        raise InputError(
+            f"is on another lattice than its scan: their voxels do not coincide. The mask has "
+            f"{times(mask.canonical().spacing_mm)} mm voxels and spans {mask.extent()}; the scan has "
+            f"{times(scan.spacing_mm)} mm voxels and spans {scan.extent()}. If it was drawn on this scan, "
+            "resample it to the scan's grid (nearest neighbour)."
+        )
+    placed = place(box, source=mask, target=scan)
+    if placed.box != placed.box.cut_to(scan.shape):
+        raise _outside("lies partly outside its scan", box, mask, scan)
+    if math.prod(box.shape) > MAX_BOX_VOXELS:
+        raise InputError(
+            f"spans {times(placed.box.shape)} voxels, over the limit of {MAX_BOX_VOXELS:,}. "
+            "Check that it outlines one lesion."
+        )
+    return Outline(scan, placed.box, np.ascontiguousarray(placed.turn(label.paint())))
+
+
+def _outside(fault: str, box: Box, mask: Grid, scan: Grid) -> InputError:
+    return InputError(
+        f"{fault}. The lesion spans {mask.extent(box)}, in a mask that spans {mask.extent()}; the scan spans "
+        f"{scan.extent()}. Check that the mask belongs to this scan and was saved with its position."
+    )

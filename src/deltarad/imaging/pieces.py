@@ -1,0 +1,50 @@
+"""The connected pieces of an outline, and whether they lie too far apart to be one lesion."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deltarad.imaging.geometry import Floats
+from deltarad.imaging.outline import Outline
+from deltarad.imaging.regions import Field
+from deltarad.imaging.resampling import padded
+
+DETACHED_SHARE = 0.1
+DETACHED_MM = 20.0
+
+
+def describe_detached(outline: Outline) -> str | None:
+    """Words for a part with over 10% of the volume that lies over 20 mm from the rest, or None."""
+    field = Field(padded(outline.inside, 1, np.int16))
+    pieces = field.zones()
+    shares = np.bincount(pieces) / len(pieces)
+    if shares.max() >= 1 - DETACHED_SHARE:
+        return None
+    faces = field.steps([(1, 0, 0), (0, 1, 0), (0, 0, 1)])
+    on_surface = np.any([field.flat[field.voxels + step] == 0 for step in (*faces, *-faces)], axis=0)
+    indices = np.unravel_index(field.voxels[on_surface], field.levels.shape)
+    points, owners = np.column_stack(indices) * outline.grid.rounded_spacing_mm, pieces[on_surface]
+    groups = _groups(points, owners, shares)
+    if len(groups) < 2 or shares[groups[1]].sum() <= DETACHED_SHARE:
+        return None
+    gap_mm = _distances(points[groups[1][owners]], to=points[groups[0][owners]], limit=np.inf).min()
+    return f"a piece with {shares[groups[1]].sum():.0%} of the volume lies {gap_mm:.0f} mm from the rest"
+
+
+def _groups(points: Floats, owners: NDArray[np.int32], shares: Floats) -> list[NDArray[np.bool_]]:
+    """Pieces that are linked by short gaps, largest group first. So a stray voxel hides no far piece."""
+    groups, unplaced = [], np.ones(len(shares), dtype=np.bool_)
+    while shares[unplaced].sum() > DETACHED_SHARE:
+        before, newest = unplaced.copy(), np.array([np.argmax(shares * unplaced)])
+        while len(newest):
+            unplaced[newest] = False
+            others = unplaced[owners]
+            gaps = _distances(points[others], to=points[np.isin(owners, newest)], limit=DETACHED_MM + 1e-6)
+            newest = np.unique(owners[others][np.isfinite(gaps)])
+        groups.append(before & ~unplaced)
+    return sorted(groups, key=lambda group: -shares[group].sum())
+
+
+def _distances(points: Floats, *, to: Floats, limit: float) -> Floats:
+    from scipy.spatial import KDTree
+
+    return np.asarray(KDTree(to).query(points, distance_upper_bound=limit)[0])

@@ -1,0 +1,37 @@
+"""Voxels that are already in memory."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deltarad.errors import InputError
+from deltarad.imaging.geometry import Grid, times
+from deltarad.imaging.readers.volume import Slab, Volume, slab_ranges
+
+
+def plain_grid(array: NDArray[Any], spacing_mm: tuple[float, ...] | None, name: str) -> Grid:
+    """The grid of an array in z, y, x order, whose spacing is given as x, y, z."""
+    if array.ndim != 3:
+        raise InputError(f"{name} has {array.ndim} dimensions. Give a 3D array in z, y, x order.")
+    if spacing_mm is None or len(spacing_mm) != 3 or min(spacing_mm) <= 0:
+        raise InputError(f"{name} needs spacing_mm, as three positive numbers (x, y, z), not {spacing_mm}.")
+    return Grid(array.shape, np.zeros(3), np.diag(np.array(spacing_mm, dtype=np.float64))[::-1])
+
+
+def open_array(array: NDArray[Any], grid: Grid, name: str) -> Volume:
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} holds {array.dtype} values. Give an array of real numbers.")
+    if array.shape != grid.shape:
+        raise InputError(
+            f"{name} has {times(array.shape)} voxels, but its image has {times(grid.shape)}. "
+            "An array has no position of its own, so give it the image's shape."
+        )
+    return Volume(name, grid, lambda: array_slabs(array))
+
+
+def array_slabs(array: NDArray[Any]) -> Iterator[Slab]:
+    dtype = np.dtype(np.uint8) if array.dtype == np.bool_ else array.dtype.newbyteorder("=")
+    for slices in slab_ranges(array.shape):
+        yield np.ascontiguousarray(array[slices.start : slices.stop], dtype=dtype)

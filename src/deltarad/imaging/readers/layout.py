@@ -1,0 +1,51 @@
+"""Finding the voxels of an NRRD or MetaImage file, so that they can be streamed."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deltarad.imaging.readers.stream import Compression, StoredVoxels
+
+_NRRD_ENCODINGS: dict[str, Compression] = {"raw": "raw", "gzip": "gzip", "gz": "gzip"}
+_SKIP_FIELDS = ("lineskip", "byteskip", "headersize")
+
+
+def find_voxels(
+    path: Path, shape: tuple[int, ...], dtype: np.dtype[Any], *, nrrd: bool
+) -> StoredVoxels | None:
+    """None for the rare layouts that are left to SimpleITK: text, lists of files, or bytes to skip."""
+    fields, header_bytes = _read_fields(path, ":" if nrrd else "=")
+
+    def is_true(key: str) -> bool:
+        return fields.get(key, "").lower().startswith(("t", "1"))
+
+    if nrrd:
+        compression = _NRRD_ENCODINGS.get(fields.get("encoding", "").lower())
+        big_endian = fields.get("endian", "").lower() == "big"
+    else:
+        is_text = "binarydata" in fields and not is_true("binarydata")
+        compression = None if is_text else "zlib" if is_true("compresseddata") else "raw"
+        big_endian = is_true("binarydatabyteordermsb") or is_true("elementbyteordermsb")
+    data_name = fields.get("datafile" if nrrd else "elementdatafile", "LOCAL")
+    data_path, start = (path, header_bytes) if data_name.upper() == "LOCAL" else (path.parent / data_name, 0)
+    if (
+        compression is None
+        or not data_path.is_file()
+        or any(fields.get(key, "0") != "0" for key in _SKIP_FIELDS)
+    ):
+        return None
+    return StoredVoxels(data_path, shape, dtype.newbyteorder(">" if big_endian else "<"), compression, start)
+
+
+def _read_fields(path: Path, separator: str) -> tuple[dict[str, str], int]:
+    """The header's fields and its length. NRRD's ends at an empty line, MetaImage's at its data file."""
+    fields = {}
+    with path.open("rb") as file:
+        while "elementdatafile" not in fields and (line := file.readline().decode(errors="replace")):
+            if separator == ":" and not line.strip():
+                break
+            key, _, value = line.partition(separator)
+            if not value.startswith("="):  # NRRD's `key:=value` lines are the writer's own notes
+                fields["".join(key.lower().split())] = value.strip()
+        return fields, file.tell()
