@@ -1,1 +1,38 @@
-"""Delta-radiomics studies."""
+"""Delta-radiomics studies: from CT scans to a validated signature, nomogram and report."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from deltarad.errors import InputError
+
+if TYPE_CHECKING:
+    from deltarad.modelling.model import Model, load_model
+    from deltarad.modelling.signature import RadiomicsSignature
+    from deltarad.workflow.demo.writing import demo
+    from deltarad.workflow.extract import extract
+    from deltarad.workflow.run import fit, run
+
+__all__ = ["InputError", "Model", "RadiomicsSignature", "demo", "extract", "fit", "load_model", "run"]
+
+# Imported on first use, so that `deltarad --help` and each worker load only what they need.
+_HOMES = {
+    "Model": "modelling.model",
+    "load_model": "modelling.model",
+    "RadiomicsSignature": "modelling.signature",
+    "demo": "workflow.demo.writing",
+    "extract": "workflow.extract",
+    "fit": "workflow.run",
+    "run": "workflow.run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module 'deltarad' has no attribute {name!r}")
+    return getattr(import_module(f"deltarad.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

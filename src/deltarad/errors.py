@@ -1,7 +1,8 @@
 """The one error that bad input raises, and a way to gather many into it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 
 
 class InputError(ValueError):
@@ -37,3 +38,16 @@ class Problems:
     def raise_if_any(self) -> None:
         if self.found:
             raise InputError(*dict.fromkeys(self.found))
+
+
+def suggestion(typed: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known name nearest to the typed one, or nothing if none is near."""
+    by_lower_case = {name.casefold(): name for name in known}
+    nearest = get_close_matches(typed.casefold(), by_lower_case, n=1, cutoff=0.7)
+    return f" Did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""
+
+
+def listing(names: Iterable[object], *, most: int = 12) -> str:
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest

@@ -1,0 +1,20 @@
+"""The command line."""
+
+import logging
+import sys
+
+from deltarad.cli.commands import app
+from deltarad.errors import InputError
+
+BAD_INPUT = 2
+
+
+def main() -> None:
+    log = logging.getLogger("deltarad")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="deltarad")
+    except (InputError, OSError) as error:
+        log.error(f"Error: {error}")
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,1 @@
+"""Study tables, read into typed patients and lesions."""

@@ -1,0 +1,1 @@
+"""What a model is worth: discrimination, calibration, net benefit and resampling."""

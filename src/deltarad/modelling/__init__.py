@@ -1,0 +1,1 @@
+"""Pipeline steps from lesions to a probability, and the model file."""

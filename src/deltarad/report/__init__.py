@@ -1,0 +1,1 @@
+"""The report. It draws results, and computes none."""

@@ -1,0 +1,3 @@
+from deltarad.cli import main
+
+main()

@@ -1,0 +1,12 @@
+"""Short names for the array types that tables and models pass around."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Bools = NDArray[np.bool_]
+# A clinical column: floats with NaN for missing, or text with "" for missing.
+Column = NDArray[Any]

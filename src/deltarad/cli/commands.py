@@ -1,0 +1,129 @@
+"""Each command is a thin layer over the function of the same name in the Python API."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+import deltarad
+from deltarad.errors import InputError
+
+app = Typer(
+    help="Delta-radiomics studies: from CT scans to a validated nomogram and report. For research only.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+OutputFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder for the results.")]
+Preset = Annotated[str | None, Option(metavar="NAME", help="standard (the default) or paper.")]
+SettingsFile = Annotated[
+    Path | None, Option(metavar="FILE.toml", help="Settings, with the keys of study.toml.")
+]
+Jobs = Annotated[
+    int | None, Option("--jobs", "-j", metavar="N", help="Worker processes; by default, every core.")
+]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"deltarad {deltarad.__version__}")
+        raise Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None: ...
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="Where to write the study.")] = Path(
+        "deltarad-demo"
+    ),
+    seed: Annotated[int, Option(min=0, metavar="N", help="Draws another synthetic cohort.")] = 0,
+    preset: Preset = None,
+    jobs: Jobs = None,
+) -> None:
+    """Make a synthetic study, and run it."""
+    print(deltarad.demo(folder, seed=seed, preset=preset, jobs=jobs).report.resolve())
+
+
+@app.command()
+def run(
+    study: Annotated[
+        Path, Argument(metavar="STUDY", help="A folder with patients.csv and scans.csv or features.csv.")
+    ],
+    output: OutputFolder,
+    preset: Preset = None,
+    settings: SettingsFile = None,
+    jobs: Jobs = None,
+) -> None:
+    """Take a study from scans to models and a report."""
+    print(deltarad.run(study, output, preset=preset, settings=settings, jobs=jobs).report.resolve())
+
+
+@app.command()
+def extract(
+    image: Annotated[Path, Argument(metavar="IMAGE|STUDY", help="A CT scan, or a study's folder.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE.csv", help="The table to write.")],
+    mask: Annotated[Path | None, Argument(metavar="[MASK]", help="The scan's lesion mask.")] = None,
+    label: Annotated[list[str] | None, Option(metavar="L", help="Only this label; may be repeated.")] = None,
+    preset: Preset = None,
+    settings: SettingsFile = None,
+    jobs: Jobs = None,
+) -> None:
+    """Compute features, one row for each lesion."""
+    from deltarad.cohort.writing import write_csv
+
+    _check_feature_file(output)
+    features = deltarad.extract(image, mask, labels=label or (), preset=preset, settings=settings, jobs=jobs)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    write_csv(features, output)
+    print(output.resolve())
+
+
+@app.command()
+def fit(
+    table: Annotated[Path, Argument(metavar="TABLE", help="CSV or Excel, with one row for each patient.")],
+    output: OutputFolder,
+    outcome: Annotated[str | None, Option(metavar="COL", help="The outcome's column.")] = None,
+    id: Annotated[str | None, Option("--id", metavar="COL", help="The column of patient ids.")] = None,
+    event: Annotated[
+        str | None, Option(metavar="V", help="The value to predict, unless the outcome is 0/1.")
+    ] = None,
+    ignore: Annotated[list[str] | None, Option(metavar="COL", help="Not a feature; may be repeated.")] = None,
+    preset: Preset = None,
+    settings: SettingsFile = None,
+    jobs: Jobs = None,
+) -> None:
+    """Fit and validate a signature on one wide table."""
+    finished = deltarad.fit(
+        table,
+        output,
+        outcome=outcome,
+        id=id,
+        event=event,
+        ignore=ignore or (),
+        preset=preset,
+        settings=settings,
+        jobs=jobs,
+    )
+    print(finished.report.resolve())
+
+
+def _check_feature_file(output: Path) -> None:
+    """A slip such as `-o scans.csv` must not cost the user a table."""
+    if output.suffix.lower() != ".csv" or output.is_dir():
+        raise InputError(f"{output} is not a .csv file. Give the table a name that ends in .csv.")
+    if output.exists() and output.stat().st_size:
+        with output.open("rb") as file:
+            if not file.readline().startswith(b"patient,timepoint,lesion,voxels,"):
+                raise InputError(
+                    f"{output} exists, and is not a table of ours. Move it, or choose another name."
+                )

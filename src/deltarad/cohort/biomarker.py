@@ -1,0 +1,61 @@
+"""A biomarker such as PD-L1, read against its threshold: `50%`, `<1%`, `>=50`, `1-49`, `negative`."""
+
+import math
+import re
+
+import numpy as np
+
+from deltarad.arrays import Floats
+from deltarad.cohort.numbers import decimal_mark_shown, parse_number
+from deltarad.cohort.table import Table
+from deltarad.errors import InputError, Problems
+
+_WORDS = {"positive": 1.0, "pos": 1.0, "+": 1.0, "negative": 0.0, "neg": 0.0}
+_NOT_MEASURED = {"notdone", "nottested", "nd"}
+_SPELLINGS = str.maketrans({"≥": ">=", "≤": "<=", "＜": "<", "＞": ">", "–": "-", "%": "", " ": ""})
+
+
+def read_biomarker(table: Table, column: str, threshold: float) -> Floats:
+    """1 where the marker is at or above the threshold, 0 below it, and NaN where it was not measured."""
+    problems = Problems()
+    texts = table.text(column)
+    positive = [_is_positive(text.casefold().translate(_SPELLINGS), threshold) for text in texts]
+    for row in (row for row, status in enumerate(positive) if status is None):
+        problems.add(
+            f"{table.place(row)}: {column} = '{texts[row]}' does not say whether it reaches the threshold "
+            f"of {threshold:g}. Write the value, a range on one side of it, or leave the cell empty."
+        )
+    problems.raise_if_any()
+    numbers = [value for text in texts if (value := _number(text)) is not None and not math.isnan(value)]
+    if threshold >= 1 and numbers and max(numbers) <= 1 and np.mean([0 < v < 1 for v in numbers]) > 0.25:
+        raise InputError(
+            f"{table.name}: '{column}' holds fractions up to 1, as Excel stores percentages, but the "
+            f"threshold is {threshold:g}. Write percentages, or set [biomarker] threshold = {threshold / 100:g}."
+        )
+    return np.array(positive, dtype=np.float64)
+
+
+def _number(text: str) -> float | None:
+    return parse_number(text, decimal_mark_shown([text]) or ".")
+
+
+def _is_positive(text: str, threshold: float) -> float | None:
+    if text in _WORDS or text in _NOT_MEASURED:
+        return _WORDS.get(text, math.nan)
+    low, high = _bounds(text)
+    if low is None or high is None:
+        return None
+    if math.isnan(low) or math.isnan(high):
+        return math.nan
+    return 1.0 if low >= threshold else 0.0 if high < threshold else None
+
+
+def _bounds(text: str) -> tuple[float | None, float | None]:
+    if span := re.fullmatch(r"([\d.,]+)(?:-|to|~)([\d.,]+)", text):
+        return _number(span[1]), _number(span[2])
+    value = _number(text.lstrip("<>="))
+    if value is None or text.startswith(">"):
+        return value, math.inf
+    if text.startswith("<"):
+        return -math.inf, value if text.startswith("<=") else math.nextafter(value, -math.inf)
+    return value, value

@@ -1,0 +1,54 @@
+"""Clinical columns, as numbers or as levels."""
+
+import math
+from collections import Counter
+
+import numpy as np
+
+from deltarad.arrays import Column
+from deltarad.cohort.numbers import as_numbers, parse_column
+from deltarad.cohort.table import Table, level_key
+from deltarad.errors import InputError, listing
+
+MAX_LEVELS = 30
+# With more distinct numbers than this, text among them is a slip, not a stage such as `3a`.
+MAX_NUMERIC_CODES = 10
+
+
+def is_categorical(values: Column) -> bool:
+    return values.dtype.kind == "U"
+
+
+def is_known(values: Column) -> Column:
+    return np.asarray(values != "" if is_categorical(values) else ~np.isnan(values))
+
+
+def read_levels(table: Table, column: str) -> Column:
+    """Each cell in the commonest spelling of its level, and "" where it is missing."""
+    texts = [" ".join(text.split()) for text in table.text(column)]
+    spelling = {"": ""}
+    for text, _ in Counter(sorted(texts)).most_common():
+        key = level_key(text)
+        spelling.setdefault(key, key if key.lstrip("-").isdigit() else text)
+    return np.array([spelling[level_key(text)] for text in texts], dtype=str)
+
+
+def read_factor(table: Table, column: str, *, categorical: bool) -> Column:
+    values = _numbers_or_levels(table, column) if not categorical else read_levels(table, column)
+    distinct = np.unique(values[is_known(values)])
+    if not len(distinct):
+        raise InputError(f"{table.name}: '{column}' is empty. Fill it in, or take it out of [clinical].")
+    if is_categorical(values) and len(distinct) > MAX_LEVELS:
+        raise InputError(
+            f"{table.name}: '{column}' has {len(distinct)} levels ({listing(distinct, most=5)}), and the "
+            f"limit is {MAX_LEVELS}. Group them, or write plain numbers if it is a measurement."
+        )
+    return values
+
+
+def _numbers_or_levels(table: Table, column: str) -> Column:
+    values = parse_column(table, column)
+    numbers = [value for value in values if value is not None and not math.isnan(value)]
+    if None in values and len(set(numbers)) <= MAX_NUMERIC_CODES:
+        return read_levels(table, column)
+    return as_numbers(table, column, values, remedy=", or list the column under [clinical] categorical")

@@ -1,0 +1,63 @@
+"""A cohort from tables alone: a study of features, or one wide table."""
+
+import numpy as np
+
+from deltarad.cohort.cohort import Cohort, check_enough, check_same_patients, lesion_notes
+from deltarad.cohort.giveaways import check_giveaways
+from deltarad.cohort.imported import imported_lesions, read_measurements, whole_patient_rows
+from deltarad.cohort.lesion_rows import LesionRow, structural_columns
+from deltarad.cohort.lesion_table import Measurements, build_lesion_table
+from deltarad.cohort.patients import check_one_row_each, clinical_names, read_patients, stated_exclusions
+from deltarad.cohort.table import Table
+from deltarad.cohort.tracking import track_lesions
+from deltarad.cohort.visits import Visit, check_visits, unused_timepoint_notes
+from deltarad.errors import Problems
+from deltarad.settings.study import Settings
+
+
+def feature_cohort(patient_table: Table, feature_table: Table | None, settings: Settings) -> Cohort:
+    """With no `feature_table`, the features are the other columns of `patient_table`."""
+    problems = Problems()
+    notes: list[str] = []
+    table = feature_table or patient_table
+    excluded = stated_exclusions(patient_table, settings)
+    with problems.gathering():
+        check_one_row_each(patient_table)
+    with problems.gathering():
+        check_same_patients(patient_table, table, excluded)
+    with problems.gathering():
+        table = table.take(row for row, patient in enumerate(table.ids) if patient not in excluded)
+        rows, measured = _read_features(table, settings, notes, is_wide=feature_table is None)
+        excluded |= dict.fromkeys(_without_values(rows, measured), "no feature values at baseline")
+        tracks = track_lesions(rows, problems, absent_means_vanished=settings.visits.absent_means_vanished)
+    with problems.gathering():
+        patients = read_patients(patient_table, settings, excluded)
+        check_enough(patients, settings, patient_table.name)
+    problems.raise_if_any()
+
+    lesions = build_lesion_table(patients.ids, tracks, measured, patients.clinical)
+    check_giveaways(lesions, patients.outcome.happened, settings.columns, table.name)
+    notes += lesion_notes(rows, tracks)
+    return Cohort("table" if feature_table is None else "features", patients, lesions, excluded, notes)
+
+
+def _read_features(
+    table: Table, settings: Settings, notes: list[str], *, is_wide: bool
+) -> tuple[list[LesionRow], Measurements]:
+    others = [settings.outcome.column, settings.biomarker.column, settings.split.column]
+    others += [settings.columns.excluded, "exclude", *clinical_names(settings)]
+    taken = {table.id_column, *filter(None, (table.find(name) for name in others if name))}
+    if is_wide:
+        return whole_patient_rows(table), read_measurements(table, settings, taken, notes)
+    check_visits(table, settings.visits)
+    notes += unused_timepoint_notes(table, settings.visits)
+    measured = read_measurements(table, settings, taken | structural_columns(table), notes)
+    return imported_lesions(table, measured, settings.visits)
+
+
+def _without_values(rows: list[LesionRow], measured: Measurements) -> list[str]:
+    has_values: dict[str, bool] = {}
+    for row, blank in zip(rows, np.isnan(measured.values).all(axis=1), strict=True):
+        if row.visit is Visit.BASELINE:
+            has_values[row.patient] = has_values.get(row.patient, False) or not blank
+    return [patient for patient, has_any in has_values.items() if not has_any]

@@ -1,0 +1,108 @@
+"""Features from any extractor: a study's `features.csv`, or one wide table."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from deltarad.arrays import Floats
+from deltarad.cohort.lesion_rows import LesionRow, State, read_lesion_rows
+from deltarad.cohort.lesion_table import VANISHED_SHARE, Measure, Measurements
+from deltarad.cohort.measures import DIAMETER, VOLUME, extracted_measures
+from deltarad.cohort.numbers import as_numbers, parse_column
+from deltarad.cohort.table import Table
+from deltarad.cohort.visits import Visit
+from deltarad.errors import InputError, Problems, listing
+from deltarad.settings.study import Settings, VisitSettings
+
+IGNORE_REMEDY = "[columns] ignore (--ignore for fit)"
+PYRADIOMICS_BOOKKEEPING = "diagnostics_"
+
+
+def read_measurements(
+    table: Table, settings: Settings, taken: Collection[str], notes: list[str]
+) -> Measurements:
+    """Every numeric column that is not `taken` for another purpose or ignored."""
+    chosen = settings.columns
+    problems = Problems()
+    named: dict[str, str] = {}
+    for name in filter(None, [chosen.diameter, chosen.volume, *chosen.sizes, *chosen.ignore]):
+        with problems.gathering():
+            named[name] = table.require(name, "named under [columns] or by --ignore")
+    problems.raise_if_any()
+    diameter = named[chosen.diameter] if chosen.diameter else table.find(DIAMETER)
+    volume = named[chosen.volume] if chosen.volume else table.find(VOLUME)
+    comparators = list(filter(None, [diameter, volume]))
+    left_out = {*taken, *(named[name] for name in chosen.ignore)}
+    names = [name for name in table.columns if name not in left_out or name in comparators]
+    numbers = _numeric_columns(
+        table, [name for name in names if not name.startswith(PYRADIOMICS_BOOKKEEPING)], notes
+    )
+    if texts := [name for name in comparators if name not in numbers]:
+        raise InputError(f"{table.name}: the size column {listing(texts)} holds text. Write plain numbers.")
+
+    ours = {measure.name: measure for measure in extracted_measures(settings.extraction)}
+    if not set(ours) <= set(numbers):
+        ours = {}
+    sizes = {*comparators, *(named[name] for name in chosen.sizes)}
+    measures = tuple(
+        ours.get(name) or Measure(name, name in sizes, True if name in sizes else None, name not in left_out)
+        for name in numbers
+    )
+    if not any(measure.is_candidate for measure in measures):
+        raise InputError(f"{table.name} has no column of numbers to use as a feature. Add the features.")
+    return Measurements(measures, np.column_stack(list(numbers.values())), diameter, volume)
+
+
+def whole_patient_rows(table: Table) -> list[LesionRow]:
+    return [
+        LesionRow(patient, "baseline", Visit.BASELINE, "1", State.MEASURED, True, table.place(row))
+        for row, patient in enumerate(table.ids)
+    ]
+
+
+def imported_lesions(
+    table: Table, measured: Measurements, visits: VisitSettings
+) -> tuple[list[LesionRow], Measurements]:
+    """The rows with the states that their values imply: size 0 is vanished, and all blank is not there."""
+    rows = read_lesion_rows(table, visits)
+    names = [measure.name for measure in measured.measures]
+    sizes = [names.index(name) for name in (measured.diameter, measured.volume) if name]
+    values = measured.values.copy()
+    blank = np.isnan(values).all(axis=1) & bool(names)
+    has_names = any(row.lesion for row in rows)
+    for index, row in enumerate(rows):
+        if not row.lesion and row.state is State.MEASURED:
+            if has_names:
+                raise InputError(f"{row.place}: no lesion name. Name the lesion on every row, or on none.")
+            row = replace(row, lesion="1")
+        if row.visit is Visit.FOLLOWUP and row.state is State.MEASURED:
+            if blank[index]:
+                row = replace(row, visit=None)
+            elif sizes and (values[index, sizes] == 0).all():
+                row = replace(row, state=State.VANISHED)
+        # Zeros across a vanished lesion's row are filler, not features.
+        is_filler = row.state is State.VANISHED and not np.nan_to_num(values[index]).any()
+        if is_filler or rows[index].state is not State.MEASURED:
+            values[index] = np.nan
+        rows[index] = row
+    return rows, replace(measured, values=values)
+
+
+def _numeric_columns(table: Table, names: list[str], notes: list[str]) -> dict[str, Floats]:
+    problems = Problems()
+    numbers, texts = {}, []
+    for name in names:
+        with problems.gathering():
+            values = parse_column(table, name)
+            count = np.isfinite(np.array(values, dtype=np.float64)).sum()
+            if values.count(None) > count:
+                texts.append(name)
+            elif name == VANISHED_SHARE:
+                raise InputError(f"{table.name}: deltarad computes '{name}' itself. Rename that column.")
+            else:
+                numbers[name] = as_numbers(table, name, values, remedy=f", or name it in {IGNORE_REMEDY}")
+    problems.raise_if_any()
+    if texts:
+        notes.append(f"Columns of {table.name} that hold text are not used as features: {listing(texts)}.")
+    return numbers

@@ -1,0 +1,76 @@
+"""Numbers as people type them, with either decimal mark and without guessing."""
+
+import math
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from deltarad.arrays import Floats
+from deltarad.cohort.table import MISSING, Table, cell_text
+from deltarad.errors import InputError
+
+_NO_NUMBER = MISSING | {"none", "missing", "unknown", "#div/0!", "#value!", "#num!"}
+_OTHER_MARK = {".": ",", ",": "."}
+_SPACED = r"[ '’\u00a0\u202f]"
+_NUMBER = {
+    mark: re.compile(
+        rf"[-+]?(\d*|[1-9]\d{{0,2}}(([{other}]|{_SPACED})\d{{3}})+)([{mark}]\d*)?([eE][-+]?\d+)?"
+    )
+    for mark, other in _OTHER_MARK.items()
+}
+
+
+def _marks_that_fit(cell: str) -> list[str]:
+    return [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
+
+
+def decimal_mark_shown(cells: Iterable[object]) -> str | None:
+    """The mark of the first cell that reads one way only: `1,5` settles it and `1,500` does not."""
+    for cell in cells:
+        if isinstance(cell, str) and ("," in cell or "." in cell) and len(cell.strip()) > 1:
+            marks = _marks_that_fit(cell.strip())
+            if len(marks) == 1:
+                return marks[0]
+    return None
+
+
+def parse_number(cell: object, mark: str) -> float | None:
+    """The cell's value: NaN if it is missing or infinite, and None if it is text."""
+    if isinstance(cell, str) and (mark == "," or not cell.isascii() or "," in cell or " " in cell):
+        cell = cell.strip().replace("−", "-")
+        if _NUMBER[mark].fullmatch(cell):
+            cell = re.sub(f"[{_OTHER_MARK[mark]}]|{_SPACED}", "", cell).replace(mark, ".")
+    try:
+        value = float(cell)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        return math.nan if cell_text(cell).casefold() in _NO_NUMBER else None
+    return value if math.isfinite(value) else math.nan
+
+
+def parse_column(table: Table, column: str) -> list[float | None]:
+    cells = table.columns[column]
+    mark = decimal_mark_shown(cells) or table.decimal_mark
+    if mark is None:
+        for row, cell in enumerate(cells):
+            if isinstance(cell, str) and "," in cell and len(_marks_that_fit(cell.strip())) == 2:
+                raise InputError(
+                    f"{table.place(row)}: the comma in {column} = '{cell}' could mark decimals or "
+                    "thousands. Write the column with a decimal point and no thousands separator."
+                )
+    return [parse_number(cell, mark or ".") for cell in cells]
+
+
+def as_numbers(table: Table, column: str, values: list[float | None], *, remedy: str = "") -> Floats:
+    if None in values:
+        row, count = values.index(None), values.count(None)
+        others = f", nor are {count - 1} more of its cells" if count > 1 else ""
+        raise InputError(
+            f"{table.place(row)}: {column} = '{cell_text(table.columns[column][row])}' is not a number"
+            f"{others}. Write a number or leave the cell empty{remedy}."
+        )
+    return np.array(values, dtype=np.float64)
+
+
+def read_numbers(table: Table, column: str) -> Floats:
+    return as_numbers(table, column, parse_column(table, column))

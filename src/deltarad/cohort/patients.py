@@ -1,0 +1,131 @@
+"""The table of patients: who is in the study, and what is known of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from deltarad.arrays import Bools, Column, Floats
+from deltarad.cohort.biomarker import read_biomarker
+from deltarad.cohort.factors import read_factor
+from deltarad.cohort.outcome import BinaryOutcome, read_outcome
+from deltarad.cohort.table import Table, level_key, name_key
+from deltarad.errors import InputError, Problems, listing
+from deltarad.settings.study import ColumnSettings, Settings
+
+_NOT_EXCLUDED = {"", "0", "no", "n", "false"}
+_EXCLUDED_WITHOUT_REASON = {"1", "yes", "y", "true", "x"}
+_IS_TRAINING = dict.fromkeys(["train", "training", "development"], True) | dict.fromkeys(
+    ["test", "testing", "validation", "holdout"], False
+)
+
+
+@dataclass(frozen=True)
+class Patients:
+    ids: tuple[str, ...]
+    outcome: BinaryOutcome
+    clinical: dict[str, Column]
+    """Factors, subgroups and the centre, under the names that the settings give them."""
+    biomarker: Floats | None
+    training: Bools | None
+    """The user's own split, if there is one."""
+
+
+def check_one_row_each(table: Table) -> None:
+    lines: dict[str, list[int]] = {}
+    for patient, line in zip(table.ids, table.lines, strict=True):
+        lines.setdefault(patient, []).append(line)
+    repeated = [
+        f"{table.name}: patient {patient} is on rows {listing(rows)}. Keep one row for each patient; "
+        "several lesions or visits belong in a study's scans.csv or features.csv."
+        for patient, rows in lines.items()
+        if len(rows) > 1
+    ]
+    if repeated:
+        raise InputError(*repeated)
+
+
+def stated_exclusions(table: Table, settings: Settings) -> dict[str, str]:
+    """Reasons by patient: those that the user gave, then a missing outcome."""
+    name = settings.columns.excluded
+    chosen = name != ColumnSettings().excluded
+    column = table.require(name, "[columns] excluded") if chosen else table.find(name, "exclude")
+    outcome = table.find(settings.outcome.column or "")
+    reasons = {}
+    for patient, reason, value in zip(table.ids, table.text(column), table.text(outcome), strict=True):
+        if level_key(reason) in _EXCLUDED_WITHOUT_REASON:
+            reasons[patient] = "excluded by the study team"
+        elif level_key(reason) not in _NOT_EXCLUDED:
+            reasons[patient] = reason
+        elif outcome and not level_key(value):
+            reasons[patient] = "no outcome recorded"
+    return reasons
+
+
+def read_patients(table: Table, settings: Settings, excluded: Mapping[str, str]) -> Patients:
+    """The patients who are not excluded, in order of id so that the order of rows changes nothing."""
+    rows = {patient: row for row, patient in enumerate(table.ids) if patient not in excluded}
+    table = table.take(rows[patient] for patient in sorted(rows))
+    problems = Problems()
+    biomarker = training = None
+    with problems.gathering():
+        outcome = read_outcome(table, _outcome_column(table, settings), settings.outcome.event)
+    with problems.gathering():
+        clinical = _read_clinical(table, settings)
+    with problems.gathering():
+        if settings.biomarker.column:
+            column = table.require(settings.biomarker.column, "[biomarker] column")
+            biomarker = read_biomarker(table, column, settings.biomarker.threshold)
+    with problems.gathering():
+        if settings.split.column:
+            training = _read_split(table, table.require(settings.split.column, "[split] column"))
+    problems.raise_if_any()
+    return Patients(tuple(table.ids), outcome, clinical, biomarker, training)
+
+
+def clinical_names(settings: Settings) -> list[str]:
+    clinical = settings.clinical
+    return list(dict.fromkeys([*clinical.factors, *clinical.subgroups, *filter(None, [clinical.centre])]))
+
+
+def _outcome_column(table: Table, settings: Settings) -> str:
+    if settings.outcome.column is None:
+        raise InputError(
+            f"No outcome is set. In study.toml, set [outcome] column to one of the columns of "
+            f"{table.name}: {listing(table.columns)}."
+        )
+    return table.require(settings.outcome.column, "the outcome")
+
+
+def _read_clinical(table: Table, settings: Settings) -> dict[str, Column]:
+    chosen = settings.clinical
+    levelled = {name_key(name) for name in [*chosen.categorical, *chosen.subgroups, chosen.centre or ""]}
+    problems = Problems()
+    for name in chosen.categorical:
+        with problems.gathering():
+            table.require(name, "[clinical] categorical")
+    clinical = {}
+    for name in clinical_names(settings):
+        with problems.gathering():
+            column = table.require(name, "named under [clinical]")
+            if column in (table.id_column, table.find(settings.outcome.column or "")):
+                raise InputError(f"'{name}' is the id or the outcome. Take it out of [clinical].")
+            clinical[name] = read_factor(table, column, categorical=name_key(name) in levelled)
+    problems.raise_if_any()
+    return clinical
+
+
+def _read_split(table: Table, column: str) -> Bools:
+    meaning = dict(_IS_TRAINING)
+    # 0 and 1 say nothing by themselves: only the column's name tells which is which.
+    named_train, named_test = "train" in column.casefold(), "test" in column.casefold()
+    if named_train != named_test:
+        meaning |= dict.fromkeys(["1", "true", "yes"], named_train)
+        meaning |= dict.fromkeys(["0", "false", "no"], named_test)
+    texts = table.text(column)
+    if unknown := [row for row, text in enumerate(texts) if level_key(text) not in meaning]:
+        raise InputError(
+            f"{table.place(unknown[0])}: {column} = '{texts[unknown[0]]}' names no set "
+            f"({len(unknown)} such rows in all). Write 'train' or 'test' for every patient."
+        )
+    return np.array([meaning[level_key(text)] for text in texts])

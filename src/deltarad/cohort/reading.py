@@ -1,0 +1,111 @@
+"""The one reader of tables: CSV in any usual dialect, Excel, or a DataFrame."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, zip_longest
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook
+
+from deltarad.cohort.numbers import decimal_mark_shown
+from deltarad.cohort.table import Table, cell_text, name_key
+from deltarad.errors import InputError, Problems, listing
+from deltarad.files import read_bytes, read_text
+from deltarad.settings.study import ColumnSettings
+
+TableSource: TypeAlias = "str | PathLike[str] | pd.DataFrame"
+Grid = Iterable[Sequence[object]]
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".csv.gz", ".tsv.gz")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+USUAL_ID_NAMES = ("patient", "patient id", "id", "subject", "subject id", "case", "case id")
+HEADER_SEARCH_ROWS = 50
+
+
+def find_table(folder: Path, stem: str) -> Path | None:
+    names = {stem + suffix for suffix in SUFFIXES}
+    found = sorted(path for path in folder.iterdir() if path.name.lower() in names)
+    if len(found) > 1:
+        raise InputError(f"{folder} holds {' and '.join(path.name for path in found)}. Keep one of them.")
+    return found[0] if found else None
+
+
+def id_names(columns: ColumnSettings) -> tuple[str, ...]:
+    """A study's tables need not all name their id column alike."""
+    return (columns.patient, *USUAL_ID_NAMES)
+
+
+def read_table(source: TableSource, ids: Sequence[str]) -> Table:
+    """Read the table whose header is the first row to hold one of the column names `ids`."""
+    if isinstance(source, pd.DataFrame):
+        frame = source.reset_index() if source.index.name not in (None, *source.columns) else source
+        cells = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+        name, grids = "the table", iter[Grid]([[list(frame.columns), *cells]])
+    else:
+        name, grids = Path(source).name, _grids(Path(source))
+    keys = {name_key(id_name) for id_name in ids}
+    try:
+        for grid in grids:
+            rows = enumerate(grid, start=1)
+            for _, row in islice(rows, HEADER_SEARCH_ROWS):
+                header = [cell_text(cell) for cell in row]
+                if sum(map(bool, header)) > 1 and keys & set(map(name_key, header)):
+                    return _build(name, header, rows, ids)
+    except csv.Error as error:
+        raise InputError(f"{name} is not a well-formed table ({error}). Save it again as CSV.") from None
+    raise InputError(
+        f"{name} has no header row with a '{ids[0]}' column and at least one other. "
+        "Name the column of patient ids so, or give its name as [columns] patient (--id for fit)."
+    )
+
+
+def _grids(path: Path) -> Iterator[Grid]:
+    """Each sheet of a workbook, or a text file split by each usual separator."""
+    if path.suffix.lower() not in WORKBOOK_SUFFIXES:
+        text = read_text(path)
+        for separator in ",;\t|":
+            yield csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+        return
+    try:
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
+        for sheet in workbook.sheet_names:
+            yield workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+    except CalamineError as error:
+        raise InputError(f"{path.name} is not a readable workbook ({error}). Save it again.") from None
+
+
+def _build(
+    name: str, header: list[str], numbered: Iterable[tuple[int, Sequence[object]]], ids: Sequence[str]
+) -> Table:
+    rows = {line: row for line, row in numbered if any(map(cell_text, row))}
+    if not rows:
+        raise InputError(f"{name} has a header but no rows. Add one row for each patient.")
+    problems = Problems()
+    for column, count in Counter(filter(None, header)).items():
+        if count > 1:
+            problems.add(f"{name} has {count} columns named '{column}'. Rename or remove all but one.")
+    width = max(index for index, column in enumerate(header) if column) + 1
+    if overlong := [line for line, row in rows.items() if any(map(cell_text, row[width:]))]:
+        problems.add(
+            f"{name}, row {listing(overlong)}: more cells than the header has names. "
+            "Name every column, and put quotes round a value that holds the separator."
+        )
+    problems.raise_if_any()
+
+    transposed = zip_longest(header, *rows.values(), fillvalue="")
+    # A column without a name is the row numbering that R and pandas write.
+    columns: dict[str, Sequence[object]] = {str(cells[0]): cells[1:] for cells in transposed if cells[0]}
+    mark = decimal_mark_shown(cell for cells in columns.values() for cell in cells)
+    draft = Table(name, columns, list(rows), "", mark)
+    table = Table(name, columns, list(rows), draft.find(*ids) or "", mark)
+    if unnamed := [line for line, patient in zip(table.lines, table.ids, strict=True) if not patient]:
+        raise InputError(
+            f"{name}, row {listing(unnamed)}: no patient id in '{table.id_column}'. "
+            "Fill it in on every row, and remove totals and notes."
+        )
+    return table

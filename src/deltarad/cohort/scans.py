@@ -1,0 +1,114 @@
+"""`scans.csv`: which images and masks to read, and which lesions they turn out to hold."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from deltarad.cohort.lesion_rows import LesionRow, State, read_lesion_rows
+from deltarad.cohort.table import Table, level_key
+from deltarad.cohort.visits import Visit, timepoint_key
+from deltarad.errors import InputError, Problems, listing
+from deltarad.features.record import MaskRequest, ScanOutline, ScanRecord, ScanRequest
+from deltarad.settings.study import VisitSettings
+
+
+@dataclass(frozen=True)
+class Scan:
+    """One image of one patient at one time point, with a row of the table for each mask."""
+
+    image: Path
+    masks: tuple[MaskRequest, ...]
+    rows: tuple[LesionRow, ...]
+
+    @property
+    def request(self) -> ScanRequest:
+        return ScanRequest(self.image, self.masks)
+
+    @property
+    def place(self) -> str:
+        return self.rows[0].place
+
+
+@dataclass(frozen=True)
+class ScanList:
+    scans: list[Scan]
+    statements: list[LesionRow]
+    """Rows that give a lesion's state and have nothing to measure."""
+
+
+def read_scan_list(table: Table, folder: Path, visits: VisitSettings, problems: Problems) -> ScanList:
+    images = table.text(table.require("image", "the path of each scan"))
+    masks = table.text(table.require("mask", "the path of each mask"))
+    labels = [level_key(text) for text in table.text(table.find("label"))]
+    grouped: dict[tuple[str, int | str, Path], list[tuple[MaskRequest, LesionRow]]] = {}
+    statements = []
+    for row, image, mask, label in zip(read_lesion_rows(table, visits), images, masks, labels, strict=True):
+        has_files = bool(level_key(image) and level_key(mask))
+        named = replace(row, lesion=row.lesion or label)
+        if row.state is not State.MEASURED and (not has_files or (row.lesion and not label)):
+            statements.append(named)
+        elif has_files:
+            request = MaskRequest(_path(folder, mask), label or None, row.lesion or None)
+            key = (row.patient, timepoint_key(row.timepoint), _path(folder, image))
+            grouped.setdefault(key, []).append((request, named))
+        else:
+            problems.add(
+                f"{row.place}: no {'mask' if level_key(image) else 'image'}. Give its path, give the "
+                "lesion a state (vanished, merged or not evaluated), or remove the row."
+            )
+    scans = [
+        Scan(image, tuple(request for request, _ in pairs), tuple(row for _, row in pairs))
+        for (_, _, image), pairs in grouped.items()
+    ]
+    return ScanList(scans, statements)
+
+
+def lesions_found(scan: Scan, found: ScanOutline | ScanRecord) -> list[tuple[LesionRow, int | None]]:
+    """A row for each lesion with its position in `found`, and one for each that was looked for in vain."""
+    problems = Problems()
+    lesions: list[tuple[LesionRow, int | None]] = []
+    for index, (mask, row) in enumerate(zip(scan.masks, scan.rows, strict=True)):
+        positions = [position for position, lesion in enumerate(found.lesions) if lesion.mask_index == index]
+        if row.state is State.MEASURED or not mask.label:
+            lesions += [
+                (replace(row, lesion=found.lesions[position].name, state=State.MEASURED), position)
+                for position in positions
+            ]
+        elif positions and row.state is State.VANISHED:
+            problems.add(
+                f"{row.place}: lesion {row.lesion} is called vanished, but is outlined. Correct one."
+            )
+        if row.state is not State.MEASURED:
+            lesions.append((row, None))
+        elif not positions and row.visit is Visit.FOLLOWUP:
+            lesions.append((replace(row, state=State.UNEXPLAINED), None))
+        elif not positions:
+            problems.add(f"{row.place}: {nothing_outlined(mask, found.mask_labels[index])}")
+    problems.raise_if_any()
+    return lesions
+
+
+def nothing_outlined(mask: MaskRequest, labels: tuple[str, ...]) -> str:
+    name = mask.source if isinstance(mask.source, Path | str) else "the mask"
+    if not labels:
+        return f"{name} is empty. Outline the lesion, or give the right mask."
+    return f"{name} has no label {mask.label}, only {listing(labels)}. Ask for one of those."
+
+
+def check_scans_differ(scans: list[Scan], identities: list[str]) -> None:
+    """One scan under two patients would leak across the split; at two visits it would show no change."""
+    first: dict[str, Scan] = {}
+    repeats = []
+    for scan, identity in zip(scans, identities, strict=True):
+        earlier = first.setdefault(identity, scan)
+        if (earlier.rows[0].patient, earlier.rows[0].visit) != (scan.rows[0].patient, scan.rows[0].visit):
+            repeats.append(
+                f"{scan.place}: {scan.image.name} is the same scan as on {earlier.place}. "
+                "Each patient and visit needs its own."
+            )
+    if repeats:
+        raise InputError(*repeats)
+
+
+def _path(folder: Path, typed: str) -> Path:
+    """Tables typed on Windows separate folders with backslashes."""
+    return folder / typed.replace("\\", "/")

@@ -1,0 +1,18 @@
+"""Writing a table so that a spreadsheet runs none of it."""
+
+from pathlib import Path
+
+import pandas as pd
+
+
+def write_csv(frame: pd.DataFrame, path: Path, *, encoding: str = "utf-8") -> None:
+    """Text that a spreadsheet would run as a formula gets an apostrophe, which our reader takes off."""
+
+    def guarded(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@")) else cell
+
+    safe = frame.copy()
+    for position, dtype in enumerate(frame.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            safe.isetitem(position, frame.iloc[:, position].map(guarded))
+    safe.rename(columns=guarded).to_csv(path, index=False, encoding=encoding)

@@ -1,0 +1,51 @@
+"""Model against model, and the verdict on the headline."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from deltarad.evaluation.performance import Trial
+from deltarad.evaluation.resampling import corrected_difference
+from deltarad.evaluation.roc import Auc, Difference, paired_delong
+from deltarad.record import Record
+
+Verdict = Literal["no signal", "adds value", "no better than comparators", "not compared"]
+
+
+class Comparison(Record):
+    first: str
+    second: str
+    train: Difference
+    test: Difference
+    cross_validated: Difference
+
+
+def compare(first: Trial, second: Trial, folds: int) -> Comparison:
+    train, test = (
+        paired_delong(first.outcome[rows], first.scores.probability[rows], second.scores.probability[rows])
+        for rows in (first.train, first.test)
+    )
+    return Comparison(
+        first=first.plan.name,
+        second=second.plan.name,
+        train=train,
+        test=test,
+        cross_validated=corrected_difference(
+            first.out_of_fold.fold_aucs - second.out_of_fold.fold_aucs, folds
+        ),
+    )
+
+
+def paper_comparisons(trials: Mapping[str, Trial], folds: int) -> list[Comparison]:
+    """TL against LL, and delta against follow-up."""
+    pairs = [(name, name.replace("-TL-", "-LL-")) for name in trials if "-TL-" in name]
+    pairs += [(name, name.replace("delta-", "followup-")) for name in trials if name.startswith("delta-")]
+    return [compare(trials[first], trials[second], folds) for first, second in pairs if second in trials]
+
+
+def verdict(headline: Auc, against_comparators: Sequence[Comparison]) -> Verdict:
+    if headline.low <= 0.5:
+        return "no signal"
+    if not against_comparators:
+        return "not compared"
+    beats_all = all(comparison.cross_validated.low > 0 for comparison in against_comparators)
+    return "adds value" if beats_all else "no better than comparators"

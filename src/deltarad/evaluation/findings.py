@@ -1,0 +1,123 @@
+"""From a study's trials to its results."""
+
+from collections.abc import Mapping
+from importlib.metadata import version
+from platform import python_version
+
+from deltarad.arrays import Bools
+from deltarad.cohort.cohort import Cohort, missing_value_notes
+from deltarad.cohort.lesion_table import VANISHED_SHARE
+from deltarad.cohort.measures import MEASUREMENT_LABELS
+from deltarad.cohort.table import name_key
+from deltarad.evaluation.characteristics import characteristic
+from deltarad.evaluation.comparisons import compare, paper_comparisons, verdict
+from deltarad.evaluation.performance import Trial, summarise
+from deltarad.evaluation.results import Analysis, Count, Exclusion, LassoResult, Results
+from deltarad.evaluation.subsets import biomarker_analysis, subgroup_analysis
+from deltarad.features.catalogue import catalogue
+from deltarad.modelling.model import OutcomeNames
+from deltarad.modelling.plans import Design
+from deltarad.settings.study import Settings
+
+RECORDED_VERSIONS = ("deltarad", "numpy", "scipy", "numba", "scikit-learn", "statsmodels", "pandas")
+
+
+def gather_results(
+    cohort: Cohort, design: Design, trials: Mapping[str, Trial], settings: Settings
+) -> Results:
+    folds, patients, headline = settings.validation.folds, cohort.patients, trials[design.headline]
+    models = {name: summarise(trial, folds) for name, trial in trials.items()}
+    against = [compare(headline, trials[name], folds) for name in design.comparators]
+    peers = [
+        trial
+        for trial in trials.values()
+        if trial.plan.has_signature and trial.plan.timing == headline.plan.timing
+    ]
+    biomarker = None
+    if patients.biomarker is not None:
+        predicts_event = settings.biomarker.positive_predicts_event
+        biomarker = biomarker_analysis(patients.biomarker, peers, predicts_event=predicts_event)
+    followed = cohort.lesions.has_followup
+    outcome = patients.outcome
+    return Results(
+        headline=design.headline,
+        verdict=verdict(models[design.headline].cross_validated, against),
+        outcome=OutcomeNames(column=outcome.column, event=outcome.event, other=outcome.other),
+        source=cohort.source,
+        listed=len(patients.ids) + len(cohort.excluded),
+        excluded=[
+            Exclusion(patient=patient, reason=reason) for patient, reason in sorted(cohort.excluded.items())
+        ],
+        without_followup=list(cohort.lesions[~followed].patients) if followed.any() else [],
+        notes=[*cohort.notes, *missing_value_notes(patients, settings)],
+        unavailable=design.unavailable,
+        against_comparators=against,
+        comparisons=paper_comparisons(trials, folds),
+        analyses=_analyses(cohort, trials),
+        subgroups=[
+            subgroup_analysis(name, patients.clinical[name], peers) for name in settings.clinical.subgroups
+        ],
+        biomarker=biomarker,
+        models=models,
+        lasso=_lasso_results(trials),
+        labels=_labels(cohort, [name for model in models.values() for name in model.features], settings),
+        versions={"python": python_version()} | {name: version(name) for name in RECORDED_VERSIONS},
+        seed=settings.seed,
+        settings=settings,
+    )
+
+
+def _analyses(cohort: Cohort, trials: Mapping[str, Trial]) -> list[Analysis]:
+    outcome = cohort.patients.outcome.happened
+
+    def count(rows: Bools) -> Count:
+        return Count(patients=int(rows.sum()), events=int(outcome[rows].sum()))
+
+    signatures = [trial for trial in trials.values() if trial.plan.kind == "signature"]
+    analyses = []
+    for at_baseline in (True, False):
+        members = [trial for trial in signatures if (trial.plan.timing == "baseline") == at_baseline]
+        if not members:
+            continue
+        first, rows = members[0], members[0].patients
+        columns = [(name, values, False) for name, values in cohort.patients.clinical.items()]
+        columns += [(trial.plan.name, trial.scores.radscore, True) for trial in members]
+        analyses.append(
+            Analysis(
+                timing=first.plan.timing,
+                everyone=count(rows),
+                lesions=int(cohort.lesions.lesion_counts[rows].sum()),
+                train=count(first.train),
+                test=count(first.test),
+                characteristics=[
+                    characteristic(
+                        name, values[rows], outcome[rows], first.train[rows], is_radscore=is_radscore
+                    )
+                    for name, values, is_radscore in columns
+                ],
+            )
+        )
+    return analyses
+
+
+def _lasso_results(trials: Mapping[str, Trial]) -> dict[str, LassoResult]:
+    results = {}
+    for name, trial in trials.items():
+        if trial.plan.kind == "signature" and (signature := trial.fitted.signature):
+            offered, estimator = signature.features.names_, signature.estimator
+            candidates = [offered[column] for column in estimator.candidates_]
+            results[name] = LassoResult.of(estimator.lasso_, candidates, len(offered))
+    return results
+
+
+def _labels(cohort: Cohort, features: list[str], settings: Settings) -> dict[str, str]:
+    known = (
+        {feature.name: feature.label for feature in catalogue(settings.extraction)}
+        if cohort.source == "scans"
+        else {}
+    )
+    known |= MEASUREMENT_LABELS | {VANISHED_SHARE: "Vanished share of baseline volume"}
+    chosen = {name_key(name): label for name, label in settings.report.labels.items()}
+    names = [*features, *cohort.patients.clinical, *filter(None, [settings.biomarker.column])]
+    labels = {name: chosen.get(name_key(name), known.get(name)) for name in names}
+    return {name: label for name, label in labels.items() if label}

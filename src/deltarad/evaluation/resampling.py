@@ -1,0 +1,102 @@
+"""The one split, and cross-validation of the whole procedure."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from deltarad.arrays import Bools, Floats, Ints
+from deltarad.cohort.lesion_table import LesionTable
+from deltarad.evaluation.roc import (
+    Auc,
+    Difference,
+    area_under_curve,
+    bounded_auc,
+    difference_test,
+    youden_threshold,
+)
+from deltarad.modelling.folds import stratified_folds
+from deltarad.modelling.plans import Plan
+from deltarad.modelling.training import fit_models, patients_of
+from deltarad.settings.study import Settings
+
+# Separate random streams, so that changing the number of repeats leaves the split alone.
+SPLIT_STREAM, FOLD_STREAM = 1, 2
+
+
+@dataclass(frozen=True)
+class OutOfFold:
+    """One model's held-out results. Patients outside the model's cohort are NaN."""
+
+    fold_aucs: Floats
+    probability: Floats
+    margin: Floats
+    """The probability less the Youden threshold of the fold's own training rows."""
+
+
+def strata(table: LesionTable, outcome: Bools) -> Ints:
+    """By outcome and by having a follow-up, so that one split is balanced for every model."""
+    return np.asarray(2 * outcome + table.has_followup, dtype=np.intp)
+
+
+def training_split(groups: Ints, settings: Settings) -> Bools:
+    random = np.random.default_rng([settings.seed, SPLIT_STREAM])
+    training = np.ones(len(groups), dtype=bool)
+    for group in np.unique(groups):
+        members = random.permutation(np.flatnonzero(groups == group))
+        training[members[: round(settings.split.test_share * len(members))]] = False
+    return training
+
+
+def cross_validate(
+    plans: Sequence[Plan], table: LesionTable, outcome: Bools, settings: Settings, executor: Executor
+) -> Iterator[dict[str, OutOfFold]]:
+    """Each repeat's results, in order."""
+    random = np.random.default_rng([settings.seed, FOLD_STREAM])
+    groups, wanted = strata(table, outcome), settings.validation
+    repeats = [stratified_folds(groups, wanted.folds, random) for _ in range(wanted.repeats)]
+    return executor.map(partial(validate_on_folds, plans, table, outcome, settings), repeats)
+
+
+def validate_on_folds(
+    plans: Sequence[Plan], table: LesionTable, outcome: Bools, settings: Settings, folds: Ints
+) -> dict[str, OutOfFold]:
+    numbers = np.unique(folds)
+    results = {
+        plan.name: OutOfFold(np.empty(len(numbers)), np.full(len(table), np.nan), np.full(len(table), np.nan))
+        for plan in plans
+    }
+    for position, number in enumerate(numbers):
+        training = folds != number
+        for name, fitted in fit_models(plans, table[training], outcome[training], settings).items():
+            eligible = patients_of(fitted.formula.timing, table)
+            seen, held_out = eligible & training, eligible & ~training
+            probability = fitted.formula.score(table).probability
+            threshold = youden_threshold(outcome[seen], probability[seen])
+            results[name].fold_aucs[position] = area_under_curve(outcome[held_out], probability[held_out])
+            results[name].probability[held_out] = probability[held_out]
+            results[name].margin[held_out] = probability[held_out] - threshold
+    return results
+
+
+def pooled(repeats: Sequence[OutOfFold]) -> OutOfFold:
+    """Every fold's AUC, and each patient's mean over the repeats."""
+    return OutOfFold(
+        fold_aucs=np.concatenate([repeat.fold_aucs for repeat in repeats]),
+        probability=np.mean([repeat.probability for repeat in repeats], axis=0),
+        margin=np.mean([repeat.margin for repeat in repeats], axis=0),
+    )
+
+
+def corrected_difference(fold_differences: Floats, folds: int) -> Difference:
+    """Nadeau and Bengio's t test, whose variance allows for the overlap of training sets."""
+    count = len(fold_differences)
+    variance = fold_differences.var(ddof=1) * (1 / count + 1 / (folds - 1))
+    return difference_test(float(fold_differences.mean()), float(variance), count - 1)
+
+
+def corrected_auc(fold_aucs: Floats, folds: int) -> Auc:
+    mean = corrected_difference(fold_aucs, folds)
+    return bounded_auc(mean.difference, mean.high - mean.difference)

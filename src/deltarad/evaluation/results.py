@@ -1,0 +1,85 @@
+"""Everything that a study found: the contents of `results.json`."""
+
+from typing import Literal
+
+from deltarad.cohort.cohort import Source
+from deltarad.evaluation.characteristics import Characteristic
+from deltarad.evaluation.comparisons import Comparison, Verdict
+from deltarad.evaluation.performance import ModelResult
+from deltarad.evaluation.subsets import BiomarkerResult, SubgroupResult
+from deltarad.modelling.aggregation import Timing
+from deltarad.modelling.lasso import LassoFit
+from deltarad.modelling.model import OutcomeNames
+from deltarad.record import Record
+from deltarad.settings.study import PenaltyRule, Settings
+
+
+class Exclusion(Record):
+    patient: str
+    reason: str
+
+
+class Count(Record):
+    patients: int
+    events: int
+
+
+class Analysis(Record):
+    """The patients behind the baseline models, or behind the follow-up and delta models."""
+
+    timing: Timing
+    everyone: Count
+    lesions: int
+    train: Count
+    test: Count
+    characteristics: list[Characteristic]
+
+
+class LassoResult(Record):
+    offered: int
+    candidates: list[str]
+    penalties: list[float]
+    standardised_path: list[list[float]]
+    """For each candidate, its coefficient per standard deviation at each penalty."""
+    kept: list[int]
+    deviance: list[float]
+    deviance_error: list[float]
+    indices: dict[PenaltyRule, int]
+
+    @classmethod
+    def of(cls, fit: LassoFit, candidates: list[str], offered: int) -> "LassoResult":
+        return cls(
+            offered=offered,
+            candidates=candidates,
+            penalties=fit.penalties.tolist(),
+            standardised_path=(fit.path[:, 1:] * fit.scales).T.tolist(),
+            kept=(fit.path[:, 1:] != 0).sum(axis=1).tolist(),
+            deviance=fit.deviance.tolist(),
+            deviance_error=fit.deviance_error.tolist(),
+            indices={"min": fit.index_of("min"), "1se": fit.index_of("1se")},
+        )
+
+
+class Results(Record):
+    format: Literal[1] = 1
+    headline: str
+    verdict: Verdict
+    outcome: OutcomeNames
+    source: Source
+    listed: int
+    """Patients in the study's table, the excluded among them."""
+    excluded: list[Exclusion]
+    without_followup: list[str]
+    notes: list[str]
+    unavailable: dict[str, str]
+    against_comparators: list[Comparison]
+    comparisons: list[Comparison]
+    analyses: list[Analysis]
+    subgroups: list[SubgroupResult]
+    biomarker: BiomarkerResult | None
+    models: dict[str, ModelResult]
+    lasso: dict[str, LassoResult]
+    labels: dict[str, str]
+    versions: dict[str, str]
+    seed: int
+    settings: Settings

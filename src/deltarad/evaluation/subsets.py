@@ -1,0 +1,106 @@
+"""Subgroups, and the patients who have a biomarker. Only out-of-fold predictions are used here:
+a subset mixes training and test patients, and a model flatters the ones that it was fitted on.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from deltarad.arrays import Bools, Column, Floats
+from deltarad.cohort.table import level_key
+from deltarad.evaluation.characteristics import compare_counts
+from deltarad.evaluation.classification import Classification, classification, mcnemar_p
+from deltarad.evaluation.performance import Trial
+from deltarad.evaluation.roc import Auc, Difference, auc_with_interval, paired_delong, unpaired_delong
+from deltarad.record import Record
+
+LEAST_IN_SUBSET_CLASS = 3
+
+
+class Subgroup(Record):
+    level: str
+    patients: int
+    events: int
+    aucs: dict[str, Auc]
+    """By model; empty where either outcome has too few patients."""
+    against_rest: dict[str, Difference]
+
+
+class SubgroupResult(Record):
+    factor: str
+    missing: int
+    event_rate_p: float | None
+    groups: list[Subgroup]
+
+
+class Rival(Record):
+    at_threshold: Classification
+    auc: Auc
+    mcnemar_p: float | None = None
+    delong: Difference | None = None
+
+
+class BiomarkerResult(Record):
+    patients: int
+    events: int
+    positive: int
+    marker: Rival | None
+    """None where either outcome has too few patients."""
+    models: dict[str, Rival]
+
+
+def subgroup_analysis(factor: str, levels: Column, trials: Sequence[Trial]) -> SubgroupResult:
+    outcome, patients = trials[0].outcome, trials[0].patients
+    known = patients & (levels != "")
+    groups = []
+    for level in sorted(set(levels[known].tolist()), key=level_key):
+        inside, rest = known & (levels == level), known & (levels != level)
+        aucs, against_rest = {}, {}
+        for trial in trials if _has_both(outcome[inside]) else ():
+            scores = trial.out_of_fold.probability
+            aucs[trial.plan.name] = auc_with_interval(outcome[inside], scores[inside])
+            if _has_both(outcome[rest]):
+                against_rest[trial.plan.name] = unpaired_delong(
+                    outcome[inside], scores[inside], outcome[rest], scores[rest]
+                )
+        size, events = int(inside.sum()), int(outcome[inside].sum())
+        groups.append(
+            Subgroup(level=level, patients=size, events=events, aucs=aucs, against_rest=against_rest)
+        )
+    counts = np.array([[group.events, group.patients - group.events] for group in groups], dtype=np.intp)
+    return SubgroupResult(
+        factor=factor,
+        missing=int((patients & ~known).sum()),
+        event_rate_p=compare_counts(counts.reshape(-1, 2))[1],
+        groups=groups,
+    )
+
+
+def biomarker_analysis(positive: Floats, trials: Sequence[Trial], *, predicts_event: bool) -> BiomarkerResult:
+    rows = trials[0].patients & ~np.isnan(positive)
+    outcome, marker_calls = trials[0].outcome[rows], (positive[rows] == 1) == predicts_event
+    marker_scores = marker_calls.astype(np.float64)
+    marker, models = None, {}
+    if _has_both(outcome):
+        marker = Rival(
+            at_threshold=classification(outcome, marker_calls), auc=auc_with_interval(outcome, marker_scores)
+        )
+        for trial in trials:
+            scores, calls = trial.out_of_fold.probability[rows], trial.out_of_fold.margin[rows] >= 0
+            models[trial.plan.name] = Rival(
+                at_threshold=classification(outcome, calls),
+                auc=auc_with_interval(outcome, scores),
+                mcnemar_p=mcnemar_p(calls == outcome, marker_calls == outcome),
+                delong=paired_delong(outcome, scores, marker_scores),
+            )
+    return BiomarkerResult(
+        patients=len(outcome),
+        events=int(outcome.sum()),
+        positive=int(positive[rows].sum()),
+        marker=marker,
+        models=models,
+    )
+
+
+def _has_both(outcome: Bools) -> bool:
+    return bool(min(outcome.sum(), (~outcome).sum()) >= LEAST_IN_SUBSET_CLASS)

@@ -1,0 +1,41 @@
+"""Imputation and clipping, with values learnt in training."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from deltarad.arrays import Floats
+
+# Tukey's outer fences: they leave normal data alone, and unlike a percentile they hold in small samples.
+FENCE_IQRS = 3.0
+
+
+@dataclass(frozen=True)
+class Limits:
+    missing: Floats
+    low: Floats
+    high: Floats
+
+    def apply(self, values: Floats) -> Floats:
+        bounded = np.minimum(np.maximum(values, self.low), self.high)
+        np.copyto(bounded, self.missing, where=~np.isfinite(values))
+        return bounded
+
+
+def learn_limits(values: Floats, *, clip: bool, unclipped: tuple[int, ...] = ()) -> Limits:
+    lower, median, upper = np.nan_to_num(column_quantiles(values, np.array([0.25, 0.5, 0.75])))
+    # A mostly constant column has no spread to judge outliers by.
+    reach = np.where(clip & (upper > lower), FENCE_IQRS * (upper - lower), np.inf)
+    reach[list(unclipped)] = np.inf
+    return Limits(median, lower - reach, upper + reach)
+
+
+def column_quantiles(values: Floats, shares: Floats) -> Floats:
+    """`np.nanquantile` along the rows, which is a hundred times slower on wide tables."""
+    finite = np.isfinite(values)
+    ordered = np.where(finite, values, np.nan).T.copy()
+    ordered.sort(axis=1)
+    position = shares[:, None] * np.maximum(finite.sum(axis=0) - 1, 0)
+    columns = np.arange(len(ordered))
+    below, above = ordered[columns, position.astype(int)], ordered[columns, np.ceil(position).astype(int)]
+    return np.asarray(below + position % 1 * (above - below))

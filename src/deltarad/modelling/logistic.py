@@ -1,0 +1,130 @@
+"""Logistic regression on a few terms: maximum likelihood, or Firth's fit where that does not exist.
+
+A study fits some ten thousand of these in its cross-validation, too many for statsmodels.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from deltarad.arrays import Bools, Floats
+
+# Newton's method settles in under ten steps unless the classes are separated; then it never does.
+SEPARATION_STEPS = 30
+FIRTH_STEPS = 1000
+SETTLED = 1e-8
+LONGEST_FIRTH_STEP = 5.0
+HALVINGS = 30
+ALIASED = 1e-7
+
+
+@dataclass(frozen=True)
+class Ascent:
+    coefficients: Floats
+    log_likelihood: float
+    converged: bool
+
+
+@dataclass(frozen=True)
+class LogisticFit:
+    design: Floats
+    outcome: Floats
+    coefficients: Floats
+    is_firth: bool
+
+
+def fit_logistic(design: Floats, outcome: Floats) -> LogisticFit:
+    """`design` has independent columns, the intercept's among them."""
+    ordinary = maximum_likelihood(design, outcome)
+    best = ordinary if ordinary.converged else firth(design, outcome)
+    return LogisticFit(design, outcome, best.coefficients, is_firth=not ordinary.converged)
+
+
+def maximum_likelihood(design: Floats, outcome: Floats, *, offset: Floats | float = 0.0) -> Ascent:
+    """Under separation it does not converge, and the log-likelihood is the limit that it tends to."""
+
+    def evaluate(coefficients: Floats) -> tuple[float, Floats]:
+        scores = design @ coefficients + offset
+        probability = expit(scores)
+        step = _solve(information(design, probability), (outcome - probability) @ design)
+        return _log_likelihood(scores, outcome), step
+
+    return _ascend(evaluate, design, np.zeros(design.shape[1]), SEPARATION_STEPS)
+
+
+def firth(
+    design: Floats, outcome: Floats, *, start: Floats | None = None, fixed: int | None = None
+) -> Ascent:
+    """Maximise the likelihood under Jeffreys' prior; coefficient `fixed` stays at its value in `start`."""
+    free = np.arange(design.shape[1]) != fixed
+
+    def evaluate(coefficients: Floats) -> tuple[float, Floats]:
+        scores = design @ coefficients
+        probability = expit(scores)
+        sign, log_determinant = np.linalg.slogdet(information(design, probability))
+        step = np.zeros_like(coefficients)
+        if sign <= 0:
+            return -np.inf, step
+        leverage = leverages(design, probability)
+        gradient = (outcome - probability + leverage * (0.5 - probability)) @ design[:, free]
+        step[free] = _solve(information(design[:, free], probability, 1 + leverage), gradient)
+        step /= max(1.0, np.abs(design @ step).max() / LONGEST_FIRTH_STEP)
+        return _log_likelihood(scores, outcome) + log_determinant / 2, step
+
+    return _ascend(evaluate, design, np.zeros(design.shape[1]) if start is None else start, FIRTH_STEPS)
+
+
+def information(design: Floats, probability: Floats, weights: Floats | float = 1.0) -> Floats:
+    return (design.T * (weights * probability * (1 - probability))) @ design
+
+
+def leverages(design: Floats, probability: Floats) -> Floats:
+    basis = np.linalg.qr(design * np.sqrt(probability * (1 - probability))[:, None])[0]
+    return np.asarray((basis**2).sum(axis=1))
+
+
+def independent_columns(design: Floats) -> Bools:
+    """False for each column that the columns before it already span."""
+    basis = np.empty((0, len(design)))
+    independent = np.zeros(design.shape[1], dtype=bool)
+    for position, column in enumerate(design.T):
+        rest = column - basis @ column @ basis
+        if np.linalg.norm(rest) > ALIASED * np.linalg.norm(column):
+            independent[position] = True
+            basis = np.vstack([basis, rest / np.linalg.norm(rest)])
+    return independent
+
+
+def _ascend(
+    evaluate: Callable[[Floats], tuple[float, Floats]], design: Floats, start: Floats, steps: int
+) -> Ascent:
+    coefficients = start
+    height, step = evaluate(coefficients)
+    for _ in range(steps):
+        if not np.isfinite(step).all():
+            break
+        if np.abs(design @ step).max() < SETTLED:
+            return Ascent(coefficients + step, height, converged=True)
+        for _ in range(HALVINGS):
+            next_height, next_step = evaluate(coefficients + step)
+            if next_height >= height - 1e-10:
+                break
+            step = step / 2
+        else:
+            break
+        coefficients, height, step = coefficients + step, next_height, next_step
+    return Ascent(coefficients, height, converged=False)
+
+
+def _solve(matrix: Floats, vector: Floats) -> Floats:
+    try:
+        return np.asarray(np.linalg.solve(matrix, vector), dtype=np.float64)
+    except np.linalg.LinAlgError:
+        # Separation has driven some weights to 0.
+        return np.full_like(vector, np.nan)
+
+
+def _log_likelihood(scores: Floats, outcome: Floats) -> float:
+    return float(outcome @ scores - np.logaddexp(0, scores).sum())

@@ -1,0 +1,132 @@
+"""New patients' rows, read as a model's training rows were."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from deltarad.arrays import Column
+from deltarad.cohort.factors import is_known, read_levels
+from deltarad.cohort.imported import imported_lesions, whole_patient_rows
+from deltarad.cohort.lesion_table import (
+    VANISHED_SHARE,
+    LesionTable,
+    Measure,
+    Measurements,
+    build_lesion_table,
+)
+from deltarad.cohort.numbers import read_numbers
+from deltarad.cohort.patients import check_one_row_each
+from deltarad.cohort.reading import USUAL_ID_NAMES, TableSource, read_table
+from deltarad.cohort.table import Table, name_key
+from deltarad.cohort.tracking import track_lesions
+from deltarad.cohort.visits import Visit
+from deltarad.errors import InputError, Problems, listing
+from deltarad.modelling.aggregation import chosen_lesions, patient_values, vanished_share
+from deltarad.modelling.formula import Formula
+from deltarad.modelling.terms import CategoricalTerm, NumericTerm
+from deltarad.record import Record
+from deltarad.settings.study import VisitSettings
+
+
+class InputLayout(Record):
+    patient: str
+    diameter: str | None
+    volume: str | None
+    visits: VisitSettings | None
+    """None for a wide table, with one row for each patient."""
+
+
+def read_new_rows(
+    rows: TableSource, patients: "TableSource | None", formula: Formula, layout: InputLayout
+) -> LesionTable:
+    table = _read(rows, layout)
+    ids = list(dict.fromkeys(table.ids))
+    problems = Problems()
+    with problems.gathering():
+        measured = _measurements(table, formula, layout)
+    clinical = {}
+    factor_table = table if patients is None else _read(patients, layout)
+    for term in formula.factor_terms:
+        with problems.gathering():
+            clinical[term.factor] = _factor(factor_table, term, ids)
+    problems.raise_if_any()
+
+    if layout.visits and formula.feature_inputs:
+        lesions, measured = imported_lesions(table, measured, layout.visits)
+        if formula.timing == "baseline":
+            lesions = [row if row.visit is Visit.BASELINE else replace(row, visit=None) for row in lesions]
+    else:
+        if layout.visits is None:
+            check_one_row_each(table)
+        lesions = [replace(row, lesion=str(index)) for index, row in enumerate(whole_patient_rows(table))]
+    confirmed = bool(layout.visits and layout.visits.absent_means_vanished)
+    tracks = track_lesions(lesions, problems, absent_means_vanished=confirmed)
+    problems.raise_if_any()
+    return build_lesion_table(ids, tracks, measured, clinical)
+
+
+def scoring_notes(table: LesionTable, formula: Formula) -> list[str]:
+    """For each patient, the inputs that a training value stood in for."""
+    lesions = chosen_lesions(table, formula.approach)
+    names = [given.feature for given in formula.feature_inputs]
+    relative = np.array([given.change == "relative" for given in formula.feature_inputs], dtype=bool)
+    lacking = dict(
+        zip(names, np.isnan(patient_values(lesions, names, formula.timing, relative)).T, strict=True)
+    )
+    for term in formula.factor_terms:
+        column = table.clinical[term.factor]
+        known = term.seen(column) if isinstance(term, CategoricalTerm) else is_known(column).tolist()
+        lacking[term.factor] = np.array([not value for value in known])
+    notes = []
+    for patient, vanished in enumerate(vanished_share(lesions) == 1):
+        imputed = [name for name, rows in lacking.items() if rows[patient]]
+        cause = "vanished; imputed" if vanished else "missing or unseen in training, so imputed"
+        notes.append(f"{cause}: {listing(imputed)}" if imputed else "")
+    return notes
+
+
+def _read(source: TableSource, layout: InputLayout) -> Table:
+    names = (layout.patient, *USUAL_ID_NAMES)
+    if isinstance(source, pd.DataFrame):
+        keys = {name_key(str(name)) for name in [*source.columns, source.index.name]}
+        if layout.visits is None and keys.isdisjoint(map(name_key, names)):
+            source = source.rename_axis(layout.patient)
+    return read_table(source, names)
+
+
+def _measurements(table: Table, formula: Formula, layout: InputLayout) -> Measurements:
+    is_size = {given.feature: given.is_size for given in formula.feature_inputs}
+    # Sizes pick the largest lesion and mark a vanished one; otherwise they are needed only as inputs.
+    needs_sizes = is_size and layout.visits and (formula.approach == "LL" or formula.timing != "baseline")
+    diameter, volume = (layout.diameter, layout.volume) if needs_sizes else (None, None)
+    is_size |= dict.fromkeys(filter(None, [diameter, volume]), True)
+    is_size.pop(VANISHED_SHARE, None)
+    problems = Problems()
+    values = np.empty((len(table), len(is_size)))
+    for position, name in enumerate(is_size):
+        with problems.gathering():
+            values[:, position] = read_numbers(table, table.require(name, "which the model uses"))
+    problems.raise_if_any()
+    return Measurements(
+        tuple(Measure(name, size) for name, size in is_size.items()), values, diameter, volume
+    )
+
+
+def _factor(table: Table, term: NumericTerm | CategoricalTerm, ids: list[str]) -> Column:
+    column = table.require(term.factor, "a clinical factor of the model; give it in the rows or as patients")
+    values = read_levels(table, column) if isinstance(term, CategoricalTerm) else read_numbers(table, column)
+    rows: dict[str, int] = {}
+    for row, (patient, known) in enumerate(zip(table.ids, is_known(values), strict=True)):
+        first = rows.setdefault(patient, row)
+        if known and is_known(values[first : first + 1])[0] and values[first] != values[row]:
+            raise InputError(
+                f"{table.place(row)}: {column} differs from row {table.lines[first]}. Give one value."
+            )
+        if known:
+            rows[patient] = row
+    if lacking := [patient for patient in ids if patient not in rows]:
+        raise InputError(
+            f"{table.name} has no row for patient {listing(lacking)}. Add their clinical factors."
+        )
+    return values[[rows[patient] for patient in ids]]

@@ -1,0 +1,92 @@
+"""A model as points, laid out as R's rms does it."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import logit
+
+from deltarad.arrays import Floats
+from deltarad.modelling.regression import Block
+from deltarad.modelling.terms import CategoricalTerm, NumericTerm, RadscoreTerm, SizeTerm, Term
+from deltarad.record import Record
+
+TICKS_WANTED = 10
+RISKS = (0.001, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999)
+
+
+class Axis(Record):
+    name: str
+    kind: str
+    ticks: list[float] | list[str]
+    points: list[float]
+
+
+class Nomogram(Record):
+    axes: list[Axis]
+    points_per_log_odds: float
+    log_odds_at_zero_points: float
+    total_points: list[float]
+    risks: list[float]
+    risk_points: list[float]
+
+
+def term_name(term: Term) -> str:
+    if isinstance(term, RadscoreTerm):
+        return "radscore"
+    return term.input.feature if isinstance(term, SizeTerm) else term.factor
+
+
+def build_nomogram(intercept: float, blocks: Sequence[Block]) -> Nomogram | None:
+    """The term with the widest effect spans 100 points. A model with no varying term has no nomogram."""
+    scales = [(block.term, *_scale(block)) for block in blocks]
+    widest = max((float(np.ptp(effects)) for _, _, effects in scales), default=0.0)
+    if widest == 0:
+        return None
+    per_log_odds = 100 / widest
+    axes = [
+        Axis(
+            name=term_name(term),
+            kind=term.kind,
+            ticks=ticks,
+            points=list((effects - effects.min()) * per_log_odds),
+        )
+        for term, ticks, effects in scales
+    ]
+    at_zero = intercept + sum(float(effects.min()) for _, _, effects in scales)
+    total = pretty(0, sum(max(axis.points) for axis in axes))
+    risk_points = {risk: float(logit(risk) - at_zero) * per_log_odds for risk in RISKS}
+    reachable = {risk: points for risk, points in risk_points.items() if 0 <= points <= total[-1]}
+    return Nomogram(
+        axes=axes,
+        points_per_log_odds=per_log_odds,
+        log_odds_at_zero_points=at_zero,
+        total_points=total,
+        risks=list(reachable),
+        risk_points=list(reachable.values()),
+    )
+
+
+def pretty(low: float, high: float) -> list[float]:
+    """About ten round steps that cover the range, chosen as by R's `pretty`."""
+    if high == low:
+        return [low]
+    cell = (high - low) / TICKS_WANTED
+    power = math.floor(math.log10(cell))
+    unit = base = 10.0**power
+    for multiple, bias in ((2, 1.5), (5, 2.75), (10, 1.5)):
+        if multiple * base - cell < bias * (cell - unit):
+            unit = multiple * base
+    steps = range(math.floor(low / unit + 1e-7), math.ceil(high / unit - 1e-7) + 1)
+    return [round(step * unit, -power) + 0.0 for step in steps]
+
+
+def _scale(block: Block) -> tuple[list[float] | list[str], Floats]:
+    """A term's tick values, and the log-odds that each adds."""
+    term = block.term
+    if isinstance(term, CategoricalTerm):
+        return list(term.coefficients), np.array(list(term.coefficients.values()))
+    values = np.unique(block.columns)
+    is_coded = isinstance(term, NumericTerm) and len(values) <= 5 and (values % 1 == 0).all()
+    ticks = values.tolist() if is_coded else pretty(float(values[0]), float(values[-1]))
+    return ticks, term.coefficient * np.array(ticks)

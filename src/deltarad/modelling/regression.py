@@ -1,0 +1,69 @@
+"""The multivariable step: code the candidate terms, eliminate, and fit."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from deltarad.arrays import Bools, Column, Floats
+from deltarad.cohort.factors import is_categorical, is_known
+from deltarad.cohort.table import level_key
+from deltarad.modelling.elimination import eliminate, with_intercept
+from deltarad.modelling.logistic import LogisticFit, fit_logistic, independent_columns
+from deltarad.modelling.terms import CategoricalTerm, NumericTerm, Term
+from deltarad.settings.study import Criterion
+
+
+@dataclass(frozen=True)
+class Block:
+    """A term and its columns in the training rows: one, or one for each level but the reference."""
+
+    term: Term
+    columns: Floats
+
+
+@dataclass(frozen=True)
+class Regression:
+    intercept: float
+    blocks: tuple[Block, ...]
+    fit: LogisticFit
+    estimable: Bools
+    """Which columns, the intercept's first, are in `fit`. The rest repeat earlier ones and count 0."""
+
+
+def factor_block(name: str, column: Column) -> Block:
+    known = column[is_known(column)]
+    if not is_categorical(column):
+        median = float(np.median(known)) if len(known) else 0.0
+        numeric = NumericTerm(factor=name, if_missing=median, coefficient=0)
+        return Block(numeric, numeric.values(column)[:, None])
+    counts = Counter(sorted(known.tolist(), key=level_key)) or Counter([""])
+    commonest = counts.most_common(1)[0][0]
+    # Of two levels the alphabet picks the natural reference: absent, female, negative, no.
+    levels = list(dict.fromkeys([commonest, *counts] if len(counts) > 2 else counts))
+    term = CategoricalTerm(factor=name, if_missing=commonest, coefficients=dict.fromkeys(levels, 0.0))
+    indicators = np.array(term.levels(column))[:, None] == np.array(levels[1:], dtype=str)
+    return Block(term, indicators.astype(np.float64))
+
+
+def fit_regression(candidates: Sequence[Block], outcome: Floats, criterion: Criterion | None) -> Regression:
+    blocks = [block for block in candidates if np.ptp(block.columns, axis=0).any()]
+    if criterion:
+        blocks = [blocks[kept] for kept in eliminate([block.columns for block in blocks], outcome, criterion)]
+    design = with_intercept([block.columns for block in blocks], len(outcome))
+    estimable = independent_columns(design)
+    fit = fit_logistic(design[:, estimable], outcome)
+    coefficients = np.zeros(design.shape[1])
+    coefficients[estimable] = fit.coefficients
+    remaining = iter(coefficients[1:].tolist())
+    fitted = []
+    for block in blocks:
+        if isinstance(block.term, CategoricalTerm):
+            reference, *others = block.term.coefficients
+            by_level = {reference: 0.0} | {level: next(remaining) for level in others}
+            term: Term = block.term.model_copy(update={"coefficients": by_level})
+        else:
+            term = block.term.model_copy(update={"coefficient": next(remaining)})
+        fitted.append(Block(term, block.columns))
+    return Regression(float(coefficients[0]), tuple(fitted), fit, estimable)

@@ -1,0 +1,94 @@
+"""The report's opening: what the study found, in plain words."""
+
+from dataclasses import dataclass
+
+from deltarad.evaluation.comparisons import Comparison
+from deltarad.evaluation.results import Results
+from deltarad.report.words import Words, auc_text, capitalised, difference_text, fixed, joined
+
+
+@dataclass(frozen=True)
+class Answer:
+    sentence: str
+    explanation: str
+    comparisons: list[str]
+
+
+def answer(results: Results) -> Answer:
+    words = Words(results)
+    lines = [_against(comparison, words) for comparison in results.against_comparators]
+    lines += [
+        f"Not compared with {_rival(name, words)}: {reason}."
+        for name, reason in results.unavailable.items()
+        if name in ("clinical", "size")
+    ]
+    return Answer(_sentence(results, words), _explanation(results, words), lines)
+
+
+def _sentence(results: Results, words: Words) -> str:
+    auc = results.models[results.headline].cross_validated
+    figure = f"AUC {fixed(auc.auc)}, 95% CI {fixed(auc.low)} to {fixed(auc.high)}"
+    if results.verdict == "no signal":
+        return f"The model is not shown to predict “{words.event}” better than chance ({figure})."
+    predicts = f"The model predicts “{words.event}” ({figure})"
+    if results.verdict == "not compared":
+        return f"{predicts}, but there was nothing simpler to compare it with."
+    unbeaten = [pair.second for pair in results.against_comparators if pair.cross_validated.low <= 0]
+    if not unbeaten:
+        return f"{predicts}, and does so better than {_rivals([pair.second for pair in results.against_comparators], words, 'and')}."
+    return f"{predicts}, but is not shown to be better than {_rivals(unbeaten, words, 'or')}."
+
+
+def _explanation(results: Results, words: Words) -> str:
+    model = results.models[results.headline]
+    inputs = (
+        "the change in image features from baseline to follow-up" if words.has_change else "image features"
+    )
+    if not words.one_lesion_each:
+        inputs += ", averaged over target lesions"
+    if model.kind == "combined":
+        inputs += ", together with clinical factors"
+    tested = model.details["test"].at_threshold.accuracy.of
+    text = (
+        f"The headline is the {words.model_in_sentence(results.headline)}, chosen before any result was seen. "
+        f"It draws on {inputs}. Its AUC comes from repeating the whole procedure in cross-validation on "
+        f"{model.patients} patients; 0.5 is chance and 1 is perfect. In the {tested} test patients held out "
+        f"from the saved model, the AUC is {auc_text(model.test)}."
+    )
+    if not model.features:
+        text += " In the training set the LASSO kept no feature, so the saved model has no signature."
+    if results.excluded:
+        text += f" Of the {results.listed} patients listed, {len(results.excluded)} were excluded."
+    if "delta" in results.unavailable:
+        text += f" There is no delta model, since {results.unavailable['delta']}."
+    return text
+
+
+def _against(comparison: Comparison, words: Words) -> str:
+    difference = comparison.cross_validated
+    finding = (
+        "better than"
+        if difference.low > 0
+        else "worse than"
+        if difference.high < 0
+        else "not shown to be better than"
+    )
+    return capitalised(
+        f"{finding} {_rival(comparison.second, words)}: difference in AUC {difference_text(difference)}."
+    )
+
+
+def _rival(name: str, words: Words) -> str:
+    size = "size change" if words.has_change else "size"
+    return {"size-combined": f"{size} with clinical factors", "centre": "the centre alone"}.get(
+        name, words.model_in_sentence(name)
+    )
+
+
+def _rivals(names: list[str], words: Words, conjunction: str) -> str:
+    ordered = sorted(names, key=["size", "clinical", "size-combined", "centre"].index)
+    both = "size" in names and "clinical" in names
+    return joined(
+        ["the two together" if both and name == "size-combined" else _rival(name, words) for name in ordered],
+        conjunction,
+    )

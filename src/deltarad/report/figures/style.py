@@ -1,0 +1,90 @@
+"""One look for every figure: journal widths, 8 pt type and colours that survive colour blindness."""
+
+import textwrap
+import warnings
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from matplotlib import font_manager, style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+PAGE_WIDTH_IN = 7.1
+DOTS_PER_INCH = 300
+INK, FAINT = "#1a1a1a", "#b5b5b5"
+EVENT_COLOUR, OTHER_COLOUR = "#D55E00", "#0072B2"
+KIND_COLOURS = {
+    "combined": "#D55E00",
+    "signature": "#0072B2",
+    "clinical": "#6e6e6e",
+    "size": "#009E73",
+    "size-combined": "#CC79A7",
+    "centre": "#E69F00",
+}
+SET_TITLES = {"train": "Training set", "test": "Test set", "out_of_fold": "Out of fold"}
+
+_JOURNAL_FONTS = ("Arial", "Liberation Sans")
+_CJK_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "Arial Unicode MS")
+
+
+@cache
+def _parameters() -> dict[str, Any]:
+    installed = set(font_manager.get_font_names())
+    return {
+        "font.family": [font for font in (*_JOURNAL_FONTS, "DejaVu Sans", *_CJK_FONTS) if font in installed],
+        "font.size": 8,
+        "axes.titlesize": 8.5,
+        "axes.linewidth": 0.7,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "xtick.labelsize": 7.5,
+        "ytick.labelsize": 7.5,
+        "xtick.major.width": 0.7,
+        "ytick.major.width": 0.7,
+        "legend.fontsize": 7,
+        "legend.frameon": False,
+        "lines.linewidth": 1.2,
+        "text.color": INK,
+        # A dollar sign in a user's label is a dollar sign.
+        "text.parse_math": False,
+        # Journals ask for real, editable fonts.
+        "pdf.fonttype": 42,
+    }
+
+
+def save_figure(draw: Callable[[], Figure], stem: Path) -> None:
+    """Write `stem.png` and `stem.pdf`."""
+    with style.context(["default", _parameters()]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = draw()
+        figure.savefig(f"{stem}.png", dpi=DOTS_PER_INCH)
+        figure.set_layout_engine(None)
+        figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
+
+
+def panels(count: int, height_in: float, *, width_in: float = PAGE_WIDTH_IN) -> tuple[Figure, list[Axes]]:
+    """Panels side by side, lettered if there are several."""
+    figure = Figure(figsize=(width_in, height_in), layout="constrained")
+    row = list(figure.subplots(1, count, squeeze=False, gridspec_kw={"wspace": 0.05})[0])
+    for axes, letter in zip(row, "ABCDEF" if count > 1 else "", strict=False):
+        axes.annotate(letter, (0, 1), (-30, 7), "axes fraction", "offset points", weight="bold", size=10)
+    return figure, row
+
+
+def sheet(height_in: float) -> tuple[Figure, Axes]:
+    """A bare page for a diagram, measured in inches from the top left."""
+    figure = Figure(figsize=(PAGE_WIDTH_IN, height_in))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, PAGE_WIDTH_IN), ylim=(height_in, 0))
+    axes.set_axis_off()
+    return figure, axes
+
+
+def unit_square(axes: Axes) -> None:
+    axes.plot([0, 1], [0, 1], color=FAINT, linewidth=0.7, linestyle=(0, (4, 3)), zorder=0)
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), box_aspect=1)
+
+
+def wrapped(text: str, width: int, *, lines: int = 2) -> str:
+    return textwrap.fill(text, width, max_lines=lines, placeholder="…")

@@ -1,0 +1,125 @@
+"""The figures, formulas and tables that describe one model, each with its caption."""
+
+from functools import partial
+
+import pandas as pd
+
+from deltarad.evaluation.performance import ModelResult
+from deltarad.evaluation.results import Results
+from deltarad.report.blocks import Block, Figure, Paragraph
+from deltarad.report.figures.curves import draw_calibration, draw_decision_curves, draw_roc
+from deltarad.report.figures.lasso import draw_lasso
+from deltarad.report.figures.nomogram import draw_nomogram
+from deltarad.report.figures.radscores import ScoredSet, draw_radscores
+from deltarad.report.figures.style import KIND_COLOURS, SET_TITLES
+from deltarad.report.tables.models import radscore_equation, signature_table, term_title
+from deltarad.report.words import Words, significant
+
+
+def signature_name(name: str) -> str:
+    return name.replace("combined", "signature")
+
+
+def with_rivals(name: str, results: Results) -> dict[str, ModelResult]:
+    """A model, its signature alone, and the comparators if they were fitted on the same patients."""
+    names = [name, signature_name(name)]
+    if results.models[name].patients == results.models[results.headline].patients:
+        names += [comparison.second for comparison in results.against_comparators]
+    return {name: results.models[name] for name in names}
+
+
+def labelled(models: dict[str, ModelResult], words: Words) -> dict[str, ModelResult]:
+    return {words.model(name): model for name, model in models.items()}
+
+
+def signature_blocks(name: str, results: Results, predictions: pd.DataFrame, words: Words) -> list[Block]:
+    lasso, signature, rule = (
+        results.lasso[name],
+        results.models[name].formula.signature,
+        results.settings.signature.penalty,
+    )
+    title = words.model_in_sentence(name)
+    selection = f"Of {lasso.offered} features, mRMR kept {len(lasso.candidates)}, and the LASSO"
+    tuning = Figure(
+        f"lasso-{name}",
+        f"LASSO selection for the {title}",
+        "(A) Cross-validated deviance ± 1 SE in the training set. (B) Coefficient paths, in colour for the "
+        "features kept. The dashed line is the chosen penalty, and the dotted line is the "
+        f"{'one-standard-error' if rule == 'min' else 'least-deviance'} penalty.",
+        partial(draw_lasso, lasso, rule),
+    )
+    if signature is None or not signature.inputs:
+        nothing = f"{selection} kept none. There is no signature: every patient has the same Radscore."
+        return [Paragraph(nothing), tuning]
+    penalty = significant(lasso.penalties[lasso.indices[rule]])
+    return [
+        Paragraph(
+            f"{selection} kept {len(signature.inputs)} of those (λ = {penalty}). "
+            f"A higher Radscore makes “{words.event}” more likely."
+        ),
+        radscore_equation(signature),
+        signature_table(name, signature, words),
+        tuning,
+        Figure(
+            f"radscores-{name}",
+            f"Radscores of the {title}, by outcome",
+            "Each dot is a patient, and boxes show the median and quartiles. Judge by the test set (B): "
+            "the Radscore was fitted to separate the training set (A).",
+            partial(draw_radscores, _scored_sets(name, results, predictions), words.other, words.event),
+        ),
+    ]
+
+
+def nomogram_block(name: str, results: Results, words: Words) -> Block:
+    model = results.models[name]
+    if model.nomogram is None:
+        return Paragraph(f"The {words.model_in_sentence(name)} kept no term, so it has no nomogram.")
+    titles = [term_title(axis.name, axis.kind, model, words) for axis in model.nomogram.axes]
+    return Figure(
+        f"nomogram-{name}",
+        f"Nomogram of the {words.model_in_sentence(name)}",
+        "Read each variable’s points off the top scale and add them. The probability lies directly below "
+        "the sum on the total points scale.",
+        partial(draw_nomogram, model.nomogram, titles, words.event, KIND_COLOURS[model.kind]),
+    )
+
+
+def roc_figure(name: str, results: Results, words: Words) -> Figure:
+    return Figure(
+        f"roc-{name}",
+        f"ROC curves of the {words.model_in_sentence(name)}",
+        "AUCs are given with DeLong 95% intervals. The drop from (A) to (B) shows how optimistic the training set is.",
+        partial(draw_roc, labelled(with_rivals(name, results), words)),
+    )
+
+
+def usefulness_figures(name: str, results: Results, words: Words) -> list[Block]:
+    title = words.model_in_sentence(name)
+    return [
+        Figure(
+            f"calibration-{name}",
+            f"Calibration of the {title}",
+            "Dots are groups of patients with exact 95% intervals, and the line is a lowess curve. A model "
+            "whose probabilities can be trusted follows the diagonal, with slope 1 and intercept 0; a slope "
+            "under 1 in (B) or (C) means that it is too sure of itself.",
+            partial(draw_calibration, results.models[name], words.event),
+        ),
+        Figure(
+            f"decision-{name}",
+            f"Decision curves of the {title}",
+            f"The net benefit of acting on a prediction of “{words.event}”. A model is useful at the "
+            "thresholds where its curve lies above both acting on all patients and acting on none.",
+            partial(draw_decision_curves, labelled(with_rivals(name, results), words)),
+        ),
+    ]
+
+
+def _scored_sets(name: str, results: Results, predictions: pd.DataFrame) -> list[ScoredSet]:
+    every = (found for analysis in results.analyses for found in analysis.characteristics)
+    summary = next(found for found in every if found.is_radscore and found.name == name)
+    sets = []
+    for set_name, contrast in (("train", summary.train), ("test", summary.test)):
+        rows = predictions[(predictions["model"] == name) & (predictions["set"] == set_name)]
+        others, events = (rows.loc[rows["outcome"] == value, "radscore"].to_numpy() for value in (0, 1))
+        sets.append(ScoredSet(SET_TITLES[set_name], others, events, contrast.p))
+    return sets

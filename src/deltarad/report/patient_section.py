@@ -1,0 +1,72 @@
+"""Who was studied."""
+
+from collections import Counter
+from functools import partial
+
+from deltarad.errors import listing
+from deltarad.evaluation.results import Count, Results
+from deltarad.report.blocks import Block, Figure, Items, Section
+from deltarad.report.figures.flow import Stage, draw_flow
+from deltarad.report.tables.patients import characteristics_table
+from deltarad.report.words import Words, capitalised
+
+REASONS_IN_DIAGRAM = 5
+
+
+def patient_section(results: Results, words: Words) -> Section:
+    caption = "Every patient listed is accounted for. One split serves every model."
+    blocks: list[Block] = [
+        Figure("patient-flow", "Patient flow", caption, partial(draw_flow, _stages(results, words)))
+    ]
+    by_reason: dict[str, list[str]] = {}
+    for exclusion in results.excluded:
+        by_reason.setdefault(f"Excluded, {exclusion.reason}", []).append(exclusion.patient)
+    if results.without_followup:
+        by_reason["No follow-up, so in the baseline analysis only"] = results.without_followup
+    if by_reason:
+        named = [
+            f"{reason} ({len(ids)}): {listing(ids, most=len(ids))}." for reason, ids in by_reason.items()
+        ]
+        blocks.append(Items(named, folded_under="The patients left out, by id"))
+    unavailable = (
+        [f"There are no LL models: {results.unavailable['LL']}."] if "LL" in results.unavailable else []
+    )
+    if results.notes or unavailable:
+        blocks.append(Items([*results.notes, *unavailable]))
+    blocks += [characteristics_table(analysis, words) for analysis in results.analyses]
+    return Section("Patients", blocks)
+
+
+def _stages(results: Results, words: Words) -> list[Stage]:
+    def outcomes(count: Count) -> str:
+        return f"{capitalised(words.other)}: {count.patients - count.events}; {words.event}: {count.events}"
+
+    stages = [Stage(["Patients listed", f"n = {results.listed}"])]
+    for analysis in results.analyses:
+        if analysis.timing == "baseline":
+            title, lost = "Baseline analysis" if words.has_change else "Analysed", _exclusions(results)
+        else:
+            lacking = len(results.without_followup)
+            title, lost = "Delta and follow-up analysis", [f"No follow-up (n = {lacking})"] if lacking else []
+        size = f"n = {analysis.everyone.patients}" + (
+            "" if words.one_lesion_each else f", with {analysis.lesions} target lesions"
+        )
+        sets = [
+            [f"{name} (n = {count.patients})", outcomes(count)]
+            for name, count in (("Training set", analysis.train), ("Test set", analysis.test))
+        ]
+        stages.append(Stage([title, size], lost, sets))
+    return stages
+
+
+def _exclusions(results: Results) -> list[str]:
+    if not results.excluded:
+        return []
+    reasons = Counter(exclusion.reason for exclusion in results.excluded).most_common()
+    if len(reasons) > REASONS_IN_DIAGRAM:
+        rest = sum(count for _, count in reasons[REASONS_IN_DIAGRAM - 1 :])
+        reasons = [*reasons[: REASONS_IN_DIAGRAM - 1], ("other reasons", rest)]
+    return [
+        f"Excluded (n = {len(results.excluded)})",
+        *(f"{capitalised(reason)}: {count}" for reason, count in reasons),
+    ]

@@ -1,0 +1,1 @@
+"""Results as rows of text, for the page, CSV and Word alike."""

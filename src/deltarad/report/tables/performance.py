@@ -1,0 +1,84 @@
+"""How well the models do, alone and against each other."""
+
+from collections.abc import Mapping
+
+from deltarad.evaluation.classification import Classification
+from deltarad.evaluation.performance import ModelResult
+from deltarad.evaluation.results import Results
+from deltarad.report.blocks import Row, Table
+from deltarad.report.words import Words, auc_text, difference_text, fixed, p_text, proportion_text
+
+CLASSIFICATION_COLUMNS = ["Accuracy", "Sensitivity", "Specificity"]
+
+
+def auc_table(results: Results, words: Words) -> Table:
+    rows = []
+    for name, model in results.models.items():
+        if words.is_shown(name):
+            empty = model.formula.signature is not None and not model.features
+            features = "no signature" if empty else str(len(model.features))
+            aucs = map(auc_text, (model.train, model.test, model.cross_validated))
+            cells = [words.model(name), str(model.patients), features, *aucs]
+            rows.append(Row(cells, "strong" if name == results.headline else "plain"))
+    return Table(
+        name="discrimination",
+        title="Discrimination of every model",
+        groups=[("", 3), ("AUC (95% CI)", 3)],
+        columns=["Model", "Patients", "Image features", "Training set", "Test set", "Cross-validated"],
+        rows=rows,
+        note="The headline is in bold. A training AUC is optimistic, and one test set is noisy: "
+        "quote the cross-validated figure. Picking the best row afterwards would overstate its worth.",
+    )
+
+
+def comparison_table(results: Results, words: Words) -> Table:
+    rows = [
+        Row(
+            [
+                f"{words.model(pair.first)} vs {words.model_in_sentence(pair.second)}",
+                *(
+                    cell
+                    for found in (pair.train, pair.test)
+                    for cell in (fixed(found.difference), p_text(found.p))
+                ),
+                difference_text(pair.cross_validated),
+                p_text(pair.cross_validated.p),
+            ]
+        )
+        for pair in [*results.against_comparators, *results.comparisons]
+        if words.is_shown(pair.first) and words.is_shown(pair.second)
+    ]
+    return Table(
+        name="comparisons",
+        title="Differences in AUC between models",
+        groups=[("", 1), ("Training set", 2), ("Test set", 2), ("Cross-validated", 2)],
+        columns=["Comparison", "ΔAUC", "P", "ΔAUC", "P", "ΔAUC (95% CI)", "P"],
+        rows=rows,
+        note="Paired DeLong tests in the two sets, and the corrected paired t test over the folds. "
+        "No P value is adjusted for the number of comparisons.",
+    )
+
+
+def threshold_table(models: Mapping[str, ModelResult], words: Words) -> Table:
+    rows = [
+        Row(
+            [
+                words.model(name),
+                fixed(model.threshold),
+                *classification_cells(model.details["test"].at_threshold),
+            ]
+        )
+        for name, model in models.items()
+    ]
+    return Table(
+        name="classification",
+        title="Classification of the test set",
+        columns=["Model", "Threshold", *CLASSIFICATION_COLUMNS],
+        rows=rows,
+        note=f"A probability at or above the training set’s Youden threshold is called {words.event}. "
+        "Exact 95% intervals are in brackets.",
+    )
+
+
+def classification_cells(found: Classification) -> list[str]:
+    return [proportion_text(share) for share in (found.accuracy, found.sensitivity, found.specificity)]

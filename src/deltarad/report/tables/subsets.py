@@ -1,0 +1,62 @@
+"""Subgroups and the biomarker."""
+
+from deltarad.evaluation.results import Results
+from deltarad.evaluation.subsets import BiomarkerResult, Rival, SubgroupResult
+from deltarad.report.blocks import Row, Table
+from deltarad.report.tables.performance import CLASSIFICATION_COLUMNS, classification_cells
+from deltarad.report.words import DASH, Words, auc_text, capitalised, p_phrase, p_text
+
+OUT_OF_FOLD = "Each patient is scored only by models that were fitted without them."
+
+
+def subgroup_table(number: int, found: SubgroupResult, results: Results, words: Words) -> Table:
+    names = dict.fromkeys([results.headline, *(name for group in found.groups for name in group.aucs)])
+    rows = []
+    for name in filter(words.is_shown, names):
+        rows.append(Row([words.model(name), "", "", "", ""], "heading"))
+        for group in found.groups:
+            auc = auc_text(group.aucs[name]) if group.aucs else "too few patients"
+            p = p_text(group.against_rest[name].p) if group.against_rest else DASH
+            events = f"{group.events} ({group.events / group.patients:.0%})"
+            rows.append(Row([capitalised(group.level), str(group.patients), events, auc, p], "indented"))
+    note = f"{OUT_OF_FOLD} P is from DeLong’s unpaired test against the other subgroups together."
+    if found.event_rate_p is not None:
+        note += f" For the difference in outcome between subgroups, {p_phrase(found.event_rate_p)}."
+    if found.missing:
+        note += f" Patients with no value, who are not in this table: {found.missing}."
+    return Table(
+        name=f"subgroups-{number}",
+        title=f"Performance in subgroups: {words.variable(found.factor)}",
+        columns=["Subgroup", "Patients", capitalised(words.event), "AUC (95% CI)", "P"],
+        rows=rows,
+        note=note,
+    )
+
+
+def biomarker_table(found: BiomarkerResult, marker: Rival, results: Results, words: Words) -> Table:
+    chosen = results.settings.biomarker
+    title = f"{words.variable(chosen.column or '')} ≥ {chosen.threshold:g}"
+    rivals = {title: marker} | {
+        words.model(name): rival for name, rival in found.models.items() if words.is_shown(name)
+    }
+    rows = [
+        Row(
+            [
+                name,
+                *classification_cells(rival.at_threshold),
+                p_text(rival.mcnemar_p),
+                auc_text(rival.auc),
+                p_text(rival.delong.p if rival.delong else None),
+            ]
+        )
+        for name, rival in rivals.items()
+    ]
+    return Table(
+        name="biomarker",
+        title=f"The models against {title}, in the {found.patients} patients who have it",
+        columns=["Predictor", *CLASSIFICATION_COLUMNS, "P (McNemar)", "AUC (95% CI)", "P (DeLong)"],
+        rows=rows,
+        note=f"The marker is positive in {found.positive} patients, and a positive marker is taken to predict "
+        f"{words.event if chosen.positive_predicts_event else words.other}. {OUT_OF_FOLD} Thresholds come from "
+        "those same fits. Both tests are against the marker; McNemar’s exact test compares accuracy.",
+    )

@@ -1,0 +1,92 @@
+"""From a preset, a TOML file and the caller's overrides to one `Settings`."""
+
+import tomllib
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, get_args, get_origin
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from deltarad.errors import InputError, suggestion
+from deltarad.files import read_text
+from deltarad.settings.study import PRESETS, Settings
+
+SettingsSource = str | PathLike[str] | Mapping[str, Any] | None
+
+
+def load_settings(*sources: SettingsSource, preset: str | None = None) -> Settings:
+    """Later sources override earlier ones key by key, and all of them override the preset."""
+    chosen: dict[str, Any] = {}
+    for source in sources:
+        if source is not None:
+            layer = source if isinstance(source, Mapping) else _read_toml(Path(source))
+            chosen = _merged(chosen, _as_meant(layer, Settings))
+    if preset is not None:
+        chosen["preset"] = preset.lower()
+    try:
+        return Settings.model_validate(_merged(PRESETS.get(str(chosen.get("preset")), {}), chosen))
+    except ValidationError as error:
+        files = [str(source) for source in sources if isinstance(source, str | PathLike)]
+        where = " or ".join(files) or "settings"
+        raise InputError(*(f"{where}: {_explain(detail)}" for detail in error.errors())) from None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Write each line as key = value, "
+            'with text in straight quotes ("like this") and a point in decimals.'
+        ) from None
+
+
+def _merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in overrides.items():
+        both_tables = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = _merged(merged[key], value) if both_tables else value
+    return merged
+
+
+def _as_meant(typed: Mapping[str, Any], section: type[BaseModel]) -> dict[str, Any]:
+    """Forgive the letter case of keys and choices, and one name where a list of names belongs."""
+    meant = {}
+    for typed_key, value in typed.items():
+        key = typed_key.lower() if typed_key.lower() not in typed else typed_key
+        annotation = section.model_fields[key].annotation if key in section.model_fields else None
+        if isinstance(value, Mapping) and key in _subsections(section):
+            value = _as_meant(value, _subsections(section)[key])
+        elif isinstance(value, str) and get_origin(annotation) is tuple:
+            value = [value]
+        elif isinstance(value, str) and value.strip().lower() in get_args(annotation):
+            value = value.strip().lower()
+        elif isinstance(value, bool) and str in get_args(annotation):
+            value = str(value)
+        meant[key] = value
+    return meant
+
+
+def _subsections(section: type[BaseModel]) -> dict[str, type[BaseModel]]:
+    defaults = {key: field.default for key, field in section.model_fields.items()}
+    return {key: type(default) for key, default in defaults.items() if isinstance(default, BaseModel)}
+
+
+def _explain(detail: ErrorDetails) -> str:
+    path = [str(part) for part in detail["loc"]]
+    tables = _subsections(Settings)
+    table = path[0] if len(path) > 1 and path[0] in tables else None
+    key = path[1] if table else path[0]
+    name = f"[{table}] {key}" if table else key
+    if detail["type"] != "extra_forbidden":
+        value = "" if isinstance(detail["input"], Mapping) else f" = {detail['input']!r}"
+        return f"{name}{value}: {detail['msg'].removeprefix('Value error, ')}."
+    homes = [f"under [{home}]" for home, section in tables.items() if key in section.model_fields]
+    if key in Settings.model_fields:
+        homes = ["at the top, above the first table"]
+    if homes:
+        return f"{name} is not a setting there. It belongs {' or '.join(homes)}."
+    known = list((tables[table] if table else Settings).model_fields)
+    return f"{name} is not a setting.{suggestion(key, known) or ' Choose from: ' + ', '.join(known) + '.'}"

@@ -1,0 +1,104 @@
+"""Every key of `study.toml`. The defaults are the `standard` preset."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from deltarad.settings.extraction import PAPER_EXTRACTION, ExtractionSettings
+from deltarad.settings.section import Section
+
+ChangeKind = Literal["by sign", "relative", "absolute"]
+Criterion = Literal["aic", "bic", "p"]
+PenaltyRule = Literal["min", "1se"]
+
+
+class OutcomeSettings(Section):
+    column: str | None = None
+    event: str | None = None
+
+
+class ClinicalSettings(Section):
+    factors: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    subgroups: tuple[str, ...] = ()
+    centre: str | None = None
+
+
+class BiomarkerSettings(Section):
+    column: str | None = None
+    threshold: float = 1.0
+    positive_predicts_event: bool = False
+
+
+class ColumnSettings(Section):
+    patient: str = "patient"
+    diameter: str | None = None
+    volume: str | None = None
+    sizes: tuple[str, ...] = ()
+    excluded: str = "excluded"
+    ignore: tuple[str, ...] = ()
+    trusted: tuple[str, ...] = ()
+
+
+class VisitSettings(Section):
+    baseline: str = "baseline"
+    followup: str = "followup"
+    absent_means_vanished: bool = False
+
+
+class SplitSettings(Section):
+    column: str | None = None
+    test_share: float = Field(0.3, ge=0.1, le=0.5)
+
+
+class ChangeSettings(Section):
+    kind: ChangeKind = "by sign"
+
+
+class SignatureSettings(Section):
+    clip_outliers: bool = True
+    mrmr_features: int = Field(30, ge=1, le=200)
+    folds: int = Field(10, ge=3, le=100)
+    penalty: PenaltyRule = "min"
+
+
+class CombinedSettings(Section):
+    elimination: Criterion = "aic"
+
+
+class ValidationSettings(Section):
+    repeats: int = Field(10, ge=1, le=200)
+    folds: int = Field(5, ge=2, le=20)
+
+
+class ReportSettings(Section):
+    title: str = "Radiomics study"
+    synthetic: bool = False
+    labels: dict[str, str] = {}
+
+
+class Settings(Section):
+    preset: Literal["standard", "paper"] = "standard"
+    seed: int = Field(0, ge=0)
+    outcome: OutcomeSettings = OutcomeSettings()
+    clinical: ClinicalSettings = ClinicalSettings()
+    biomarker: BiomarkerSettings = BiomarkerSettings()
+    columns: ColumnSettings = ColumnSettings()
+    visits: VisitSettings = VisitSettings()
+    split: SplitSettings = SplitSettings()
+    extraction: ExtractionSettings = ExtractionSettings()
+    change: ChangeSettings = ChangeSettings()
+    signature: SignatureSettings = SignatureSettings()
+    combined: CombinedSettings = CombinedSettings()
+    validation: ValidationSettings = ValidationSettings()
+    report: ReportSettings = ReportSettings()
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "standard": {},
+    "paper": {
+        "extraction": PAPER_EXTRACTION,
+        "change": {"kind": "relative"},
+        "signature": {"clip_outliers": False},
+    },
+}

@@ -1,0 +1,1 @@
+"""A seeded synthetic study like the paper's, written as real image files."""

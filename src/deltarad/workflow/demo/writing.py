@@ -1,0 +1,70 @@
+"""`demo`: write the synthetic study, and run it like any other."""
+
+from functools import partial
+from hashlib import sha256
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from deltarad.cohort.writing import write_csv
+from deltarad.errors import InputError
+from deltarad.workflow.demo.images import write_scans
+from deltarad.workflow.demo.patients import invent_patients
+from deltarad.workflow.run import Finished, run
+from deltarad.workflow.study_folder import SETTINGS_FILE
+from deltarad.workflow.workers import progress, worker_pool
+
+DEFAULT_FOLDER = "deltarad-demo"
+STAMP_FILE = ".deltarad-demo"
+EDITABLE_FILES = (SETTINGS_FILE, "scans.csv", "patients.csv")
+
+
+def demo(
+    folder: str | PathLike[str] = DEFAULT_FOLDER,
+    *,
+    seed: int = 0,
+    preset: str | None = None,
+    jobs: int | None = None,
+) -> Finished:
+    """Write a synthetic study into `folder`, and its results into `folder/results`."""
+    study = Path(folder)
+    write_study(study, seed=seed, jobs=jobs)
+    return run(study, study / "results", preset=preset, jobs=jobs)
+
+
+def write_study(study: Path, *, seed: int, jobs: int | None) -> None:
+    _check_free(study)
+    (study / "scans").mkdir(parents=True, exist_ok=True)
+    (study / STAMP_FILE).write_text(_fingerprint(study), encoding="utf-8")
+    patients = invent_patients(seed)
+    with worker_pool(jobs) as executor:
+        written = executor.map(partial(write_scans, study=study), patients)
+        doing = f"Writing {len(patients)} synthetic patients"
+        rows = [row for rows in progress(written, total=len(patients), doing=doing) for row in rows]
+    write_csv(pd.DataFrame(rows), study / "scans.csv")
+    clinical = [
+        {"patient": patient.id, "hospital": patient.scanner.centre, **patient.clinical}
+        for patient in patients
+    ]
+    write_csv(pd.DataFrame(clinical), study / "patients.csv")
+    (study / SETTINGS_FILE).write_bytes(files("deltarad.workflow.demo").joinpath(SETTINGS_FILE).read_bytes())
+    (study / STAMP_FILE).write_text(_fingerprint(study), encoding="utf-8")
+
+
+def _fingerprint(study: Path) -> str:
+    contents = (path.read_bytes() for path in map(study.joinpath, EDITABLE_FILES) if path.is_file())
+    return sha256(b"".join(contents)).hexdigest()
+
+
+def _check_free(study: Path) -> None:
+    """Only an untouched demo is written over: it is the example of a study, and users edit it into theirs."""
+    if not study.exists() or (study.is_dir() and not any(study.iterdir())):
+        return
+    stamp = study / STAMP_FILE
+    if not stamp.is_file() or stamp.read_text(encoding="utf-8") != _fingerprint(study):
+        raise InputError(
+            f"{study} holds files that the demo did not write, or that have been edited since. "
+            f"Give a new folder, or analyse this one with: deltarad run {study} -o {study / 'results'}"
+        )
