@@ -1,6 +1,8 @@
+import json
 import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import settings
 
@@ -19,3 +21,12 @@ def reference_data():
             pytest.fail(reason)
         pytest.skip(reason)
     return folder
+
+
+@pytest.fixture(scope="session")
+def ispy2(reference_data):
+    """R's answers for the combined model, by file stem, and the rows that they were computed on."""
+    folder = reference_data / "reference" / "ispy2"
+    answers = {path.stem: json.loads(path.read_text()) for path in folder.glob("*.json")}
+    rows = pd.read_csv(folder / "input.csv")
+    return answers | {"train": rows[rows.train == 1], "test": rows[rows.train == 0], "folder": folder}

@@ -12,7 +12,7 @@ from deltarad.errors import InputError, Problems
 
 _WORDS = {"positive": 1.0, "pos": 1.0, "+": 1.0, "negative": 0.0, "neg": 0.0}
 _NOT_MEASURED = {"notdone", "nottested", "nd"}
-_SPELLINGS = str.maketrans({"≥": ">=", "≤": "<=", "＜": "<", "＞": ">", "–": "-", "%": "", " ": ""})
+_SPELLINGS = str.maketrans({"≥": ">=", "≤": "<=", "\uff1c": "<", "\uff1e": ">", "–": "-", "%": "", " ": ""})
 
 
 def read_biomarker(table: Table, column: str, threshold: float) -> Floats:
@@ -26,13 +26,19 @@ def read_biomarker(table: Table, column: str, threshold: float) -> Floats:
             f"of {threshold:g}. Write the value, a range on one side of it, or leave the cell empty."
         )
     problems.raise_if_any()
-    numbers = [value for text in texts if (value := _number(text)) is not None and not math.isnan(value)]
-    if threshold >= 1 and numbers and max(numbers) <= 1 and np.mean([0 < v < 1 for v in numbers]) > 0.25:
+    if threshold >= 1 and _are_fractions(texts):
         raise InputError(
             f"{table.name}: '{column}' holds fractions up to 1, as Excel stores percentages, but the "
-            f"threshold is {threshold:g}. Write percentages, or set [biomarker] threshold = {threshold / 100:g}."
+            f"threshold is {threshold:g}. Write percentages, or set "
+            f"[biomarker] threshold = {threshold / 100:g}."
         )
     return np.array(positive, dtype=np.float64)
+
+
+def _are_fractions(texts: list[str]) -> bool:
+    numbers = [value for text in texts if (value := _number(text)) is not None and not math.isnan(value)]
+    has_percent = any(text.endswith("%") and text[0].isdigit() for text in texts)
+    return not has_percent and max(numbers, default=0) <= 1 and any(0 < value < 1 for value in numbers)
 
 
 def _number(text: str) -> float | None:

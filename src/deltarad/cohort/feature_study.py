@@ -1,7 +1,5 @@
 """A cohort from tables alone: a study of features, or one wide table."""
 
-import numpy as np
-
 from deltarad.cohort.cohort import Cohort, check_enough, check_same_patients, lesion_notes
 from deltarad.cohort.giveaways import check_giveaways
 from deltarad.cohort.imported import imported_lesions, read_measurements, whole_patient_rows
@@ -57,7 +55,7 @@ def _read_features(
 
 def _without_values(rows: list[LesionRow], measured: Measurements) -> list[str]:
     has_values: dict[str, bool] = {}
-    for row, blank in zip(rows, np.isnan(measured.values).all(axis=1), strict=True):
+    for row, blank in zip(rows, measured.blank_rows, strict=True):
         if row.visit is Visit.BASELINE:
             has_values[row.patient] = has_values.get(row.patient, False) or not blank
     return [patient for patient, has_any in has_values.items() if not has_any]

@@ -69,7 +69,7 @@ def imported_lesions(
     names = [measure.name for measure in measured.measures]
     sizes = [names.index(name) for name in (measured.diameter, measured.volume) if name]
     values = measured.values.copy()
-    blank = np.isnan(values).all(axis=1) & bool(names)
+    blank = measured.blank_rows
     has_names = any(row.lesion for row in rows)
     for index, row in enumerate(rows):
         if not row.lesion and row.state is State.MEASURED:

@@ -31,6 +31,10 @@ class Measurements:
     diameter: str | None
     volume: str | None
 
+    @property
+    def blank_rows(self) -> Bools:
+        return np.asarray(np.isnan(self.values).all(axis=1) & bool(self.measures))
+
 
 @dataclass(frozen=True)
 class LesionTable:
@@ -70,7 +74,7 @@ class LesionTable:
 
     @property
     def first_lesions(self) -> Ints:
-        return self.lesion_counts.cumsum() - self.lesion_counts
+        return np.asarray(self.lesion_counts.cumsum() - self.lesion_counts)
 
     @property
     def has_followup(self) -> Bools:

@@ -45,7 +45,8 @@ def read_table(source: TableSource, ids: Sequence[str]) -> Table:
     if isinstance(source, pd.DataFrame):
         frame = source.reset_index() if source.index.name not in (None, *source.columns) else source
         cells = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
-        name, grids = "the table", iter[Grid]([[list(frame.columns), *cells]])
+        name = "the table"
+        grids: Iterable[Grid] = [[list(frame.columns), *cells]]
     else:
         name, grids = Path(source).name, _grids(Path(source))
     keys = {name_key(id_name) for id_name in ids}
@@ -74,7 +75,7 @@ def _grids(path: Path) -> Iterator[Grid]:
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
         for sheet in workbook.sheet_names:
-            yield workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+            yield workbook.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(f"{path.name} is not a readable workbook ({error}). Save it again.") from None
 

@@ -67,7 +67,7 @@ def lesions_found(scan: Scan, found: ScanOutline | ScanRecord) -> list[tuple[Les
     problems = Problems()
     lesions: list[tuple[LesionRow, int | None]] = []
     for index, (mask, row) in enumerate(zip(scan.masks, scan.rows, strict=True)):
-        positions = [position for position, lesion in enumerate(found.lesions) if lesion.mask_index == index]
+        positions = [at for at in range(len(found.lesions)) if found.lesions[at].mask_index == index]
         if row.state is State.MEASURED or not mask.label:
             lesions += [
                 (replace(row, lesion=found.lesions[position].name, state=State.MEASURED), position)

@@ -22,7 +22,7 @@ class Track:
 def track_lesions(
     rows: Sequence[LesionRow], problems: Problems, *, absent_means_vanished: bool
 ) -> list[Track]:
-    """The tracks of every patient whose lesions can be followed; what is wrong with the rest goes to `problems`."""
+    """The tracks of each patient whose lesions can be followed. The rest go to `problems`."""
     by_patient: dict[str, list[int]] = {}
     for index, row in enumerate(rows):
         by_patient.setdefault(row.patient, []).append(index)

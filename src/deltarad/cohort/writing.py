@@ -14,5 +14,5 @@ def write_csv(frame: pd.DataFrame, path: Path, *, encoding: str = "utf-8") -> No
     safe = frame.copy()
     for position, dtype in enumerate(frame.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
-            safe.isetitem(position, frame.iloc[:, position].map(guarded))
+            safe.isetitem(position, frame.iloc[:, position].map(guarded).tolist())
     safe.rename(columns=guarded).to_csv(path, index=False, encoding=encoding)

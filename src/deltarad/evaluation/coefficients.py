@@ -6,9 +6,8 @@ from scipy.special import expit
 
 from deltarad.evaluation.roc import Z_95
 from deltarad.modelling.logistic import LogisticFit, firth, information
-from deltarad.modelling.nomogram import term_name
 from deltarad.modelling.regression import Regression
-from deltarad.modelling.terms import CategoricalTerm
+from deltarad.modelling.terms import CategoricalTerm, term_name
 from deltarad.record import Record
 
 BRACKET_STEPS = 200

@@ -60,7 +60,7 @@ class ModelResult(Record):
     fold_aucs: list[float]
     threshold: float
     formula: Formula
-    fit: str | None
+    is_firth: bool
     coefficients: list[Coefficient]
     nomogram: Nomogram | None
     details: dict[str, SetDetails]
@@ -88,7 +88,7 @@ def summarise(trial: Trial, folds: int) -> ModelResult:
         fold_aucs=trial.out_of_fold.fold_aucs.tolist(),
         threshold=trial.threshold,
         formula=formula,
-        fit=regression and ("Firth" if regression.fit.is_firth else "maximum likelihood"),
+        is_firth=regression is not None and regression.fit.is_firth,
         coefficients=coefficient_table(regression) if regression else [],
         nomogram=build_nomogram(formula.intercept, trial.fitted.blocks),
         details={

@@ -44,9 +44,12 @@ def strata(table: LesionTable, outcome: Bools) -> Ints:
 def training_split(groups: Ints, settings: Settings) -> Bools:
     random = np.random.default_rng([settings.seed, SPLIT_STREAM])
     training = np.ones(len(groups), dtype=bool)
+    dealt = 0
     for group in np.unique(groups):
         members = random.permutation(np.flatnonzero(groups == group))
-        training[members[: round(settings.split.test_share * len(members))]] = False
+        dealt += len(members)
+        # Rounding the running total keeps the whole test set, too, at its share.
+        training[members[: round(settings.split.test_share * dealt) - (~training).sum()]] = False
     return training
 
 

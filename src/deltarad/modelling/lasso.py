@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deltarad.arrays import Floats, Ints
-from deltarad.modelling.lasso_solver import solve_path
+from deltarad.modelling.lasso_solver import ROW_BLOCK, solve_path
 from deltarad.modelling.mrmr import LEAST_RELATIVE_SPREAD
 from deltarad.settings.study import PenaltyRule
 
@@ -15,7 +15,7 @@ HELD_OUT_PROBABILITY_FLOOR = 1e-5
 # The error in the optimality conditions, as a share of the penalty, before the last Newton step.
 PATH_TOLERANCE = 1e-6
 # The folds only rank penalties, which takes fewer digits than the coefficients do.
-FOLD_TOLERANCE = 3e-3
+FOLD_TOLERANCE = 1.5e-3
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def cross_validate_lasso(features: Floats, outcome: Floats, folds: Ints) -> Lass
     scores = np.empty((len(outcome), len(penalties)))
     held_out = folds == np.unique(folds)[:, None]
     for rows in held_out:
-        path = lasso_path(columns[:, ~rows], outcome[~rows], penalties, FOLD_TOLERANCE)
+        path = lasso_path(columns.compress(~rows, axis=1), outcome[~rows], penalties, FOLD_TOLERANCE)
         scores[rows] = path[:, 0] + features[rows] @ path[:, 1:].T
     limit = np.log(1 / HELD_OUT_PROBABILITY_FLOOR - 1)
     losses = 2 * np.log1p(np.exp(np.clip(scores * (1 - 2 * outcome)[:, None], -limit, limit)))
@@ -59,15 +59,17 @@ def lasso_path(columns: Floats, outcome: Floats, penalties: Floats, tolerance: f
     path[:, 0] = np.log(rate / (1 - rate))
     if outcome.min() < outcome.max():
         solve_path(design, outcome, penalties, tolerance, path)
+    path = path[:, : len(columns) + 1]
     path[:, 1:] /= scales
     path[:, 0] -= path[:, 1:] @ means
     return path
 
 
 def _standardised(columns: Floats) -> tuple[Floats, Floats, Floats]:
-    design = np.ones((len(columns) + 1, columns.shape[1]))
+    design = np.zeros((ROW_BLOCK * (len(columns) // ROW_BLOCK + 1), columns.shape[1]))
+    design[0] = 1
     means = columns.mean(axis=1)
-    centred = np.subtract(columns, means[:, None], out=design[1:])
+    centred = np.subtract(columns, means[:, None], out=design[1 : len(columns) + 1])
     scales = np.sqrt(np.einsum("ij,ij->i", centred, centred) / columns.shape[1])
     scales[scales <= LEAST_RELATIVE_SPREAD * np.abs(means)] = np.inf
     centred /= scales[:, None]

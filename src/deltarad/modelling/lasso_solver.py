@@ -1,8 +1,11 @@
 """The LASSO logistic path, by Newton steps on an active set.
 
-Each penalty starts from the extrapolated path. The Hessian is kept in swept form, so that a feature
-enters or leaves in O(p^2), and it is rebuilt only when the steps stop converging quickly.
-Row 0 of `design` is the intercept's column of ones, and is not penalised.
+Each penalty starts from what the last quadratic model predicts, corrected by how far off the
+prediction before it was. The Hessian is kept in swept form, so that a feature enters or leaves in
+O(p^2), and it is rebuilt only when the steps stop converging quickly.
+
+Row 0 of `design` is the intercept's column of ones, and is not penalised. Rows of zeros pad it to
+a multiple of `ROW_BLOCK`, so that every loop over coefficients runs in whole vectors.
 """
 
 import math
@@ -12,22 +15,23 @@ import numpy as np
 from deltarad.arrays import Floats
 from deltarad.compiled import summing_kernel
 
+ROW_BLOCK = 32
 MAX_STEPS = 200
 # Added to the Hessian's diagonal so that collinear features stay solvable. It moves no solution.
 DAMPING = 1e-9
 # A step that leaves more than this share of the error has a stale Hessian.
 SLOW_CONVERGENCE = 0.1
-ROUNDING = 1e-13
+ROUNDING = 1e-12
+# So many factors of at most 2 cannot overflow.
+PRODUCT_LENGTH = 1000
 
 
 @summing_kernel
 def solve_path(design: Floats, outcome: Floats, penalties: Floats, tolerance: float, path: Floats) -> None:
     """Fill `path` (penalty x coefficient), whose first row comes in holding the null model."""
     size, count = design.shape
-    scratch = np.zeros((8, size))
-    beta, accepted, gradient, signs, pull, move = (
-        scratch[0], scratch[1], scratch[2], scratch[3], scratch[4], scratch[5]
-    )  # fmt: skip
+    beta, accepted, predicted = np.zeros(size), np.zeros(size), np.zeros(size)
+    gradient, signs, pull, move = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size)
     weights, work = np.zeros(count), np.zeros(count)
     swept = np.zeros((size, size))
     beta[0] = path[0, 0]
@@ -35,9 +39,11 @@ def solve_path(design: Floats, outcome: Floats, penalties: Floats, tolerance: fl
     for index in range(len(penalties)):
         penalty = penalties[index]
         least_objective = last_error = math.inf
-        for j in range(size if index > 1 else 0):
-            guess = 2 * beta[j] - path[index - 2, j]
-            if guess * beta[j] > 0:
+        if index:
+            _newton_step(swept, signs, gradient, penalty, beta, pull, move)
+        for j in range(size):
+            guess, predicted[j] = beta[j] + path[index - 1, j] - predicted[j], beta[j]
+            if index and guess * beta[j] > 0:
                 beta[j] = guess
         for _ in range(MAX_STEPS):
             objective = _evaluate(design, outcome, beta, gradient, weights, work)
@@ -54,7 +60,7 @@ def solve_path(design: Floats, outcome: Floats, penalties: Floats, tolerance: fl
                 stale = True
                 continue
             if stale or error > SLOW_CONVERGENCE * last_error:
-                _rebuild(design, weights, beta, signs, swept, work)
+                _rebuild(design, weights, beta, signs, swept, work, pull)
             stale, least_objective, last_error = False, objective, error
             for j in range(size):
                 accepted[j] = beta[j]
@@ -72,70 +78,88 @@ def _evaluate(
     """The mean negative log-likelihood; also fills the log-likelihood's gradient and the row weights."""
     size, count = design.shape
     for i in range(count):
-        work[i] = beta[0]
-    for j in range(1, size):
-        coefficient = beta[j]
-        if coefficient != 0:
-            for i in range(count):
-                work[i] += coefficient * design[j, i]
-    loss, product = 0.0, 1.0
-    for i in range(count):
-        weights[i] = math.exp(-abs(work[i]))
-        # One logarithm of a product costs far less than one for each row.
-        product *= 1 + weights[i]
-        if product > 1e200:
-            loss, product = loss + math.log(product), 1.0
-    for i in range(count):
-        score, larger = work[i], 1 / (1 + weights[i])
-        smaller = weights[i] * larger
-        loss += (score if score > 0 else 0.0) - outcome[i] * score
-        work[i] = outcome[i] - (larger if score > 0 else smaller)
-        weights[i] = larger * smaller
-    for j in range(size):
-        total = 0.0
+        work[i] = 0.0
+    for block in range(size // 4):
+        j = 4 * block
+        a, b, c, d = beta[j], beta[j + 1], beta[j + 2], beta[j + 3]
         for i in range(count):
-            total += design[j, i] * work[i]
-        gradient[j] = total / count
-    return (loss + math.log(product)) / count
+            work[i] += a * design[j, i] + b * design[j + 1, i] + c * design[j + 2, i] + d * design[j + 3, i]
+    loss = 0.0
+    for start in range(0, count, PRODUCT_LENGTH):
+        # One logarithm of a product costs far less than one for each row.
+        product = 1.0
+        for i in range(max(start, 0), min(start + PRODUCT_LENGTH, count)):
+            score = work[i]
+            odds = _exp_of_minus(abs(score))
+            larger = 1 / (1 + odds)
+            product *= 1 + odds
+            loss += (score if score > 0 else 0.0) - outcome[i] * score
+            work[i] = (outcome[i] - (larger if score > 0 else odds * larger)) / count
+            weights[i] = odds * larger * larger / count
+        loss += math.log(product)
+    _multiply(design, work, gradient, size)
+    return float(loss / count)
+
+
+@summing_kernel
+def _exp_of_minus(value: float) -> float:
+    """exp(-value) within 1e-13, by a series and eight squarings. `math.exp` does not vectorise."""
+    x = -(value if value < 64 else 64.0) / 256
+    power = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720))))))
+    for _ in range(8):
+        power *= power
+    return power
+
+
+@summing_kernel
+def _multiply(matrix: Floats, vector: Floats, product: Floats, rows: int) -> None:
+    """At least the first `rows` entries of matrix @ vector. At this size a call to BLAS is slower."""
+    for block in range((rows + 3) // 4):
+        j = 4 * block
+        a = b = c = d = 0.0
+        for i in range(len(vector)):
+            a += matrix[j, i] * vector[i]
+            b += matrix[j + 1, i] * vector[i]
+            c += matrix[j + 2, i] * vector[i]
+            d += matrix[j + 3, i] * vector[i]
+        product[j], product[j + 1], product[j + 2], product[j + 3] = a, b, c, d
 
 
 @summing_kernel
 def _rebuild(
-    design: Floats, weights: Floats, beta: Floats, signs: Floats, swept: Floats, work: Floats
+    design: Floats, weights: Floats, beta: Floats, signs: Floats, swept: Floats, work: Floats, row: Floats
 ) -> None:
     """Compute the Hessian afresh, and sweep it on the intercept and the non-zero coefficients."""
     size, count = design.shape
     for j in range(size):
         for i in range(count):
             work[i] = weights[i] * design[j, i]
+        _multiply(design, work, row, j + 1)
         for k in range(j + 1):
-            total = 0.0
-            for i in range(count):
-                total += work[i] * design[k, i]
-            swept[j, k] = swept[k, j] = total / count
+            swept[j, k] = swept[k, j] = row[k]
         swept[j, j] += DAMPING
     for j in range(size):
         signs[j] = 0.0 if j == 0 or beta[j] == 0 else math.copysign(1.0, beta[j])
         if j == 0 or beta[j] != 0:
-            _sweep(swept, j)
+            _sweep(swept, j, row)
 
 
 @summing_kernel
-def _sweep(swept: Floats, pivot: int) -> None:
+def _sweep(swept: Floats, pivot: int, row: Floats) -> None:
     """Move a coefficient into the active set, or out of it.
 
     Where rows and columns are active, the matrix holds minus the Hessian's inverse.
     """
     size = len(swept)
     inverse = 1 / swept[pivot, pivot]
-    for j in range(size):
-        if j != pivot:
-            entry = swept[j, pivot]
-            for k in range(size):
-                swept[j, k] -= entry * inverse * swept[pivot, k]
-            swept[j, pivot] = entry * abs(inverse)
     for k in range(size):
-        swept[pivot, k] *= abs(inverse)
+        row[k] = swept[pivot, k]
+    for j in range(size):
+        factor = row[j] * inverse
+        for k in range(size):
+            swept[j, k] -= factor * row[k]
+    for k in range(size):
+        swept[pivot, k] = swept[k, pivot] = row[k] * abs(inverse)
     swept[pivot, pivot] = -inverse
 
 
@@ -147,20 +171,17 @@ def _newton_step(
     size = len(beta)
     for _ in range(4 * size):
         for j in range(size):
-            pull[j] = gradient[j] - penalty * signs[j] if j == 0 or signs[j] != 0 else 0.0
+            pull[j] = penalty * signs[j] - gradient[j] if j == 0 or signs[j] != 0 else 0.0
+        _multiply(swept, pull, move, size)
         length, leaving = 1.0, 0
         for j in range(size):
-            total = 0.0
-            for k in range(size):
-                total -= swept[j, k] * pull[k]
-            move[j] = total
-            if total * signs[j] < 0 and -beta[j] / total < length:
-                length, leaving = -beta[j] / total, j
+            if move[j] * signs[j] < 0 and -beta[j] / move[j] < length:
+                length, leaving = -beta[j] / move[j], j
         strongest, entering = penalty * (1 + 1e-10), 0
         for j in range(size):
             if j == 0 or signs[j] != 0:
                 beta[j] += length * move[j]
-                gradient[j] -= length * pull[j]
+                gradient[j] += length * pull[j]
             else:
                 gradient[j] += length * move[j]
                 if abs(gradient[j]) > strongest:
@@ -171,4 +192,4 @@ def _newton_step(
             signs[entering] = math.copysign(1.0, gradient[entering])
         else:
             return
-        _sweep(swept, leaving if leaving else entering)
+        _sweep(swept, leaving if leaving else entering, pull)

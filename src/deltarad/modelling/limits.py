@@ -17,7 +17,8 @@ class Limits:
     high: Floats
 
     def apply(self, values: Floats) -> Floats:
-        bounded = np.minimum(np.maximum(values, self.low), self.high)
+        bounded = np.maximum(values, self.low)
+        np.minimum(bounded, self.high, out=bounded)
         np.copyto(bounded, self.missing, where=~np.isfinite(values))
         return bounded
 
@@ -32,10 +33,12 @@ def learn_limits(values: Floats, *, clip: bool, unclipped: tuple[int, ...] = ())
 
 def column_quantiles(values: Floats, shares: Floats) -> Floats:
     """`np.nanquantile` along the rows, which is a hundred times slower on wide tables."""
-    finite = np.isfinite(values)
-    ordered = np.where(finite, values, np.nan).T.copy()
+    ordered = values.T.copy()
+    finite = np.isfinite(ordered)
+    np.copyto(ordered, np.inf, where=~finite)
     ordered.sort(axis=1)
-    position = shares[:, None] * np.maximum(finite.sum(axis=0) - 1, 0)
+    position = shares[:, None] * np.maximum(np.count_nonzero(finite, axis=1) - 1, 0)
     columns = np.arange(len(ordered))
     below, above = ordered[columns, position.astype(int)], ordered[columns, np.ceil(position).astype(int)]
+    below[np.isinf(below)] = np.nan
     return np.asarray(below + position % 1 * (above - below))

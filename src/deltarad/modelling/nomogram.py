@@ -4,15 +4,16 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from deltarad.arrays import Floats
 from deltarad.modelling.regression import Block
-from deltarad.modelling.terms import CategoricalTerm, NumericTerm, RadscoreTerm, SizeTerm, Term
+from deltarad.modelling.terms import CategoricalTerm, NumericTerm, term_name
 from deltarad.record import Record
 
 TICKS_WANTED = 10
-RISKS = (0.001, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999)
+LEAST_RISK_TICKS = 5
+RISKS = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
 class Axis(Record):
@@ -29,12 +30,6 @@ class Nomogram(Record):
     total_points: list[float]
     risks: list[float]
     risk_points: list[float]
-
-
-def term_name(term: Term) -> str:
-    if isinstance(term, RadscoreTerm):
-        return "radscore"
-    return term.input.feature if isinstance(term, SizeTerm) else term.factor
 
 
 def build_nomogram(intercept: float, blocks: Sequence[Block]) -> Nomogram | None:
@@ -55,15 +50,20 @@ def build_nomogram(intercept: float, blocks: Sequence[Block]) -> Nomogram | None
     ]
     at_zero = intercept + sum(float(effects.min()) for _, _, effects in scales)
     total = pretty(0, sum(max(axis.points) for axis in axes))
-    risk_points = {risk: float(logit(risk) - at_zero) * per_log_odds for risk in RISKS}
-    reachable = {risk: points for risk, points in risk_points.items() if 0 <= points <= total[-1]}
+    lowest, highest = expit([at_zero, at_zero + total[-1] / per_log_odds]).tolist()
+    risks = [risk for risk in RISKS if lowest <= risk <= highest]
+    # The axis reaches as far as a patient can, to the nearest hundredth.
+    ends = {math.ceil(100 * lowest) / 100, math.floor(100 * highest) / 100}
+    risks = sorted({*risks, *(end for end in ends if 0 < end < 1 and lowest <= end <= highest)})
+    if len(risks) < LEAST_RISK_TICKS:
+        risks = [risk for risk in pretty(lowest, highest) if lowest <= risk <= highest and 0 < risk < 1]
     return Nomogram(
         axes=axes,
         points_per_log_odds=per_log_odds,
         log_odds_at_zero_points=at_zero,
         total_points=total,
-        risks=list(reachable),
-        risk_points=list(reachable.values()),
+        risks=risks,
+        risk_points=((logit(risks) - at_zero) * per_log_odds).tolist(),
     )
 
 

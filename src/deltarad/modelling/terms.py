@@ -78,6 +78,12 @@ class CategoricalTerm(Record):
 Term = Annotated[RadscoreTerm | SizeTerm | NumericTerm | CategoricalTerm, Field(discriminator="kind")]
 
 
+def term_name(term: Term) -> str:
+    if isinstance(term, RadscoreTerm):
+        return "radscore"
+    return term.input.feature if isinstance(term, SizeTerm) else term.factor
+
+
 def feature_values(inputs: Sequence[FeatureInput], lesions: LesionTable, timing: Timing) -> Floats:
     def gathered(values: list[float | None], otherwise: float) -> Floats:
         return np.array([otherwise if value is None else value for value in values])

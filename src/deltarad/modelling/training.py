@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 from sklearn.pipeline import Pipeline
 
 from deltarad.arrays import Bools, Floats
@@ -15,7 +16,7 @@ from deltarad.modelling.patient_features import PatientFeatures
 from deltarad.modelling.plans import Plan
 from deltarad.modelling.regression import Block, Regression, factor_block, fit_regression
 from deltarad.modelling.signature import RadiomicsSignature
-from deltarad.modelling.terms import FeatureInput, RadscoreTerm, Signature, SizeTerm, Term
+from deltarad.modelling.terms import FeatureInput, RadscoreTerm, Signature, SizeTerm, Term, term_name
 from deltarad.settings.study import Settings
 
 
@@ -67,7 +68,7 @@ def _fit_model(
             blocks += _size_blocks(plan, table, settings)
         blocks += [factor_block(name, table.clinical[name]) for name in plan.factors]
         criterion = None if plan.kind in ("size", "centre") else settings.combined.elimination
-        regression = fit_regression(blocks, outcome, criterion)
+        regression = _without_misleading_share(fit_regression(blocks, outcome, criterion))
         blocks = list(regression.blocks)
     terms: tuple[Term, ...] = tuple(block.term for block in blocks)
     formula = Formula(
@@ -78,6 +79,21 @@ def _fit_model(
         terms=terms,
     )
     return Fitted(formula, tuple(blocks), signature, regression)
+
+
+def _without_misleading_share(regression: Regression) -> Regression:
+    """Drop the vanished share where Firth's fit turns its effect round.
+
+    If the few patients with vanished lesions all responded, the share separates them, and Firth's fit
+    pulls them towards even odds: a worse place than their change in size alone would give them.
+    """
+    shares = [block for block in regression.blocks if term_name(block.term) == VANISHED_SHARE]
+    if not (regression.fit.is_firth and shares and isinstance(term := shares[0].term, SizeTerm)):
+        return regression
+    outcome = regression.fit.outcome
+    without = fit_regression([block for block in regression.blocks if block is not shares[0]], outcome, None)
+    pull_of_data = (outcome - expit(without.fit.design @ without.fit.coefficients)) @ shares[0].columns[:, 0]
+    return regression if pull_of_data * term.coefficient > 0 else without
 
 
 def _fit_signature(plan: Plan, table: LesionTable, outcome: Floats, settings: Settings) -> FittedSignature:

@@ -35,7 +35,8 @@ def _sentence(results: Results, words: Words) -> str:
         return f"{predicts}, but there was nothing simpler to compare it with."
     unbeaten = [pair.second for pair in results.against_comparators if pair.cross_validated.low <= 0]
     if not unbeaten:
-        return f"{predicts}, and does so better than {_rivals([pair.second for pair in results.against_comparators], words, 'and')}."
+        beaten = [pair.second for pair in results.against_comparators]
+        return f"{predicts}, and does so better than {_rivals(beaten, words, 'and')}."
     return f"{predicts}, but is not shown to be better than {_rivals(unbeaten, words, 'or')}."
 
 
@@ -50,10 +51,10 @@ def _explanation(results: Results, words: Words) -> str:
         inputs += ", together with clinical factors"
     tested = model.details["test"].at_threshold.accuracy.of
     text = (
-        f"The headline is the {words.model_in_sentence(results.headline)}, chosen before any result was seen. "
-        f"It draws on {inputs}. Its AUC comes from repeating the whole procedure in cross-validation on "
-        f"{model.patients} patients; 0.5 is chance and 1 is perfect. In the {tested} test patients held out "
-        f"from the saved model, the AUC is {auc_text(model.test)}."
+        f"The headline is the {words.model_in_sentence(results.headline)}, fixed in advance and not "
+        f"picked by its results. It draws on {inputs}. Its AUC comes from repeating the whole "
+        f"procedure in cross-validation on {model.patients} patients; 0.5 is chance and 1 is perfect. "
+        f"In the {tested} test patients held out from the saved model, the AUC is {auc_text(model.test)}."
     )
     if not model.features:
         text += " In the training set the LASSO kept no feature, so the saved model has no signature."
@@ -86,9 +87,11 @@ def _rival(name: str, words: Words) -> str:
 
 
 def _rivals(names: list[str], words: Words, conjunction: str) -> str:
-    ordered = sorted(names, key=["size", "clinical", "size-combined", "centre"].index)
-    both = "size" in names and "clinical" in names
-    return joined(
-        ["the two together" if both and name == "size-combined" else _rival(name, words) for name in ordered],
-        conjunction,
-    )
+    rivals = {
+        name: _rival(name, words) for name in ("size", "clinical", "size-combined", "centre") if name in names
+    }
+    if rivals.keys() >= {"size", "clinical", "size-combined"}:
+        rivals["size-combined"] = "the two together"
+    elif rivals.keys() >= {"size", "size-combined"}:
+        rivals["size"] += " alone"
+    return joined(list(rivals.values()), conjunction)

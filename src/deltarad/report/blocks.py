@@ -62,7 +62,7 @@ class Section:
 
 def numbered(sections: Sequence[Section], kind: type[Table] | type[Figure]) -> dict[str, str]:
     """`Table 1`, `Table 2`, ... and `Table S1`, ... in the supplement, by name."""
-    numbers = {}
+    numbers: dict[str, str] = {}
     for prefix, is_supplement in (("", False), ("S", True)):
         part = [
             block

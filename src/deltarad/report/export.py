@@ -36,7 +36,9 @@ def write_tables(tables: Sequence[Table], numbers: Mapping[str, str], folder: Pa
             f"{group}: {column}" if group else column
             for group, column in zip(groups, table.columns, strict=True)
         ]
-        frame = pd.DataFrame([row.cells for row in table.rows], columns=header)
+        frame = pd.DataFrame(
+            [row.cells for row in table.rows], columns=[" ".join(text.split()) for text in header]
+        )
         # The byte-order mark makes Excel show dashes and Greek letters.
         write_csv(frame, folder / f"{table.name}.csv", encoding="utf-8-sig")
         title = document.add_paragraph()

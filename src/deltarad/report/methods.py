@@ -56,8 +56,9 @@ def _models(results: Results, words: Words) -> str:
     if settings.clinical.factors:
         factors = joined([words.variable(name) for name in settings.clinical.factors])
         text += (
-            f" The combined model was a logistic regression on the Radscore and clinical factors ({factors}), "
-            f"with backward elimination {_ELIMINATION[settings.combined.elimination]}."
+            f" The combined model was a logistic regression on the Radscore and clinical factors, "
+            f"with backward elimination {_ELIMINATION[settings.combined.elimination]}. The factors "
+            f"offered were {factors}."
         )
     return text
 

@@ -88,8 +88,9 @@ def roc_figure(name: str, results: Results, words: Words) -> Figure:
     return Figure(
         f"roc-{name}",
         f"ROC curves of the {words.model_in_sentence(name)}",
-        "AUCs are given with DeLong 95% intervals. The drop from (A) to (B) shows how optimistic the training set is.",
-        partial(draw_roc, labelled(with_rivals(name, results), words)),
+        "AUCs are given with DeLong 95% intervals. Judge by the test set (B): the models were fitted to "
+        "the training set (A).",
+        partial(draw_roc, _curves(name, results, words)),
     )
 
 
@@ -108,10 +109,16 @@ def usefulness_figures(name: str, results: Results, words: Words) -> list[Block]
             f"decision-{name}",
             f"Decision curves of the {title}",
             f"The net benefit of acting on a prediction of “{words.event}”. A model is useful at the "
-            "thresholds where its curve lies above both acting on all patients and acting on none.",
-            partial(draw_decision_curves, labelled(with_rivals(name, results), words)),
+            "thresholds where its curve lies above both treating all patients and treating none.",
+            partial(draw_decision_curves, _curves(name, results, words)),
         ),
     ]
+
+
+def _curves(name: str, results: Results, words: Words) -> dict[str, ModelResult]:
+    """The centre is a check on confounding, not a model that anyone would use."""
+    models = with_rivals(name, results)
+    return labelled({rival: model for rival, model in models.items() if model.kind != "centre"}, words)
 
 
 def _scored_sets(name: str, results: Results, predictions: pd.DataFrame) -> list[ScoredSet]:

@@ -44,7 +44,8 @@ def auc_text(auc: Auc) -> str:
 def difference_text(difference: Difference) -> str:
     # A bound that rounds to 0.00 would hide which side of zero it is on.
     digits = 3 if any(0 < abs(bound) < 0.005 for bound in (difference.low, difference.high)) else 2
-    return f"{signed(difference.difference, digits)} ({fixed(difference.low, digits)} to {fixed(difference.high, digits)})"
+    low, high = fixed(difference.low, digits), fixed(difference.high, digits)
+    return f"{signed(difference.difference, digits)} ({low} to {high})"
 
 
 def proportion_text(share: Proportion) -> str:

@@ -48,7 +48,7 @@ class VisitSettings(Section):
 
 class SplitSettings(Section):
     column: str | None = None
-    test_share: float = Field(0.3, ge=0.1, le=0.5)
+    test_share: float = Field(default=0.3, ge=0.1, le=0.5)
 
 
 class ChangeSettings(Section):
@@ -57,8 +57,8 @@ class ChangeSettings(Section):
 
 class SignatureSettings(Section):
     clip_outliers: bool = True
-    mrmr_features: int = Field(30, ge=1, le=200)
-    folds: int = Field(10, ge=3, le=100)
+    mrmr_features: int = Field(default=30, ge=1, le=200)
+    folds: int = Field(default=10, ge=3, le=100)
     penalty: PenaltyRule = "min"
 
 
@@ -67,19 +67,19 @@ class CombinedSettings(Section):
 
 
 class ValidationSettings(Section):
-    repeats: int = Field(10, ge=1, le=200)
-    folds: int = Field(5, ge=2, le=20)
+    repeats: int = Field(default=10, ge=1, le=200)
+    folds: int = Field(default=5, ge=2, le=20)
 
 
 class ReportSettings(Section):
     title: str = "Radiomics study"
     synthetic: bool = False
-    labels: dict[str, str] = {}
+    labels: dict[str, str] = Field(default_factory=dict)
 
 
 class Settings(Section):
     preset: Literal["standard", "paper"] = "standard"
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     outcome: OutcomeSettings = OutcomeSettings()
     clinical: ClinicalSettings = ClinicalSettings()
     biomarker: BiomarkerSettings = BiomarkerSettings()

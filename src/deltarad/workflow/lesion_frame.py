@@ -45,9 +45,10 @@ def lesion_frame(
         np.array([values for _, values in listed]).reshape(len(listed), len(vanished)),
         columns=[measure.name for measure in measured.measures],
     )
-    frame = pd.concat([names, numbers.astype({"voxels": "Int64"})], axis=1)
+    numbers["voxels"] = numbers["voxels"].astype("Int64")
+    remarks = {}
     if any(row.state in (State.MERGED, State.NOT_EVALUATED) for row, _ in listed):
-        frame["state"] = ["" if row.state is State.MEASURED else row.state.word for row, _ in listed]
+        remarks["state"] = ["" if row.state is State.MEASURED else row.state.word for row, _ in listed]
     if not all(row.is_target for row, _ in listed):
-        frame["role"] = ["target" if row.is_target else "non-target" for row, _ in listed]
-    return frame
+        remarks["role"] = ["target" if row.is_target else "non-target" for row, _ in listed]
+    return pd.concat([names, numbers, pd.DataFrame(remarks, index=names.index)], axis=1)

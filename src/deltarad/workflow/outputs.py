@@ -5,6 +5,7 @@ from concurrent.futures import Executor
 from functools import partial
 from operator import call
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -84,10 +85,11 @@ def write_report(results: Results, predictions: pd.DataFrame, folder: Path, exec
     tasks: list[Callable[[], None]] = [
         partial(write_tables, tables, numbered(sections, Table), folder / "tables", banner=banner)
     ]
-    tasks += [
-        partial(save_figure, block.draw, folder / "figures" / block.name)
-        for block in blocks
-        if isinstance(block, Figure)
-    ]
-    list(progress(executor.map(call, tasks), total=len(tasks), doing="Drawing the report"))
+    figures = [block for block in blocks if isinstance(block, Figure)]
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        tasks += [
+            partial(save_figure, figure.draw, folder / "figures" / figure.name, Path(scratch))
+            for figure in figures
+        ]
+        list(progress(executor.map(call, tasks), total=len(tasks), doing="Drawing the report"))
     (folder / "report.html").write_text(render_page(results, sections, folder / "figures"), encoding="utf-8")

@@ -8,11 +8,11 @@ from matplotlib.figure import Figure
 from deltarad.evaluation.decision import THRESHOLDS
 from deltarad.evaluation.performance import ModelResult
 from deltarad.report.figures.style import INK, KIND_COLOURS, SET_TITLES, panels, unit_square, wrapped
-from deltarad.report.words import auc_text, fixed
+from deltarad.report.words import auc_text, fixed, p_phrase
 
 
 def draw_roc(models: Mapping[str, ModelResult]) -> Figure:
-    figure, row = panels(2, 3.45 + 0.15 * len(models))
+    figure, row = panels(2, 3.55 + 0.15 * len(models))
     for axes, name in zip(row, ("train", "test"), strict=True):
         unit_square(axes)
         for rank, (label, model) in enumerate(models.items()):
@@ -38,7 +38,7 @@ def draw_roc(models: Mapping[str, ModelResult]) -> Figure:
 
 
 def draw_calibration(model: ModelResult, event: str) -> Figure:
-    figure, row = panels(3, 2.95)
+    figure, row = panels(3, 3.05)
     colour = KIND_COLOURS[model.kind]
     for axes, (name, details) in zip(row, model.details.items(), strict=True):
         found = details.calibration
@@ -56,7 +56,10 @@ def draw_calibration(model: ModelResult, event: str) -> Figure:
             markersize=2.8,
             elinewidth=0.6,
         )
-        figures = f"Slope {fixed(found.slope)}, intercept {fixed(found.intercept)}\nBrier score {fixed(found.brier, 3)}"
+        figures = f"Slope {fixed(found.slope)}, intercept {fixed(found.intercept)}"
+        figures += f"\nBrier score {fixed(found.brier, 3)}"
+        if found.hosmer_lemeshow_p is not None:
+            figures += f"\nHosmer–Lemeshow {p_phrase(found.hosmer_lemeshow_p)}"
         axes.annotate(
             figures, (0.5, 0), (0, -32), "axes fraction", "offset points", ha="center", va="top", size=7
         )
@@ -77,9 +80,9 @@ def draw_decision_curves(models: Mapping[str, ModelResult]) -> Figure:
             )
         treating_all = first.details[name].net_benefit_treating_all
         axes.plot(
-            THRESHOLDS, treating_all, color=INK, linewidth=0.8, linestyle=(0, (4, 2)), label="Act on all"
+            THRESHOLDS, treating_all, color=INK, linewidth=0.8, linestyle=(0, (4, 2)), label="Treat all"
         )
-        axes.axhline(0, color=INK, linewidth=0.8, linestyle=(0, (1, 1.5)), label="Act on none")
+        axes.axhline(0, color=INK, linewidth=0.8, linestyle=(0, (1, 1.5)), label="Treat none")
         rate = first.events / first.patients
         axes.set(
             xlim=(0, 1), ylim=(-0.15 * rate, 1.15 * max(rate, treating_all[0])), title=_set_title(first, name)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from deltarad.modelling.nomogram import Axis, Nomogram
 from deltarad.report.figures.style import INK, PAGE_WIDTH_IN, sheet, wrapped
-from deltarad.report.words import significant
+from deltarad.report.words import capitalised, significant
 
 LEFT_IN, RIGHT_IN = 1.95, PAGE_WIDTH_IN - 0.45
 ROW_GAP_IN, TIER_IN, TICK_IN = 0.2, 0.135, 0.045
@@ -39,7 +39,9 @@ def draw_nomogram(nomogram: Nomogram, titles: Sequence[str], event: str, colour:
     if nomogram.risks:
         places = _places(nomogram.risk_points, total[-1])
         labels = _in_lanes(places, [f"{risk:g}" for risk in nomogram.risks], most_lanes=2)
-        rulers.append(Ruler(f"Probability of {event}", places, labels, colour=colour))
+        rulers.append(
+            Ruler(f"Probability of\n{event}", [place for place, _, _ in labels], labels, colour=colour)
+        )
     lines, depth = [], 0.0
     for ruler in rulers:
         lines.append(depth + ROW_GAP_IN + TIER_IN * ruler.tiers(1))
@@ -68,7 +70,7 @@ def _scale(title: str, values: Sequence[float], *, lane: int, minor_steps: int) 
 def _term(title: str, axis: Axis, colour: str) -> Ruler:
     places = _places(axis.points, 100)
     texts = [
-        wrapped(tick, LONGEST_LEVEL, lines=1) if isinstance(tick, str) else significant(tick, 6)
+        capitalised(wrapped(tick, LONGEST_LEVEL, lines=1)) if isinstance(tick, str) else significant(tick, 6)
         for tick in axis.ticks
     ]
     if axis.kind == "categorical" or len(texts) == 2:
@@ -86,7 +88,7 @@ def _term(title: str, axis: Axis, colour: str) -> Ruler:
 def _in_lanes(
     places: Sequence[float], texts: Sequence[str], *, most_lanes: int
 ) -> list[tuple[float, str, int]]:
-    """Each label takes the nearest lane with room; a number that finds none goes unlabelled."""
+    """Each label takes the nearest lane with room; a number that finds none is left off."""
     filled_to = [-np.inf] * most_lanes
     labels = []
     for place, text in sorted(zip(places, texts, strict=True)):
@@ -99,7 +101,9 @@ def _in_lanes(
 
 
 def _draw_ruler(axes: Axes, ruler: Ruler, line: float) -> None:
-    axes.text(0.08, line, wrapped(ruler.title, 22), va="center", size=8.5)
+    axes.text(
+        0.08, line, "\n".join(wrapped(part, 22) for part in ruler.title.splitlines()), va="center", size=8.5
+    )
     span = [*ruler.ticks, *ruler.minor_ticks]
     axes.plot([min(span), max(span)], [line, line], color=ruler.colour, linewidth=1.0)
     lanes = {place: lane for place, _, lane in ruler.labels}

@@ -3,15 +3,17 @@
 import textwrap
 import warnings
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from matplotlib import font_manager, style
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-PAGE_WIDTH_IN = 7.1
+from deltarad.report.figures.fonts import font_families
+
+PAGE_WIDTH_IN = 7.0
+MARGIN_IN = 0.04
 DOTS_PER_INCH = 300
 INK, FAINT = "#1a1a1a", "#b5b5b5"
 EVENT_COLOUR, OTHER_COLOUR = "#D55E00", "#0072B2"
@@ -25,43 +27,40 @@ KIND_COLOURS = {
 }
 SET_TITLES = {"train": "Training set", "test": "Test set", "out_of_fold": "Out of fold"}
 
-_JOURNAL_FONTS = ("Arial", "Liberation Sans")
-_CJK_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "Arial Unicode MS")
+_PARAMETERS: dict[str, Any] = {
+    "font.size": 8,
+    "axes.titlesize": 8.5,
+    "axes.linewidth": 0.7,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "xtick.labelsize": 7.5,
+    "ytick.labelsize": 7.5,
+    "xtick.major.width": 0.7,
+    "ytick.major.width": 0.7,
+    "legend.fontsize": 7,
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "text.color": INK,
+    # A dollar sign in a user's label is a dollar sign.
+    "text.parse_math": False,
+    # Journals ask for real, editable fonts.
+    "pdf.fonttype": 42,
+}
 
 
-@cache
-def _parameters() -> dict[str, Any]:
-    installed = set(font_manager.get_font_names())
-    return {
-        "font.family": [font for font in (*_JOURNAL_FONTS, "DejaVu Sans", *_CJK_FONTS) if font in installed],
-        "font.size": 8,
-        "axes.titlesize": 8.5,
-        "axes.linewidth": 0.7,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "xtick.labelsize": 7.5,
-        "ytick.labelsize": 7.5,
-        "xtick.major.width": 0.7,
-        "ytick.major.width": 0.7,
-        "legend.fontsize": 7,
-        "legend.frameon": False,
-        "lines.linewidth": 1.2,
-        "text.color": INK,
-        # A dollar sign in a user's label is a dollar sign.
-        "text.parse_math": False,
-        # Journals ask for real, editable fonts.
-        "pdf.fonttype": 42,
-    }
-
-
-def save_figure(draw: Callable[[], Figure], stem: Path) -> None:
+def save_figure(draw: Callable[[], Figure], stem: Path, scratch: Path) -> None:
     """Write `stem.png` and `stem.pdf`."""
-    with style.context(["default", _parameters()]), warnings.catch_warnings():
+    fonts = {"font.family": font_families(scratch)}
+    with style.context(["default", _PARAMETERS, fonts]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = draw()
-        figure.savefig(f"{stem}.png", dpi=DOTS_PER_INCH)
-        figure.set_layout_engine(None)
-        figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
+        # Laid out once for both files, and cropped to whatever was drawn so that no label is cut off.
+        if layout := figure.get_layout_engine():
+            layout.execute(figure)
+            figure.set_layout_engine(None)
+        extent = figure.get_tightbbox().padded(MARGIN_IN)
+        figure.savefig(f"{stem}.png", dpi=DOTS_PER_INCH, bbox_inches=extent)
+        figure.savefig(f"{stem}.pdf", bbox_inches=extent, metadata={"CreationDate": None})
 
 
 def panels(count: int, height_in: float, *, width_in: float = PAGE_WIDTH_IN) -> tuple[Figure, list[Axes]]:

@@ -15,17 +15,18 @@ LARGEST_LOG_ODDS = 700
 def regression_table(name: str, title: str, models: Mapping[str, ModelResult], words: Words) -> Table:
     rows = []
     for model_name, model in models.items():
-        heading = words.model(model_name) + (" (Firth’s fit)" if model.fit == "Firth" else "")
+        heading = words.model(model_name) + (" (Firth’s fit)" if model.is_firth else "")
         rows.append(Row([heading, "", "", ""], "heading"))
         for row in model.coefficients:
             cells = [_variable(row, model, words), significant(row.estimate), _odds_ratio(row), p_text(row.p)]
             rows.append(Row(cells, "indented"))
         for label, auc in (("training", model.train), ("test", model.test)):
             rows.append(Row([f"C-index, {label} set", auc_text(auc), "", ""], "indented"))
-    note = "Fitted on the training set. Odds ratios are for one unit, or against the named level, with Wald intervals"
-    if any(model.fit == "Firth" for model in models.values()):
-        note += "; where the outcomes were separated, Firth’s fit with profile intervals is used"
-    note += ". Intervals and P values do not allow for the selection of features and terms, and so are optimistic."
+    note = (
+        "Fitted on the training set. Odds ratios are for one unit, or against the named level. Intervals "
+        "(Wald’s, or profile intervals for Firth’s fit) and P values do not allow for the selection of "
+        "features and terms, and so are optimistic."
+    )
     return Table(name, title, ["Variable", "Coefficient", "Odds ratio (95% CI)", "P"], rows, note)
 
 

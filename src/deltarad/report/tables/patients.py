@@ -13,7 +13,7 @@ def characteristics_table(analysis: Analysis, words: Words) -> Table:
     columns = ["Characteristic"]
     for count in (analysis.train, analysis.test):
         sizes = [(words.other, count.patients - count.events), (words.event, count.events)]
-        columns += [*(f"{capitalised(name)} (n = {size})" for name, size in sizes), "P"]
+        columns += [*(f"{capitalised(name)}\n(n = {size})" for name, size in sizes), "P"]
     shown = [
         found for found in analysis.characteristics if not found.is_radscore or words.is_shown(found.name)
     ]
@@ -33,8 +33,12 @@ def characteristics_table(analysis: Analysis, words: Words) -> Table:
 
 def _rows(found: Characteristic, words: Words) -> list[Row]:
     contrasts = (found.train, found.test)
-    title = f"Radscore, {words.model(found.name)}" if found.is_radscore else words.variable(found.name)
-    cells = [title.removesuffix(" signature").removesuffix(", Signature") if found.is_radscore else title]
+    title = (
+        f"Radscore, {words.model_in_sentence(found.name)}"
+        if found.is_radscore
+        else words.variable(found.name)
+    )
+    cells = [title.removesuffix(" signature").removesuffix(",") if found.is_radscore else title]
     for contrast in contrasts:
         cells += [_quartiles(group, found) for group in _groups(contrast)]
         cells.append(p_text(contrast.p) + _MARKS.get(contrast.test or "", ""))

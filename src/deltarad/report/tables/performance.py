@@ -75,8 +75,8 @@ def threshold_table(models: Mapping[str, ModelResult], words: Words) -> Table:
         title="Classification of the test set",
         columns=["Model", "Threshold", *CLASSIFICATION_COLUMNS],
         rows=rows,
-        note=f"A probability at or above the training set’s Youden threshold is called {words.event}. "
-        "Exact 95% intervals are in brackets.",
+        note=f"A probability at or above the training set’s Youden threshold is called "
+        f"“{words.event}”. Exact 95% intervals are in brackets.",
     )
 
 

@@ -36,6 +36,7 @@ def subgroup_table(number: int, found: SubgroupResult, results: Results, words: 
 def biomarker_table(found: BiomarkerResult, marker: Rival, results: Results, words: Words) -> Table:
     chosen = results.settings.biomarker
     title = f"{words.variable(chosen.column or '')} ≥ {chosen.threshold:g}"
+    predicted = words.event if chosen.positive_predicts_event else words.other
     rivals = {title: marker} | {
         words.model(name): rival for name, rival in found.models.items() if words.is_shown(name)
     }
@@ -56,7 +57,7 @@ def biomarker_table(found: BiomarkerResult, marker: Rival, results: Results, wor
         title=f"The models against {title}, in the {found.patients} patients who have it",
         columns=["Predictor", *CLASSIFICATION_COLUMNS, "P (McNemar)", "AUC (95% CI)", "P (DeLong)"],
         rows=rows,
-        note=f"The marker is positive in {found.positive} patients, and a positive marker is taken to predict "
-        f"{words.event if chosen.positive_predicts_event else words.other}. {OUT_OF_FOLD} Thresholds come from "
-        "those same fits. Both tests are against the marker; McNemar’s exact test compares accuracy.",
+        note=f"The marker is positive in {found.positive} patients, which is taken to predict “{predicted}”. "
+        f"{OUT_OF_FOLD} Thresholds come from those same fits. Both tests are against the marker; "
+        "McNemar’s exact test compares accuracy.",
     )

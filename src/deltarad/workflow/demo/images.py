@@ -1,4 +1,4 @@
-"""A synthetic patient's scans: a strip of lung with their lesions in a row, as their centre would image it."""
+"""A synthetic patient's scans: a strip of lung with the lesions in a row, as the centre images it."""
 
 from pathlib import Path
 

@@ -9,6 +9,14 @@ from deltarad.arrays import Bools
 PATIENTS, NON_RESPONDERS, WITH_FOLLOWUP, WITH_PD_L1 = 197, 82, 161, 66
 # How many patients have one to five target lesions: 322 lesions in all.
 LESION_COUNTS = (120, 46, 18, 9, 4)
+# Two levels, and how many responders and non-responders have the first in the paper's Table 1.
+FACTORS = {
+    "sex": ("male", "female", (99, 66)),
+    "smoking": ("smoker", "non-smoker", (85, 57)),
+    "pathology": ("adenocarcinoma", "other", (55, 42)),
+    "metastasis": ("present", "absent", (86, 75)),
+    "strategy": ("monotherapy", "combination", (55, 50)),
+}
 
 
 @dataclass(frozen=True)
@@ -66,13 +74,19 @@ def invent_patients(seed: int) -> list[Patient]:
     tested = set(random.choice(np.flatnonzero(followed), WITH_PD_L1, replace=False).tolist())
     counts = random.permutation(np.repeat(np.arange(1, 6), LESION_COUNTS))
     centres = random.permutation(PATIENTS) % len(SCANNERS)
+    factors = {name: _factor(*levels, progresses, random) for name, levels in FACTORS.items()}
     return [
         Patient(
             id=f"S{number + 1:03}",
             scanner=SCANNERS[centres[number]],
             lesions=_lesions(counts[number], progresses[number], random),
             has_followup=bool(followed[number]),
-            clinical=_clinical(progresses[number], number in tested, random),
+            clinical={
+                "response": "non-responder" if progresses[number] else "responder",
+                "age": int(np.clip(random.normal(62, 9.5), 29, 84)),
+                **{name: levels[number] for name, levels in factors.items()},
+                "pd_l1_tps": _pd_l1(progresses[number], random) if number in tested else "",
+            },
             image_seed=int(random.integers(2**31)),
         )
         for number in range(PATIENTS)
@@ -83,31 +97,24 @@ def _some(count: int, random: np.random.Generator) -> Bools:
     return random.permutation(PATIENTS) < count
 
 
-def _clinical(progresses: bool, has_pd_l1: bool, random: np.random.Generator) -> dict[str, object]:
-    def either(first: str, second: str, share: float) -> str:
-        return first if random.random() < share else second
+def _factor(
+    first: str, second: str, counts: tuple[int, int], progresses: Bools, random: np.random.Generator
+) -> list[str]:
+    is_first = np.zeros(PATIENTS, dtype=bool)
+    for group, count in zip((~progresses, progresses), counts, strict=True):
+        is_first[random.choice(np.flatnonzero(group), count, replace=False)] = True
+    return [first if chosen else second for chosen in is_first]
 
-    pd_l1 = (
-        "<1%"
-        if random.random() < (0.2 if progresses else 0.12)
-        else f"{random.choice([1, 5, 10, 30, 50, 70, 90])}%"
-    )
-    return {
-        "response": "non-responder" if progresses else "responder",
-        "age": int(np.clip(random.normal(62, 9.5), 29, 84)),
-        "sex": either("male", "female", 0.84),
-        "smoking": either("smoker", "non-smoker", 0.72),
-        "pathology": either("adenocarcinoma", "other", 0.49),
-        "metastasis": either("present", "absent", 0.92 if progresses else 0.72),
-        "strategy": either("monotherapy", "combination", 0.6 if progresses else 0.48),
-        "pd_l1_tps": pd_l1 if has_pd_l1 else "",
-    }
+
+def _pd_l1(progresses: bool, random: np.random.Generator) -> str:
+    is_negative = random.random() < (0.2 if progresses else 0.12)
+    return "<1%" if is_negative else f"{random.choice([1, 5, 10, 30, 50, 70, 90])}%"
 
 
 def _lesions(count: int, progresses: bool, random: np.random.Generator) -> tuple[Lesion, ...]:
     """In a responder, lesions tend to shrink, and to turn less dense and more mottled."""
-    log_growth = random.normal(0.0 if progresses else -0.14, 0.15)
-    necrosis = random.normal(0.0 if progresses else 1.7, 1.0)
+    log_growth = random.normal(0.0 if progresses else -0.11, 0.15)
+    necrosis = random.normal(0.0 if progresses else 2.0, 1.0)
     all_vanish = not progresses and random.random() < 0.03
     lesions = []
     for _ in range(count):

@@ -1,0 +1,77 @@
+"""Small synthetic studies, and the analysis without its report."""
+
+import numpy as np
+import pandas as pd
+
+from deltarad.cohort.feature_study import feature_cohort
+from deltarad.cohort.reading import id_names, read_table
+from deltarad.evaluation.findings import gather_results
+from deltarad.evaluation.trials import choose_design, run_trials
+from deltarad.settings.loading import load_settings
+from deltarad.workflow.workers import InThisProcess
+
+QUICK = {"outcome": {"column": "outcome"}, "validation": {"repeats": 1}}
+TWO_VISITS = QUICK | {
+    "columns": {"diameter": "diameter", "volume": "volume"},
+    "clinical": {"factors": ["age", "stage"]},
+}
+
+
+def wide_table(patients=60, features=12, *, effect=1.2, seed=0):
+    random = np.random.default_rng(seed)
+    outcome = (np.arange(patients) % 5 < 2).astype(int)
+    values = random.normal(size=(patients, features))
+    values[:, 0] += effect * outcome
+    table = pd.DataFrame(values.round(5), columns=[f"f{number}" for number in range(features)])
+    return pd.concat(
+        [pd.DataFrame({"patient": [f"{n:03}" for n in range(patients)], "outcome": outcome}), table], axis=1
+    )
+
+
+def two_visit_tables(patients=80, *, seed=0, vanished=()):
+    """Responders' lesions shrink. `bulk` follows size closely, but is not known to be a size."""
+    random = np.random.default_rng(seed)
+    people = wide_table(patients, 1, seed=seed)[["patient", "outcome"]]
+    people["age"] = random.integers(40, 85, patients)
+    people["stage"] = np.where(random.random(patients) < 0.3 + 0.4 * people.outcome, "IV", "III")
+    rows = []
+    for number, (patient, outcome) in enumerate(zip(people.patient, people.outcome, strict=True)):
+        growth = random.normal(0.05 if outcome else -0.25, 0.15)
+        for lesion in range(1 + number % 3):
+            first = random.uniform(12, 50)
+            for timepoint, diameter in (("T0", first), ("T1", first * np.exp(growth))):
+                row = {"patient": patient, "timepoint": timepoint, "lesion": f"L{lesion}"}
+                if timepoint == "T1" and patient in vanished:
+                    rows.append(row | {"state": "vanished"})
+                elif timepoint == "T0" or number % 10 != 7:
+                    sizes = {"diameter": diameter, "volume": diameter**3 / 2}
+                    noisy = {name: size * random.lognormal(0, 0.12) for name, size in sizes.items()}
+                    noise = {f"noise{n}": random.normal() for n in range(4)}
+                    rows.append(row | noisy | {"bulk": diameter**2} | noise)
+    return people, pd.DataFrame(rows)
+
+
+def write_feature_study(folder, people, features):
+    folder.mkdir(parents=True, exist_ok=True)
+    people.to_csv(folder / "patients.csv", index=False)
+    features.to_csv(folder / "features.csv", index=False)
+    return folder
+
+
+def cohort_of(people, features=None, settings=QUICK, preset=None):
+    chosen = load_settings(settings, preset=preset)
+    tables = [
+        None if table is None else read_table(table, id_names(chosen.columns)) for table in (people, features)
+    ]
+    return feature_cohort(*tables, chosen), chosen
+
+
+def trials_of(people, features=None, settings=QUICK, preset=None):
+    cohort, chosen = cohort_of(people, features, settings, preset)
+    return run_trials(cohort, choose_design(cohort, chosen), chosen, InThisProcess())
+
+
+def results_of(people, features=None, settings=QUICK, preset=None):
+    cohort, chosen = cohort_of(people, features, settings, preset)
+    design = choose_design(cohort, chosen)
+    return gather_results(cohort, design, run_trials(cohort, design, chosen, InThisProcess()), chosen)

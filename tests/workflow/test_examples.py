@@ -1,0 +1,42 @@
+"""The examples, on real data."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import deltarad
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+ONE_REPEAT = {"validation": {"repeats": 1}}
+
+
+@pytest.mark.parametrize(("preset", "features"), [("standard", 208), ("paper", 402)])
+def test_lidc_goes_from_scans_to_a_report(reference_data, tmp_path, preset, features):
+    data = reference_data / "images" / "lidc_nodules"
+    runpy.run_path(EXAMPLES / "lidc_study.py")["lay_out"](data, tmp_path / "lidc")
+    results = deltarad.run(tmp_path / "lidc", tmp_path / "out", preset=preset, settings=ONE_REPEAT).results
+    assert (len(results.excluded), results.models[results.headline].patients) == (168, 332)
+    assert results.lasso["baseline-TL-signature"].offered == features
+    assert results.models[results.headline].cross_validated.low > 0.7
+    lesions = pd.read_csv(tmp_path / "out" / "lesions.csv").set_index("lesion")
+    recorded = pd.read_csv(data / "nodules.csv").set_index("nodule").loc[lesions.index]
+    assert lesions.voxels.tolist() == recorded.mask_voxels.tolist()
+    np.testing.assert_allclose(lesions.mean_hu, recorded.mask_mean_hu, atol=1e-3)
+
+
+@pytest.mark.parametrize(("preset", "followup"), [("standard", "T1"), ("paper", "T3")])
+def test_ispy2_deltas_equal_the_published_ones(reference_data, tmp_path, preset, followup):
+    runpy.run_path(EXAMPLES / "ispy2_study.py")["lay_out"](reference_data / "tables", tmp_path / "ispy2")
+    settings = ONE_REPEAT | {"visits": {"followup": followup}}
+    finished = deltarad.run(tmp_path / "ispy2", tmp_path / "out", preset=preset, settings=settings)
+    deltas = pd.read_csv(tmp_path / "out" / "deltas.csv").query("approach == 'TL'").set_index("patient")
+    published = pd.read_csv(reference_data / "tables" / "ispy2_wide.csv.gz").set_index("id").loc[deltas.index]
+    assert len(deltas) == 384
+    for ours, theirs in {"FTV": "FTV", "sphericity": "Sphericity", "LD": "LD", "BPE": "BPE"}.items():
+        np.testing.assert_allclose(100 * deltas[ours], published[f"{theirs}_pch_T0_{followup}"], atol=1e-9)
+    volume_alone = roc_auc_score(published.outcome, -published[f"FTV_pch_T0_{followup}"])
+    assert finished.results.models["size"].cross_validated.auc > volume_alone - 0.03

@@ -1,0 +1,127 @@
+"""`fit`, its model file and its results folder."""
+
+import json
+import re
+
+import docx
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from studies import QUICK, wide_table
+
+import deltarad
+from deltarad import InputError
+
+HOSTILE = ["=1+1", "../x", "<b>$\\frac{$"]
+SETTINGS = QUICK | {"clinical": {"factors": ["arm"], "subgroups": ["arm"]}, "report": {"title": "<script>"}}
+
+
+def table():
+    rows = wide_table(80).rename(columns={"f0": "<i>f0"})
+    rows.loc[:2, "patient"] = HOSTILE
+    rows["excluded"] = ["", "", "<img src=x>"] + [""] * 77
+    rows["arm"] = np.where(np.random.default_rng(0).random(80) < 0.15 + 0.7 * rows.outcome, "=A1", HOSTILE[2])
+    return rows
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    return deltarad.fit(table(), tmp_path_factory.mktemp("results"), settings=SETTINGS, jobs=1)
+
+
+def test_users_text_stays_text(finished):
+    folder = finished.report.parent
+    page = finished.report.read_text(encoding="utf-8")
+    assert not re.search("<script|<b>|<i>|<img src=x", page)
+    assert "&lt;b&gt;" in page
+    assert "&lt;i&gt;f0" in page
+    for path in folder.rglob("*.csv"):
+        cells = pd.read_csv(path, header=None, dtype=str).to_numpy().ravel()
+        assert not [cell for cell in cells if str(cell).startswith(("=", "+", "@"))], path
+    assert "'=1+1," in (folder / "predictions.csv").read_text()
+
+
+def test_the_report_is_one_offline_file_that_opens_with_the_answer(finished):
+    page, folder = finished.report.read_text(encoding="utf-8"), finished.report.parent
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+    auc = finished.results.models["combined"].cross_validated
+    assert (
+        f"(AUC {auc.auc:.2f}, 95% CI {auc.low:.2f} to {auc.high:.2f})" in re.search("<h2>(.*?)</h2>", page)[1]
+    )
+    assert page.count("<img") == len(list(folder.glob("figures/*.png"))) == 8
+    assert (
+        page.count("<table")
+        == len(docx.Document(folder / "tables" / "tables.docx").tables)
+        == len(list(folder.glob("tables/*.csv")))
+    )
+    assert Image.open(folder / "figures" / "nomogram-combined.png").info["dpi"] == pytest.approx(
+        (300, 300), abs=0.1
+    )
+
+
+def test_the_printed_formula_gives_the_radscore(finished):
+    printed = pd.read_csv(finished.report.parent / "tables" / "features-signature.csv", dtype=str).set_index(
+        "Feature"
+    )
+    coefficients = printed.Coefficient.str.replace("−", "-").astype(float)
+    expected = finished.predictions.query("model == 'signature'").set_index("patient").radscore
+    rows = table().set_index("patient").assign(Intercept=1).loc[expected.index]
+    np.testing.assert_allclose(rows[coefficients.index] @ coefficients, expected, atol=1e-3)
+
+
+def test_a_loaded_model_scores_new_rows_alone_or_together(finished):
+    model = deltarad.load_model(finished.report.parent / "model.json")
+    expected = finished.predictions.query("model == 'combined'").set_index("patient").probability
+    rows = table().set_index("patient").loc[expected.index[::-1]]
+    assert model.predict(rows).probability.tolist() == expected[::-1].tolist()
+    assert model.predict(rows[:1].reset_index(drop=True)).probability.tolist() == [expected.iloc[-1]]
+    assert not set(expected.index[2:]) & set(re.findall(r'"(.*?)"', model.model_dump_json()))
+
+
+def test_what_was_imputed_is_said_and_what_is_lacking_is_refused(finished):
+    rows = table()[3:6].assign(arm=["never seen", None, " =a1"])
+    notes = finished.model.predict(rows).note.tolist()
+    assert ["arm" in note for note in notes] == [True, True, False]
+    with pytest.raises(InputError) as refusal:
+        finished.model.predict(rows.drop(columns=["arm", "<i>f0"]))
+    assert len(refusal.value.problems) == 2
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:200], "is not JSON"),
+        (lambda text: text.replace('"format": 1', '"format": 2'), "later deltarad"),
+        (lambda text: text.replace('"threshold"', '"thresh"'), "not a whole model"),
+        (lambda text: "[]", "not a whole model"),
+    ],
+)
+def test_a_damaged_model_is_refused(finished, tmp_path, damage, message):
+    (tmp_path / "model.json").write_text(damage((finished.report.parent / "model.json").read_text()))
+    with pytest.raises(InputError, match=message):
+        deltarad.load_model(tmp_path / "model.json")
+
+
+def test_no_signature_is_a_result_and_a_rerun_replaces_only_our_own_files(tmp_path, caplog):
+    deltarad.fit(wide_table(), tmp_path, settings=QUICK, jobs=1)
+    (tmp_path / "figures" / "mine.png").write_text("mine")
+    assert (tmp_path / "figures" / "nomogram-signature.png").exists()
+    with pytest.raises(InputError):
+        deltarad.fit(wide_table()[:9], tmp_path, settings=QUICK, jobs=1)
+    assert (tmp_path / "figures" / "nomogram-signature.png").exists()
+
+    flat = deltarad.fit(wide_table(features=1).assign(f0=1.0), tmp_path, settings=QUICK, jobs=1)
+    assert json.loads((tmp_path / "results.json").read_text(encoding="utf-8"))["verdict"] == "no signal"
+    assert "no signature" in flat.report.read_text(encoding="utf-8")
+    assert flat.model.predict(wide_table()).probability.nunique() == 1
+    assert not (tmp_path / "figures" / "nomogram-signature.png").exists()
+    assert (tmp_path / "figures" / "mine.png").read_text() == "mine"
+    assert not [record for record in caplog.records if not record.name.startswith("deltarad")]
+
+
+def test_a_file_that_we_did_not_write_is_not_overwritten(tmp_path):
+    (tmp_path / "predictions.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"predictions\.csv, which no earlier run wrote"):
+        deltarad.fit(wide_table(), tmp_path, settings=QUICK)
+    assert [path.name for path in tmp_path.iterdir()] == ["predictions.csv"]

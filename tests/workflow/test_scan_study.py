@@ -1,0 +1,208 @@
+"""`run` and `extract` on a small study of image files."""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import SimpleITK
+from studies import cohort_of
+
+import deltarad
+from deltarad import InputError
+from deltarad.workflow import scan_study
+
+PATIENTS = [f"{number:03}" for number in range(26)]
+SETTINGS = '[outcome]\ncolumn = "outcome"\n[clinical]\nfactors = ["age"]\n[validation]\nrepeats = 1\n'
+
+
+def write_image(path, array, origin=(0, 0, 0)):
+    image = SimpleITK.GetImageFromArray(array)
+    image.SetSpacing((1.5, 1.5, 2))
+    image.SetOrigin(origin)
+    SimpleITK.WriteImage(image, str(path))
+
+
+def balls(*radii_mm):
+    z, y, x = np.indices((14, 20, 60)) * np.array([2, 1.5, 1.5])[:, None, None, None]
+    inside = [
+        (z - 14) ** 2 + (y - 15) ** 2 + (x - 15 - 60 * n) ** 2 < radius**2
+        for n, radius in enumerate(radii_mm)
+    ]
+    return sum(label * ball for label, ball in enumerate(inside, start=1)).astype(np.uint8)
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder, random, rows = tmp_path_factory.mktemp("study"), np.random.default_rng(0), []
+    for number, patient in enumerate(PATIENTS):
+        radii = np.array([9, 6]) * random.uniform(0.9, 1.1)
+        later = radii * random.normal(1.1 if number % 2 else 0.8, 0.1) * [1, number != 0]
+        for timepoint, mask in [("T0", balls(*radii)), ("T1", balls(*later))][: 1 if number == 25 else 2]:
+            paths = {kind: f"{patient}{timepoint}{kind}.nii.gz" for kind in ("image", "mask")}
+            write_image(
+                folder / paths["image"],
+                (np.where(mask, 30, -800) + random.normal(0, 30, mask.shape)).astype(np.int16),
+            )
+            write_image(folder / paths["mask"], mask)
+            rows.append({"patient": patient, "timepoint": timepoint, **paths})
+    rows.append({"patient": "000", "timepoint": "T1", "lesion": "2", "state": "vanished"})
+    pd.DataFrame(rows).to_csv(folder / "scans.csv", index=False)
+    people = {"patient": PATIENTS, "outcome": np.arange(26) % 2, "age": random.integers(40, 80, 26)}
+    pd.DataFrame(people).to_csv(folder / "patients.csv", index=False)
+    (folder / "study.toml").write_text(SETTINGS)
+    return folder
+
+
+@pytest.fixture
+def study(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "患者 01")
+
+
+@pytest.fixture(scope="module")
+def finished(original, tmp_path_factory):
+    return deltarad.run(original, tmp_path_factory.mktemp("results"), jobs=2)
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_the_results_folder_keeps_the_contract(finished):
+    folder = finished.report.parent
+    results = json.loads((folder / "results.json").read_text(encoding="utf-8"))
+    signatures = {
+        f"{t}-{a}-{k}"
+        for t in ("baseline", "followup", "delta")
+        for a in ("LL", "TL")
+        for k in ("signature", "combined")
+    }
+    assert set(results["models"]) == signatures | {"clinical", "size", "size-combined"}
+    assert (results["format"], results["headline"], results["without_followup"]) == (
+        1,
+        "delta-TL-combined",
+        ["025"],
+    )
+    for name, model in results["models"].items():
+        assert model["patients"] == (26 if name.startswith("baseline") else 25)
+        assert all(
+            model[part]["low"] <= model[part]["auc"] <= model[part]["high"]
+            for part in ("train", "test", "cross_validated")
+        )
+    assert results["models"]["size"]["cross_validated"]["auc"] > 0.85
+    assert (
+        (folder / "predictions.csv").read_text().startswith("patient,model,set,radscore,probability,outcome,")
+    )
+    assert (folder / "model.json").read_text() == (folder / "models" / "delta-TL-combined.json").read_text()
+    assert {path.stem for path in folder.glob("figures/*.pdf")} == {
+        path.stem for path in folder.glob("figures/*.png")
+    }
+    assert finished.predictions.groupby("patient").set.nunique().max() == 1
+
+
+def test_a_vanished_lesion_has_a_row_of_size_zero(finished):
+    lesions = pd.read_csv(finished.report.parent / "lesions.csv", dtype={"patient": str})
+    gone = lesions.query("patient == '000' and timepoint == 'T1' and lesion == 2").iloc[0]
+    assert (gone.voxels, gone.long_axis_mm, gone.morph_volume) == (0, 0, 0)
+    assert np.isnan([gone.mean_hu, gone.stat_mean]).all()
+
+
+def test_every_saved_model_reproduces_its_predictions(finished, original):
+    folder = finished.report.parent
+    for name, expected in finished.predictions.groupby("model"):
+        scored = deltarad.load_model(folder / "models" / f"{name}.json").predict(
+            folder / "lesions.csv", original / "patients.csv"
+        )
+        scored = scored.set_index("patient").loc[expected.patient]
+        np.testing.assert_allclose(
+            scored[["radscore", "probability"]], expected[["radscore", "probability"]], atol=1e-12
+        )
+    scored = finished.model.predict(folder / "lesions.csv", original / "patients.csv").set_index("patient")
+    assert np.isnan(scored.probability["025"])
+    assert "no follow-up" in scored.note["025"]
+
+
+def test_extracted_features_serve_as_a_study_of_features(finished, study):
+    features = deltarad.extract(study, jobs=1)
+    written = pd.read_csv(finished.report.parent / "lesions.csv", dtype={"patient": str, "lesion": str})
+    pd.testing.assert_frame_equal(features, written, check_dtype=False)
+    features.to_csv(study / "features.csv", index=False)
+    with pytest.raises(InputError, match="both a scans and a features table"):
+        deltarad.run(study, study / "out")
+    (study / "scans.csv").unlink()
+    pd.testing.assert_frame_equal(
+        deltarad.run(study, study / "out", jobs=1).predictions, finished.predictions
+    )
+
+
+def test_bad_input_is_all_reported_before_any_feature_is_computed(study, monkeypatch):
+    monkeypatch.setattr(scan_study, "extract_scans", lambda *_: pytest.fail("the long work was started"))
+    (study / "001T0image.nii.gz").unlink()
+    write_image(study / "002T0mask.nii.gz", balls(9, 6), origin=(900, 0, 0))
+    write_image(study / "003T1mask.nii.gz", balls(9))
+    write_image(study / "004T0mask.nii.gz", np.minimum(balls(9, 8), 1))
+    write_image(study / "005T0mask.nii.gz", balls(0))
+    edit(study / "scans.csv", "006T1image", "007T1image")
+    edit(study / "scans.csv", "008T1mask.nii.gz", "")
+    edit(study / "patients.csv", "009,", "9,")
+    edit(study / "patients.csv", ",1,", ",0,")
+    with pytest.raises(InputError) as refusal:
+        deltarad.run(study, study / "out", jobs=1)
+    for place, fault in [
+        ("row 4 (patient 001)", "001T0image.nii.gz"),
+        ("patient 002", "002T0mask.nii.gz"),
+        ("patient 003", "lesion 2 is not at follow-up"),
+        ("patient 004", "Give each lesion its own label"),
+        ("patient 005", "is empty"),
+        ("patient 007", "is the same scan as on scans.csv, row 15 (patient 006)"),
+        ("patient 008", "no mask"),
+        ("patient 009", "not in patients.csv. Is it '9'?"),
+        ("patients.csv", "exactly two values, but has '0' (26)"),
+    ]:
+        assert any(place in problem and fault in problem for problem in refusal.value.problems), (
+            place,
+            fault,
+        )
+    assert not (study / "out").exists()
+
+
+def test_a_copy_of_a_scan_under_another_patient_is_refused(study):
+    shutil.copy(study / "001T0image.nii.gz", study / "002T0image.nii.gz")
+    with pytest.raises(InputError, match=r"patient 002.*same scan as.*patient 001"):
+        deltarad.run(study, study / "out", jobs=1)
+
+
+def test_states_and_roles_survive_the_lesion_table(study):
+    scans = pd.read_csv(study / "scans.csv", dtype=str)
+    scans.loc[scans.state == "vanished", "state"] = "merged"
+    own = scans.patient == "001"
+    parts = [
+        scans[own].assign(label="1", lesion="lung"),
+        scans[own].assign(label="2", lesion="node", role="Non-target"),
+    ]
+    pd.concat([scans[~own], *parts]).to_csv(study / "scans.csv", index=False)
+    features = deltarad.extract(study, jobs=1)
+    assert features.query("state != ''")[["patient", "lesion", "state"]].to_numpy().tolist() == [
+        ["000", "2", "merged"]
+    ]
+    cohort, _ = cohort_of(study / "patients.csv", features)
+    assert cohort.lesions.lesion_counts[:3].tolist() == [2, 1, 2]
+
+
+def test_extract_takes_files_images_and_arrays_alike(original):
+    paths = original / "001T0image.nii.gz", original / "001T0mask.nii.gz"
+    images = [SimpleITK.ReadImage(path) for path in paths]
+    from_files = deltarad.extract(*paths)
+    assert (
+        from_files.voxels.tolist() == np.bincount(SimpleITK.GetArrayFromImage(images[1]).ravel())[1:].tolist()
+    )
+    for other in (
+        deltarad.extract(*images),
+        deltarad.extract(*map(SimpleITK.GetArrayFromImage, images), spacing_mm=(1.5, 1.5, 2)),
+    ):
+        pd.testing.assert_frame_equal(other.iloc[:, 1:], from_files.iloc[:, 1:])
+    assert deltarad.extract(*paths, labels=[2], preset="paper").shape == (1, 8 + 402)
+    with pytest.raises(InputError, match="has no label 3, only 1, 2"):
+        deltarad.extract(*paths, labels=[3])
