@@ -39,7 +39,7 @@ class Region:
         levels = bin_numbers(self.hu, self.settings.grey_levels, first_hu=self.settings.first_bin_hu)
         if levels.max() > MAX_GREY_LEVELS:
             raise InputError(
-                f"reaches {self.hu.max():g} HU, which makes {levels.max():.0f} grey levels, over the limit of "
+                f"reaches {self.hu.max():g} HU, which makes {levels.max():.0f} grey levels; the limit is "
                 f"{MAX_GREY_LEVELS}. Check that the scan is in HU, or set wider grey_levels or a range_hu."
             )
         return levels.astype(np.int16)
@@ -70,4 +70,5 @@ def bin_numbers(hu: Floats, levels: int | str, *, first_hu: float) -> Floats:
     low, high = hu.min(), hu.max()
     if low == high:
         return np.ones_like(hu)
-    return np.minimum(np.floor(levels * (hu - low) / (high - low) + _TIE) + 1, levels)
+    numbers: Floats = np.floor(levels * (hu - low) / (high - low) + _TIE) + 1
+    return np.minimum(numbers, levels)

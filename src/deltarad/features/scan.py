@@ -70,7 +70,7 @@ def _check_hu(name: str, survey: Survey, lesions: Sequence[LesionRecord]) -> Non
     dense = [lesion for lesion in lesions if low <= lesion.mean_hu <= high]
     if dense and survey.lacks_air_and_fat():
         raise InputError(
-            f"{name} seems to be stored as HU + 1024: it has no air or fat, and lesion {dense[0].name} has a "
-            f"mean of {dense[0].mean_hu:.0f}. Save it in HU, with its rescale intercept applied. If the values "
-            "are right as they are, set check_hu = false under [extraction]."
+            f"{name} seems to be stored as HU + 1024: it has no air or fat, and lesion {dense[0].name} has "
+            f"a mean of {dense[0].mean_hu:.0f}. Save it in HU, with its rescale intercept applied. If the "
+            "values are right as they are, set check_hu = false under [extraction]."
         )

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -73,7 +74,7 @@ def _open(request: ScanRequest) -> tuple[Volume, list[tuple[Volume, dict[str, La
 
 def _identity(source: object) -> object:
     """So that a file named by several requests is read once."""
-    return os.path.realpath(source) if isinstance(source, str | os.PathLike) else id(source)
+    return Path(source).absolute() if isinstance(source, str | os.PathLike) else id(source)
 
 
 def _check_pairing(image: object, mask: object) -> None:

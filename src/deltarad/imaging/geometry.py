@@ -38,9 +38,9 @@ class Box:
     @classmethod
     def around(cls, mask: Mask) -> "Box":
         """The tightest box around a mask that is not empty."""
-        plane = mask.any(axis=0)
+        plane = np.asarray(mask.any(axis=0))
         lines = (mask.any(axis=(1, 2)), plane.any(axis=1), plane.any(axis=0))
-        used = [line.nonzero()[0] for line in lines]
+        used = [np.flatnonzero(line) for line in lines]
         return cls(tuple(int(axis[0]) for axis in used), tuple(int(axis[-1]) + 1 for axis in used))
 
     @property
@@ -51,7 +51,7 @@ class Box:
     def slices(self) -> tuple[slice, ...]:
         return tuple(map(slice, self.start, self.stop))
 
-    @property
+    @cached_property
     def corners(self) -> Floats:
         """The indices of the eight corner voxels."""
         ends = [(start, stop - 1) for start, stop in zip(self.start, self.stop, strict=True)]

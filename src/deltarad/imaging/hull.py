@@ -6,8 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import ConvexHull
 
+from deltarad.compiled import kernel
 from deltarad.imaging.chords import longest_chord
 from deltarad.imaging.geometry import Floats, Mask
+
+_REACH = 3
 
 
 @dataclass(frozen=True)
@@ -25,21 +28,33 @@ def measure_hull(inside: Mask, spacing_mm: tuple[float, ...]) -> Hull:
 
 
 def _candidates(inside: Mask) -> Floats:
-    """The outer face centres of the voxels that end their line along all three axes. No other can be a corner."""
-    voxels = np.unravel_index(np.flatnonzero(inside), inside.shape)
-    ends = []
+    """The surface's vertices, less most that cannot be corners, which Qhull is slow to discard."""
+    points = np.empty((sum(2 * inside.size // side for side in inside.shape), 3))
+    count = 0
     for axis in range(3):
-        line = voxels[:axis] + voxels[axis + 1 :]
-        first, last = (
-            inside.argmax(axis=axis),
-            inside.shape[axis] - 1 - np.flip(inside, axis).argmax(axis=axis),
-        )
-        is_first, is_last = voxels[axis] == first[line], voxels[axis] == last[line]
-        kept = is_first | is_last
-        voxels = tuple(index[kept] for index in voxels)
-        ends = [end[kept] for end in (*ends, is_first, is_last)]
-    centres = np.column_stack(voxels)
-    return np.concatenate([centres[end] + face for end, face in zip(ends, _FACES, strict=True)])
+        seen = inside.any(axis=axis)
+        for sign, lines in ((-1, inside), (1, np.flip(inside, axis))):
+            depths = np.full(np.add(seen.shape, 2 * _REACH), np.inf)
+            np.copyto(depths[_REACH:-_REACH, _REACH:-_REACH], lines.argmax(axis=axis), where=seen)
+            outermost = sign * inside.shape[axis] / 2 + (inside.shape[axis] - 1) / 2
+            count = _add_peaks(depths, axis, outermost, sign, points, count)
+    return points[:count]
 
 
-_FACES = np.kron(np.eye(3), [[-0.5], [0.5]])
+@kernel
+def _add_peaks(depths: Floats, axis: int, outermost: float, sign: int, points: Floats, count: int) -> int:
+    """`depths` is the surface as seen along one axis. A corner stands out from every pair around it."""
+    row_axis, column_axis = (1 if axis == 0 else 0), (1 if axis == 2 else 2)
+    for row in range(_REACH, depths.shape[0] - _REACH):
+        for column in range(_REACH, depths.shape[1] - _REACH):
+            depth = depths[row, column]
+            stands_out = depth < np.inf
+            for down in range(_REACH + 1):
+                for across in range(-_REACH if down else 1, _REACH + 1):
+                    around = depths[row + down, column + across] + depths[row - down, column - across]
+                    stands_out &= 2 * depth < around
+            if stands_out:
+                points[count, axis] = outermost - sign * depth
+                points[count, row_axis], points[count, column_axis] = row - _REACH, column - _REACH
+                count += 1
+    return count

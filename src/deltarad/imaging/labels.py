@@ -103,10 +103,10 @@ def _not_a_mask(mask: Volume, values: NDArray[Any]) -> InputError:
     low, high = values.min(), values.max()
     if low < 0 or high > 255:
         return InputError(
-            f"{mask.name} looks like a scan, not a mask: it has values from {low:g} to {high:g}, where a mask "
-            "has 0 and a few positive labels. Check that the image and the mask are not swapped."
+            f"{mask.name} looks like a scan, not a mask: it has values from {low:g} to {high:g}, where a "
+            "mask has 0 and a few positive labels. Check that the image and the mask are not swapped."
         )
     return InputError(
-        f"{mask.name} looks like a probability map or a grey-level image, not a mask: it has many values from "
-        f"{low:g} to {high:g}. Threshold it, so that each lesion has one whole-number label."
+        f"{mask.name} looks like a probability map or a grey-level image, not a mask: it has many values "
+        f"from {low:g} to {high:g}. Threshold it, so that each lesion has one whole-number label."
     )

@@ -27,7 +27,7 @@ class Placement:
 
 def corners_on(target: Grid, box: Box, source: Grid) -> NDArray[Any]:
     """The corner voxels of a box of `source`, as fractional indices of `target`."""
-    return (source.to_world(box.corners) - target.origin_mm) @ target.indices_per_mm
+    return np.asarray((source.to_world(box.corners) - target.origin_mm) @ target.indices_per_mm)
 
 
 def on_lattice(box: Box, *, source: Grid, target: Grid) -> bool:

@@ -81,21 +81,19 @@ def _rings(case: int) -> Iterator[tuple[Point, ...]]:
 
 @cache
 def _tile(ring: tuple[Point, ...]) -> tuple[Triangle, ...]:
-    """Of the ways to cut a ring into triangles with no cut along a face, the one with the greatest area."""
+    """The classic table's triangles: the cut with the greatest area, or for a ring of seven a fan."""
     if len(ring) < 3:
         return ()
+    if len(ring) == 7:
+        # Four of its points lie in one face. The fan starts from the one half way to the opposite face.
+        faces = [[p[axis] for p in ring] for axis in range(3)]
+        tip = next(f.index(0.5) for f in faces for side in (0, 1) if f.count(side) == 4)
+        return tuple((ring[tip], ring[tip - k - 1], ring[tip - k]) for k in range(1, 6))
     options = [
         (*_tile(ring[: apex + 1]), (ring[0], ring[apex], ring[-1]), *_tile(ring[apex:]))
         for apex in range(1, len(ring) - 1)
     ]
-    return max(
-        options, key=lambda triangles: (-_edges_in_faces(triangles), round(sum(map(_area, triangles)), 9))
-    )
-
-
-def _edges_in_faces(triangles: tuple[Triangle, ...]) -> int:
-    edges = [(triangle[i - 1], triangle[i]) for triangle in triangles for i in range(3)]
-    return sum(a == b != 0.5 for start, end in edges for a, b in zip(start, end, strict=True))
+    return max(options, key=lambda triangles: round(sum(map(_area, triangles)), 9))
 
 
 @cache

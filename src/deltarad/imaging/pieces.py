@@ -5,24 +5,27 @@ from numpy.typing import NDArray
 
 from deltarad.imaging.geometry import Floats
 from deltarad.imaging.outline import Outline
-from deltarad.imaging.regions import Field
+from deltarad.imaging.regions import Field, Indices
 from deltarad.imaging.resampling import padded
 
 DETACHED_SHARE = 0.1
 DETACHED_MM = 20.0
+
+_FACES = [(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)]
 
 
 def describe_detached(outline: Outline) -> str | None:
     """Words for a part with over 10% of the volume that lies over 20 mm from the rest, or None."""
     field = Field(padded(outline.inside, 1, np.int16))
     pieces = field.zones()
-    shares = np.bincount(pieces) / len(pieces)
+    volumes = np.bincount(pieces, field.runs.lengths)
+    shares = np.divide(volumes, volumes.sum(), dtype=np.float64)
     if shares.max() >= 1 - DETACHED_SHARE:
         return None
-    faces = field.steps([(1, 0, 0), (0, 1, 0), (0, 0, 1)])
-    on_surface = np.any([field.flat[field.voxels + step] == 0 for step in (*faces, *-faces)], axis=0)
-    indices = np.unravel_index(field.voxels[on_surface], field.levels.shape)
-    points, owners = np.column_stack(indices) * outline.grid.rounded_spacing_mm, pieces[on_surface]
+    outside_next = [field.flat[field.voxels + step] == 0 for step in field.steps(_FACES)]
+    surface = field.voxels[np.any(outside_next, axis=0)]
+    points = np.multiply(field.indices(surface), outline.grid.rounded_spacing_mm, dtype=np.float64)
+    owners = pieces[np.searchsorted(field.runs.stops, surface, side="right")]
     groups = _groups(points, owners, shares)
     if len(groups) < 2 or shares[groups[1]].sum() <= DETACHED_SHARE:
         return None
@@ -30,7 +33,7 @@ def describe_detached(outline: Outline) -> str | None:
     return f"a piece with {shares[groups[1]].sum():.0%} of the volume lies {gap_mm:.0f} mm from the rest"
 
 
-def _groups(points: Floats, owners: NDArray[np.int32], shares: Floats) -> list[NDArray[np.bool_]]:
+def _groups(points: Floats, owners: Indices, shares: Floats) -> list[NDArray[np.bool_]]:
     """Pieces that are linked by short gaps, largest group first. So a stray voxel hides no far piece."""
     groups, unplaced = [], np.ones(len(shares), dtype=np.bool_)
     while shares[unplaced].sum() > DETACHED_SHARE:

@@ -18,6 +18,24 @@ DIRECTIONS_3D = tuple(step for step in product((-1, 0, 1), repeat=3) if step > (
 
 
 @dataclass(frozen=True)
+class Runs:
+    """Stretches of one level along the rows, as flat indices from `starts` up to `stops`."""
+
+    starts: Indices
+    stops: Indices
+    levels: Levels
+
+    @cached_property
+    def lengths(self) -> Indices:
+        return self.stops - self.starts
+
+    def voxels(self, chosen: Indices) -> Indices:
+        """The flat indices of the chosen runs' voxels."""
+        lengths = self.lengths[chosen]
+        return np.repeat(self.stops[chosen] - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+
+
+@dataclass(frozen=True)
 class Field:
     """Positive levels in a 3D array with a border of zeros, so that no step needs a check of bounds."""
 
@@ -37,59 +55,53 @@ class Field:
         _, rows, columns = self.levels.shape
         return np.array([(z * rows + y) * columns + x for z, y, x in directions], dtype=np.int64)
 
-    def zones(self, *, in_slice: bool = False) -> NDArray[np.int32]:
-        """For each of `voxels`, the number from 0 of its zone: equal levels that touch, if only by a corner."""
+    def indices(self, voxels: Indices) -> Indices:
+        """Flat indices as rows of z, y, x."""
+        return np.transpose(np.unravel_index(voxels, self.levels.shape))
+
+    @cached_property
+    def runs(self) -> Runs:
+        changes = np.flatnonzero(self.flat[1:] != self.flat[:-1]) + 1
+        levels = self.flat[changes]
+        begins = np.flatnonzero(levels != 0)
+        return Runs(changes[begins], changes[begins + 1], levels[begins])
+
+    def zones(self, *, in_slice: bool = False) -> Indices:
+        """For each run, the number from 0 of its zone: equal levels that touch, if only by a corner."""
         earlier_rows = [(0, -1, 0)] if in_slice else [(0, -1, 0), (-1, -1, 0), (-1, 0, 0), (-1, 1, 0)]
-        parents = np.empty(len(self.voxels), dtype=np.int32)
-        order = np.empty(self.levels.size, dtype=np.int32)
-        _join_zones(self.flat, self.voxels, self.steps(earlier_rows), order, parents)
+        parents = np.arange(len(self.runs.starts), dtype=np.int64)
+        _join_zones(self.runs.starts, self.runs.stops, self.runs.levels, self.steps(earlier_rows), parents)
         return parents
 
 
 @kernel
 def _join_zones(
-    levels: Levels, voxels: Indices, row_steps: Indices, order: NDArray[np.int32], parents: NDArray[np.int32]
+    starts: Indices, stops: Indices, levels: Levels, row_steps: Indices, parents: Indices
 ) -> None:
-    """Union-find in array order. A parent always comes before its child, and ends as a zone's number."""
-    for index in range(len(voxels)):
-        voxel = voxels[index]
-        level = levels[voxel]
-        order[voxel] = index
-        continues_run = levels[voxel - 1] == level
-        root = _root(parents, index - 1) if continues_run else index
-        parents[index] = root
-        for step in row_steps:
-            # Three voxels of that row touch this one. Skip those already joined through a neighbour.
-            middle = voxel + step
-            if levels[middle] == level:
-                if not continues_run:
-                    root = _unite(parents, root, np.int64(order[middle]))
-                continue
-            if levels[middle + 1] == level:
-                root = _unite(parents, root, np.int64(order[middle + 1]))
-            if levels[middle - 1] == level and not continues_run:
-                root = _unite(parents, root, np.int64(order[middle - 1]))
+    """Union-find. A parent always comes before its child, and is replaced at last by its zone's number."""
+    for step in row_steps:
+        first = 0  # the first run that does not end before the stretch that touches this one
+        for run in range(len(starts)):
+            while stops[first] < starts[run] + step:
+                first += 1
+            for other in range(first, run):
+                if starts[other] > stops[run] + step:
+                    break
+                if levels[other] == levels[run]:
+                    a, b = _root(parents, run), _root(parents, other)
+                    parents[a if a > b else b] = b if a > b else a
     count = 0
-    for index in range(len(voxels)):
-        if parents[index] == index:
-            parents[index] = count
+    for run in range(len(starts)):
+        if parents[run] == run:
+            parents[run] = count
             count += 1
         else:
-            parents[index] = parents[parents[index]]
+            parents[run] = parents[parents[run]]
 
 
 @kernel
-def _root(parents: NDArray[np.int32], index: int) -> int:
-    while parents[index] != index:
-        parents[index] = parents[parents[index]]
-        index = parents[index]
-    return index
-
-
-@kernel
-def _unite(parents: NDArray[np.int32], root: int, other: np.int64) -> int:
-    other_root = _root(parents, other)  # type: ignore[arg-type]
-    if other_root < root:
-        root, other_root = other_root, root
-    parents[other_root] = root
-    return root
+def _root(parents: Indices, run: int) -> int:
+    while parents[run] != run:
+        parents[run] = parents[parents[run]]
+        run = parents[run]
+    return run

@@ -65,8 +65,8 @@ def _sum_powers(voxels: NDArray[np.float32], lowest_hu: float) -> tuple[float, f
     """Exact for whole HU, so the order of the voxels does not matter. NaN counts as padding."""
     total = squares = 0.0
     for index in range(len(voxels)):
-        value = np.float64(voxels[index])
-        value = value if (value > lowest_hu) & (value < np.inf) else lowest_hu
+        stored = np.float64(voxels[index])
+        value = float(stored) if (stored > lowest_hu) & (stored < np.inf) else lowest_hu
         total += value
         squares += value * value
     return float(total), float(squares)

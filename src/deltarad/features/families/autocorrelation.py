@@ -5,12 +5,14 @@ Fourier transforms, in N log N time.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
+from deltarad.compiled import kernel
 from deltarad.features.region import Region
-from deltarad.imaging.geometry import Floats
+from deltarad.imaging.geometry import Floats, Mask
 
-_CHUNK_VOXELS = 2**15  # of the spectrum at a time, which stays in the cache and bounds the memory
+_CHUNK_VOXELS = 2**14  # of the spectrum at a time, which stays in the cache and bounds the memory
 
 
 def autocorrelation(region: Region) -> dict[str, float]:
@@ -19,30 +21,45 @@ def autocorrelation(region: Region) -> dict[str, float]:
         return {}
     deviations = region.hu - region.hu.mean()
     deviations /= np.sqrt((deviations**2).mean())
-    fields = np.zeros((3, *region.kept.shape))
-    for field, values in zip(fields, (1.0, deviations, deviations**2), strict=True):
-        field[region.kept] = values
-    weight, products, squares = _pair_sums(fields, region.spacing_mm)
+    weight, products, squares = _pair_sums(region.kept, deviations, region.spacing_mm)
     count = len(deviations)
     return {"moran_i": products / weight, "geary_c": (count - 1) / count * (squares - products) / weight}
 
 
-def _pair_sums(fields: Floats, spacing_mm: tuple[float, ...]) -> tuple[float, float, float]:
-    """For fields 1, d and d²: the sums of w, w d(i) d(j) and w d(i)² over pairs, times one common factor."""
+def _pair_sums(kept: Mask, deviations: Floats, spacing_mm: tuple[float, ...]) -> list[float]:
+    """The sums of w, w d(i) d(j) and w d(i)² over pairs of voxels, times one common factor."""
     # Twice the longest lag keeps lags from wrapping round, since a lag and its opposite weigh the same.
-    halves = tuple(fft.next_fast_len(max(side - 1, 1), real=True) for side in fields.shape[1:])
+    halves = tuple(fft.next_fast_len(max(side - 1, 1), real=True) for side in kept.shape)
     weights = _weight_spectrum(halves, spacing_mm)
-    rows, columns = (np.minimum(np.arange(2 * half), 2 * half - np.arange(2 * half)) for half in halves[1:])
-    along_z = fft.rfft(fields, 2 * halves[0], axis=1)
-    sums, depth = np.zeros(3), max(1, _CHUNK_VOXELS // (len(rows) * len(columns)))
+    along_z = np.empty((3, len(weights), *kept.shape[1:]), dtype=np.complex128)
+    field = np.zeros(kept.shape)
+    for power, transformed in enumerate(along_z):
+        field[kept] = deviations**power
+        np.fft.rfft(field, 2 * halves[0], axis=0, out=transformed)
+    sums, depth = np.zeros(3), max(1, _CHUNK_VOXELS // (4 * halves[1] * halves[2]))
     for start in range(0, len(weights), depth):
-        part = slice(start, start + depth)
-        along_y = fft.fft(along_z[:, part], len(rows), axis=2)
-        one, first, second = fft.fft(along_y, len(columns), axis=3).view(np.float64)
-        weight = weights[part].take(rows, axis=1).take(columns.repeat(2), axis=2)
-        pairs = ((one, one), (first, first), (one, second))
-        sums += [np.einsum("zyx,zyx->", weight * left, right) for left, right in pairs]
-    return float(sums[0]), float(sums[1]), float(sums[2])
+        along_y = fft.fft(along_z[:, start : start + depth], 2 * halves[1], axis=2)
+        _add_products(fft.fft(along_y, 2 * halves[2], axis=3), weights[start : start + depth], sums)
+    return list(sums.tolist())
+
+
+@kernel
+def _add_products(spectra: NDArray[np.complex128], weights: Floats, sums: Floats) -> None:
+    """`spectra` are those of 1, d and d² in the mask."""
+    _, depth, rows, columns = spectra.shape
+    weight_sum = products = squares = 0.0
+    for z in range(depth):
+        for y in range(rows):
+            row = y if 2 * y < rows else rows - y
+            for x in range(columns):
+                weight = weights[z, row, x if 2 * x < columns else columns - x]
+                one, first, second = spectra[0, z, y, x], spectra[1, z, y, x], spectra[2, z, y, x]
+                weight_sum += weight * (one.real * one.real + one.imag * one.imag)
+                products += weight * (first.real * first.real + first.imag * first.imag)
+                squares += weight * (one.real * second.real + one.imag * second.imag)
+    sums[0] += weight_sum
+    sums[1] += products
+    sums[2] += squares
 
 
 def _weight_spectrum(halves: tuple[int, ...], spacing_mm: tuple[float, ...]) -> Floats:

@@ -13,7 +13,7 @@ def histogram(levels: Levels) -> dict[str, float]:
     counts = np.bincount(levels)[1:]
     used = np.flatnonzero(counts)
     shares = counts / len(levels)
-    found = statistics(Distribution(used + 1.0, counts[used]))
+    found = statistics(Distribution(used.astype(np.float64) + 1, counts[used]))
     modes = np.flatnonzero(counts == counts.max()) + 1
     return (
         found

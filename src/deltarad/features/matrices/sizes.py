@@ -48,29 +48,30 @@ def count_runs(field: Field, directions: Sequence[Sequence[int]]) -> SizeMatrice
 
 @dataclass(frozen=True)
 class Zones:
-    """`of_voxel` gives the zone of each of the field's voxels."""
+    """`of_run` gives the zone of each of the field's runs, and `levels` the level of each zone."""
 
     field: Field
-    of_voxel: NDArray[np.int32]
+    of_run: Indices
     levels: Levels
 
     @classmethod
     def find(cls, field: Field) -> "Zones":
-        of_voxel = field.zones()
-        levels = np.empty(of_voxel.max() + 1, dtype=np.int16)
-        levels[of_voxel] = field.flat[field.voxels]
-        return cls(field, of_voxel, levels)
+        of_run = field.zones()
+        levels = np.empty(of_run.max() + 1, dtype=np.int16)
+        levels[of_run] = field.runs.levels
+        return cls(field, of_run, levels)
 
     def by_size(self) -> SizeMatrices:
-        return tally(self.levels, np.bincount(self.of_voxel), voxels=len(self.of_voxel))
+        sizes = np.bincount(self.of_run, self.field.runs.lengths).astype(np.int64)
+        return tally(self.levels, sizes, voxels=len(self.field.voxels))
 
     def by_distance(self, shape: Mask) -> SizeMatrices:
         """By the fewest face-to-face steps from a zone out of `shape`. The field's border must be 1."""
         depth = Field(padded(shape, 1, np.int16))
         _deepen(depth.flat, depth.voxels, depth.steps([(1, 0, 0), (0, 1, 0), (0, 0, 1)]))
         nearest = np.full(len(self.levels), np.iinfo(np.int16).max, dtype=np.int16)
-        np.minimum.at(nearest, self.of_voxel, depth.flat[self.field.voxels])
-        return tally(self.levels, nearest, voxels=len(self.of_voxel))
+        np.minimum.at(nearest, np.repeat(self.of_run, self.field.runs.lengths), depth.flat[self.field.voxels])
+        return tally(self.levels, nearest, voxels=len(self.field.voxels))
 
 
 @kernel

@@ -1,6 +1,7 @@
 """The paper's 402 features: Analysis Kit's names and order, each tied to one of our formulas."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from deltarad.features.names import terms
 from deltarad.features.names.emphasis import RUN_LENGTH, SIZE_ZONE
@@ -142,11 +143,7 @@ def _by_angle(family: str, title: str, block: dict[str, Term]) -> Iterator[Featu
     for offset in OFFSETS:
         for suffix, words in suffixes(offset).items():
             for name, term in block.items():
-                column = _spread_of(term, family) if suffix.endswith("_SD") else term
+                # In a small lesion the angles often agree exactly, or only one of them has a value.
+                column = replace(term, kind=Kind.OFTEN_ZERO) if suffix.endswith("_SD") else term
                 label = f"{title} {{}} ({words}, offset {offset})"
                 yield column.as_feature(f"{name}_{suffix}", family, label=label)
-
-
-def _spread_of(term: Term, family: str) -> Term:
-    # With 256 levels a small lesion has only runs of one voxel, the same at every angle.
-    return Term(term.label, term.unit, Kind.OFTEN_ZERO if family == "rlm" else Kind.POSITIVE)

@@ -22,8 +22,9 @@ _DIRECTIONS = [(0, y * d, x * d) for d in names.OFFSETS for y, x in ((0, 1), (1,
 
 def paper_features(region: Region) -> dict[str, float]:
     """A feature that has no value is NaN or left out."""
-    found = _shape(region)
-    return found | _histogram(region) | _texture(region) if len(region.hu) else found
+    if not len(region.hu):
+        return _shape(region) | {"VolumeCount": 0, "FrequencySize": 0}
+    return _shape(region) | _histogram(region) | _texture(region)
 
 
 def _shape(region: Region) -> dict[str, float]:

@@ -58,7 +58,7 @@ def open_bytes(path: Path, compression: Compression, *, start: int = 0) -> Itera
             yield file if compression == "raw" else _Inflater(file, compression)
     except EOFError:
         raise InputError(f"{path} is truncated: it ends before its data does. Copy it again.") from None
-    except igzip_lib.IsalError:
+    except igzip_lib.IsalError:  # type: ignore[misc]  # its stub calls the class an instance
         raise InputError(f"{path} is corrupt: its compressed data is damaged. Copy it again.") from None
     except OSError as error:
         raise InputError(

@@ -1,0 +1,123 @@
+"""Real CT against published measurements and pyradiomics' baselines."""
+
+import csv
+
+import numpy as np
+import pytest
+from imaging.builders import PAPER, STANDARD, features_of, lesion_of, request
+
+from deltarad.errors import InputError
+from deltarad.features.catalogue import catalogue
+from deltarad.features.scan import extract_scan, inspect_scan
+from deltarad.settings.extraction import ExtractionSettings
+
+# Those whose definition is IBSI's, in the tests without resampling.
+PYRADIOMICS = {
+    "shape": {
+        "VoxelVolume": "morph_vol_approx",
+        "Maximum3DDiameter": "morph_diam",
+        "Flatness": "morph_pca_flatness",
+    },
+    "firstorder": {
+        "Mean": "stat_mean",
+        "Variance": "stat_var",
+        "Skewness": "stat_skew",
+        "10Percentile": "stat_p10",
+        "RobustMeanAbsoluteDeviation": "stat_rmad",
+        "Entropy": "ih_entropy",
+    },
+    "glcm": {
+        "Autocorrelation": "cm_auto_corr_3D_avg",
+        "ClusterShade": "cm_clust_shade_3D_avg",
+        "Correlation": "cm_corr_3D_avg",
+        "Idmn": "cm_inv_diff_mom_norm_3D_avg",
+        "Imc1": "cm_info_corr1_3D_avg",
+        "Imc2": "cm_info_corr2_3D_avg",
+    },
+    "glrlm": {"RunEntropy": "rlm_rl_entr_3D_avg", "LongRunLowGrayLevelEmphasis": "rlm_lrlge_3D_avg"},
+    "glszm": {"ZoneVariance": "szm_zs_var_3D", "SmallAreaHighGrayLevelEmphasis": "szm_szhge_3D"},
+    "gldm": {"DependenceEntropy": "ngl_dc_entr_3D", "LargeDependenceEmphasis": "ngl_hde_3D"},
+    "ngtdm": {
+        name: f"ngt_{name.lower()}_3D"
+        for name in ("Busyness", "Coarseness", "Complexity", "Contrast", "Strength")
+    },
+}
+
+
+def rows(path):
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def assert_measures(lesion, voxels, volume_mm3, mean_hu):
+    assert lesion.voxels == int(voxels)
+    assert lesion.volume_mm3 == pytest.approx(float(volume_mm3), rel=1e-5, abs=0.051)
+    assert lesion.mean_hu == pytest.approx(float(mean_hu), abs=0.00051)
+
+
+def test_expected_sizes_and_means(reference_data):
+    masks = ("lung1_label.nrrd", "lung2_label.nrrd", "Segmentation.seg.nrrd")
+    expected = [row for row in rows(reference_data / "images" / "expected.csv") if row["mask"] in masks]
+    assert len(expected) == 9
+    for row in expected:
+        folder, label = reference_data / "images" / row["case"], row["roi"].rstrip(")")[-1]
+        settings = ExtractionSettings(spacing_mm="native")
+        record = extract_scan(request(folder / row["image"], folder / row["mask"], label=label), settings)
+        assert_measures(record.lesions[0], row["voxels"], row["volume_mm3"], row["mean_hu"])
+        assert "x".join(map(str, record.acquisition.size)) == row["size_xyz"]
+        assert " x ".join(f"{mm:.4g}" for mm in record.acquisition.spacing_mm) == " x ".join(
+            f"{float(mm):.4g}" for mm in row["spacing_mm"].split("x")
+        )
+
+
+@pytest.mark.parametrize("case", ["lung1", "lung2"])
+def test_pyradiomics_baselines(reference_data, case):
+    folder = reference_data / "images" / "pyradiomics_lung"
+    files = folder / f"{case}_image.nrrd", folder / f"{case}_label.nrrd"
+    theirs = {
+        row["feature"]: float(row["value"])
+        for row in rows(folder / "baseline_features.csv")
+        if row["test"] == case
+    }
+    first_edge = theirs["original_firstorder_Minimum"] // 25 * 25  # where pyradiomics starts its bins
+    ours = features_of(*files, ExtractionSettings(spacing_mm="native", lowest_hu=first_edge))
+    for family, names in PYRADIOMICS.items():
+        tolerance = 2e-4 if family == "shape" else 1e-9  # our spacing is rounded to 1e-4 mm
+        for name, tag in names.items():
+            assert ours[tag] == pytest.approx(theirs[f"original_{family}_{name}"], rel=tolerance), tag
+
+
+@pytest.mark.parametrize("settings", [STANDARD, PAPER], ids=["standard", "paper"])
+def test_all_903_nodules_extract(reference_data, settings):
+    folder = reference_data / "images" / "lidc_nodules"
+    values = []
+    for row in rows(folder / "nodules.csv"):
+        lesion = lesion_of(folder / row["image"], folder / row["mask"], settings)
+        assert_measures(lesion, row["mask_voxels"], row["mask_volume_mm3"], row["mask_mean_hu"])
+        values.append(lesion.features)
+    assert len(values) == 903
+    for feature, column in zip(catalogue(settings), np.transpose(values), strict=True):
+        assert not np.isinf(column).any(), feature.name
+        assert not (feature.always_positive and (column < 0).any()), feature.name
+        assert not (feature.is_size and np.isnan(column).any()), feature.name
+        assert not (feature.always_positive and np.mean(column == 0) > 0.1), feature.name
+
+
+@pytest.mark.parametrize(
+    ("folder", "image", "mask", "words"),
+    [
+        (
+            "metaimage",
+            "PartSolidLesionCropped.mha",
+            "PartSolidLesionCroppedManualInitialization1.mha",
+            "probability map",
+        ),
+        ("slicer_seg_nrrd", "CTChest4.nrrd", "SegmentationOverlapping.seg.nrrd", "2 volumes, layers"),
+        ("pyradiomics_lung", "lung1_image.nrrd", "lung2_label.nrrd", "misses its scan|another lattice"),
+        ("pyradiomics_lung", "lung1_label.nrrd", "lung1_image.nrrd", "swapped"),
+    ],
+)
+def test_real_bad_masks_are_refused(reference_data, folder, image, mask, words):
+    folder = reference_data / "images" / folder
+    with pytest.raises(InputError, match=words):
+        inspect_scan(request(folder / image, folder / mask), STANDARD)
