@@ -9,8 +9,7 @@ from charset_normalizer import from_bytes
 from deltarad.errors import InputError
 
 MAX_BYTES = 500_000_000
-# Left to choose among a hundred code pages, the library misreads short Western text.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "gb18030"]
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 def read_bytes(path: Path) -> bytes:
@@ -27,7 +26,8 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    text = from_bytes(read_bytes(path), cp_isolation=ENCODINGS, threshold=1.0).best()
+    # A sample of one byte leaves validity alone to decide. Judging by looks garbles some good UTF-8.
+    text = from_bytes(read_bytes(path), cp_isolation=ENCODINGS, steps=1, chunk_size=1).best()
     if text is None:
         raise InputError(f"{path} is not text in a known encoding. Save it again as UTF-8.")
     return str(text)

@@ -107,6 +107,18 @@ def test_a_slip_in_a_timepoint_is_caught_beside_named_visits():
     assert "not used: wek 6" in cohort.notes[0]
 
 
+def test_an_empty_follow_up_row_must_be_explained():
+    people, features = two_visit_tables(30)
+    features.loc[1, features.select_dtypes("number").columns] = np.nan
+    assert "(patient 000): lesion L0 is not at follow-up" in problems_of(people, features)
+
+
+def test_lesion_1_is_lesion_1_0():
+    people, features = two_visit_tables(30)
+    features["lesion"] = features.lesion.str[1] + np.where(features.timepoint == "T1", ".0", "")
+    assert cohort_of(people, features)[0].lesions.has_followup.sum() == 27
+
+
 def test_an_absent_lesion_is_vanished_only_when_the_user_says_so():
     people, features = two_visit_tables(30)
     features = features[

@@ -59,6 +59,11 @@ def test_dialects(tmp_path, content):
     assert_clean(read(tmp_path, content))
 
 
+@pytest.mark.parametrize("name", ["潮掘喘疚潮掘喘疚潮", "77 ℃, 99 µm", "Łódź", "Москва", "≥"])
+def test_utf_8_is_never_taken_for_a_code_page(tmp_path, name):
+    assert read(tmp_path, "patient;site\n" + f"1;{name}\n" * 30).text("site") == [name] * 30
+
+
 def test_gzip_and_excel(tmp_path):
     assert_clean(read(tmp_path, gzip.compress(CLEAN.encode()), "t.csv.gz"))
     frame = pd.DataFrame(
@@ -110,7 +115,7 @@ def test_numbers_survive_either_decimal_mark(values, mark):
 
 
 def test_levels_ignore_case_and_spacing():
-    table = column_of("Male", "male ", "MALE", "Male", "female", "NA", "n/a", "-", "none")
+    table = column_of("Male", "male ", "MALE.", "Male", "female", "NA", "n/a", "-", "none")
     assert read_factor(table, "x", categorical=False).tolist() == [
         *["Male"] * 4,
         "female",

@@ -7,19 +7,19 @@ import numpy as np
 
 from deltarad.arrays import Floats
 from deltarad.cohort.numbers import decimal_mark_shown, parse_number
-from deltarad.cohort.table import Table
+from deltarad.cohort.table import Table, level_key
 from deltarad.errors import InputError, Problems
 
 _WORDS = {"positive": 1.0, "pos": 1.0, "+": 1.0, "negative": 0.0, "neg": 0.0}
 _NOT_MEASURED = {"notdone", "nottested", "nd"}
-_SPELLINGS = str.maketrans({"≥": ">=", "≤": "<=", "\uff1c": "<", "\uff1e": ">", "–": "-", "%": "", " ": ""})
+_SPELLINGS = str.maketrans({"≥": ">=", "≤": "<=", "–": "-", "%": "", " ": ""})
 
 
 def read_biomarker(table: Table, column: str, threshold: float) -> Floats:
     """1 where the marker is at or above the threshold, 0 below it, and NaN where it was not measured."""
     problems = Problems()
     texts = table.text(column)
-    positive = [_is_positive(text.casefold().translate(_SPELLINGS), threshold) for text in texts]
+    positive = [_is_positive(level_key(text).translate(_SPELLINGS), threshold) for text in texts]
     for row in (row for row, status in enumerate(positive) if status is None):
         problems.add(
             f"{table.place(row)}: {column} = '{texts[row]}' does not say whether it reaches the threshold "

@@ -7,7 +7,7 @@ import numpy as np
 
 from deltarad.arrays import Column
 from deltarad.cohort.numbers import as_numbers, parse_column
-from deltarad.cohort.table import Table, level_key
+from deltarad.cohort.table import Table, level_key, tidy_name
 from deltarad.errors import InputError, listing
 
 MAX_LEVELS = 30
@@ -28,8 +28,7 @@ def read_levels(table: Table, column: str) -> Column:
     texts = [" ".join(text.split()) for text in table.text(column)]
     spelling = {"": ""}
     for text, _ in Counter(sorted(texts)).most_common():
-        key = level_key(text)
-        spelling.setdefault(key, key if key.lstrip("-").isdigit() else text)
+        spelling.setdefault(level_key(text), tidy_name(text))
     return np.array([spelling[level_key(text)] for text in texts], dtype=str)
 
 

@@ -50,7 +50,7 @@ def _read_features(
     check_visits(table, settings.visits)
     notes += unused_timepoint_notes(table, settings.visits)
     measured = read_measurements(table, settings, taken | structural_columns(table), notes)
-    return imported_lesions(table, measured, settings.visits)
+    return imported_lesions(table, measured, settings.visits, blank=measured.blank_rows)
 
 
 def _without_values(rows: list[LesionRow], measured: Measurements) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from deltarad.arrays import Floats
+from deltarad.arrays import Bools, Floats
 from deltarad.cohort.lesion_rows import LesionRow, State, read_lesion_rows
 from deltarad.cohort.lesion_table import VANISHED_SHARE, Measure, Measurements
 from deltarad.cohort.measures import DIAMETER, VOLUME, extracted_measures
@@ -62,14 +62,13 @@ def whole_patient_rows(table: Table) -> list[LesionRow]:
 
 
 def imported_lesions(
-    table: Table, measured: Measurements, visits: VisitSettings
+    table: Table, measured: Measurements, visits: VisitSettings, *, blank: Bools
 ) -> tuple[list[LesionRow], Measurements]:
-    """The rows with the states that their values imply: size 0 is vanished, and all blank is not there."""
+    """The rows with the states that their values imply: size 0 is vanished, and `blank` is not outlined."""
     rows = read_lesion_rows(table, visits)
     names = [measure.name for measure in measured.measures]
     sizes = [names.index(name) for name in (measured.diameter, measured.volume) if name]
     values = measured.values.copy()
-    blank = measured.blank_rows
     has_names = any(row.lesion for row in rows)
     for index, row in enumerate(rows):
         if not row.lesion and row.state is State.MEASURED:
@@ -78,7 +77,7 @@ def imported_lesions(
             row = replace(row, lesion="1")
         if row.visit is Visit.FOLLOWUP and row.state is State.MEASURED:
             if blank[index]:
-                row = replace(row, visit=None)
+                row = replace(row, state=State.UNEXPLAINED)
             elif sizes and (values[index, sizes] == 0).all():
                 row = replace(row, state=State.VANISHED)
         # Zeros across a vanished lesion's row are filler, not features.

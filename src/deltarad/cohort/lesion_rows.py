@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from deltarad.cohort.table import Table, level_key, name_key
+from deltarad.cohort.table import Table, level_key, name_key, tidy_name
 from deltarad.cohort.visits import TIMEPOINT_NAMES, Visit, match_visits, read_timepoints
 from deltarad.errors import Problems
 from deltarad.settings.study import VisitSettings
@@ -71,7 +71,7 @@ def read_lesion_rows(table: Table, visits: VisitSettings) -> list[LesionRow]:
         elif is_target is None:
             problems.add(f"{place}: role '{roles[row]}' is not known. Write target, non-target or new.")
         else:
-            lesion = level_key(lesions[row]) and lesions[row]
+            lesion = tidy_name(lesions[row])
             rows.append(LesionRow(table.ids[row], timepoints[row], visit, lesion, state, is_target, place))
     problems.raise_if_any()
     return rows

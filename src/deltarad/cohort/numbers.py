@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from unicodedata import normalize
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def decimal_mark_shown(cells: Iterable[object]) -> str | None:
 def parse_number(cell: object, mark: str) -> float | None:
     """The cell's value: NaN if it is missing or infinite, and None if it is text."""
     if isinstance(cell, str) and (mark == "," or not cell.isascii() or "," in cell or " " in cell):
-        cell = cell.strip().replace("−", "-")
+        cell = normalize("NFKC", cell).strip().replace("−", "-")
         if _NUMBER[mark].fullmatch(cell):
             cell = re.sub(f"[{_OTHER_MARK[mark]}]|{_SPACED}", "", cell).replace(mark, ".")
     try:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from unicodedata import normalize
 
 from deltarad.errors import InputError, listing, suggestion
 
@@ -23,13 +24,19 @@ def cell_text(cell: object) -> str:
 
 def name_key(name: str) -> str:
     """The same for `Patient ID`, `patient_id` and `PatientID`."""
-    return re.sub(r"[\s_\-]+", "", name).casefold()
+    return re.sub(r"[\s_\-]+", "", normalize("NFKC", name)).casefold()
 
 
 def level_key(text: str) -> str:
     """The same for `Male` and `male `, and for `1` and `1.0`; empty for a missing value."""
-    key = " ".join(text.split()).casefold()
-    return "" if key in MISSING else re.sub(r"^(-?\d+)[.,]0+$", r"\1", key)
+    key = " ".join(normalize("NFKC", text).split()).casefold()
+    return "" if key in MISSING else re.sub(r"^(-?\d+)[.,]0+$", r"\1", key).removesuffix(".")
+
+
+def tidy_name(text: str) -> str:
+    """As typed, except that a whole number is written plainly and a missing value is empty."""
+    key = level_key(text)
+    return key if not key or key.lstrip("-").isdigit() else text
 
 
 @dataclass(frozen=True)

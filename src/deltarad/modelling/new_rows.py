@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from deltarad.arrays import Column
+from deltarad.arrays import Bools, Column
 from deltarad.cohort.factors import is_known, read_levels
 from deltarad.cohort.imported import imported_lesions, whole_patient_rows
+from deltarad.cohort.lesion_rows import structural_columns
 from deltarad.cohort.lesion_table import (
     VANISHED_SHARE,
     LesionTable,
@@ -18,7 +19,7 @@ from deltarad.cohort.lesion_table import (
 from deltarad.cohort.numbers import read_numbers
 from deltarad.cohort.patients import check_one_row_each
 from deltarad.cohort.reading import USUAL_ID_NAMES, TableSource, read_table
-from deltarad.cohort.table import Table, name_key
+from deltarad.cohort.table import Table, cell_text, level_key, name_key
 from deltarad.cohort.tracking import track_lesions
 from deltarad.cohort.visits import Visit
 from deltarad.errors import InputError, Problems, listing
@@ -53,7 +54,9 @@ def read_new_rows(
     problems.raise_if_any()
 
     if layout.visits and formula.feature_inputs:
-        lesions, measured = imported_lesions(table, measured, layout.visits)
+        lesions, measured = imported_lesions(
+            table, measured, layout.visits, blank=_blank_rows(table, measured, formula)
+        )
         if formula.timing == "baseline":
             lesions = [row if row.visit is Visit.BASELINE else replace(row, visit=None) for row in lesions]
     else:
@@ -110,6 +113,18 @@ def _measurements(table: Table, formula: Formula, layout: InputLayout) -> Measur
     problems.raise_if_any()
     return Measurements(
         tuple(Measure(name, size) for name, size in is_size.items()), values, diameter, volume
+    )
+
+
+def _blank_rows(table: Table, measured: Measurements, formula: Formula) -> Bools:
+    """A lesion that merely lacks the model's few features was still measured."""
+    no_features = structural_columns(table) | {table.find(term.factor) for term in formula.factor_terms}
+    columns = [cells for name, cells in table.columns.items() if name not in no_features]
+    return np.array(
+        [
+            blank and not any(level_key(cell_text(cells[row])) for cells in columns)
+            for row, blank in enumerate(measured.blank_rows)
+        ]
     )
 
 
