@@ -41,6 +41,8 @@ def test_every_problem_is_reported_at_once():
         (lambda table: table.assign(OS_months=table.f1), "'OS_months' is named like an outcome"),
         (lambda table: table.assign(MRN=table.f1), "'MRN' looks like an id"),
         (lambda table: table.assign(nr=np.arange(60)[::-1] + 500), "'nr' looks like an id"),
+        (lambda table: pd.concat([table, table[:1].assign(patient="x")]), "patients 000 and x have the same"),
+        (lambda table: table.assign(patient_id=np.arange(60) // 2), "patient_id '0' is on 2 rows"),
         (lambda table: table[["patient", "outcome"]], "no column of numbers"),
     ],
 )

@@ -163,7 +163,7 @@ def test_quantiles_agree_with_numpy(seed):
 
 def test_outliers_are_clipped_to_the_training_fences():
     training = np.array([[1, 0], [2, 0], [3, 0], [4, 0], [1000, 9.0]])
-    new = np.array([[1e6, 9], [-1e6, np.nan], [np.nan, np.inf]])
+    new = np.array([[1e6, 99], [-1e6, np.nan], [np.nan, np.inf]])
     assert learn_limits(training, clip=True).apply(new).tolist() == [[10, 9], [-4, 0], [3, 0]]
     assert learn_limits(training, clip=False).apply(new)[:, 0].tolist() == [1e6, -1e6, 3]
 

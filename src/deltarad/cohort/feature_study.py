@@ -1,7 +1,7 @@
 """A cohort from tables alone: a study of features, or one wide table."""
 
 from deltarad.cohort.cohort import Cohort, check_enough, check_same_patients, lesion_notes
-from deltarad.cohort.giveaways import check_giveaways
+from deltarad.cohort.giveaways import check_giveaways, check_rows_are_patients
 from deltarad.cohort.imported import imported_lesions, read_measurements, whole_patient_rows
 from deltarad.cohort.lesion_rows import LesionRow, structural_columns
 from deltarad.cohort.lesion_table import Measurements, build_lesion_table
@@ -27,7 +27,9 @@ def feature_cohort(patient_table: Table, feature_table: Table | None, settings: 
         table = table.take(row for row, patient in enumerate(table.ids) if patient not in excluded)
         rows, measured = _read_features(table, settings, notes, is_wide=feature_table is None)
         excluded |= dict.fromkeys(_without_values(rows, measured), "no feature values at baseline")
-        tracks = track_lesions(rows, problems, absent_means_vanished=settings.visits.absent_means_vanished)
+        # In a wide table, the only fault that tracking could find is a repeated id, named above.
+        faults = problems if feature_table else Problems()
+        tracks = track_lesions(rows, faults, absent_means_vanished=settings.visits.absent_means_vanished)
     with problems.gathering():
         patients = read_patients(patient_table, settings, excluded)
         check_enough(patients, settings, patient_table.name)
@@ -46,6 +48,7 @@ def _read_features(
     others += [settings.columns.excluded, "exclude", *clinical_names(settings)]
     taken = {table.id_column, *filter(None, (table.find(name) for name in others if name))}
     if is_wide:
+        check_rows_are_patients(table, settings.columns)
         return whole_patient_rows(table), read_measurements(table, settings, taken, notes)
     check_visits(table, settings.visits)
     notes += unused_timepoint_notes(table, settings.visits)

@@ -1,14 +1,16 @@
-"""Imported columns that are no features: ids, and the outcome in another form."""
+"""Imported columns that are no features, and rows that would put one patient on both sides of the split."""
 
 import math
 import re
+from collections import Counter
+from operator import itemgetter
 
 import numpy as np
 
 from deltarad.arrays import Bools, Floats
 from deltarad.cohort.imported import IGNORE_REMEDY
 from deltarad.cohort.lesion_table import LesionTable
-from deltarad.cohort.table import name_key
+from deltarad.cohort.table import Table, name_key
 from deltarad.errors import InputError
 from deltarad.settings.study import ColumnSettings
 
@@ -20,6 +22,8 @@ _OUTCOME_NAME = re.compile(
 )
 # A perfect separation is called a giveaway only where chance would hardly ever produce one.
 CHANCE_OF_SEPARATION = 1e-3
+# Two patients can share a few coarse values, but not this many with decimals.
+LEAST_DECIMALS_IN_A_COPY = 10
 
 
 def check_giveaways(table: LesionTable, outcome: Bools, columns: ColumnSettings, table_name: str) -> None:
@@ -42,8 +46,34 @@ def check_giveaways(table: LesionTable, outcome: Bools, columns: ColumnSettings,
             f"{table_name}: column '{measure.name}' {fault}. Name it in {IGNORE_REMEDY}; "
             "or in [columns] trusted, if it really is a feature."
         )
+    found += [f"{table_name}: {copy}" for copy in _copied_patients(table, largest)]
     if found:
         raise InputError(*found)
+
+
+def check_rows_are_patients(table: Table, columns: ColumnSettings) -> None:
+    passed = {None, table.id_column, *map(table.find, columns.trusted)}
+    column = next((name for name in map(table.find, ("patient", "patient id")) if name not in passed), None)
+    patient, count = max(
+        Counter(filter(None, table.text(column))).items(), key=itemgetter(1), default=("", 0)
+    )
+    if count > 1:
+        raise InputError(
+            f"{table.name}: {column} '{patient}' is on {count} rows, and a split by '{table.id_column}' would "
+            "put one patient on both sides. Give one row for each patient, or make this a study's "
+            "features.csv with a 'lesion' column."
+        )
+
+
+def _copied_patients(table: LesionTable, largest: Floats) -> list[str]:
+    first: dict[bytes, str] = {}
+    return [
+        f"patients {first[row.tobytes()]} and {patient} have the same features, so they are probably one "
+        "scan entered twice. Correct or exclude one."
+        for patient, row in zip(table.patients, largest, strict=True)
+        if (row % 1 > 0).sum() >= LEAST_DECIMALS_IN_A_COPY
+        and first.setdefault(row.tobytes(), patient) != patient
+    ]
 
 
 def _separates(values: Floats, outcome: Bools, *, tries: int) -> bool:

@@ -23,7 +23,7 @@ class Subgroup(Record):
     events: int
     aucs: dict[str, Auc]
     """By model; empty where either outcome has too few patients."""
-    against_rest: dict[str, Difference]
+    against_largest: dict[str, Difference]
 
 
 class SubgroupResult(Record):
@@ -52,21 +52,25 @@ class BiomarkerResult(Record):
 def subgroup_analysis(factor: str, levels: Column, trials: Sequence[Trial]) -> SubgroupResult:
     outcome, patients = trials[0].outcome, trials[0].patients
     known = patients & (levels != "")
+    members = {
+        level: known & (levels == level) for level in sorted(set(levels[known].tolist()), key=level_key)
+    }
+    usable = [level for level, rows in members.items() if _has_both(outcome[rows])]
+    # Not against the rest pooled, whose AUC would gain from the differences among them.
+    largest = max(usable, key=lambda level: members[level].sum(), default=None)
     groups = []
-    for level in sorted(set(levels[known].tolist()), key=level_key):
-        inside, rest = known & (levels == level), known & (levels != level)
-        aucs, against_rest = {}, {}
-        for trial in trials if _has_both(outcome[inside]) else ():
+    for level, inside in members.items():
+        aucs, against = {}, {}
+        for trial in trials if level in usable else ():
             scores = trial.out_of_fold.probability
             aucs[trial.plan.name] = auc_with_interval(outcome[inside], scores[inside])
-            if _has_both(outcome[rest]):
-                against_rest[trial.plan.name] = unpaired_delong(
-                    outcome[inside], scores[inside], outcome[rest], scores[rest]
+            if largest and level != largest:
+                rows = members[largest]
+                against[trial.plan.name] = unpaired_delong(
+                    outcome[inside], scores[inside], outcome[rows], scores[rows]
                 )
         size, events = int(inside.sum()), int(outcome[inside].sum())
-        groups.append(
-            Subgroup(level=level, patients=size, events=events, aucs=aucs, against_rest=against_rest)
-        )
+        groups.append(Subgroup(level=level, patients=size, events=events, aucs=aucs, against_largest=against))
     counts = np.array([[group.events, group.patients - group.events] for group in groups], dtype=np.intp)
     return SubgroupResult(
         factor=factor,

@@ -24,11 +24,13 @@ class Limits:
 
 
 def learn_limits(values: Floats, *, clip: bool, unclipped: tuple[int, ...] = ()) -> Limits:
-    lower, median, upper = np.nan_to_num(column_quantiles(values, np.array([0.25, 0.5, 0.75])))
-    # A mostly constant column has no spread to judge outliers by.
-    reach = np.where(clip & (upper > lower), FENCE_IQRS * (upper - lower), np.inf)
-    reach[list(unclipped)] = np.inf
-    return Limits(median, lower - reach, upper + reach)
+    least, lower, median, upper, most = np.nan_to_num(column_quantiles(values, np.linspace(0, 1, 5)))
+    clipped = np.full(len(median), clip)
+    clipped[list(unclipped)] = False
+    reach = FENCE_IQRS * (upper - lower)
+    # A mostly constant column has no spread to judge outliers by, so it keeps to its training range.
+    low, high = np.where(reach > 0, lower - reach, least), np.where(reach > 0, upper + reach, most)
+    return Limits(median, np.where(clipped, low, -np.inf), np.where(clipped, high, np.inf))
 
 
 def column_quantiles(values: Floats, shares: Floats) -> Floats:

@@ -88,7 +88,11 @@ def draw_decision_curves(models: Mapping[str, ModelResult]) -> Figure:
             xlim=(0, 1), ylim=(-0.15 * rate, 1.15 * max(rate, treating_all[0])), title=_set_title(first, name)
         )
         axes.set(xlabel="Threshold probability", ylabel="Net benefit")
-    figure.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    figure.legend(
+        *row[0].get_legend_handles_labels(),
+        loc="outside lower center",
+        ncols=len(models) + 2 if len(models) < 4 else 4,
+    )
     return figure
 
 

@@ -16,10 +16,16 @@ def subgroup_table(number: int, found: SubgroupResult, results: Results, words: 
         rows.append(Row([words.model(name), "", "", "", ""], "heading"))
         for group in found.groups:
             auc = auc_text(group.aucs[name]) if group.aucs else "too few patients"
-            p = p_text(group.against_rest[name].p) if group.against_rest else DASH
+            p = (
+                p_text(group.against_largest[name].p)
+                if group.against_largest
+                else "reference"
+                if group.aucs
+                else DASH
+            )
             events = f"{group.events} ({group.events / group.patients:.0%})"
             rows.append(Row([capitalised(group.level), str(group.patients), events, auc, p], "indented"))
-    note = f"{OUT_OF_FOLD} P is from DeLong’s unpaired test against the other subgroups together."
+    note = f"{OUT_OF_FOLD} P is from DeLong’s unpaired test against the largest subgroup."
     if found.event_rate_p is not None:
         note += f" For the difference in outcome between subgroups, {p_phrase(found.event_rate_p)}."
     if found.missing:
