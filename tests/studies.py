@@ -6,6 +6,7 @@ import pandas as pd
 from deltarad.cohort.feature_study import feature_cohort
 from deltarad.cohort.reading import id_names, read_table
 from deltarad.evaluation.findings import gather_results
+from deltarad.evaluation.resampling import corrected_auc
 from deltarad.evaluation.trials import choose_design, run_trials
 from deltarad.settings.loading import load_settings
 from deltarad.workflow.workers import InThisProcess
@@ -75,3 +76,11 @@ def results_of(people, features=None, settings=QUICK, preset=None):
     cohort, chosen = cohort_of(people, features, settings, preset)
     design = choose_design(cohort, chosen)
     return gather_results(cohort, design, run_trials(cohort, design, chosen, InThisProcess()), chosen)
+
+
+def auc_of_noise(seed):
+    table = wide_table(100, 100, effect=0, seed=seed)
+    return corrected_auc(
+        trials_of(table, settings=QUICK | {"validation": {"repeats": 10}})["signature"].out_of_fold.fold_aucs,
+        5,
+    )

@@ -3,10 +3,20 @@
 import numpy as np
 import pandas as pd
 import pytest
-from studies import QUICK, TWO_VISITS, cohort_of, results_of, trials_of, two_visit_tables, wide_table
+from studies import (
+    QUICK,
+    TWO_VISITS,
+    auc_of_noise,
+    cohort_of,
+    results_of,
+    trials_of,
+    two_visit_tables,
+    wide_table,
+)
 
-from deltarad.evaluation.resampling import corrected_auc, validate_on_folds
+from deltarad.evaluation.resampling import validate_on_folds
 from deltarad.evaluation.trials import choose_design
+from deltarad.workflow.workers import worker_pool
 
 TEN_REPEATS = {"validation": {"repeats": 10}}
 
@@ -56,16 +66,13 @@ def test_a_patients_out_of_fold_score_owes_nothing_to_their_own_fold():
         assert results[1][name].margin[0] == before.margin[0]
 
 
-@pytest.mark.slow
 def test_pure_noise_scores_one_half_with_an_honest_interval():
-    aucs = []
-    for seed in range(200):
-        trial = trials_of(wide_table(100, 100, effect=0, seed=seed), settings=QUICK | TEN_REPEATS)[
-            "signature"
-        ]
-        aucs.append(corrected_auc(trial.out_of_fold.fold_aucs, 5))
-    assert np.mean([auc.auc for auc in aucs]) == pytest.approx(0.5, abs=0.02)
-    assert np.mean([auc.low <= 0.5 <= auc.high for auc in aucs]) >= 0.9
+    with worker_pool(None) as executor:
+        aucs = list(executor.map(auc_of_noise, range(200)))
+    mean, covered = np.mean([auc.auc for auc in aucs]), np.mean([auc.low <= 0.5 <= auc.high for auc in aucs])
+    print(f"mean AUC {mean:.3f}; the interval holds 0.5 in {covered:.1%}")
+    assert mean == pytest.approx(0.5, abs=0.02)
+    assert covered >= 0.9
 
 
 @pytest.mark.parametrize(

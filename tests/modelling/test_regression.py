@@ -8,7 +8,7 @@ from scipy import optimize, stats
 from scipy.special import expit
 
 from deltarad.evaluation.coefficients import coefficient_table, profile_inference
-from deltarad.modelling.elimination import with_intercept
+from deltarad.modelling.elimination import eliminate, with_intercept
 from deltarad.modelling.logistic import LogisticFit, firth, fit_logistic
 from deltarad.modelling.nomogram import build_nomogram, pretty
 from deltarad.modelling.regression import factor_block, fit_regression
@@ -114,6 +114,22 @@ def test_a_repeated_or_constant_factor_leaves_and_noise_is_eliminated():
     doubled = pd.concat([rows.assign(noise=0.0), rows.assign(noise=1.0)])
     kept = regression_on(doubled, ["same", "signal", "copy", "noise"], "aic").blocks
     assert [block.term.factor for block in kept] == ["signal"]
+
+
+@given(st.integers(0, 10**6))
+def test_elimination_agrees_with_a_search_by_statsmodels(seed):
+    random = np.random.default_rng(seed)
+    values = random.normal(size=(90, 5)) @ random.normal(size=(5, 5))
+    outcome = (random.random(90) < expit(values[:, 0] - values[:, 1] / 2)).astype(float)
+    values = values * [1, 50, 1e-3, 1, 1] + [0, 2000, 0, 60, 0]
+
+    def aic(columns):
+        return sm.GLM(outcome, with_intercept([values[:, columns]], 90), sm.families.Binomial()).fit().aic
+
+    kept = list(range(5))
+    while (best := min([kept, *([j for j in kept if j != k] for k in kept)], key=aic)) != kept:
+        kept = best
+    assert eliminate([values[:, [j]] for j in range(5)], outcome, "aic") == kept
 
 
 def test_nomogram_points_match_rms(ispy2):

@@ -131,6 +131,7 @@ def test_cross_validated_auc_on_the_saved_folds_is_within_003_of_r(reference_dat
         for held_out in (folds[f"repeat{r}"].to_numpy() == k for r in range(1, 6) for k in range(1, 6)):
             signature = RadiomicsSignature(clip_outliers=False).fit(features[~held_out], outcome[~held_out])
             aucs.append(roc_auc_score(outcome[held_out], signature.decision_function(features[held_out])))
+        print(f"{name}: {np.mean(aucs):.3f}, R {expected:.3f}")
         assert np.mean(aucs) == pytest.approx(expected, abs=0.03), name
 
 

@@ -59,8 +59,8 @@ def check_rows_are_patients(table: Table, columns: ColumnSettings) -> None:
     )
     if count > 1:
         raise InputError(
-            f"{table.name}: {column} '{patient}' is on {count} rows, and a split by '{table.id_column}' would "
-            "put one patient on both sides. Give one row for each patient, or make this a study's "
+            f"{table.name}: {column} '{patient}' is on {count} rows, and a split by '{table.id_column}' "
+            "would put one patient on both sides. Give one row for each patient, or make this a study's "
             "features.csv with a 'lesion' column."
         )
 

@@ -63,7 +63,7 @@ class LesionTable:
             self,
             patients=tuple(self.patients[row] for row in rows),
             lesion_counts=counts,
-            values=self.values[:, lesions],
+            values=self.values.take(lesions, axis=1),
             states=self.states[lesions],
             clinical={name: values[rows] for name, values in self.clinical.items()},
         )

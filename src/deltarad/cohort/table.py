@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from unicodedata import normalize
 
 from deltarad.errors import InputError, listing, suggestion
@@ -27,6 +27,7 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_\-]+", "", normalize("NFKC", name)).casefold()
 
 
+@lru_cache(maxsize=4096)
 def level_key(text: str) -> str:
     """The same for `Male` and `male `, and for `1` and `1.0`; empty for a missing value."""
     key = " ".join(normalize("NFKC", text).split()).casefold()

@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from deltarad.arrays import Bools, Floats, Ints
+from deltarad.arrays import Bools, Floats
 from deltarad.cohort.lesion_rows import State
 from deltarad.cohort.lesion_table import VANISHED_SHARE, LesionTable
 
@@ -20,7 +21,10 @@ def chosen_lesions(table: LesionTable, approach: Approach) -> LesionTable:
         return table
     first = table.first_lesions
     return replace(
-        table, lesion_counts=np.ones_like(first), values=table.values[:, first], states=table.states[first]
+        table,
+        lesion_counts=np.ones_like(first),
+        values=table.values.take(first, axis=1),
+        states=table.states[first],
     )
 
 
@@ -28,17 +32,18 @@ def patient_values(table: LesionTable, names: Sequence[str], timing: Timing, rel
     """Patient x name. `relative` marks the names whose change is divided by the baseline value."""
     is_share = np.array([name == VANISHED_SHARE for name in names], dtype=bool)
     positions = table.positions([name for name in names if name != VANISHED_SHARE])
-    before, after = table.values[0][:, positions], _followup_values(table, positions)
-    if timing == "delta":
-        unpaired = np.isnan(before) | np.isnan(after)
-        before, after = (_mean(np.where(unpaired, np.nan, visit), table) for visit in (before, after))
-        measured = change(before, after, relative[~is_share])
+    before = table.values[0].take(positions, axis=1)
+    if timing == "baseline":
+        measured = _mean(before, np.isnan(before), table)
     else:
-        measured = _mean(before if timing == "baseline" else after, table)
-    values = np.empty((len(table), len(names)))
-    values[:, ~is_share] = measured
-    values[:, is_share] = vanished_share(table)[:, None]
-    return values
+        after = _followup_values(table, positions)
+        unknown = np.isnan(after) | np.isnan(before) if timing == "delta" else np.isnan(after)
+        measured = _mean(after, unknown, table)
+        if timing == "delta":
+            measured = change(_mean(before, unknown, table), measured, relative[~is_share])
+    if not is_share.any():
+        return measured
+    return np.insert(measured, int(is_share.argmax()), vanished_share(table), axis=1)
 
 
 def change(before: Floats, after: Floats, relative: Bools) -> Floats:
@@ -53,9 +58,9 @@ def vanished_share(table: LesionTable) -> Floats:
         volumes = table.values[0, :, table.positions([table.volume])[0]]
         usable = np.logical_and.reduceat(volumes > 0, table.first_lesions)
         weights = np.where(np.repeat(usable, table.lesion_counts), volumes, 1.0)
-    vanished = _sum(weights * (table.states == State.VANISHED), table.first_lesions)
-    evaluated = _sum(weights * (table.states != State.NOT_EVALUATED), table.first_lesions)
-    return vanished / np.where(evaluated > 0, evaluated, np.nan)
+    vanished = np.add.reduceat(weights * (table.states == State.VANISHED), table.first_lesions)
+    evaluated = np.add.reduceat(weights * (table.states != State.NOT_EVALUATED), table.first_lesions)
+    return np.asarray(vanished / np.where(evaluated > 0, evaluated, np.nan))
 
 
 def _followup_values(table: LesionTable, positions: list[int]) -> Floats:
@@ -64,14 +69,17 @@ def _followup_values(table: LesionTable, positions: list[int]) -> Floats:
     absorbed = (table.states == State.MERGED) & np.repeat(any_measured, table.lesion_counts)
     is_size = np.array([table.measures[position].is_size for position in positions], dtype=bool)
     gone = absorbed | (table.states == State.VANISHED)
-    return np.where(gone[:, None] & is_size, 0.0, table.values[1][:, positions])
+    values = table.values[1].take(positions, axis=1)
+    values[np.ix_(gone, is_size)] = 0
+    return np.asarray(values)
 
 
-def _mean(values: Floats, table: LesionTable) -> Floats:
-    known = ~np.isnan(values)
-    counts = _sum(known.astype(np.float64), table.first_lesions)
-    return _sum(np.where(known, values, 0.0), table.first_lesions) / np.where(counts > 0, counts, np.nan)
-
-
-def _sum(values: Floats, first_lesions: Ints) -> Floats:
-    return np.add.reduceat(values, first_lesions, axis=0)
+def _mean(values: Floats, unknown: Bools, table: LesionTable) -> Floats:
+    """Each patient's mean over their lesions, leaving out what is `unknown`. Overwrites `values`."""
+    values[unknown] = 0
+    # A sparse product is several times quicker than `reduceat` on wide tables.
+    owners = csr_array(
+        (np.ones(len(values)), np.arange(len(values)), np.append(table.first_lesions, len(values)))
+    )
+    with np.errstate(invalid="ignore"):
+        return np.asarray(owners @ values / (owners @ ~unknown))

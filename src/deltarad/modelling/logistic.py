@@ -42,7 +42,14 @@ def fit_logistic(design: Floats, outcome: Floats) -> LogisticFit:
     return LogisticFit(design, outcome, best.coefficients, is_firth=not ordinary.converged)
 
 
-def maximum_likelihood(design: Floats, outcome: Floats, *, offset: Floats | float = 0.0) -> Ascent:
+def maximum_likelihood(
+    design: Floats,
+    outcome: Floats,
+    *,
+    offset: Floats | float = 0.0,
+    start: Floats | None = None,
+    settled: float = SETTLED,
+) -> Ascent:
     """Under separation it does not converge, and the log-likelihood is the limit that it tends to."""
 
     def evaluate(coefficients: Floats) -> tuple[float, Floats]:
@@ -51,7 +58,7 @@ def maximum_likelihood(design: Floats, outcome: Floats, *, offset: Floats | floa
         step = _solve(information(design, probability), (outcome - probability) @ design)
         return _log_likelihood(scores, outcome), step
 
-    return _ascend(evaluate, design, np.zeros(design.shape[1]), SEPARATION_STEPS)
+    return _ascend(evaluate, design, start, SEPARATION_STEPS, settled)
 
 
 def firth(
@@ -73,7 +80,7 @@ def firth(
         step /= max(1.0, np.abs(design @ step).max() / LONGEST_FIRTH_STEP)
         return _log_likelihood(scores, outcome) + log_determinant / 2, step
 
-    return _ascend(evaluate, design, np.zeros(design.shape[1]) if start is None else start, FIRTH_STEPS)
+    return _ascend(evaluate, design, start, FIRTH_STEPS, SETTLED)
 
 
 def information(design: Floats, probability: Floats, weights: Floats | float = 1.0) -> Floats:
@@ -98,14 +105,19 @@ def independent_columns(design: Floats) -> Bools:
 
 
 def _ascend(
-    evaluate: Callable[[Floats], tuple[float, Floats]], design: Floats, start: Floats, steps: int
+    evaluate: Callable[[Floats], tuple[float, Floats]],
+    design: Floats,
+    start: Floats | None,
+    steps: int,
+    settled: float,
 ) -> Ascent:
-    coefficients = start
+    """Newton's method with step halving, until no row's log-odds would move by `settled`."""
+    coefficients = np.zeros(design.shape[1]) if start is None else start
     height, step = evaluate(coefficients)
     for _ in range(steps):
         if not np.isfinite(step).all():
             break
-        if np.abs(design @ step).max() < SETTLED:
+        if np.abs(design @ step).max() < settled:
             return Ascent(coefficients + step, height, converged=True)
         for _ in range(HALVINGS):
             next_height, next_step = evaluate(coefficients + step)

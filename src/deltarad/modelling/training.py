@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 
 from deltarad.arrays import Bools, Floats
 from deltarad.cohort.lesion_table import VANISHED_SHARE, LesionTable
-from deltarad.modelling.aggregation import Approach, Timing
+from deltarad.modelling.aggregation import Approach, Timing, chosen_lesions
 from deltarad.modelling.formula import Formula
 from deltarad.modelling.limits import Limits, learn_limits
 from deltarad.modelling.patient_features import PatientFeatures
@@ -102,14 +102,15 @@ def _fit_signature(plan: Plan, table: LesionTable, outcome: Floats, settings: Se
     estimator = RadiomicsSignature(
         **settings.signature.model_dump(), unclipped=_unclipped(plan), random_state=settings.seed
     )
-    pipeline = Pipeline([("patients", features), ("signature", estimator)]).fit(table, outcome)
+    Pipeline([("patients", features), ("signature", estimator)]).fit(table, outcome)
     kept = [int(column) for column in estimator.candidates_ if estimator.coef_[0, column]]
     stored = Signature(
         intercept=estimator.intercept_[0],
         inputs=tuple(_stored_input(features, estimator.limits_, column, table) for column in kept),
         coefficients=tuple(estimator.coef_[0, kept]),
     )
-    return FittedSignature(stored, features, estimator, pipeline.decision_function(table))
+    radscores = stored.radscores(chosen_lesions(table, plan.approach), plan.timing)
+    return FittedSignature(stored, features, estimator, radscores)
 
 
 def _size_blocks(plan: Plan, table: LesionTable, settings: Settings) -> list[Block]:
