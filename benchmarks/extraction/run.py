@@ -31,8 +31,8 @@ CHESTS = {
 }
 # No peer is asked for Moran's I and Geary's C, or has the paper's set, so these are shown apart.
 OURS = {
-    "deltarad": {"moran_geary": False},
-    "deltarad, Moran and Geary too": {"moran_geary": True},
+    "deltarad, the same work": {"moran_geary": False},
+    "deltarad, with Moran and Geary": {"moran_geary": True},
     "deltarad, the paper's 402": PAPER_EXTRACTION,
 }
 
@@ -85,7 +85,7 @@ def main():
         parser.add_argument(f"--{peer}", dest=peer, metavar="PYTHON")
     parser.add_argument("--lidc", type=Path, help="the folder of LIDC-IDRI crops, to time them as a batch")
     parser.add_argument("--only", nargs="+", choices=[*CHESTS, "lidc"], default=[*CHESTS, "lidc"])
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--keep", type=Path, help="a folder in which the scans are kept between runs")
     options = parser.parse_args()
     peers = {peer: vars(options)[peer] for peer in PEERS if vars(options)[peer]}

@@ -23,6 +23,7 @@ BAD_MASKS = {
     "other spacing": (volume(MASK, (0.7, 0.8, 2)), "another lattice.*0.7 × 0.8 × 2 mm.*0.7 × 0.8 × 2.5 mm"),
     "probabilities": (volume(SOFT), "probability map"),
     "8-bit probabilities": (volume((SOFT * 255).astype(np.uint8)), "probability map"),
+    "percentages": (volume(np.rint(SOFT * 100).clip(0, 60).astype(np.uint8)), "probability map"),
     "a scan": (volume(IMAGE), "looks like a scan.*swapped"),
     "NaN": (volume(np.where(MASK, 1, np.nan)), "NaN"),
 }

@@ -8,8 +8,7 @@ import numpy as np
 from deltarad.imaging.chords import longest_chord
 from deltarad.imaging.geometry import Floats
 from deltarad.imaging.outline import Outline
-from deltarad.imaging.regions import Field, Indices
-from deltarad.imaging.resampling import padded
+from deltarad.imaging.regions import Field, Indices, padded
 
 # Beside the main piece, a piece this small is stray marks and no fragment of the lesion.
 MIN_FRAGMENT_MM = 3.0

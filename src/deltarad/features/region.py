@@ -7,8 +7,8 @@ import numpy as np
 
 from deltarad.errors import InputError
 from deltarad.imaging.geometry import Box, Floats, Mask
-from deltarad.imaging.regions import Field, Levels
-from deltarad.imaging.resampling import Sampled, padded
+from deltarad.imaging.regions import Field, Levels, padded
+from deltarad.imaging.resampling import Sampled
 from deltarad.settings.extraction import MAX_GREY_LEVELS, ExtractionSettings, width_hu
 
 _TIE = 1e-9  # of a bin: a value on an edge belongs to the bin above, whatever the rounding error
@@ -29,7 +29,7 @@ class Region:
     scale: float
     settings: ExtractionSettings
 
-    @cached_property
+    @property
     def intensities(self) -> Floats:
         return (self.hu - self.centre) / self.scale
 

@@ -47,9 +47,9 @@ def extract_scan(request: ScanRequest, settings: ExtractionSettings) -> ScanReco
             f"{chosen.image.name} has one value throughout, so it has no z-scores. Check the file."
         )
     problems, records = Problems(), []
-    for lesion, crop in zip(chosen.lesions, crops, strict=True):
+    for lesion in chosen.lesions:
         with problems.gathering(lesion.subject):
-            records.append(measure_lesion(lesion, crop, settings, centre=centre, scale=scale))
+            records.append(measure_lesion(lesion, crops.pop(0), settings, centre=centre, scale=scale))
     problems.raise_if_any()
     if settings.check_hu and not isinstance(request.image, np.ndarray):
         _check_hu(chosen.image.name, survey, records)
@@ -58,7 +58,7 @@ def extract_scan(request: ScanRequest, settings: ExtractionSettings) -> ScanReco
 
 
 def warm_up(settings: ExtractionSettings) -> None:
-    """Compile or load the kernels. Each has one signature, so one small lesion reaches them all."""
+    """Compile or load the kernels. No signature depends on a file, so one small lesion reaches them all."""
     image = np.arange(9.0**3).reshape(9, 9, 9) % 7
     # Settings that could leave the lesion without voxels, and so skip kernels, are put aside.
     plain = ExtractionSettings(features=settings.features, intensities=settings.intensities, grey_levels=8)

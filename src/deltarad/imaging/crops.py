@@ -15,7 +15,7 @@ Voxels = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Crop:
-    """The scan's values, as stored, in a box of its canonical grid."""
+    """The scan's values in a box of its canonical grid."""
 
     box: Box
     values: Voxels
@@ -24,6 +24,12 @@ class Crop:
         """A view of a box that lies inside this one."""
         ends = zip(box.start, box.stop, self.box.start, strict=True)
         return self.values[tuple(slice(start - first, stop - first) for start, stop, first in ends)]
+
+    def raise_padding(self, lowest_hu: float) -> None:
+        """Set values under the floor, and any that are not numbers, to the floor, in place."""
+        np.fmax(self.values, np.float32(lowest_hu), out=self.values)
+        if self.values.max() == np.inf:
+            self.values[np.isinf(self.values)] = lowest_hu
 
 
 def read_crops(
@@ -44,11 +50,3 @@ def read_crops(
                     target[start - box.start[0] : stop - box.start[0]] = wanted
         first += len(slab)
     return crops
-
-
-def raise_padding(values: Voxels, lowest_hu: float) -> Voxels:
-    """A copy in which values under the floor, and any that are not numbers, are at the floor."""
-    raised = np.fmax(values, np.float32(lowest_hu))
-    if raised.max() == np.inf:
-        raised[np.isinf(raised)] = lowest_hu
-    return np.ascontiguousarray(raised)

@@ -13,9 +13,8 @@ from deltarad.imaging.limits import MAX_MASK_RUNS, MAX_MASK_VALUES
 from deltarad.imaging.readers.volume import Slab, Volume
 
 _WHOLE_NUMBER_TOLERANCE = 1e-3
-# With more values than this, changing at almost every voxel, a file is no label map.
+# With more values than this, and most runs one voxel long, a file is no label map.
 _MANY_VALUES = 16
-_SHORT_RUN_VOXELS = 1.5
 
 _Part = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]
 
@@ -48,7 +47,7 @@ def read_labels(mask: Volume) -> dict[str, Label]:
     """Every label of a mask by name, in ascending order."""
     starts, lengths, values = _read_runs(mask)
     distinct = np.unique(values).tolist()
-    if len(distinct) > _MANY_VALUES and lengths.mean() < _SHORT_RUN_VOXELS:
+    if len(distinct) > _MANY_VALUES and np.median(lengths) == 1:
         raise _not_a_mask(mask, values)
     labels = {}
     for value in distinct:
@@ -76,19 +75,23 @@ def _read_runs(mask: Volume) -> _Part:
 
 
 def _runs(slab: Slab) -> _Part:
-    voxels = slab.ravel()
+    columns = slab.shape[-1]
+    rows = slab.reshape(-1, columns)
+    used = np.flatnonzero(rows.view(np.uint8).max(axis=1))
+    voxels = rows[used].ravel()
     begins = np.empty(voxels.size + 1, dtype=np.bool_)
     np.not_equal(voxels[1:], voxels[:-1], out=begins[1:-1])
-    begins[:: slab.shape[-1]] = True
+    begins[::columns] = True
     edges = np.flatnonzero(begins)
     kept = np.flatnonzero(voxels[edges[:-1]])
+    row, column = np.divmod(edges[kept], columns)
     values = voxels[edges[kept]].astype(np.float64)
     if slab.dtype.kind == "f":  # a scale slope leaves a label a hair off its whole number
         whole = np.rint(values)
         values = np.where(
             np.isclose(values, whole, rtol=0, atol=_WHOLE_NUMBER_TOLERANCE) & (whole > 0), whole, values
         )
-    return edges[kept], edges[kept + 1] - edges[kept], values
+    return used[row] * columns + column, edges[kept + 1] - edges[kept], values
 
 
 def _are_labels(distinct: NDArray[Any]) -> bool:

@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 
 from deltarad.imaging.geometry import Floats, Mask
-from deltarad.imaging.resampling import padded
+from deltarad.imaging.regions import padded
 
 Point = tuple[float, ...]
 Triangle = tuple[Point, Point, Point]

@@ -5,8 +5,7 @@ from numpy.typing import NDArray
 
 from deltarad.imaging.geometry import Floats
 from deltarad.imaging.outline import Outline
-from deltarad.imaging.regions import Field, Indices
-from deltarad.imaging.resampling import padded
+from deltarad.imaging.regions import Field, Indices, padded
 
 DETACHED_SHARE = 0.1
 DETACHED_MM = 20.0

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,6 +73,13 @@ class Field:
         parents = np.arange(len(self.runs.starts), dtype=np.int64)
         _join_zones(self.runs.starts, self.runs.stops, self.runs.levels, self.steps(earlier_rows), parents)
         return parents
+
+
+def padded(array: NDArray[Any], border: int, dtype: type) -> NDArray[Any]:
+    """A copy within a border of zeros. `np.pad` is far slower on a small lesion."""
+    result: NDArray[Any] = np.zeros([side + 2 * border for side in array.shape], dtype=dtype)
+    result[border:-border, border:-border, border:-border] = array
+    return result
 
 
 @kernel

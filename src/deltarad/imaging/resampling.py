@@ -6,21 +6,18 @@ arithmetic is the same to the last bit however the scan is stored, and however f
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from deltarad.compiled import kernel
 from deltarad.errors import InputError
-from deltarad.imaging.crops import Crop, raise_padding
+from deltarad.imaging.crops import Crop, Voxels
 from deltarad.imaging.geometry import Floats, Mask, times
+from deltarad.imaging.interpolation import CUBIC_MARGIN, cubic, linear
 from deltarad.imaging.limits import MAX_RESAMPLED_VOXELS
 from deltarad.imaging.outline import Outline
 from deltarad.settings.extraction import ExtractionSettings
 
-# A cubic spline's reach falls by 3.7 a voxel, so at 16 it is under 1e-9.
-MARGIN_VOXELS = {"linear": 1, "cubic": 16}
+MARGIN_VOXELS = {"linear": 1, "cubic": CUBIC_MARGIN}
 _TIE = 1e-9  # far above rounding error, and far below any real difference
 
 
@@ -34,19 +31,22 @@ class Sampled:
 
 
 def resample(outline: Outline, crop: Crop, settings: ExtractionSettings) -> Sampled:
-    """The mask comes back empty if the lesion is too thin for the new grid."""
+    """The crop's padding must have been raised. The mask comes back empty if the lesion is too thin."""
     if settings.spacing_mm == "native":
-        hu = raise_padding(crop.within(outline.box), settings.lowest_hu).astype(np.float64)
+        hu = np.maximum(crop.within(outline.box), settings.lowest_hu, dtype=np.float64)
         return Sampled(hu, outline.inside, outline.grid.rounded_spacing_mm)
     positions = new_positions(outline, settings)
-    margin = MARGIN_VOXELS[settings.interpolation]
-    interpolate = _linear if settings.interpolation == "linear" else _cubic
-    hu = interpolate(_with_margin(outline, crop, margin, settings.lowest_hu), [p + margin for p in positions])
+    if settings.interpolation == "linear":
+        hu = linear(
+            crop.values, positions, first=np.subtract(outline.box.start, crop.box.start), repeat_edge=True
+        )
+    else:
+        hu = cubic(_with_margin(outline, crop), positions)
     if settings.round_hu:
         hu = np.rint(np.round(hu, 6))  # the first rounding makes a near tie an exact one
     # A spline can overshoot the floor.
     np.maximum(hu, settings.lowest_hu, out=hu)
-    cover = _linear(padded(outline.inside, 1, np.float32), [p + 1 for p in positions])
+    cover = linear(outline.inside.view(np.uint8), positions, first=(0, 0, 0), repeat_edge=False)
     return Sampled(hu, cover >= 0.5 - _TIE, (settings.spacing_mm,) * 3)
 
 
@@ -71,52 +71,9 @@ def new_positions(outline: Outline, settings: ExtractionSettings) -> list[Floats
     return positions
 
 
-def padded(array: NDArray[Any], margin: int, dtype: type) -> NDArray[Any]:
-    """A copy within a border of zeros. `np.pad` takes ten times as long on a small lesion."""
-    result: NDArray[Any] = np.zeros([side + 2 * margin for side in array.shape], dtype=dtype)
-    result[margin:-margin, margin:-margin, margin:-margin] = array
-    return result
-
-
-def _with_margin(outline: Outline, crop: Crop, margin: int, lowest_hu: float) -> NDArray[np.float32]:
-    """The lesion's box and its margin. Outside the scan the image repeats its edge."""
-    wanted = outline.box.grown((margin,) * 3)
+def _with_margin(outline: Outline, crop: Crop) -> Voxels:
+    """The lesion's box and the spline's margin. Outside the scan the image repeats its edge."""
+    wanted = outline.box.grown((CUBIC_MARGIN,) * 3)
     held = wanted.cut_to(outline.grid.shape)
-    values = raise_padding(crop.within(held), lowest_hu)
-    if held == wanted:
-        return values
     lacking = [np.subtract(held.start, wanted.start), np.subtract(wanted.stop, held.stop)]
-    return np.pad(values, np.transpose(lacking), mode="edge")
-
-
-def _cubic(values: NDArray[np.float32], positions: list[Floats]) -> Floats:
-    from scipy.ndimage import map_coordinates
-
-    points = np.meshgrid(*positions, indexing="ij")
-    return np.asarray(map_coordinates(values, points, output=np.float64, order=3, mode="nearest"))
-
-
-def _linear(values: NDArray[np.float32], positions: list[Floats]) -> Floats:
-    result = np.empty([len(axis) for axis in positions])
-    _interpolate(values, positions[0], positions[1], positions[2], result)
-    return result
-
-
-@kernel
-def _interpolate(values: NDArray[np.float32], zs: Floats, ys: Floats, xs: Floats, result: Floats) -> None:
-    """Trilinear: blend four rows into `line`, then blend along it."""
-    line = np.empty(values.shape[2])
-    for k in range(len(zs)):
-        z = int(zs[k])
-        up = zs[k] - z
-        for j in range(len(ys)):
-            y = int(ys[j])
-            back = ys[j] - y
-            for x in range(len(line)):
-                below = (1 - back) * values[z, y, x] + back * values[z, y + 1, x]
-                above = (1 - back) * values[z + 1, y, x] + back * values[z + 1, y + 1, x]
-                line[x] = (1 - up) * below + up * above
-            for i in range(len(xs)):
-                x = int(xs[i])
-                along = xs[i] - x
-                result[k, j, i] = (1 - along) * line[x] + along * line[x + 1]
+    return np.pad(crop.within(held), np.transpose(lacking), mode="edge")

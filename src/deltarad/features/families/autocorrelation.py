@@ -31,16 +31,23 @@ def _pair_sums(kept: Mask, deviations: Floats, spacing_mm: tuple[float, ...]) ->
     # Twice the longest lag keeps lags from wrapping round, since a lag and its opposite weigh the same.
     halves = tuple(fft.next_fast_len(max(side - 1, 1), real=True) for side in kept.shape)
     weights = _weight_spectrum(halves, spacing_mm)
-    along_z = np.empty((3, len(weights), *kept.shape[1:]), dtype=np.complex128)
-    field = np.zeros(kept.shape)
-    for power, transformed in enumerate(along_z):
-        field[kept] = deviations**power
-        np.fft.rfft(field, 2 * halves[0], axis=0, out=transformed)
+    along_z = _transform_along_z(kept, deviations, 2 * halves[0])
     sums, depth = np.zeros(3), max(1, _CHUNK_VOXELS // (4 * halves[1] * halves[2]))
     for start in range(0, len(weights), depth):
         along_y = fft.fft(along_z[:, start : start + depth], 2 * halves[1], axis=2)
         _add_products(fft.fft(along_y, 2 * halves[2], axis=3), weights[start : start + depth], sums)
     return list(sums.tolist())
+
+
+def _transform_along_z(kept: Mask, deviations: Floats, length: int) -> NDArray[np.complex128]:
+    """Of 1, d and d² in the mask."""
+    transformed = np.empty((3, length // 2 + 1, *kept.shape[1:]), dtype=np.complex128)
+    field = kept.astype(np.float64)
+    np.fft.rfft(field, length, axis=0, out=transformed[0])
+    field[kept] = deviations
+    np.fft.rfft(field, length, axis=0, out=transformed[1])
+    np.fft.rfft(np.square(field, out=field), length, axis=0, out=transformed[2])
+    return transformed
 
 
 @kernel
@@ -65,8 +72,9 @@ def _add_products(spectra: NDArray[np.complex128], weights: Floats, sums: Floats
 def _weight_spectrum(halves: tuple[int, ...], spacing_mm: tuple[float, ...]) -> Floats:
     """One octant, as the weights are even. Planes that stand for their mirror image too are doubled."""
     z, y, x = ((np.arange(half + 1) * spacing) ** 2 for half, spacing in zip(halves, spacing_mm, strict=True))
-    squared = z[:, None, None] + y[:, None] + x
-    squared[0, 0, 0] = np.inf
-    spectrum: Floats = fft.dctn(1 / np.sqrt(squared), type=1)
+    weights = z[:, None, None] + y[:, None] + x
+    weights[0, 0, 0] = np.inf
+    np.reciprocal(np.sqrt(weights, out=weights), out=weights)
+    spectrum: Floats = fft.dctn(weights, type=1, overwrite_x=True)
     spectrum[1:-1] *= 2
     return spectrum

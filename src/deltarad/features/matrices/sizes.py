@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from deltarad.compiled import kernel
 from deltarad.imaging.geometry import Mask
-from deltarad.imaging.regions import Field, Indices, Levels
-from deltarad.imaging.resampling import padded
+from deltarad.imaging.regions import Field, Indices, Levels, padded
 
 
 @dataclass(frozen=True)
