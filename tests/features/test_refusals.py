@@ -43,10 +43,12 @@ def test_all_of_a_scans_missing_files_are_heard_at_once(tmp_path):
         inspect_scan(ScanRequest(tmp_path / "scan.nii", masks), STANDARD)
 
 
-def test_inspection_reads_no_voxel_of_the_image(tmp_path):
-    image = write(IMAGE, tmp_path / "image.nii.gz")
-    image.write_bytes(image.read_bytes()[:3000])
-    assert inspect_scan(request(image, MASK), STANDARD).lesions[0].name == "1"
+def test_inspection_does_not_read_through_the_image(tmp_path):
+    image = write(np.tile(IMAGE, (30, 1, 1)), tmp_path / "image.nii.gz")
+    image.write_bytes(image.read_bytes()[:-100])
+    assert inspect_scan(request(image, volume(MASK)), STANDARD).lesions[0].name == "1"
+    with pytest.raises(InputError, match="truncated"):
+        lesion_of(image, volume(MASK))
 
 
 def test_a_gantry_tilt_is_refused_by_name(tmp_path):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
 import numpy as np
-from isal import igzip_lib
+from isal import igzip, igzip_lib
 
 from deltarad.errors import InputError
 from deltarad.imaging.readers.volume import Slab, slab_ranges
@@ -19,46 +19,40 @@ GZIP_MAGIC = b"\x1f\x8b"
 _BLOCK_BYTES = 2**16
 
 
-class _Inflater:
-    """Reads a zlib stream, or gzip members one after another. ISA-L verifies each checksum at its end."""
+class _ZlibStream:
+    """Reads MetaImage's compressed data as `igzip` reads gzip, with the checksum verified at the end."""
 
-    def __init__(self, file: BinaryIO, compression: Compression) -> None:
+    def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._flag = igzip_lib.DECOMP_GZIP if compression == "gzip" else igzip_lib.DECOMP_ZLIB
-        self._member = igzip_lib.IgzipDecompressor(flag=self._flag)
+        self._inflater = igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_ZLIB)
 
     def read(self, count: int) -> bytes:
         parts = []
-        while count > 0 and (block := self._next_block(count)) is not None:
-            parts.append(self._member.decompress(block, count))
+        while count > 0 and not self._inflater.eof:
+            block = b""
+            if self._inflater.needs_input and not (block := self._file.read(_BLOCK_BYTES)):
+                raise EOFError
+            parts.append(self._inflater.decompress(block, count))
             count -= len(parts[-1])
         return b"".join(parts)
 
-    def _next_block(self, wanted: int) -> bytes | None:
-        if self._member.eof:
-            block = self._member.unused_data + self._file.read(len(GZIP_MAGIC))
-            if not block.startswith(GZIP_MAGIC):
-                return None
-            self._member = igzip_lib.IgzipDecompressor(flag=self._flag)
-            return block
-        if not self._member.needs_input:
-            return b""
-        block = self._file.read(max(wanted, _BLOCK_BYTES) if wanted > 1024 else 1024)
-        if not block:
-            raise EOFError
-        return block
-
 
 @contextmanager
-def open_bytes(path: Path, compression: Compression, *, start: int = 0) -> Iterator[BinaryIO | _Inflater]:
+def open_bytes(
+    path: Path, compression: Compression, *, start: int = 0
+) -> Iterator[BinaryIO | igzip.IGzipFile | _ZlibStream]:
     """The file's bytes from `start`, inflated. A fault in reading them is an `InputError`."""
     try:
         with path.open("rb") as file:
             file.seek(start)
-            yield file if compression == "raw" else _Inflater(file, compression)
+            if compression == "gzip":
+                with igzip.IGzipFile(fileobj=file) as inflated:  # type: ignore[no-untyped-call]
+                    yield inflated
+            else:
+                yield file if compression == "raw" else _ZlibStream(file)
     except EOFError:
         raise InputError(f"{path} is truncated: it ends before its data does. Copy it again.") from None
-    except igzip_lib.IsalError:  # type: ignore[misc]  # its stub calls the class an instance
+    except (igzip.BadGzipFile, igzip_lib.IsalError):  # type: ignore[misc]  # the stub hides the class
         raise InputError(f"{path} is corrupt: its compressed data is damaged. Copy it again.") from None
     except OSError as error:
         raise InputError(
