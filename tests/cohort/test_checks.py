@@ -38,8 +38,14 @@ def test_every_problem_is_reported_at_once():
         (lambda table: table[:12], "too few patients: 6 with outcome = '1' and 6 without"),
         (lambda table: table.assign(outcome=table.outcome.map({0: "PR", 1: "PD"})), "[outcome] event"),
         (lambda table: table.assign(lived=table.f1.abs() * (table.outcome - 0.5)), "'lived' separates"),
+        *(
+            (lambda table, name=name: table.assign(**{name: table.f1}), f"'{name}' is named like an outcome")
+            for name in ("OS (months)", "OS.time", "pfs_weeks", "time_to_progression", "best_response")
+        ),
+        (lambda table: table.assign(hospital_id=np.arange(60) % 7), "'hospital_id' looks like an id"),
+        (lambda table: table.assign(subject=np.arange(60) // 4), "subject '0' is on 4 rows"),
         (lambda table: table.assign(OS_months=table.f1), "'OS_months' is named like an outcome"),
-        (lambda table: table.assign(MRN=table.f1), "'MRN' looks like an id"),
+        (lambda table: table.assign(MRN=(table.f1 * 1e5).round()), "'MRN' looks like an id"),
         (lambda table: table.assign(nr=np.arange(60)[::-1] + 500), "'nr' looks like an id"),
         (lambda table: pd.concat([table, table[:1].assign(patient="x")]), "patients 000 and x have the same"),
         (lambda table: table.assign(patient_id=np.arange(60) // 2), "patient_id '0' is on 2 rows"),
@@ -147,6 +153,55 @@ def test_an_absent_lesion_is_vanished_only_when_the_user_says_so():
 def test_rows_that_contradict_the_rest(row, message):
     people, features = two_visit_tables(30)
     assert message in problems_of(people, pd.concat([features, pd.DataFrame([row | {"patient": "000"}])]))
+
+
+def test_features_that_only_sound_like_an_outcome_or_an_id_are_kept():
+    names = {"f1": "gabor_response_mean", "f2": "original_glcm_Id", "f3": "smoking_status"}
+    assert len(cohort_of(wide_table().rename(columns=names))[0].lesions.measures) == 12
+
+
+def test_a_giveaway_at_follow_up():
+    people, features = two_visit_tables(40)
+    outcome = features.patient.map(people.set_index("patient").outcome) * (features.timepoint == "T1")
+    assert "'stopped' separates" in problems_of(people, features.assign(stopped=outcome))
+    cohort, _ = cohort_of(people, features.assign(dose=features.noise0 + 50 * outcome))
+    assert "gives the outcome away: dose." in cohort.notes[0]
+
+
+def test_one_scan_at_both_visits():
+    wide = wide_table(30)
+    later = wide_table(30, seed=1).assign(timepoint="T1")
+    features = pd.concat([wide.assign(timepoint="T0"), wide[:1].assign(timepoint="T1"), later[1:]])
+    assert "patient 000 has the same features at both visits" in problems_of(
+        wide[["patient", "outcome"]], features
+    )
+
+
+def test_a_merged_mass_under_a_name_of_its_own_is_not_shrinkage():
+    people, features = two_visit_tables(30)
+    later = (features.patient == "002") & (features.timepoint == "T1")
+    features.loc[later & (features.lesion != "L2"), "state"] = "merged"
+    mass = features[later][:1].assign(lesion="L0+L1", state="")
+    assert "under the name of one of its target lesions" in problems_of(people, pd.concat([features, mass]))
+    cohort, _ = cohort_of(people, pd.concat([features, mass.assign(role="new")]))
+    assert (cohort.lesions.states == State.MERGED).sum() == 2
+
+
+def test_a_new_lesion_is_not_paired_with_a_target_of_the_same_name():
+    people, features = two_visit_tables(30)
+    features.loc[1, "role"] = "new"
+    assert "L0 is a target at baseline, but not here" in problems_of(people, features)
+
+
+def test_a_scan_before_baseline_is_not_the_follow_up():
+    people, features = two_visit_tables(30)
+    assert "timepoint T-1 is not known" in problems_of(people, features.replace("T1", "T-1"))
+
+
+def test_our_own_columns_keep_their_meaning_when_some_are_left_out():
+    ours = ["voxels", "volume_mm3", "mean_hu", "long_axis_mm", "short_axis_mm", "morph_diam", "SurfaceArea"]
+    table = wide_table(features=7).set_axis(["patient", "outcome", *ours], axis=1)
+    assert [measure.is_size for measure in cohort_of(table)[0].lesions.measures[-2:]] == [True, True]
 
 
 def test_a_split_of_zeros_and_ones_needs_a_telling_name():

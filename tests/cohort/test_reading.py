@@ -86,6 +86,8 @@ def test_gzip_and_excel(tmp_path):
     [
         ('patient,size\na,"1,234"\nb,17\n', r"row 2 \(patient a\).*decimals or thousands"),
         ("patient,size\na,1\nb,6o\n", r"row 3 \(patient b\): size = '6o' is not a number"),
+        ("patient;other;size\na;1,5;41.848\n", "size = '41.848' could stand for decimals or thousands"),
+        ("patient,,size\na,7,1\n", "column 2 has values but no name"),
         ("patient,size\na,1,5\n", "row 2: more cells"),
         ("patient,size,size\na,1,2\n", "2 columns named 'size'"),
         ("patient,size\na,1\n,2\n", "row 3: no patient id"),
@@ -134,6 +136,25 @@ def test_levels_ignore_case_and_spacing():
         read_factor(column_of(*map(str, range(50, 70)), "6o"), "x", categorical=False)
 
 
+def test_a_minus_among_pluses_and_none_among_counts_are_answers():
+    assert read_factor(column_of("+", "-", "++", ""), "x", categorical=False).tolist() == [
+        "+",
+        "(-)",
+        "++",
+        "",
+    ]
+    assert read_factor(column_of("none", "1", "2"), "x", categorical=False).tolist() == ["none", "1", "2"]
+    assert read_biomarker(column_of("+", "-"), "x", 1).tolist() == [1, 0]
+
+
+def test_rows_on_a_second_sheet_are_not_left_unread(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as workbook:
+        for sheet in ("train", "validation"):
+            pd.DataFrame({"patient": [sheet], "size": [1]}).to_excel(workbook, sheet_name=sheet, index=False)
+    with pytest.raises(InputError, match="several sheets with the same columns"):
+        read_table(tmp_path / "t.xlsx", USUAL_ID_NAMES)
+
+
 def test_pd_l1_is_read_against_the_threshold():
     table = column_of(
         "<1%", "50%", ">=50", "≥ 1 %", "1-49%", "0", "0,5", "Negative", "positive", "", "not done"
@@ -142,7 +163,7 @@ def test_pd_l1_is_read_against_the_threshold():
     with pytest.raises(InputError, match=r"'<50%' does not say"):
         read_biomarker(column_of("<50%", "80"), "x", 1)
     with pytest.raises(InputError, match="fractions"):
-        read_biomarker(column_of(0.5, 0.01, 0.0, 1.0), "x", 1)
+        read_biomarker(column_of(0.5, 0.01, 0.0, 1.0, "1-49%"), "x", 1)
 
 
 def test_text_that_looks_like_a_formula_is_guarded_and_read_back(tmp_path):

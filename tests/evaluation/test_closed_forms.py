@@ -69,6 +69,23 @@ def test_exact_intervals_and_tests():
     assert compare_counts(np.array([[31, 3], [22, 4]])) == ("Yates", pytest.approx(0.7049, abs=5e-5))
 
 
+@given(st.integers(8, 14), st.integers(0, 9), st.floats(0.1, 0.5))
+def test_a_small_test_set_still_has_two_of_each_outcome(followed, not_followed, share):
+    groups = np.repeat(np.arange(4), [not_followed, 20, not_followed, followed])
+    test = ~training_split(groups, Settings(split={"test_share": share}))
+    assert min(test[groups == 1].sum(), test[groups == 3].sum()) >= 2
+
+
+def test_repeats_are_pooled_by_rubins_rules():
+    outcome, repeats = tied_scores(1)
+    each = [auc_with_interval(outcome, scores) for scores in repeats]
+    within = np.mean([((one.auc - one.low) / 1.959964) ** 2 for one in each])
+    between = np.var([one.auc for one in each], ddof=1)
+    pooled = auc_with_interval(outcome, repeats)
+    assert pooled.auc == pytest.approx(np.mean([one.auc for one in each]))
+    assert pooled.auc - pooled.low == pytest.approx(1.959964 * np.sqrt(within + 1.5 * between))
+
+
 def test_nadeau_and_bengios_interval():
     aucs = np.tile([0.6, 0.8], 25)
     margin = stats.t.ppf(0.975, 49) * np.sqrt((1 / 50 + 1 / 4) * 0.01 * 50 / 49)
@@ -76,7 +93,7 @@ def test_nadeau_and_bengios_interval():
     assert [found.low, found.auc, found.high] == pytest.approx([0.7 - margin, 0.7, 0.7 + margin])
 
 
-@given(st.lists(st.integers(0, 60), min_size=4, max_size=4))
+@given(st.lists(st.integers(10, 60), min_size=4, max_size=4))
 def test_the_split_is_seven_to_three_overall_and_in_every_stratum(sizes):
     groups = np.repeat(np.arange(4), sizes)
     test = ~training_split(groups, Settings())

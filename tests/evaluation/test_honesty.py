@@ -63,7 +63,7 @@ def test_a_patients_out_of_fold_score_owes_nothing_to_their_own_fold():
         )
     for name, before in results[0].items():
         assert results[1][name].probability[0] == before.probability[0]
-        assert results[1][name].margin[0] == before.margin[0]
+        assert results[1][name].margins[0, 0] == before.margins[0, 0]
 
 
 def test_pure_noise_scores_one_half_with_an_honest_interval():
@@ -119,6 +119,17 @@ def test_subsets_are_judged_out_of_fold():
         in_subsets.append([results.biomarker.models["signature"].auc.auc, *subgroups])
     assert np.mean(trained) > 0.9
     assert np.mean(in_subsets, axis=0) == pytest.approx([0.5] * 3, abs=0.1)
+
+
+def test_a_model_whose_radscore_was_eliminated_needs_no_features():
+    table = wide_table(200, effect=0)
+    table["stage"] = table.outcome + np.random.default_rng(1).normal(0, 0.6, 200)
+    table["f0"] += table.stage
+    models = results_of(
+        table, settings=QUICK | {"clinical": {"factors": "stage"}, "combined": {"elimination": "bic"}}
+    ).models
+    assert models["signature"].features
+    assert (models["combined"].features, models["combined"].factors) == ([], ["stage"])
 
 
 def test_a_positive_marker_predicts_response():

@@ -58,6 +58,11 @@ def test_a_vanished_lesion_counts_in_sizes_and_in_nothing_else(gone):
     assert values_for(rows, "delta", "LL") == expect(-1, -1, np.nan, np.nan, 1)
 
 
+def test_zeros_are_filler_whatever_else_a_vanished_row_holds():
+    rows = [("T0", "a", 10, 100, 2, -1, ""), ("T1", "a", 0, 0, 2, 0, "")]
+    assert values_for(rows, "delta", "TL") == expect(-1, -1, 0, np.nan, 1)
+
+
 def test_a_merged_lesion_keeps_the_sum_and_has_not_vanished():
     rows = [*BASELINE, ("T1", "a", 44, 600, 3, 1, ""), ("T1", "b", None, None, None, None, "merged")]
     assert values_for(rows, "delta", "TL") == expect(0.1, 0.5, 0.5, 2, 0)

@@ -1,6 +1,8 @@
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -46,6 +48,14 @@ def test_the_demos_planted_effects_are_recovered(demo):
         predictions.query("model == 'delta-TL-signature' and outcome == 0").set_index("patient").radscore
     )
     assert responders[left.index[left == 0]].max() < responders.median()
+
+
+def test_the_python_page_runs(demo):
+    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
+    snippets = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert len(snippets) == 3
+    (demo[0].parent / "script.py").write_text("\n".join(snippets), encoding="utf-8")
+    subprocess.run([sys.executable, "script.py"], cwd=demo[0].parent, check=True)
 
 
 def test_the_demo_does_not_write_over_a_users_study(demo, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import docx
 import numpy as np
@@ -118,6 +119,21 @@ def test_no_signature_is_a_result_and_a_rerun_replaces_only_our_own_files(tmp_pa
     assert not (tmp_path / "figures" / "nomogram-signature.png").exists()
     assert (tmp_path / "figures" / "mine.png").read_text() == "mine"
     assert not [record for record in caplog.records if not record.name.startswith("deltarad")]
+
+
+def test_an_edited_result_and_the_runs_own_input_are_not_replaced(finished, tmp_path):
+    folder = shutil.copytree(finished.report.parent, tmp_path / "copy")
+    with pytest.raises(InputError, match="their own input"):
+        deltarad.fit(folder / "predictions.csv", folder, settings=QUICK)
+    (folder / "tables" / "tables.docx").write_text("my edits")
+    with pytest.raises(InputError, match=r"tables/tables\.docx.*edited"):
+        deltarad.fit(wide_table(), folder, settings=QUICK)
+
+
+def test_a_row_with_no_features_gets_no_score(finished):
+    rows = table()[3:5].drop(columns="outcome")
+    rows.loc[3, rows.select_dtypes("number").columns] = np.nan
+    assert finished.model.predict(rows).probability.isna().tolist() == [True, False]
 
 
 def test_a_file_that_we_did_not_write_is_not_overwritten(tmp_path):

@@ -191,6 +191,18 @@ def test_states_and_roles_survive_the_lesion_table(study):
     assert cohort.lesions.lesion_counts[:3].tolist() == [2, 1, 2]
 
 
+def test_a_state_does_not_hide_the_mask_on_its_row(study):
+    edit(study / "scans.csv", "000T1mask.nii.gz,,", "000T1mask.nii.gz,2,vanished")
+    with pytest.raises(InputError, match="the mask on this row outlines 1"):
+        deltarad.run(study, study / "out", jobs=1)
+
+
+def test_extract_keeps_vanished_lesions_of_later_visits(study):
+    edit(study / "scans.csv", ",T1,", ",T2,")
+    features = deltarad.extract(study, jobs=1).query("patient == '000' and timepoint == 'T2'")
+    assert (features.voxels > 0).tolist() == [True, False]
+
+
 def test_extract_takes_files_images_and_arrays_alike(original):
     paths = original / "001T0image.nii.gz", original / "001T0mask.nii.gz"
     images = [SimpleITK.ReadImage(path) for path in paths]

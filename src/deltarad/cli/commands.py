@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 import deltarad
-from deltarad.errors import InputError
 
 app = Typer(
     help="Delta-radiomics studies: from CT scans to a validated nomogram and report. For research only.",
@@ -80,8 +79,9 @@ def extract(
 ) -> None:
     """Compute features, one row for each lesion."""
     from deltarad.cohort.writing import write_csv
+    from deltarad.workflow.lesion_frame import check_feature_file
 
-    _check_feature_file(output)
+    check_feature_file(output)
     features = deltarad.extract(image, mask, labels=label or (), preset=preset, settings=settings, jobs=jobs)
     output.parent.mkdir(parents=True, exist_ok=True)
     write_csv(features, output)
@@ -115,15 +115,3 @@ def fit(
         jobs=jobs,
     )
     print(finished.report.resolve())
-
-
-def _check_feature_file(output: Path) -> None:
-    """A slip such as `-o scans.csv` must not cost the user a table."""
-    if output.suffix.lower() != ".csv" or output.is_dir():
-        raise InputError(f"{output} is not a .csv file. Give the table a name that ends in .csv.")
-    if output.exists() and output.stat().st_size:
-        with output.open("rb") as file:
-            if not file.readline().startswith(b"patient,timepoint,lesion,voxels,"):
-                raise InputError(
-                    f"{output} exists, and is not a table of ours. Move it, or choose another name."
-                )

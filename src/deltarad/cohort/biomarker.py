@@ -7,10 +7,10 @@ import numpy as np
 
 from deltarad.arrays import Floats
 from deltarad.cohort.numbers import decimal_mark_shown, parse_number
-from deltarad.cohort.table import Table, level_key
+from deltarad.cohort.table import MINUS_LEVEL, Table, level_key
 from deltarad.errors import InputError, Problems
 
-_WORDS = {"positive": 1.0, "pos": 1.0, "+": 1.0, "negative": 0.0, "neg": 0.0}
+_WORDS = {"positive": 1.0, "pos": 1.0, "+": 1.0, "negative": 0.0, "neg": 0.0, MINUS_LEVEL: 0.0}
 _NOT_MEASURED = {"notdone", "nottested", "nd"}
 _SPELLINGS = str.maketrans({"≥": ">=", "≤": "<=", "–": "-", "%": "", " ": ""})
 
@@ -18,7 +18,7 @@ _SPELLINGS = str.maketrans({"≥": ">=", "≤": "<=", "–": "-", "%": "", " ": 
 def read_biomarker(table: Table, column: str, threshold: float) -> Floats:
     """1 where the marker is at or above the threshold, 0 below it, and NaN where it was not measured."""
     problems = Problems()
-    texts = table.text(column)
+    texts = table.graded_text(column)
     positive = [_is_positive(level_key(text).translate(_SPELLINGS), threshold) for text in texts]
     for row in (row for row, status in enumerate(positive) if status is None):
         problems.add(
@@ -37,7 +37,8 @@ def read_biomarker(table: Table, column: str, threshold: float) -> Floats:
 
 def _are_fractions(texts: list[str]) -> bool:
     numbers = [value for text in texts if (value := _number(text)) is not None and not math.isnan(value)]
-    has_percent = any(text.endswith("%") and text[0].isdigit() for text in texts)
+    # Excel turns `50%` into 0.5 but leaves `1-49%` as text, so only the first kind shows that it did not.
+    has_percent = any(re.fullmatch(r"[\d.,]+ ?%", text) for text in texts)
     return not has_percent and max(numbers, default=0) <= 1 and any(0 < value < 1 for value in numbers)
 
 

@@ -103,6 +103,14 @@ def lesion_notes(rows: Sequence[LesionRow], tracks: Sequence[Track]) -> list[str
     ]
 
 
+def largest_lesion_notes(table: LesionTable) -> list[str]:
+    lost = table.has_followup & np.isin(
+        table.states[table.first_lesions], [State.MERGED, State.NOT_EVALUATED]
+    )
+    words = "The largest lesion has no follow-up measurement, so the LL models impute it, in"
+    return [f"{words}: {listing(table[lost].patients)}."] if lost.any() else []
+
+
 def missing_value_notes(patients: Patients, settings: Settings) -> list[str]:
     missing = {name: int((~is_known(patients.clinical[name])).sum()) for name in settings.clinical.factors}
     counted = [f"{name} ({count})" for name, count in missing.items() if count]

@@ -23,9 +23,9 @@ def is_known(values: Column) -> Column:
     return np.asarray(values != "" if is_categorical(values) else ~np.isnan(values))
 
 
-def read_levels(table: Table, column: str) -> Column:
+def read_levels(table: Table, column: str, *, has_minus: bool = False) -> Column:
     """Each cell in the commonest spelling of its level, and "" where it is missing."""
-    texts = [" ".join(text.split()) for text in table.text(column)]
+    texts = [" ".join(text.split()) for text in table.graded_text(column, has_minus=has_minus)]
     spelling = {"": ""}
     for text, _ in Counter(sorted(texts)).most_common():
         spelling.setdefault(level_key(text), tidy_name(text))
@@ -46,7 +46,9 @@ def read_factor(table: Table, column: str, *, categorical: bool) -> Column:
 
 
 def _numbers_or_levels(table: Table, column: str) -> Column:
-    values = parse_column(table, column)
+    # Among features `None` is a missing value, but `none` of something clinical is an answer.
+    cells = zip(table.text(column), parse_column(table, column), strict=True)
+    values = [None if level_key(text) == "none" else value for text, value in cells]
     numbers = [value for value in values if value is not None and not math.isnan(value)]
     if None in values and len(set(numbers)) <= MAX_NUMERIC_CODES:
         return read_levels(table, column)

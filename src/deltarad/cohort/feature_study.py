@@ -36,7 +36,7 @@ def feature_cohort(patient_table: Table, feature_table: Table | None, settings: 
     problems.raise_if_any()
 
     lesions = build_lesion_table(patients.ids, tracks, measured, patients.clinical)
-    check_giveaways(lesions, patients.outcome.happened, settings.columns, table.name)
+    notes += check_giveaways(lesions, patients.outcome.happened, settings.columns, table.name)
     notes += lesion_notes(rows, tracks)
     return Cohort("table" if feature_table is None else "features", patients, lesions, excluded, notes)
 

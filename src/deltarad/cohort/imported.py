@@ -8,7 +8,7 @@ import numpy as np
 from deltarad.arrays import Bools, Floats
 from deltarad.cohort.lesion_rows import LesionRow, State, read_lesion_rows
 from deltarad.cohort.lesion_table import VANISHED_SHARE, Measure, Measurements
-from deltarad.cohort.measures import DIAMETER, VOLUME, extracted_measures
+from deltarad.cohort.measures import DIAMETER, MEASUREMENT_LABELS, VOLUME, known_measures
 from deltarad.cohort.numbers import as_numbers, parse_column
 from deltarad.cohort.table import Table
 from deltarad.cohort.visits import Visit
@@ -34,16 +34,13 @@ def read_measurements(
     volume = named[chosen.volume] if chosen.volume else table.find(VOLUME)
     comparators = list(filter(None, [diameter, volume]))
     left_out = {*taken, *(named[name] for name in chosen.ignore)}
+    left_out |= {name for name in table.columns if name.startswith(PYRADIOMICS_BOOKKEEPING)}
     names = [name for name in table.columns if name not in left_out or name in comparators]
-    numbers = _numeric_columns(
-        table, [name for name in names if not name.startswith(PYRADIOMICS_BOOKKEEPING)], notes
-    )
+    numbers = _numeric_columns(table, names, notes)
     if texts := [name for name in comparators if name not in numbers]:
         raise InputError(f"{table.name}: the size column {listing(texts)} holds text. Write plain numbers.")
 
-    ours = {measure.name: measure for measure in extracted_measures(settings.extraction)}
-    if not set(ours) <= set(numbers):
-        ours = {}
+    ours = known_measures(settings.extraction) if set(MEASUREMENT_LABELS) <= set(table.columns) else {}
     sizes = {*comparators, *(named[name] for name in chosen.sizes)}
     measures = tuple(
         ours.get(name) or Measure(name, name in sizes, True if name in sizes else None, name not in left_out)
@@ -80,10 +77,11 @@ def imported_lesions(
                 row = replace(row, state=State.UNEXPLAINED)
             elif sizes and (values[index, sizes] == 0).all():
                 row = replace(row, state=State.VANISHED)
-        # Zeros across a vanished lesion's row are filler, not features.
-        is_filler = row.state is State.VANISHED and not np.nan_to_num(values[index]).any()
-        if is_filler or rows[index].state is not State.MEASURED:
+        if rows[index].state is not State.MEASURED:
             values[index] = np.nan
+        elif row.state is State.VANISHED:
+            # A zero in a vanished lesion's row is filler, not a feature.
+            values[index, values[index] == 0] = np.nan
         rows[index] = row
     return rows, replace(measured, values=values)
 

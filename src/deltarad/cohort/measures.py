@@ -2,7 +2,7 @@
 
 from deltarad.cohort.lesion_table import Measure
 from deltarad.features.catalogue import catalogue
-from deltarad.settings.extraction import ExtractionSettings
+from deltarad.settings.extraction import PAPER_EXTRACTION, ExtractionSettings
 
 DIAMETER, VOLUME = "long_axis_mm", "volume_mm3"
 MEASUREMENT_LABELS = {
@@ -24,3 +24,9 @@ def extracted_measures(settings: ExtractionSettings) -> tuple[Measure, ...]:
         Measure(feature.name, feature.is_size, feature.always_positive) for feature in catalogue(settings)
     ]
     return (*measurements, *features)
+
+
+def known_measures(settings: ExtractionSettings) -> dict[str, Measure]:
+    """Every column that extraction can give, by name, as `settings` would have it where they apply."""
+    presets = (ExtractionSettings(), ExtractionSettings(**PAPER_EXTRACTION), settings)
+    return {measure.name: measure for preset in presets for measure in extracted_measures(preset)}

@@ -51,15 +51,20 @@ def parse_number(cell: object, mark: str) -> float | None:
 
 def parse_column(table: Table, column: str) -> list[float | None]:
     cells = table.columns[column]
-    mark = decimal_mark_shown(cells) or table.decimal_mark
-    if mark is None:
-        for row, cell in enumerate(cells):
-            if isinstance(cell, str) and "," in cell and len(_marks_that_fit(cell.strip())) == 2:
-                raise InputError(
-                    f"{table.place(row)}: the comma in {column} = '{cell}' could mark decimals or "
-                    "thousands. Write the column with a decimal point and no thousands separator."
-                )
-    return [parse_number(cell, mark or ".") for cell in cells]
+    mark = decimal_mark_shown(cells) or _mark_from_other_columns(table, column)
+    return [parse_number(cell, mark) for cell in cells]
+
+
+def _mark_from_other_columns(table: Table, column: str) -> str:
+    shown = table.decimal_marks
+    doubtful = {"."} if shown == {","} else set() if shown == {"."} else {","}
+    for row, cell in enumerate(table.columns[column]):
+        if isinstance(cell, str) and doubtful.intersection(cell) and len(_marks_that_fit(cell.strip())) == 2:
+            raise InputError(
+                f"{table.place(row)}: the mark in {column} = '{cell}' could stand for decimals or "
+                "thousands. Write the table with decimal points and no thousands separators."
+            )
+    return "," if shown == {","} else "."
 
 
 def as_numbers(table: Table, column: str, values: list[float | None], *, remedy: str = "") -> Floats:

@@ -13,7 +13,7 @@ from deltarad.cohort.table import Table, level_key, name_key
 from deltarad.errors import InputError, Problems, listing
 from deltarad.settings.study import ColumnSettings, Settings
 
-_NOT_EXCLUDED = {"", "0", "no", "n", "false"}
+_NOT_EXCLUDED = {"", "0", "no", "n", "false", "none", "included"}
 _EXCLUDED_WITHOUT_REASON = {"1", "yes", "y", "true", "x"}
 _IS_TRAINING = dict.fromkeys(["train", "training", "development"], True) | dict.fromkeys(
     ["test", "testing", "validation", "holdout"], False
@@ -52,7 +52,7 @@ def stated_exclusions(table: Table, settings: Settings) -> dict[str, str]:
     column = table.require(name, "[columns] excluded") if chosen else table.find(name, "exclude")
     outcome = table.find(settings.outcome.column or "")
     reasons = {}
-    for patient, reason, value in zip(table.ids, table.text(column), table.text(outcome), strict=True):
+    for patient, reason, value in zip(table.ids, table.text(column), table.graded_text(outcome), strict=True):
         if level_key(reason) in _EXCLUDED_WITHOUT_REASON:
             reasons[patient] = "excluded by the study team"
         elif level_key(reason) not in _NOT_EXCLUDED:

@@ -47,22 +47,37 @@ def read_table(source: TableSource, ids: Sequence[str]) -> Table:
         cells = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
         name = "the table"
         grids: Iterable[Grid] = [[list(frame.columns), *cells]]
-    else:
+    elif isinstance(source, str | PathLike):
         name, grids = Path(source).name, _grids(Path(source))
-    keys = {name_key(id_name) for id_name in ids}
+    else:
+        raise InputError(f"A table is a path or a DataFrame, not a {type(source).__name__}.")
     try:
-        for grid in grids:
-            rows = enumerate(grid, start=1)
-            for _, row in islice(rows, HEADER_SEARCH_ROWS):
-                header = [cell_text(cell) for cell in row]
-                if sum(map(bool, header)) > 1 and keys & set(map(name_key, header)):
-                    return _build(name, header, rows, ids)
+        headed = filter(None, (_from_header(grid, ids) for grid in grids))
+        for header, rows in headed:
+            if any(other == header for other, _ in headed):
+                raise InputError(
+                    f"{name} has several sheets with the same columns, and only one would be read. Put all "
+                    "the rows on one sheet; a column can say which are for training ([split] column)."
+                )
+            return _build(name, header, rows, ids)
     except csv.Error as error:
         raise InputError(f"{name} is not a well-formed table ({error}). Save it again as CSV.") from None
     raise InputError(
         f"{name} has no header row with a '{ids[0]}' column and at least one other. "
         "Name the column of patient ids so, or give its name as [columns] patient (--id for fit)."
     )
+
+
+def _from_header(
+    grid: Grid, ids: Sequence[str]
+) -> tuple[list[str], Iterator[tuple[int, Sequence[object]]]] | None:
+    keys = {name_key(id_name) for id_name in ids}
+    rows = enumerate(grid, start=1)
+    for _, row in islice(rows, HEADER_SEARCH_ROWS):
+        header = [cell_text(cell) for cell in row]
+        if sum(map(bool, header)) > 1 and keys & set(map(name_key, header)):
+            return header, rows
+    return None
 
 
 def _grids(path: Path) -> Iterator[Grid]:
@@ -96,14 +111,17 @@ def _build(
             f"{name}, row {listing(overlong)}: more cells than the header has names. "
             "Name every column, and put quotes round a value that holds the separator."
         )
+    for position in (position for position in range(1, width) if not header[position]):
+        if any(cell_text(row[position]) for row in rows.values() if position < len(row)):
+            problems.add(f"{name}: column {position + 1} has values but no name. Name it, or remove it.")
     problems.raise_if_any()
 
     transposed = zip_longest(header, *rows.values(), fillvalue="")
-    # A column without a name is the row numbering that R and pandas write.
+    # A first column without a name is the row numbering that R and pandas write.
     columns: dict[str, Sequence[object]] = {str(cells[0]): cells[1:] for cells in transposed if cells[0]}
-    mark = decimal_mark_shown(cell for cells in columns.values() for cell in cells)
-    draft = Table(name, columns, list(rows), "", mark)
-    table = Table(name, columns, list(rows), draft.find(*ids) or "", mark)
+    marks = frozenset(filter(None, map(decimal_mark_shown, columns.values())))
+    draft = Table(name, columns, list(rows), "", marks)
+    table = Table(name, columns, list(rows), draft.find(*ids) or "", marks)
     if unnamed := [line for line, patient in zip(table.lines, table.ids, strict=True) if not patient]:
         raise InputError(
             f"{name}, row {listing(unnamed)}: no patient id in '{table.id_column}'. "

@@ -41,13 +41,20 @@ def read_scan_list(table: Table, folder: Path, visits: VisitSettings, problems: 
     labels = [level_key(text) for text in table.text(table.find("label"))]
     grouped: dict[tuple[str, int | str, Path], list[tuple[MaskRequest, LesionRow]]] = {}
     statements = []
-    for row, image, mask, label in zip(read_lesion_rows(table, visits), images, masks, labels, strict=True):
+    rows = read_lesion_rows(table, visits)
+    measured = {
+        (row.patient, mask) for row, mask in zip(rows, masks, strict=True) if row.state is State.MEASURED
+    }
+    for row, image, mask, label in zip(rows, images, masks, labels, strict=True):
         has_files = bool(level_key(image) and level_key(mask))
         named = replace(row, lesion=row.lesion or label)
-        if row.state is not State.MEASURED and (not has_files or (row.lesion and not label)):
+        is_stated = row.state is not State.MEASURED
+        if is_stated and (not has_files or (row.lesion and not label and (row.patient, mask) in measured)):
             statements.append(named)
         elif has_files:
-            request = MaskRequest(_path(folder, mask), label or None, row.lesion or None)
+            request = MaskRequest(
+                _path(folder, mask), label or None, None if is_stated else row.lesion or None
+            )
             key = (row.patient, timepoint_key(row.timepoint), _path(folder, image))
             grouped.setdefault(key, []).append((request, named))
         else:
@@ -68,11 +75,16 @@ def lesions_found(scan: Scan, found: ScanOutline | ScanRecord) -> list[tuple[Les
     lesions: list[tuple[LesionRow, int | None]] = []
     for index, (mask, row) in enumerate(zip(scan.masks, scan.rows, strict=True)):
         positions = [at for at in range(len(found.lesions)) if found.lesions[at].mask_index == index]
-        if row.state is State.MEASURED or not mask.label:
+        if row.state is State.MEASURED or not row.lesion:
             lesions += [
                 (replace(row, lesion=found.lesions[position].name, state=State.MEASURED), position)
                 for position in positions
             ]
+        elif positions and not mask.label:
+            problems.add(
+                f"{row.place}: lesion {row.lesion} is {row.state.word}, but the mask on this row outlines "
+                f"{listing(found.mask_labels[index])}. Give the mask its own row, or clear the paths here."
+            )
         elif positions and row.state is State.VANISHED:
             problems.add(
                 f"{row.place}: lesion {row.lesion} is called vanished, but is outlined. Correct one."

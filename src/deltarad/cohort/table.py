@@ -9,6 +9,7 @@ from unicodedata import normalize
 from deltarad.errors import InputError, listing, suggestion
 
 MISSING = frozenset({"", "na", "n/a", "n.a.", "nan", "null", "-", "--", "–", "—", "?", ".", "#n/a", "<na>"})
+MINUS_LEVEL = "(-)"
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f\ufffe\uffff]")
 # Our own CSV files put an apostrophe before text that a spreadsheet would run as a formula.
 _FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")
@@ -46,8 +47,8 @@ class Table:
     columns: dict[str, Sequence[object]]
     lines: Sequence[int]
     id_column: str
-    decimal_mark: str | None
-    """What the table as a whole shows its decimal mark to be, for columns that cannot tell."""
+    decimal_marks: frozenset[str]
+    """The marks that its columns show, for those that cannot tell by themselves."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -83,6 +84,13 @@ class Table:
     def text(self, column: str | None) -> list[str]:
         """A column's cells as text; an optional column that is not there reads as empty."""
         return [""] * len(self) if column is None else [cell_text(cell) for cell in self.columns[column]]
+
+    def graded_text(self, column: str | None, *, has_minus: bool = False) -> list[str]:
+        """As `text`, but in a column of + and - the dash is a result, not a missing value."""
+        texts = self.text(column)
+        if not (has_minus or any(set(text) == {"+"} for text in texts)):
+            return texts
+        return [MINUS_LEVEL if text in ("-", "–", "−") else text for text in texts]
 
     def place(self, row: int) -> str:
         return f"{self.name}, row {self.lines[row]} (patient {self.ids[row]})"

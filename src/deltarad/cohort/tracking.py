@@ -80,10 +80,15 @@ def _track_patient(rows: Sequence[LesionRow], indices: list[int], absent_means_v
                 "state vanished, merged or not evaluated. [visits] absent_means_vanished = true confirms "
                 "all such lesions as vanished."
             )
-        elif state is State.MERGED and not measured:
+        elif state is State.MERGED and not _merged_mass_is_counted(rows, baseline, followup):
             problems.add(
-                f"{row.place}: lesion {row.lesion} is merged at follow-up, but no lesion is measured "
-                "there. Outline the merged mass under the name of one of its parts."
+                f"{row.place}: lesion {row.lesion} is merged at follow-up. Outline the merged mass under "
+                "the name of one of its target lesions, and give any really new lesion the role 'new'."
+            )
+        elif state is State.MEASURED and not rows[followup[name]].is_target:
+            problems.add(
+                f"{rows[followup[name]].place}: lesion {row.lesion} is a target at baseline, but not here. "
+                "Give it one role at both visits, or another name if it is another lesion."
             )
         tracks.append(Track(row.patient, row.lesion, index, followup.get(name), state))
     blanket = rows[followup[""]] if "" in followup else None
@@ -94,6 +99,18 @@ def _track_patient(rows: Sequence[LesionRow], indices: list[int], absent_means_v
         )
     problems.raise_if_any()
     return tracks
+
+
+def _merged_mass_is_counted(
+    rows: Sequence[LesionRow], baseline: dict[str, int], followup: dict[str, int]
+) -> bool:
+    """A mass under a name of its own would pass for a new lesion, and its parts for shrinkage."""
+    targets = {
+        name
+        for name, index in followup.items()
+        if rows[index].state is State.MEASURED and rows[index].is_target
+    }
+    return bool(targets) and all(name in baseline and rows[baseline[name]].is_target for name in targets)
 
 
 def _check_baseline(

@@ -18,6 +18,9 @@ class Visit(IntEnum):
 def timepoint_key(text: str) -> int | str:
     """0 for `baseline`, `TP0`, `T0` or `0`, and so on. Any other name stands for itself."""
     key = name_key(level_key(text))
+    # `T-1` may be a scan before the baseline, so it is no spelling of `T1`.
+    if re.fullmatch(r"(tp|t|timepoint)? ?-\d+", level_key(text)):
+        return level_key(text)
     if numbered := re.fullmatch(r"(?:tp|t|timepoint|followup)?(\d{1,9})", key):
         return int(numbered[1])
     return {"baseline": 0, "followup": 1}.get(key, key)

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from platform import python_version
 
 from deltarad.arrays import Bools
-from deltarad.cohort.cohort import Cohort, missing_value_notes
+from deltarad.cohort.cohort import Cohort, largest_lesion_notes, missing_value_notes
 from deltarad.cohort.lesion_table import VANISHED_SHARE
 from deltarad.cohort.measures import MEASUREMENT_LABELS
 from deltarad.cohort.table import name_key
@@ -49,7 +49,11 @@ def gather_results(
             Exclusion(patient=patient, reason=reason) for patient, reason in sorted(cohort.excluded.items())
         ],
         without_followup=list(cohort.lesions[~followed].patients) if followed.any() else [],
-        notes=[*cohort.notes, *missing_value_notes(patients, settings)],
+        notes=[
+            *cohort.notes,
+            *largest_lesion_notes(cohort.lesions),
+            *missing_value_notes(patients, settings),
+        ],
         unavailable=design.unavailable,
         against_comparators=against,
         comparisons=paper_comparisons(trials, folds),

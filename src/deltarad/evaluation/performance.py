@@ -74,7 +74,7 @@ def summarise(trial: Trial, folds: int) -> ModelResult:
     sets = {
         "train": (trial.train, probability, called),
         "test": (trial.test, probability, called),
-        "out_of_fold": (trial.patients, trial.out_of_fold.probability, trial.out_of_fold.margin >= 0),
+        "out_of_fold": (trial.patients, trial.out_of_fold.probability, trial.out_of_fold.called),
     }
     return ModelResult(
         kind=trial.plan.kind,

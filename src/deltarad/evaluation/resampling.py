@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from deltarad.arrays import Bools, Floats, Ints
+from deltarad.cohort.cohort import LEAST_IN_CLASS, LEAST_IN_TEST_CLASS
 from deltarad.cohort.lesion_table import LesionTable
 from deltarad.evaluation.roc import (
     Auc,
@@ -31,9 +32,18 @@ class OutOfFold:
     """One model's held-out results. Patients outside the model's cohort are NaN."""
 
     fold_aucs: Floats
-    probability: Floats
-    margin: Floats
+    probabilities: Floats
+    """Repeat x patient."""
+    margins: Floats
     """The probability less the Youden threshold of the fold's own training rows."""
+
+    @property
+    def probability(self) -> Floats:
+        return np.asarray(self.probabilities.mean(axis=0))
+
+    @property
+    def called(self) -> Bools:
+        return np.asarray(self.margins.mean(axis=0) >= 0)
 
 
 def strata(table: LesionTable, outcome: Bools) -> Ints:
@@ -50,6 +60,11 @@ def training_split(groups: Ints, settings: Settings) -> Bools:
         dealt += len(members)
         # Rounding the running total keeps the whole test set, too, at its share.
         training[members[: round(settings.split.test_share * dealt) - (~training).sum()]] = False
+    # A small share of a small cohort could leave too few of one outcome for an interval.
+    for rows in (groups == 1, groups == 3, groups < 2, groups >= 2):
+        if rows.sum() >= LEAST_IN_CLASS:
+            lacking = max(0, LEAST_IN_TEST_CLASS - int((rows & ~training).sum()))
+            training[random.permutation(np.flatnonzero(rows & training))[:lacking]] = False
     return training
 
 
@@ -68,7 +83,9 @@ def validate_on_folds(
 ) -> dict[str, OutOfFold]:
     numbers = np.unique(folds)
     results = {
-        plan.name: OutOfFold(np.empty(len(numbers)), np.full(len(table), np.nan), np.full(len(table), np.nan))
+        plan.name: OutOfFold(
+            np.empty(len(numbers)), np.full((1, len(table)), np.nan), np.full((1, len(table)), np.nan)
+        )
         for plan in plans
     }
     for position, number in enumerate(numbers):
@@ -79,17 +96,16 @@ def validate_on_folds(
             probability = fitted.formula.score(table).probability
             threshold = youden_threshold(outcome[seen], probability[seen])
             results[name].fold_aucs[position] = area_under_curve(outcome[held_out], probability[held_out])
-            results[name].probability[held_out] = probability[held_out]
-            results[name].margin[held_out] = probability[held_out] - threshold
+            results[name].probabilities[0, held_out] = probability[held_out]
+            results[name].margins[0, held_out] = probability[held_out] - threshold
     return results
 
 
 def pooled(repeats: Sequence[OutOfFold]) -> OutOfFold:
-    """Every fold's AUC, and each patient's mean over the repeats."""
     return OutOfFold(
         fold_aucs=np.concatenate([repeat.fold_aucs for repeat in repeats]),
-        probability=np.mean([repeat.probability for repeat in repeats], axis=0),
-        margin=np.mean([repeat.margin for repeat in repeats], axis=0),
+        probabilities=np.concatenate([repeat.probabilities for repeat in repeats]),
+        margins=np.concatenate([repeat.margins for repeat in repeats]),
     )
 
 

@@ -1,4 +1,8 @@
-"""ROC curves, and DeLong's intervals and tests as in pROC. A higher score means the event."""
+"""ROC curves, and DeLong's intervals and tests as in pROC. A higher score means the event.
+
+Scores may have one row for each repeat of a cross-validation. The repeats are then pooled by Rubin's
+rules, since DeLong's variance alone leaves out how much the fitted model itself varies.
+"""
 
 import numpy as np
 from scipy import stats
@@ -95,9 +99,14 @@ def _placements(outcome: Bools, scores: Floats) -> tuple[Floats, Floats]:
             2 * len(those)
         )
 
-    cases, controls = scores[outcome], scores[~outcome]
-    return share_below(cases, controls), 1 - share_below(controls, cases)
+    repeats = np.atleast_2d(scores)
+    cases = np.array([share_below(repeat[outcome], repeat[~outcome]) for repeat in repeats])
+    return cases, 1 - np.array([share_below(repeat[~outcome], repeat[outcome]) for repeat in repeats])
 
 
 def _mean_and_variance(cases: Floats, controls: Floats) -> tuple[float, float]:
-    return float(cases.mean()), float(cases.var(ddof=1) / len(cases) + controls.var(ddof=1) / len(controls))
+    within = sum(
+        placements.var(axis=1, ddof=1).mean() / placements.shape[1] for placements in (cases, controls)
+    )
+    between = (1 + 1 / len(cases)) * cases.mean(axis=1).var(ddof=1) if len(cases) > 1 else 0.0
+    return float(cases.mean()), float(within + between)

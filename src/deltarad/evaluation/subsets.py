@@ -62,12 +62,12 @@ def subgroup_analysis(factor: str, levels: Column, trials: Sequence[Trial]) -> S
     for level, inside in members.items():
         aucs, against = {}, {}
         for trial in trials if level in usable else ():
-            scores = trial.out_of_fold.probability
-            aucs[trial.plan.name] = auc_with_interval(outcome[inside], scores[inside])
+            scores = trial.out_of_fold.probabilities
+            aucs[trial.plan.name] = auc_with_interval(outcome[inside], scores[:, inside])
             if largest and level != largest:
                 rows = members[largest]
                 against[trial.plan.name] = unpaired_delong(
-                    outcome[inside], scores[inside], outcome[rows], scores[rows]
+                    outcome[inside], scores[:, inside], outcome[rows], scores[:, rows]
                 )
         size, events = int(inside.sum()), int(outcome[inside].sum())
         groups.append(Subgroup(level=level, patients=size, events=events, aucs=aucs, against_largest=against))
@@ -90,7 +90,7 @@ def biomarker_analysis(positive: Floats, trials: Sequence[Trial], *, predicts_ev
             at_threshold=classification(outcome, marker_calls), auc=auc_with_interval(outcome, marker_scores)
         )
         for trial in trials:
-            scores, calls = trial.out_of_fold.probability[rows], trial.out_of_fold.margin[rows] >= 0
+            scores, calls = trial.out_of_fold.probabilities[:, rows], trial.out_of_fold.called[rows]
             models[trial.plan.name] = Rival(
                 at_threshold=classification(outcome, calls),
                 auc=auc_with_interval(outcome, scores),

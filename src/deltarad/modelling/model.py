@@ -49,9 +49,10 @@ class Model(Record):
         training threshold, and a `note` on anything imputed. A patient who lacks a visit that the
         model needs keeps their row, with no score.
         """
-        table = read_new_rows(rows, patients, self.formula, self.layout)
+        table, blank = read_new_rows(rows, patients, self.formula, self.layout)
         timing = self.formula.timing if self.formula.feature_inputs else "baseline"
-        scorable = patients_of(timing, table)
+        scorable = patients_of(timing, table) & ~blank
+        reason = np.where(blank, "not scored: no feature values", "not scored: no follow-up")
         scores = self.formula.score(table)
         called = np.where(scores.probability >= self.threshold, self.outcome.event, self.outcome.other)
         return pd.DataFrame(
@@ -60,7 +61,7 @@ class Model(Record):
                 "radscore": np.where(scorable, scores.radscore, np.nan),
                 "probability": np.where(scorable, scores.probability, np.nan),
                 "predicted": np.where(scorable, called, ""),
-                "note": np.where(scorable, scoring_notes(table, self.formula), "not scored: no follow-up"),
+                "note": np.where(scorable, scoring_notes(table, self.formula), reason),
             }
         )
 

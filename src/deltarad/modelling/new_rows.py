@@ -19,7 +19,7 @@ from deltarad.cohort.lesion_table import (
 from deltarad.cohort.numbers import read_numbers
 from deltarad.cohort.patients import check_one_row_each
 from deltarad.cohort.reading import USUAL_ID_NAMES, TableSource, read_table
-from deltarad.cohort.table import Table, cell_text, level_key, name_key
+from deltarad.cohort.table import MINUS_LEVEL, Table, cell_text, level_key, name_key
 from deltarad.cohort.tracking import track_lesions
 from deltarad.cohort.visits import Visit
 from deltarad.errors import InputError, Problems, listing
@@ -40,7 +40,8 @@ class InputLayout(Record):
 
 def read_new_rows(
     rows: TableSource, patients: "TableSource | None", formula: Formula, layout: InputLayout
-) -> LesionTable:
+) -> tuple[LesionTable, Bools]:
+    """The patients, and which of them have no value at all at baseline."""
     table = _read(rows, layout)
     ids = list(dict.fromkeys(table.ids))
     problems = Problems()
@@ -53,10 +54,9 @@ def read_new_rows(
             clinical[term.factor] = _factor(factor_table, term, ids)
     problems.raise_if_any()
 
+    blank = _blank_rows(table, measured, formula)
     if layout.visits and formula.feature_inputs:
-        lesions, measured = imported_lesions(
-            table, measured, layout.visits, blank=_blank_rows(table, measured, formula)
-        )
+        lesions, measured = imported_lesions(table, measured, layout.visits, blank=blank)
         if formula.timing == "baseline":
             lesions = [row if row.visit is Visit.BASELINE else replace(row, visit=None) for row in lesions]
     else:
@@ -66,7 +66,10 @@ def read_new_rows(
     confirmed = bool(layout.visits and layout.visits.absent_means_vanished)
     tracks = track_lesions(lesions, problems, absent_means_vanished=confirmed)
     problems.raise_if_any()
-    return build_lesion_table(ids, tracks, measured, clinical)
+    has_values = {track.patient for track in tracks if not blank[track.baseline_row]}
+    return build_lesion_table(ids, tracks, measured, clinical), np.array(
+        [patient not in has_values for patient in ids]
+    )
 
 
 def scoring_notes(table: LesionTable, formula: Formula) -> list[str]:
@@ -130,7 +133,10 @@ def _blank_rows(table: Table, measured: Measurements, formula: Formula) -> Bools
 
 def _factor(table: Table, term: NumericTerm | CategoricalTerm, ids: list[str]) -> Column:
     column = table.require(term.factor, "a clinical factor of the model; give it in the rows or as patients")
-    values = read_levels(table, column) if isinstance(term, CategoricalTerm) else read_numbers(table, column)
+    if isinstance(term, CategoricalTerm):
+        values = read_levels(table, column, has_minus=MINUS_LEVEL in term.coefficients)
+    else:
+        values = read_numbers(table, column)
     rows: dict[str, int] = {}
     for row, (patient, known) in enumerate(zip(table.ids, is_known(values), strict=True)):
         first = rows.setdefault(patient, row)

@@ -71,10 +71,11 @@ def _fit_model(
         regression = _without_misleading_share(fit_regression(blocks, outcome, criterion))
         blocks = list(regression.blocks)
     terms: tuple[Term, ...] = tuple(block.term for block in blocks)
+    keeps_radscore = any(isinstance(term, RadscoreTerm) for term in terms)
     formula = Formula(
         timing=plan.timing,
         approach=plan.approach,
-        signature=signature.stored if signature else None,
+        signature=signature.stored if signature and keeps_radscore else None,
         intercept=regression.intercept if regression else 0.0,
         terms=terms,
     )

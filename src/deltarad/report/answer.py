@@ -52,12 +52,14 @@ def _explanation(results: Results, words: Words) -> str:
     tested = model.details["test"].at_threshold.accuracy.of
     text = (
         f"The headline is the {words.model_in_sentence(results.headline)}, fixed in advance and not "
-        f"picked by its results. It draws on {inputs}. Its AUC comes from repeating the whole "
+        f"picked by its results. It was offered {inputs}. Its AUC comes from repeating the whole "
         f"procedure in cross-validation on {model.patients} patients; 0.5 is chance and 1 is perfect. "
         f"In the {tested} test patients held out from the saved model, the AUC is {auc_text(model.test)}."
     )
     if not model.features:
-        text += " In the training set the LASSO kept no feature, so the saved model has no signature."
+        text += (
+            " No image feature survived selection in the training set, so the saved model has no signature."
+        )
     if results.excluded:
         text += f" Of the {results.listed} patients listed, {len(results.excluded)} were excluded."
     if "delta" in results.unavailable:

@@ -75,6 +75,7 @@ def _validation(results: Results) -> str:
         f"{settings.validation.repeats} × {settings.validation.folds}-fold stratified cross-validation on "
         "all patients. The cross-validated AUC is the mean over folds, with Nadeau and Bengio’s corrected "
         "interval; other AUCs have DeLong intervals. A patient’s out-of-fold probability is the mean over "
-        "the repeats. The headline was called better than a comparator only if the corrected 95% interval "
+        "the repeats, and in subsets DeLong’s statistics were pooled over the repeats by Rubin’s rules. "
+        "The headline was called better than a comparator only if the corrected 95% interval "
         "of their paired difference lay above 0."
     )

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from deltarad.cohort.lesion_rows import LesionRow, State
 from deltarad.cohort.lesion_table import Measurements
-from deltarad.cohort.measures import DIAMETER, MEASUREMENT_LABELS, VOLUME, extracted_measures
+from deltarad.cohort.measures import DIAMETER, MEASUREMENT_LABELS, VOLUME, extracted_measures, known_measures
 from deltarad.cohort.tracking import Track
 from deltarad.cohort.visits import Visit
+from deltarad.errors import InputError
 from deltarad.features.record import LesionRecord
 from deltarad.settings.extraction import ExtractionSettings
 
@@ -31,10 +33,16 @@ def lesion_frame(
     listed = [(row, measured.values[index]) for index, row in enumerate(rows) if row.state is State.MEASURED]
     followups = {row.patient: row for row in rows if row.visit is Visit.FOLLOWUP}
     vanished = np.array([0.0 if measure.is_size else np.nan for measure in measured.measures])
-    for track in tracks:
-        if track.state is not State.MEASURED and track.patient in followups:
-            row = replace(followups[track.patient], lesion=track.lesion, state=track.state, is_target=True)
-            listed.append((row, vanished if track.state is State.VANISHED else vanished * np.nan))
+    absent = [
+        replace(followups[track.patient], lesion=track.lesion, state=track.state, is_target=True)
+        for track in tracks
+        if track.state is not State.MEASURED and track.patient in followups
+    ]
+    # Another study may choose a later time point as its follow-up.
+    absent += [
+        row for row in rows if row.visit is None and row.state not in (State.MEASURED, State.UNEXPLAINED)
+    ]
+    listed += [(row, vanished if row.state is State.VANISHED else vanished * np.nan) for row in absent]
     order = {key: place for place, key in enumerate(dict.fromkeys(row.patient for row in rows))}
     listed.sort(key=lambda pair: order[pair[0].patient])
     names = pd.DataFrame(
@@ -47,8 +55,22 @@ def lesion_frame(
     )
     numbers["voxels"] = numbers["voxels"].astype("Int64")
     remarks = {}
-    if any(row.state in (State.MERGED, State.NOT_EVALUATED) for row, _ in listed):
+    if any(row.state is not State.VANISHED or not row.lesion for row in absent):
         remarks["state"] = ["" if row.state is State.MEASURED else row.state.word for row, _ in listed]
     if not all(row.is_target for row, _ in listed):
         remarks["role"] = ["target" if row.is_target else "non-target" for row, _ in listed]
     return pd.concat([names, numbers, pd.DataFrame(remarks, index=names.index)], axis=1)
+
+
+def check_feature_file(path: Path) -> None:
+    """A slip such as `-o scans.csv` must not cost the user a table, or columns that they added to ours."""
+    if path.suffix.lower() != ".csv" or path.is_dir():
+        raise InputError(f"{path} is not a .csv file. Give the table a name that ends in .csv.")
+    if path.exists() and path.stat().st_size:
+        with path.open(encoding="utf-8", errors="replace") as file:
+            header = set(file.readline().strip().split(","))
+        ours = {"patient", "timepoint", "lesion", "state", "role", *known_measures(ExtractionSettings())}
+        if not set(MEASUREMENT_LABELS) <= header <= ours:
+            raise InputError(
+                f"{path} exists, and has columns that are not ours. Move it, or choose another name."
+            )

@@ -1,7 +1,8 @@
 """The results folder. It is filled only when a run is whole, and only our own files are ever replaced."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,9 +21,9 @@ SUBFOLDERS = ("figures", "tables", "models")
 
 
 @contextmanager
-def staged_results(folder: Path) -> Iterator[Path]:
+def staged_results(folder: Path, *, source: Path | None = None) -> Iterator[Path]:
     """An empty folder to write into, whose contents take the place of the last run's at the end."""
-    _check_not_theirs(folder, list(TOP_LEVEL_FILES))
+    _check_replaceable(folder, TOP_LEVEL_FILES, source)
     is_new = not folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -43,29 +44,51 @@ def staged_results(folder: Path) -> Iterator[Path]:
             folder.rmdir()
 
 
-def _written_before(folder: Path) -> set[str]:
+def _written_before(folder: Path) -> set[tuple[str, str]]:
+    """Each file's digest and name."""
     manifest = folder / MANIFEST
-    names = manifest.read_text(encoding="utf-8").splitlines() if manifest.is_file() else []
-    return {name for name in names if name in TOP_LEVEL_FILES or str(Path(name).parent) in SUBFOLDERS}
+    lines = manifest.read_text(encoding="utf-8").splitlines() if manifest.is_file() else []
+    entries = (line.partition(" ")[::2] for line in lines)
+    return {
+        (digest, name)
+        for digest, name in entries
+        if name in TOP_LEVEL_FILES or str(Path(name).parent) in SUBFOLDERS
+    }
 
 
-def _check_not_theirs(folder: Path, names: list[str]) -> None:
+def _record(folder: Path, entries: set[tuple[str, str]]) -> None:
+    (folder / MANIFEST).write_text(
+        "".join(f"{digest} {name}\n" for digest, name in sorted(entries)), encoding="utf-8"
+    )
+
+
+def _digest(path: Path) -> str:
+    return sha256(path.read_bytes()).hexdigest()
+
+
+def _check_replaceable(folder: Path, names: Iterable[str], source: Path | None = None) -> None:
     ours = _written_before(folder)
-    if theirs := [name for name in names if name not in ours and (folder / name).exists()]:
+    present = sorted(name for name in {*names, *(name for _, name in ours)} if (folder / name).exists())
+    if theirs := [name for name in present if (_digest(folder / name), name) not in ours]:
         raise InputError(
-            f"{folder} holds {listing(theirs)}, which no earlier run wrote there. "
-            "Move that away, or choose another folder for the results."
+            f"{folder} holds {listing(theirs)}, which no earlier run wrote there or which has been edited "
+            "since. Move that away, or choose another folder for the results."
         )
+    if source and source.resolve() in {(folder / name).resolve() for name in present}:
+        raise InputError(f"The results would replace their own input, {source}. Choose another folder.")
 
 
 def _publish(staging: Path, folder: Path) -> None:
-    names = sorted(path.relative_to(staging).as_posix() for path in staging.rglob("*") if path.is_file())
-    _check_not_theirs(folder, names)
-    before = _written_before(folder)
-    (folder / MANIFEST).write_text("\n".join(sorted({*before, *names})), encoding="utf-8")
+    new = {
+        (_digest(path), path.relative_to(staging).as_posix()) for path in staging.rglob("*") if path.is_file()
+    }
+    names, before = {name for _, name in new}, _written_before(folder)
+    _check_replaceable(folder, names)
+    # Both sets are ours until the move is done, in case it is cut short.
+    _record(folder, before | new)
     for name in names:
         (folder / name).parent.mkdir(exist_ok=True)
         (staging / name).replace(folder / name)
-    for name in before.difference(names):
+    for name in {name for _, name in before} - names:
         (folder / name).unlink(missing_ok=True)
-    (folder / MANIFEST).write_text("\n".join(names), encoding="utf-8")
+    _record(folder, new)

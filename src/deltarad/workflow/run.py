@@ -87,7 +87,8 @@ def fit(
         name: {key: value for key, value in keys.items() if value is not None} for name, keys in given.items()
     }
     chosen = load_settings(settings, overrides, preset=preset)
-    with staged_results(Path(output)) as staging, worker_pool(jobs) as executor:
+    source = Path(table) if isinstance(table, str | PathLike) else None
+    with staged_results(Path(output), source=source) as staging, worker_pool(jobs) as executor:
         cohort = feature_cohort(read_table(table, [id] if id else id_names(chosen.columns)), None, chosen)
         return _analyse(cohort, chosen, staging, Path(output), executor)
 

@@ -15,7 +15,7 @@ def auc_table(results: Results, words: Words) -> Table:
     rows = []
     for name, model in results.models.items():
         if words.is_shown(name):
-            empty = model.formula.signature is not None and not model.features
+            empty = model.kind in ("signature", "combined") and not model.features
             features = "no signature" if empty else str(len(model.features))
             aucs = map(auc_text, (model.train, model.test, model.cross_validated))
             cells = [words.model(name), str(model.patients), features, *aucs]
