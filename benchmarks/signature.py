@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 
 from deltarad import RadiomicsSignature
 
-RUNS = 15
+ROUNDS, RUNS = 4, 5
 TABLES = ("li2020", "granata2021", "ramella2018", "carvalho2018", "dong2022", "nsclc_multicentre")
 
 
@@ -56,8 +56,10 @@ def main(data: Path) -> None:
     print("| table | patients x features | R mRMR, ms | R cv.glmnet, ms | deltarad, ms | ratio |")
     print("|---|---|---|---|---|---|")
     for name, features, outcome in workloads(data):
-        ranking, lasso, ranker, version = r_seconds(features, outcome)
-        ours = our_seconds(features, outcome)
+        # In turns, so that a slow spell of the machine falls on both.
+        rounds = [(r_seconds(features, outcome), our_seconds(features, outcome)) for _ in range(ROUNDS)]
+        ranking, lasso, ranker, version = min((r for r, _ in rounds), key=lambda r: float(r[0]) + float(r[1]))
+        ours = min(seconds for _, seconds in rounds)
         times = [f"{1000 * float(ranking):.0f}", f"{1000 * float(lasso):.0f}", f"{1000 * ours:.1f}"]
         ratio = (float(ranking) + float(lasso)) / ours
         print("|", " | ".join([name, "{} x {}".format(*features.shape), *times, f"{ratio:.1f}x"]), "|")

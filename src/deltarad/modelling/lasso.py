@@ -1,10 +1,12 @@
 """Cross-validated LASSO logistic regression, with glmnet's objective and conventions."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from deltarad.arrays import Floats, Ints
+from deltarad.compiled import summing_kernel
 from deltarad.modelling.lasso_solver import ROW_BLOCK, solve_path
 from deltarad.modelling.mrmr import LEAST_RELATIVE_SPREAD
 from deltarad.settings.study import PenaltyRule
@@ -40,44 +42,60 @@ def cross_validate_lasso(features: Floats, outcome: Floats, folds: Ints) -> Lass
     scores = np.empty((len(outcome), len(penalties)))
     held_out = folds == np.unique(folds)[:, None]
     for rows in held_out:
-        path = lasso_path(columns.compress(~rows, axis=1), outcome[~rows], penalties, FOLD_TOLERANCE)
+        path = lasso_path(columns, outcome, np.flatnonzero(~rows), penalties, FOLD_TOLERANCE)
         scores[rows] = path[:, 0] + features[rows] @ path[:, 1:].T
     limit = np.log(1 / HELD_OUT_PROBABILITY_FLOOR - 1)
     losses = 2 * np.log1p(np.exp(np.clip(scores * (1 - 2 * outcome)[:, None], -limit, limit)))
     sizes = held_out.sum(axis=1)
     deviance = losses.mean(axis=0)
     spread = sizes @ (held_out @ losses / sizes[:, None] - deviance) ** 2 / len(outcome)
-    path = lasso_path(columns, outcome, penalties, PATH_TOLERANCE)
+    path = lasso_path(columns, outcome, np.arange(len(outcome)), penalties, PATH_TOLERANCE)
     return LassoFit(penalties, path, columns.std(axis=1), deviance, np.sqrt(spread / (len(sizes) - 1)))
 
 
-def lasso_path(columns: Floats, outcome: Floats, penalties: Floats, tolerance: float) -> Floats:
-    """The path for `columns` (feature x row), which are standardised on these rows alone."""
-    design, means, scales = _standardised(columns)
+def lasso_path(columns: Floats, outcome: Floats, rows: Ints, penalties: Floats, tolerance: float) -> Floats:
+    """The path for `rows` of `columns` (feature x row), which are standardised on those rows alone."""
+    design, means, scales = _standardised(columns, rows)
+    events = outcome[rows]
+    rate = float(events.sum()) / len(rows)
+    bounded = min(max(rate, HELD_OUT_PROBABILITY_FLOOR), 1 - HELD_OUT_PROBABILITY_FLOOR)
     path = np.zeros((len(penalties), len(design)))
-    rate = np.clip(outcome.mean(), HELD_OUT_PROBABILITY_FLOOR, 1 - HELD_OUT_PROBABILITY_FLOOR)
-    path[:, 0] = np.log(rate / (1 - rate))
-    if outcome.min() < outcome.max():
-        solve_path(design, outcome, penalties, tolerance, path)
-    path = path[:, : len(columns) + 1]
-    path[:, 1:] /= scales
-    path[:, 0] -= path[:, 1:] @ means
-    return path
+    path[:, 0] = math.log(bounded / (1 - bounded))
+    if 0 < rate < 1:
+        solve_path(design, events, penalties, tolerance, path)
+    path /= scales
+    path[:, 0] -= path @ means
+    return path[:, : len(columns) + 1]
 
 
-def _standardised(columns: Floats) -> tuple[Floats, Floats, Floats]:
-    design = np.zeros((ROW_BLOCK * (len(columns) // ROW_BLOCK + 1), columns.shape[1]))
+def _standardised(columns: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
+    size = ROW_BLOCK * (len(columns) // ROW_BLOCK + 1)
+    design, means, scales = np.zeros((size, len(rows))), np.zeros(size), np.ones(size)
     design[0] = 1
-    means = columns.mean(axis=1)
-    centred = np.subtract(columns, means[:, None], out=design[1 : len(columns) + 1])
-    scales = np.sqrt(np.einsum("ij,ij->i", centred, centred) / columns.shape[1])
-    scales[scales <= LEAST_RELATIVE_SPREAD * np.abs(means)] = np.inf
-    centred /= scales[:, None]
+    _standardise_into(columns, rows, design[1:], means[1:], scales[1:])
     return design, means, scales
+
+
+@summing_kernel
+def _standardise_into(columns: Floats, rows: Ints, design: Floats, means: Floats, scales: Floats) -> None:
+    count = len(rows)
+    for j in range(len(columns)):
+        total = squares = 0.0
+        for i in range(count):
+            design[j, i] = columns[j, rows[i]]
+            total += design[j, i]
+        mean = total / count
+        for i in range(count):
+            squares += (design[j, i] - mean) * (design[j, i] - mean)
+        spread = math.sqrt(squares / count)
+        means[j], scales[j] = mean, spread if spread > LEAST_RELATIVE_SPREAD * abs(mean) else math.inf
+        inverse = 1 / scales[j]
+        for i in range(count):
+            design[j, i] = (design[j, i] - mean) * inverse
 
 
 def _penalty_grid(columns: Floats, outcome: Floats) -> Floats:
     """From the least penalty that keeps no feature, down in even steps of its logarithm."""
-    gradient = _standardised(columns)[0][1:] @ (outcome - outcome.mean()) / len(outcome)
-    largest = np.abs(gradient).max(initial=1e-6)
+    design = _standardised(columns, np.arange(len(outcome)))[0]
+    largest = np.abs(design[1:] @ (outcome - outcome.mean()) / len(outcome)).max(initial=1e-6)
     return np.asarray(largest * SMALLEST_PENALTY_SHARE ** np.linspace(0, 1, PENALTY_COUNT))

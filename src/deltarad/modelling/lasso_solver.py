@@ -20,7 +20,7 @@ MAX_STEPS = 200
 # Added to the Hessian's diagonal so that collinear features stay solvable. It moves no solution.
 DAMPING = 1e-9
 # A step that leaves more than this share of the error has a stale Hessian.
-SLOW_CONVERGENCE = 0.1
+SLOW_CONVERGENCE = 0.2
 ROUNDING = 1e-12
 # So many factors of at most 2 cannot overflow.
 PRODUCT_LENGTH = 1000

@@ -52,9 +52,9 @@ class RadiomicsSignature(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         SignatureSettings(mrmr_features=self.mrmr_features, folds=self.folds, penalty=self.penalty)
         features, labels = validate_data(self, X, y, dtype=np.float64, ensure_all_finite=False)
-        check_classification_targets(labels)
         self.classes_, classes = np.unique(labels, return_inverse=True)
         if len(self.classes_) != 2:
+            check_classification_targets(labels)
             raise ValueError(
                 f"Only binary classification is supported, but y has {len(self.classes_)} class(es)."
             )

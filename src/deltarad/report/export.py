@@ -24,7 +24,8 @@ def write_tables(tables: Sequence[Table], numbers: Mapping[str, str], folder: Pa
     document = Document()
     document.core_properties.author = document.core_properties.comments = ""
     document.styles["Normal"].font.name, document.styles["Normal"].font.size = "Arial", Pt(9)
-    document.styles["Normal"].paragraph_format.space_after = Pt(2)
+    document.styles["Normal"].paragraph_format.space_after = Pt(1)
+    document.styles["Normal"].paragraph_format.line_spacing = 1
     page = document.sections[0]
     page.orientation = WD_ORIENT.LANDSCAPE
     page.page_width, page.page_height = map(Cm, WORD_PAGE_CM)

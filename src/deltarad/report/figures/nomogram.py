@@ -37,11 +37,7 @@ def draw_nomogram(nomogram: Nomogram, titles: Sequence[str], event: str, colour:
     rulers += [_term(title, axis, colour) for title, axis in zip(titles, nomogram.axes, strict=True)]
     rulers.append(_scale("Total points", total, lane=0, minor_steps=5))
     if nomogram.risks:
-        places = _places(nomogram.risk_points, total[-1])
-        labels = _in_lanes(places, [f"{risk:g}" for risk in nomogram.risks], most_lanes=2)
-        rulers.append(
-            Ruler(f"Probability of\n{event}", [place for place, _, _ in labels], labels, colour=colour)
-        )
+        rulers.append(_risk(nomogram, event, colour))
     lines, depth = [], 0.0
     for ruler in rulers:
         lines.append(depth + ROW_GAP_IN + TIER_IN * ruler.tiers(1))
@@ -83,6 +79,17 @@ def _term(title: str, axis: Axis, colour: str) -> Ruler:
         return Ruler(title, ends, _in_lanes(ends, [texts[0], texts[-1]], most_lanes=2), colour=colour)
     labels = [(place, text, 0) for place, text in zip(places[::stride], texts[::stride], strict=True)]
     return Ruler(title, places[::stride], labels, places, colour)
+
+
+def _risk(nomogram: Nomogram, event: str, colour: str) -> Ruler:
+    places = dict(zip(nomogram.risks, _places(nomogram.risk_points, nomogram.total_points[-1]), strict=True))
+    # On a crowded axis, even odds is the label to keep.
+    for left_out in ((), (0.4, 0.6), (0.3, 0.4, 0.6, 0.7)):
+        risks = [risk for risk in places if risk not in left_out]
+        labels = _in_lanes([places[risk] for risk in risks], [f"{risk:g}" for risk in risks], most_lanes=2)
+        if len(labels) == len(risks):
+            break
+    return Ruler(f"Probability of\n{event}", [place for place, _, _ in labels], labels, colour=colour)
 
 
 def _in_lanes(
