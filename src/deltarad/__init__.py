@@ -10,9 +10,20 @@ if TYPE_CHECKING:
     from deltarad.modelling.signature import RadiomicsSignature
     from deltarad.workflow.demo.writing import demo
     from deltarad.workflow.extract import extract
+    from deltarad.workflow.response import response
     from deltarad.workflow.run import fit, run
 
-__all__ = ["InputError", "Model", "RadiomicsSignature", "demo", "extract", "fit", "load_model", "run"]
+__all__ = [
+    "InputError",
+    "Model",
+    "RadiomicsSignature",
+    "demo",
+    "extract",
+    "fit",
+    "load_model",
+    "response",
+    "run",
+]
 
 # Imported on first use, so that `deltarad --help` and each worker load only what they need.
 _HOMES = {
@@ -22,6 +33,7 @@ _HOMES = {
     "demo": "workflow.demo.writing",
     "extract": "workflow.extract",
     "fit": "workflow.run",
+    "response": "workflow.response",
     "run": "workflow.run",
 }
 

@@ -40,3 +40,16 @@ def test_ispy2_deltas_equal_the_published_ones(reference_data, tmp_path, preset,
         np.testing.assert_allclose(100 * deltas[ours], published[f"{theirs}_pch_T0_{followup}"], atol=1e-9)
     volume_alone = roc_auc_score(published.outcome, -published[f"FTV_pch_T0_{followup}"])
     assert finished.results.models["size"].cross_validated.auc > volume_alone - 0.03
+
+
+def test_long_axes_agree_with_lidcs_recorded_diameters(reference_data, tmp_path):
+    """LUNA16 records the mean of the readers' volume-equivalent diameters, which a long axis exceeds."""
+    data = reference_data / "images" / "lidc_nodules"
+    runpy.run_path(EXAMPLES / "lidc_study.py")["lay_out"](data, tmp_path / "lidc")
+    recorded = pd.read_csv(data / "nodules.csv").set_index("nodule").luna16_diameter_mm.dropna()
+    ours = deltarad.extract(tmp_path / "lidc").set_index("lesion").loc[recorded.index]
+    for name in ("long_axis_mm", "short_axis_mm"):
+        difference = ours[name] - recorded
+        print(name, len(ours), ours[name].corr(recorded), difference.quantile([0.025, 0.5, 0.975]).tolist())
+        assert ours[name].corr(recorded) > 0.9
+    assert (ours.long_axis_mm > recorded).mean() > 0.95

@@ -1,6 +1,7 @@
 """`run` and `extract` on a small study of image files."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -218,3 +219,33 @@ def test_extract_takes_files_images_and_arrays_alike(original):
     assert deltarad.extract(*paths, labels=[2], preset="paper").shape == (1, 8 + 402)
     with pytest.raises(InputError, match="has no label 3, only 1, 2"):
         deltarad.extract(*paths, labels=[3])
+
+
+def with_dates(study):
+    scans = pd.read_csv(study / "scans.csv", dtype=str)
+    scans["date"] = scans.timepoint.map({"T0": "2020-01-01", "T1": "2020-07-01"})
+    scans.to_csv(study / "scans.csv", index=False)
+
+
+def test_masks_alone_need_the_setting_and_are_never_called_irecist(study):
+    with_dates(study)
+    with pytest.raises(InputError, match="targets_only"):
+        deltarad.response(study, study / "out", jobs=1)
+    found = deltarad.response(study, study / "out", settings={"response": {"targets_only": True}}, jobs=1)
+    sums = deltarad.extract(study, jobs=1).query("timepoint == 'T1'").groupby("patient").long_axis_mm.sum()
+    np.testing.assert_allclose(found.visits.target_sum_mm, sums, atol=0.1)
+    assert "iRECIST" not in re.sub('src=".*?"', "", found.report.read_text(encoding="utf-8"))
+
+
+def test_the_table_rules_and_masks_fill_its_gaps(study):
+    with_dates(study)
+    drawn = deltarad.extract(study, jobs=1).set_index(["patient", "timepoint", "lesion"]).long_axis_mm
+    rows = ["001,2020-01-02,1,target,50,", "001,2020-01-02,2,target,,", "001,2020-07-01,1,target,20,"]
+    rows += ["002,2020-01-01,spine,non-target,,present", "002,2020-07-01,spine,non-target,,progression"]
+    (study / "assessments.csv").write_text("\n".join(["patient,date,lesion,role,diameter_mm,state", *rows]))
+    found = deltarad.response(study, study / "out", jobs=1)
+    visits, labels = found.visits.set_index("patient"), found.labels.set_index("patient")
+    assert visits.target_sum_mm["001"] == pytest.approx(20 + drawn["001", "T1", "2"], abs=0.05)
+    assert (visits.irecist["001"], visits.irecist["002"]) == ("iPR", "iUPD")
+    assert "lesion 1 is 50 mm, but" in found.report.read_text(encoding="utf-8")
+    assert "masks alone" in labels.reason["003"]

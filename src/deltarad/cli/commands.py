@@ -68,6 +68,19 @@ def run(
 
 
 @app.command()
+def response(
+    study: Annotated[
+        Path, Argument(metavar="STUDY", help="A folder with assessments.csv, SDTM tables or dated scans.")
+    ],
+    output: OutputFolder,
+    settings: SettingsFile = None,
+    jobs: Jobs = None,
+) -> None:
+    """Derive RECIST 1.1 and iRECIST from lesion measurements."""
+    print(deltarad.response(study, output, settings=settings, jobs=jobs).report.resolve())
+
+
+@app.command()
 def extract(
     image: Annotated[Path, Argument(metavar="IMAGE|STUDY", help="A CT scan, or a study's folder.")],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE.csv", help="The table to write.")],

@@ -13,6 +13,7 @@ from deltarad.cohort.lesion_table import LesionTable
 from deltarad.cohort.patients import Patients
 from deltarad.cohort.table import Table
 from deltarad.cohort.tracking import Track, new_lesions
+from deltarad.criteria.course import ResponseResults
 from deltarad.errors import InputError, listing
 from deltarad.settings.study import Settings
 
@@ -32,6 +33,7 @@ class Cohort:
     excluded: dict[str, str]
     notes: list[str]
     """What a reader should know of how the data was taken."""
+    response: ResponseResults | None = None
 
 
 def check_same_patients(patients: Table, lesions: Table, excluded: Collection[str]) -> None:

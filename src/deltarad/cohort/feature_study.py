@@ -7,13 +7,19 @@ from deltarad.cohort.lesion_rows import LesionRow, structural_columns
 from deltarad.cohort.lesion_table import Measurements, build_lesion_table
 from deltarad.cohort.patients import check_one_row_each, clinical_names, read_patients, stated_exclusions
 from deltarad.cohort.table import Table
-from deltarad.cohort.tracking import track_lesions
+from deltarad.cohort.tracking import NOTHING_ASSESSED, AssessedStates, track_lesions
 from deltarad.cohort.visits import Visit, check_visits, unused_timepoint_notes
 from deltarad.errors import Problems
 from deltarad.settings.study import Settings
 
 
-def feature_cohort(patient_table: Table, feature_table: Table | None, settings: Settings) -> Cohort:
+def feature_cohort(
+    patient_table: Table,
+    feature_table: Table | None,
+    settings: Settings,
+    *,
+    assessed: AssessedStates = NOTHING_ASSESSED,
+) -> Cohort:
     """With no `feature_table`, the features are the other columns of `patient_table`."""
     problems = Problems()
     notes: list[str] = []
@@ -29,7 +35,9 @@ def feature_cohort(patient_table: Table, feature_table: Table | None, settings: 
         excluded |= dict.fromkeys(_without_values(rows, measured), "no feature values at baseline")
         # In a wide table, the only fault that tracking could find is a repeated id, named above.
         faults = problems if feature_table else Problems()
-        tracks = track_lesions(rows, faults, absent_means_vanished=settings.visits.absent_means_vanished)
+        tracks = track_lesions(
+            rows, faults, absent_means_vanished=settings.visits.absent_means_vanished, assessed=assessed
+        )
     with problems.gathering():
         patients = read_patients(patient_table, settings, excluded)
         check_enough(patients, settings, patient_table.name)

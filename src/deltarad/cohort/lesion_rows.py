@@ -41,6 +41,7 @@ class LesionRow:
     state: State
     is_target: bool
     place: str
+    organ: str = ""
 
 
 def structural_columns(table: Table) -> set[str]:
@@ -48,7 +49,7 @@ def structural_columns(table: Table) -> set[str]:
     names = [
         TIMEPOINT_NAMES,
         LESION_NAMES,
-        *([name] for name in ("state", "role", "organ", "date", "reader")),
+        *([name] for name in ("state", "role", "organ", "date", "day", "reader")),
     ]
     return {table.id_column, *filter(None, (table.find(*aliases) for aliases in names))}
 
@@ -57,6 +58,7 @@ def read_lesion_rows(table: Table, visits: VisitSettings) -> list[LesionRow]:
     timepoints = read_timepoints(table)
     states, roles = table.text(table.find("state")), table.text(table.find("role"))
     lesions = table.text(table.find(*LESION_NAMES))
+    organs = table.text(table.find("organ"))
     problems = Problems()
     rows = []
     for row, visit in enumerate(match_visits(timepoints, visits)):
@@ -72,6 +74,10 @@ def read_lesion_rows(table: Table, visits: VisitSettings) -> list[LesionRow]:
             problems.add(f"{place}: role '{roles[row]}' is not known. Write target, non-target or new.")
         else:
             lesion = tidy_name(lesions[row])
-            rows.append(LesionRow(table.ids[row], timepoints[row], visit, lesion, state, is_target, place))
+            rows.append(
+                LesionRow(
+                    table.ids[row], timepoints[row], visit, lesion, state, is_target, place, organs[row]
+                )
+            )
     problems.raise_if_any()
     return rows

@@ -10,6 +10,7 @@ from deltarad.cohort.lesion_rows import State
 from deltarad.cohort.tracking import Track
 
 VANISHED_SHARE = "vanished_share"
+FIRST_RESPONSE = "response_at_followup"
 
 
 @dataclass(frozen=True)

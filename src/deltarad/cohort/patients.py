@@ -91,7 +91,7 @@ def clinical_names(settings: Settings) -> list[str]:
 def _outcome_column(table: Table, settings: Settings) -> str:
     if settings.outcome.column is None:
         raise InputError(
-            f"No outcome is set. In study.toml, set [outcome] column to one of the columns of "
+            f"No outcome is set. Set [outcome] column (--outcome for fit) to one of the columns of "
             f"{table.name}: {listing(table.columns)}."
         )
     return table.require(settings.outcome.column, "the outcome")

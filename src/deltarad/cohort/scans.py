@@ -91,7 +91,7 @@ def lesions_found(scan: Scan, found: ScanOutline | ScanRecord) -> list[tuple[Les
             )
         if row.state is not State.MEASURED:
             lesions.append((row, None))
-        elif not positions and row.visit is Visit.FOLLOWUP:
+        elif not positions and row.visit is not Visit.BASELINE:
             lesions.append((replace(row, state=State.UNEXPLAINED), None))
         elif not positions:
             problems.add(f"{row.place}: {nothing_outlined(mask, found.mask_labels[index])}")

@@ -1,11 +1,16 @@
 """Following each target lesion from baseline to follow-up."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 
 from deltarad.cohort.lesion_rows import LesionRow, State
 from deltarad.cohort.visits import Visit
 from deltarad.errors import InputError, Problems, listing
+
+# What the assessments say of a lesion at follow-up, by patient and lower-case name.
+AssessedStates = Mapping[tuple[str, str], State]
+NOTHING_ASSESSED: AssessedStates = MappingProxyType({})
 
 
 @dataclass(frozen=True)
@@ -20,7 +25,11 @@ class Track:
 
 
 def track_lesions(
-    rows: Sequence[LesionRow], problems: Problems, *, absent_means_vanished: bool
+    rows: Sequence[LesionRow],
+    problems: Problems,
+    *,
+    absent_means_vanished: bool,
+    assessed: AssessedStates = NOTHING_ASSESSED,
 ) -> list[Track]:
     """The tracks of each patient whose lesions can be followed. The rest go to `problems`."""
     by_patient: dict[str, list[int]] = {}
@@ -29,7 +38,7 @@ def track_lesions(
     tracks = []
     for indices in by_patient.values():
         with problems.gathering():
-            tracks += _track_patient(rows, indices, absent_means_vanished)
+            tracks += _track_patient(rows, indices, absent_means_vanished, assessed)
     return tracks
 
 
@@ -56,7 +65,9 @@ def _by_name(rows: Sequence[LesionRow], indices: list[int], visit: Visit) -> dic
     return named
 
 
-def _track_patient(rows: Sequence[LesionRow], indices: list[int], absent_means_vanished: bool) -> list[Track]:
+def _track_patient(
+    rows: Sequence[LesionRow], indices: list[int], absent_means_vanished: bool, assessed: AssessedStates
+) -> list[Track]:
     baseline = _by_name(rows, indices, Visit.BASELINE)
     followup = _by_name(rows, indices, Visit.FOLLOWUP)
     _check_baseline(rows, baseline, followup, first=rows[indices[0]])
@@ -68,6 +79,7 @@ def _track_patient(rows: Sequence[LesionRow], indices: list[int], absent_means_v
         if not row.is_target:
             continue
         stated = [rows[followup[key]].state for key in (name, "") if key in followup]
+        stated.append(assessed.get((row.patient, name), State.UNEXPLAINED))
         state = next((state for state in stated if state is not State.UNEXPLAINED), State.UNEXPLAINED)
         if not followup:
             state = State.NOT_EVALUATED

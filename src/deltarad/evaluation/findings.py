@@ -4,16 +4,19 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from platform import python_version
 
+import numpy as np
+
 from deltarad.arrays import Bools
+from deltarad.cohort.assessments.outcomes import PROGRESSED
 from deltarad.cohort.cohort import Cohort, largest_lesion_notes, missing_value_notes
-from deltarad.cohort.lesion_table import VANISHED_SHARE
+from deltarad.cohort.lesion_table import FIRST_RESPONSE, VANISHED_SHARE
 from deltarad.cohort.measures import MEASUREMENT_LABELS
 from deltarad.cohort.table import name_key
 from deltarad.evaluation.characteristics import characteristic
 from deltarad.evaluation.comparisons import compare, paper_comparisons, verdict
 from deltarad.evaluation.performance import Trial, summarise
 from deltarad.evaluation.results import Analysis, Count, Exclusion, LassoResult, Results
-from deltarad.evaluation.subsets import biomarker_analysis, subgroup_analysis
+from deltarad.evaluation.subsets import Subgroup, biomarker_analysis, subgroup_analysis
 from deltarad.features.catalogue import catalogue
 from deltarad.modelling.model import OutcomeNames
 from deltarad.modelling.plans import Design
@@ -61,6 +64,8 @@ def gather_results(
         subgroups=[
             subgroup_analysis(name, patients.clinical[name], peers) for name in settings.clinical.subgroups
         ],
+        not_progressed=_not_progressed(cohort, [headline, *(trials[name] for name in design.comparators)]),
+        response=cohort.response,
         biomarker=biomarker,
         models=models,
         lasso=_lasso_results(trials),
@@ -69,6 +74,15 @@ def gather_results(
         seed=settings.seed,
         settings=settings,
     )
+
+
+def _not_progressed(cohort: Cohort, trials: list[Trial]) -> Subgroup | None:
+    if not any(trial.plan.kind == "first-response" for trial in trials):
+        return None
+    levels = np.where(
+        np.isin(cohort.lesions.clinical[FIRST_RESPONSE], ["", PROGRESSED]), "", "not progressed"
+    )
+    return next(iter(subgroup_analysis(FIRST_RESPONSE, levels, trials).groups), None)
 
 
 def _analyses(cohort: Cohort, trials: Mapping[str, Trial]) -> list[Analysis]:

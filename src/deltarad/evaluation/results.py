@@ -3,10 +3,11 @@
 from typing import Literal
 
 from deltarad.cohort.cohort import Source
+from deltarad.criteria.course import ResponseResults
 from deltarad.evaluation.characteristics import Characteristic
 from deltarad.evaluation.comparisons import Comparison, Verdict
 from deltarad.evaluation.performance import ModelResult
-from deltarad.evaluation.subsets import BiomarkerResult, SubgroupResult
+from deltarad.evaluation.subsets import BiomarkerResult, Subgroup, SubgroupResult
 from deltarad.modelling.aggregation import Timing
 from deltarad.modelling.lasso import LassoFit
 from deltarad.modelling.model import OutcomeNames
@@ -76,6 +77,9 @@ class Results(Record):
     comparisons: list[Comparison]
     analyses: list[Analysis]
     subgroups: list[SubgroupResult]
+    not_progressed: Subgroup | None
+    """The headline and its comparators among patients who had not progressed at the follow-up scan."""
+    response: ResponseResults | None
     biomarker: BiomarkerResult | None
     models: dict[str, ModelResult]
     lasso: dict[str, LassoResult]

@@ -82,6 +82,8 @@ class LesionOutline:
     name: str
     mask_index: int
     detached: str | None
+    long_axis_mm: float
+    short_axis_mm: float
 
 
 @dataclass(frozen=True)

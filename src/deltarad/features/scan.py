@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from deltarad.errors import InputError, Problems
+from deltarad.features.diameters import measure_diameters
 from deltarad.features.lesion import box_to_read, measure_lesion
 from deltarad.features.record import (
     Acquisition,
@@ -28,9 +29,10 @@ _OFFSET_LESION_HU = (274, 1274)
 def inspect_scan(request: ScanRequest, settings: ExtractionSettings) -> ScanOutline:
     """Find what faults the masks and the image's header show, without reading the image's voxels."""
     chosen = select_lesions(request, settings)
-    outlines = (
-        LesionOutline(one.name, one.mask_index, describe_detached(one.outline)) for one in chosen.lesions
-    )
+    outlines = []
+    for one in chosen.lesions:
+        axes, detached = measure_diameters(one.outline), describe_detached(one.outline)
+        outlines.append(LesionOutline(one.name, one.mask_index, detached, axes.long_mm, axes.short_mm))
     return ScanOutline(tuple(outlines), chosen.mask_labels)
 
 

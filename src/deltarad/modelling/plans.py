@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from deltarad.cohort.lesion_table import LesionTable
+from deltarad.cohort.lesion_table import FIRST_RESPONSE, LesionTable
 from deltarad.modelling.aggregation import Approach, Timing
 from deltarad.settings.study import Settings
 
-Kind = Literal["signature", "combined", "clinical", "size", "size-combined", "centre"]
+Kind = Literal["signature", "combined", "clinical", "size", "size-combined", "first-response", "centre"]
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,8 @@ def _add_comparators(design: Design, table: LesionTable, settings: Settings, tim
         ("size", (), no_size),
         ("size-combined", factors, no_size or no_factors),
     ]
+    if timing == "delta" and FIRST_RESPONSE in table.clinical:
+        wanted.append(("first-response", (FIRST_RESPONSE,), None))
     if centre:
         wanted.append(("centre", (centre,), None))
     for kind, used, lacking in wanted:

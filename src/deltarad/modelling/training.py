@@ -67,7 +67,9 @@ def _fit_model(
         if plan.kind in ("size", "size-combined"):
             blocks += _size_blocks(plan, table, settings)
         blocks += [factor_block(name, table.clinical[name]) for name in plan.factors]
-        criterion = None if plan.kind in ("size", "centre") else settings.combined.elimination
+        criterion = (
+            None if plan.kind in ("size", "first-response", "centre") else settings.combined.elimination
+        )
         regression = _without_misleading_share(fit_regression(blocks, outcome, criterion))
         blocks = list(regression.blocks)
     terms: tuple[Term, ...] = tuple(block.term for block in blocks)

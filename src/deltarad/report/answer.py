@@ -1,17 +1,9 @@
 """The report's opening: what the study found, in plain words."""
 
-from dataclasses import dataclass
-
 from deltarad.evaluation.comparisons import Comparison
 from deltarad.evaluation.results import Results
+from deltarad.report.page import Answer
 from deltarad.report.words import Words, auc_text, capitalised, difference_text, fixed, joined
-
-
-@dataclass(frozen=True)
-class Answer:
-    sentence: str
-    explanation: str
-    comparisons: list[str]
 
 
 def answer(results: Results) -> Answer:
@@ -22,7 +14,12 @@ def answer(results: Results) -> Answer:
         for name, reason in results.unavailable.items()
         if name in ("clinical", "size")
     ]
-    return Answer(_sentence(results, words), _explanation(results, words), lines)
+    return Answer(
+        _sentence(results, words),
+        _explanation(results, words),
+        [*lines, *_before_progression(results, words)],
+        results.verdict,
+    )
 
 
 def _sentence(results: Results, words: Words) -> str:
@@ -67,6 +64,17 @@ def _explanation(results: Results, words: Words) -> str:
     return text
 
 
+def _before_progression(results: Results, words: Words) -> list[str]:
+    found = results.not_progressed
+    if found is None:
+        return []
+    who = f"the {found.patients} patients who had not progressed at first follow-up"
+    if not found.aucs:
+        return [f"Too few of {who} have each outcome to judge the model among them."]
+    size = f", against {auc_text(found.aucs['size'])} for size change" if "size" in found.aucs else ""
+    return [f"Among {who}, the AUC is {auc_text(found.aucs[results.headline])}{size}."]
+
+
 def _against(comparison: Comparison, words: Words) -> str:
     difference = comparison.cross_validated
     finding = (
@@ -90,7 +98,9 @@ def _rival(name: str, words: Words) -> str:
 
 def _rivals(names: list[str], words: Words, conjunction: str) -> str:
     rivals = {
-        name: _rival(name, words) for name in ("size", "clinical", "size-combined", "centre") if name in names
+        name: _rival(name, words)
+        for name in ("size", "clinical", "size-combined", "first-response", "centre")
+        if name in names
     }
     if rivals.keys() >= {"size", "clinical", "size-combined"}:
         rivals["size-combined"] = "the two together"

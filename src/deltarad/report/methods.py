@@ -2,6 +2,7 @@
 
 from deltarad.evaluation.results import Results
 from deltarad.features.description import describe
+from deltarad.report.response_section import response_methods
 from deltarad.report.words import Words, joined
 
 _CHANGE = {
@@ -19,7 +20,9 @@ def methods_paragraphs(results: Results, words: Words) -> list[str]:
         describe(settings.extraction) if results.source == "scans" else "Features were read from a table."
     )
     versions = joined([f"{name} {version}" for name, version in results.versions.items()])
+    derived = results.response if settings.outcome.column is None else None
     return [
+        *([response_methods(derived)] if derived else []),
         " ".join([features, *_patients(results, words)]),
         _models(results, words),
         _validation(results),

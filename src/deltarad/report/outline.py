@@ -18,9 +18,10 @@ from deltarad.report.model_blocks import (
     with_rivals,
 )
 from deltarad.report.patient_section import patient_section
+from deltarad.report.response_section import response_section
 from deltarad.report.tables.models import regression_table
 from deltarad.report.tables.performance import auc_table, comparison_table, threshold_table
-from deltarad.report.tables.subsets import biomarker_table, subgroup_table
+from deltarad.report.tables.subsets import biomarker_table, not_progressed_table, subgroup_table
 from deltarad.report.words import Words
 
 
@@ -40,9 +41,12 @@ def outline(results: Results, predictions: pd.DataFrame) -> list[Section]:
     performance: list[Block] = [auc_table(results, words), roc_figure(headline, results, words)]
     if (comparisons := comparison_table(results, words)).rows:
         performance.append(comparisons)
+    if results.not_progressed and results.not_progressed.aucs:
+        performance.append(not_progressed_table(results.not_progressed, words))
     sections = [
         Section("Answer", [forest]),
         patient_section(results, words),
+        *([response_section(results.response)] if results.response and results.response.courses else []),
         Section(
             "Nomogram",
             [

@@ -2,16 +2,25 @@
 
 from base64 import b64encode
 from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from deltarad.evaluation.results import Results
-from deltarad.report.answer import answer
 from deltarad.report.blocks import Figure, Section, Table, numbered
+from deltarad.settings.study import Settings
 
 
-def render_page(results: Results, sections: Sequence[Section], figure_folder: Path) -> str:
+@dataclass(frozen=True)
+class Answer:
+    sentence: str
+    explanation: str
+    comparisons: list[str]
+    verdict: str = ""
+
+
+def render_page(answer: Answer, sections: Sequence[Section], settings: Settings, figure_folder: Path) -> str:
     def embedded(figure: Figure) -> str:
         return (
             "data:image/png;base64," + b64encode((figure_folder / f"{figure.name}.png").read_bytes()).decode()
@@ -26,8 +35,9 @@ def render_page(results: Results, sections: Sequence[Section], figure_folder: Pa
     )
     templates.filters |= {"kind": lambda block: type(block).__name__, "embedded": embedded}
     return templates.get_template("report.html").render(
-        results=results,
-        answer=answer(results),
+        answer=answer,
+        settings=settings,
+        version=version("deltarad"),
         opening=sections[0],
         sections=sections[1:],
         table_numbers=numbered(sections, Table),

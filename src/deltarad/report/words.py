@@ -72,6 +72,8 @@ class Words:
             f"{outcome.column} = {value}" if is_code else value for value in (outcome.event, outcome.other)
         )
         self.has_change = results.models[results.headline].formula.timing == "delta"
+        targets_only = results.response is not None and results.response.targets_only
+        self.first_response = f"{'Target response' if targets_only else 'iRECIST'} at first follow-up"
         first = results.analyses[0]
         self.one_lesion_each = first.lesions == first.everyone.patients
 
@@ -82,6 +84,7 @@ class Words:
     def model(self, name: str) -> str:
         size = "Size change" if self.has_change else "Size"
         fixed_names = {"clinical": "Clinical factors", "size": size, "size-combined": f"{size} + clinical"}
+        fixed_names["first-response"] = self.first_response
         if name in fixed_names or "-" not in name:
             return fixed_names.get(name, name.capitalize())
         timing, approach, kind = name.split("-")

@@ -46,6 +46,15 @@ class VisitSettings(Section):
     absent_means_vanished: bool = False
 
 
+class ResponseSettings(Section):
+    landmark_days: int = Field(default=183, ge=1)
+    window_days: int = Field(default=28, ge=0)
+    baseline_days: int = Field(default=28, ge=0)
+    stable_days: int = Field(default=42, ge=0)
+    targets_only: bool = False
+    reader: str | None = None
+
+
 class SplitSettings(Section):
     column: str | None = None
     test_share: float = Field(default=0.3, ge=0.1, le=0.5)
@@ -85,6 +94,7 @@ class Settings(Section):
     biomarker: BiomarkerSettings = BiomarkerSettings()
     columns: ColumnSettings = ColumnSettings()
     visits: VisitSettings = VisitSettings()
+    response: ResponseSettings = ResponseSettings()
     split: SplitSettings = SplitSettings()
     extraction: ExtractionSettings = ExtractionSettings()
     change: ChangeSettings = ChangeSettings()

@@ -73,9 +73,13 @@ def _extract_study(study: StudyFolder, jobs: int | None) -> pd.DataFrame:
     rows, measured = measured_lesions(records, listed.statements, settings, problems)
     # Whether the visits pair up is for `run` to judge. Only a mask that gave no row at all is a fault here.
     tracks = track_lesions(rows, Problems(), absent_means_vanished=settings.visits.absent_means_vanished)
+    stated = {
+        (row.patient, row.timepoint) for row in rows if row.state not in (State.MEASURED, State.UNEXPLAINED)
+    }
     followed = {track.patient for track in tracks}
     for row in rows:
-        if row.state is State.UNEXPLAINED and row.patient not in followed:
+        is_explained = row.patient in followed if row.visit else (row.patient, row.timepoint) in stated
+        if row.state is State.UNEXPLAINED and not is_explained:
             problems.add(f"{row.place}: the mask lacks the lesion. Outline it, or give the row a state.")
     problems.raise_if_any()
     return lesion_frame(rows, measured, tracks)

@@ -1,11 +1,6 @@
 """A finished study as files."""
 
-from collections.abc import Callable, Mapping
-from concurrent.futures import Executor
-from functools import partial
-from operator import call
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -15,12 +10,6 @@ from deltarad.evaluation.performance import Trial
 from deltarad.evaluation.results import Results
 from deltarad.modelling.model import Model
 from deltarad.modelling.new_rows import InputLayout
-from deltarad.report.blocks import Figure, Table, numbered
-from deltarad.report.export import write_tables
-from deltarad.report.figures.style import save_figure
-from deltarad.report.outline import outline
-from deltarad.report.page import render_page
-from deltarad.workflow.workers import progress
 
 
 def prediction_frame(cohort: Cohort, trials: Mapping[str, Trial]) -> pd.DataFrame:
@@ -75,21 +64,3 @@ def stored_models(cohort: Cohort, results: Results) -> dict[str, Model]:
         )
         for name, model in results.models.items()
     }
-
-
-def write_report(results: Results, predictions: pd.DataFrame, folder: Path, executor: Executor) -> None:
-    sections = outline(results, predictions)
-    blocks = [block for section in sections for block in section.blocks]
-    tables = [block for block in blocks if isinstance(block, Table)]
-    banner = "Synthetic data: not evidence about patients" if results.settings.report.synthetic else ""
-    tasks: list[Callable[[], None]] = [
-        partial(write_tables, tables, numbered(sections, Table), folder / "tables", banner=banner)
-    ]
-    figures = [block for block in blocks if isinstance(block, Figure)]
-    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        tasks += [
-            partial(save_figure, figure.draw, folder / "figures" / figure.name, Path(scratch))
-            for figure in figures
-        ]
-        list(progress(executor.map(call, tasks), total=len(tasks), doing="Drawing the report"))
-    (folder / "report.html").write_text(render_page(results, sections, folder / "figures"), encoding="utf-8")

@@ -16,6 +16,9 @@ TOP_LEVEL_FILES = (
     "predictions.csv",
     "lesions.csv",
     "deltas.csv",
+    "responses.csv",
+    "labels.csv",
+    "responses.json",
 )
 SUBFOLDERS = ("figures", "tables", "models")
 

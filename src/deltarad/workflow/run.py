@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from deltarad.cohort.assessments.outcomes import with_labels, with_responses
 from deltarad.cohort.cohort import Cohort
 from deltarad.cohort.feature_study import feature_cohort
 from deltarad.cohort.reading import TableSource, id_names, read_table
@@ -20,9 +21,13 @@ from deltarad.evaluation.results import Results
 from deltarad.evaluation.trials import choose_design, run_trials
 from deltarad.modelling.model import Model
 from deltarad.report.answer import answer
+from deltarad.report.outline import outline
 from deltarad.settings.loading import SettingsSource, load_settings
 from deltarad.settings.study import Settings
-from deltarad.workflow.outputs import delta_frame, prediction_frame, stored_models, write_report
+from deltarad.workflow.assessing import assess_study, has_assessments
+from deltarad.workflow.outputs import delta_frame, prediction_frame, stored_models
+from deltarad.workflow.report_files import write_report
+from deltarad.workflow.response_files import write_response_files
 from deltarad.workflow.results_folder import staged_results
 from deltarad.workflow.scan_study import scan_cohort
 from deltarad.workflow.study_folder import StudyFolder, open_study
@@ -105,11 +110,25 @@ def _study_cohort(folder: StudyFolder, staging: Path, executor: Executor) -> Coh
             raise InputError(f"{folder.path} has both a scans and a features table. Keep the one to analyse.")
         lesions = folder.read("features", "the features") if has_features else folder.scan_table()
     problems.raise_if_any()
-    if has_features:
-        return feature_cohort(patients, lesions, folder.settings)
-    cohort, frame = scan_cohort(folder, patients, lesions, executor)
-    write_csv(frame, staging / "lesions.csv")
-    return cohort
+    labelling = None
+    if (
+        has_assessments(folder)
+        or folder.settings.outcome.column is None
+        or folder.settings.response.targets_only
+    ):
+        labelling = assess_study(folder, patients, lesions, executor)
+        problems.found += labelling.problems
+        patients, settings = with_labels(patients, folder.settings, labelling)
+        folder = replace(folder, settings=settings)
+    assessed = labelling.lesion_states if labelling else {}
+    with problems.gathering():
+        if has_features:
+            cohort = feature_cohort(patients, lesions, folder.settings, assessed=assessed)
+        else:
+            cohort, frame = scan_cohort(folder, patients, lesions, assessed, executor, problems)
+            write_csv(frame, staging / "lesions.csv")
+    problems.raise_if_any()
+    return with_responses(cohort, labelling) if labelling else cohort
 
 
 def _analyse(cohort: Cohort, settings: Settings, staging: Path, output: Path, executor: Executor) -> Finished:
@@ -132,6 +151,8 @@ def _analyse(cohort: Cohort, settings: Settings, staging: Path, output: Path, ex
     write_csv(predictions, staging / "predictions.csv")
     if (deltas := delta_frame(cohort, trials)) is not None:
         write_csv(deltas, staging / "deltas.csv")
-    write_report(results, predictions, staging, executor)
+    if results.response:
+        write_response_files(results.response, staging)
+    write_report(answer(results), outline(results, predictions), settings, staging, executor)
     log.info(("On synthetic data: " if settings.report.synthetic else "") + answer(results).sentence)
     return Finished(output / "report.html", results, models[results.headline], predictions)

@@ -11,7 +11,7 @@ from deltarad.cohort.lesion_table import Measurements, build_lesion_table
 from deltarad.cohort.patients import check_one_row_each, read_patients, stated_exclusions
 from deltarad.cohort.scans import Scan, ScanList, check_scans_differ, lesions_found, read_scan_list
 from deltarad.cohort.table import Table
-from deltarad.cohort.tracking import track_lesions
+from deltarad.cohort.tracking import AssessedStates, track_lesions
 from deltarad.cohort.visits import check_visits, unused_timepoint_notes
 from deltarad.errors import Problems
 from deltarad.features.record import LesionRecord, ScanRecord
@@ -22,10 +22,14 @@ from deltarad.workflow.study_folder import StudyFolder
 
 
 def scan_cohort(
-    study: StudyFolder, patient_table: Table, scan_table: Table, executor: Executor
+    study: StudyFolder,
+    patient_table: Table,
+    scan_table: Table,
+    assessed: AssessedStates,
+    executor: Executor,
+    problems: Problems,
 ) -> tuple[Cohort, pd.DataFrame]:
     settings = study.settings
-    problems = Problems()
     excluded = stated_exclusions(patient_table, settings)
     with problems.gathering():
         check_one_row_each(patient_table)
@@ -40,7 +44,7 @@ def scan_cohort(
             row for row, patient in enumerate(scan_table.ids) if patient not in excluded
         )
         listed = _at_study_visits(read_scan_list(included, study.path, settings.visits, problems))
-        _check_scans(listed, settings, executor, problems)
+        _check_scans(listed, settings, assessed, executor, problems)
     problems.raise_if_any()
 
     records = extract_scans(listed.scans, settings.extraction, executor, problems)
@@ -48,7 +52,9 @@ def scan_cohort(
         check_scans_differ([scan for scan, _ in records], [record.content_hash for _, record in records])
     problems.raise_if_any()
     rows, measured = measured_lesions(records, listed.statements, settings, problems)
-    tracks = track_lesions(rows, problems, absent_means_vanished=settings.visits.absent_means_vanished)
+    tracks = track_lesions(
+        rows, problems, absent_means_vanished=settings.visits.absent_means_vanished, assessed=assessed
+    )
     problems.raise_if_any()
     lesions = build_lesion_table(patients.ids, tracks, measured, patients.clinical)
     notes = [*unused_timepoint_notes(scan_table, settings.visits), *lesion_notes(rows, tracks)]
@@ -78,7 +84,9 @@ def _at_study_visits(listed: ScanList) -> ScanList:
     )
 
 
-def _check_scans(listed: ScanList, settings: Settings, executor: Executor, problems: Problems) -> None:
+def _check_scans(
+    listed: ScanList, settings: Settings, assessed: AssessedStates, executor: Executor, problems: Problems
+) -> None:
     with problems.gathering():
         check_scans_differ(listed.scans, [str(scan.image.resolve()) for scan in listed.scans])
     rows = list(listed.statements)
@@ -96,4 +104,6 @@ def _check_scans(listed: ScanList, settings: Settings, executor: Executor, probl
     # A scan that could not be read would only bring false complaints about the patient's other visit.
     unknown = {scan.rows[0].patient for scan in unread}
     readable = [row for row in rows if row.patient not in unknown]
-    track_lesions(readable, problems, absent_means_vanished=settings.visits.absent_means_vanished)
+    track_lesions(
+        readable, problems, absent_means_vanished=settings.visits.absent_means_vanished, assessed=assessed
+    )

@@ -21,6 +21,7 @@ LEAST_BATCHES = 100
 def inspect_scans(
     scans: Sequence[Scan], settings: ExtractionSettings, executor: Executor, problems: Problems
 ) -> list[tuple[Scan, ScanOutline]]:
+    warm_up(settings)
     return _each_scan(inspect_scan, scans, settings, executor, problems, doing=f"Checking {len(scans)} scans")
 
 

@@ -23,6 +23,7 @@ KIND_COLOURS = {
     "clinical": "#6e6e6e",
     "size": "#009E73",
     "size-combined": "#CC79A7",
+    "first-response": "#7b4fa3",
     "centre": "#E69F00",
 }
 SET_TITLES = {"train": "Training set", "test": "Test set", "out_of_fold": "Out of fold"}

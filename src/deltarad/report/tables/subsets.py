@@ -1,7 +1,7 @@
 """Subgroups and the biomarker."""
 
 from deltarad.evaluation.results import Results
-from deltarad.evaluation.subsets import BiomarkerResult, Rival, SubgroupResult
+from deltarad.evaluation.subsets import BiomarkerResult, Rival, Subgroup, SubgroupResult
 from deltarad.report.blocks import Row, Table
 from deltarad.report.tables.performance import CLASSIFICATION_COLUMNS, classification_cells
 from deltarad.report.words import DASH, Words, auc_text, capitalised, p_phrase, p_text
@@ -36,6 +36,17 @@ def subgroup_table(number: int, found: SubgroupResult, results: Results, words: 
         columns=["Subgroup", "Patients", capitalised(words.event), "AUC (95% CI)", "P"],
         rows=rows,
         note=note,
+    )
+
+
+def not_progressed_table(found: Subgroup, words: Words) -> Table:
+    return Table(
+        name="not-progressed",
+        title=f"The {found.patients} patients who had not progressed at first follow-up",
+        columns=["Model", "AUC (95% CI)"],
+        rows=[Row([words.model(name), auc_text(auc)]) for name, auc in found.aucs.items()],
+        note="The follow-up scan partly defines the outcome, so progression on it makes prediction easy. These are "
+        f"the patients in whom the question is open; {found.events} are “{words.event}”. {OUT_OF_FOLD}",
     )
 
 

@@ -8,6 +8,10 @@ from scipy.ndimage import gaussian_filter
 from scipy.spatial.transform import Rotation
 
 from deltarad.arrays import Floats
+from deltarad.features.record import MaskRequest, ScanRequest
+from deltarad.features.scan import inspect_scan
+from deltarad.settings.extraction import ExtractionSettings
+from deltarad.workflow.demo.assessments import invent_assessments
 from deltarad.workflow.demo.patients import Appearance, Patient
 
 LUNG_HU = -820
@@ -18,10 +22,10 @@ RIM_MM = 1.5
 LOBES = 5
 
 
-def write_scans(patient: Patient, study: Path) -> list[dict[str, str]]:
-    """Write the images and masks, and return their rows of `scans.csv`."""
+def write_scans(patient: Patient, study: Path) -> tuple[list[dict[str, str]], list[dict[str, object]]]:
+    """Write the images and masks, and return the patient's rows of `scans.csv` and `assessments.csv`."""
     scanner, random = patient.scanner, np.random.default_rng(patient.image_seed)
-    rows = []
+    rows, diameters = [], {}
     for timepoint in ("baseline", "followup") if patient.has_followup else ("baseline",):
         paths = {kind: f"scans/{patient.id}_{timepoint}_{kind}{scanner.suffix}" for kind in ("image", "mask")}
         looks: list[Appearance | None] = [getattr(lesion, timepoint) for lesion in patient.lesions]
@@ -29,13 +33,18 @@ def write_scans(patient: Patient, study: Path) -> list[dict[str, str]]:
             image = SimpleITK.GetImageFromArray(array)
             image.SetSpacing((scanner.pixel_mm, scanner.pixel_mm, scanner.slice_mm))
             SimpleITK.WriteImage(image, str(study / path), useCompression=True, compressionLevel=1)
-        visit = {"patient": patient.id, "timepoint": timepoint}
+        request = ScanRequest(study / paths["image"], (MaskRequest(study / paths["mask"]),))
+        diameters[timepoint] = {
+            found.name: found.long_axis_mm for found in inspect_scan(request, ExtractionSettings()).lesions
+        }
+        day = patient.baseline_day if timepoint == "baseline" else patient.followup_day
+        visit = {"patient": patient.id, "timepoint": timepoint, "date": patient.date_of(day)}
         rows.append(visit | paths)
         vanished = [
             label for label, look in enumerate(looks, start=1) if look is None and timepoint == "followup"
         ]
         rows += [visit | {"lesion": str(label), "state": "vanished"} for label in vanished]
-    return rows
+    return rows, invent_assessments(patient, diameters["baseline"], diameters.get("followup", {}))
 
 
 def _scan(

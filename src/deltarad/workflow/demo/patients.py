@@ -1,12 +1,15 @@
 """The synthetic patients. Their outcome shows in how their lesions change, and not at baseline."""
 
 from dataclasses import dataclass
+from datetime import date, timedelta
 
 import numpy as np
 
 from deltarad.arrays import Bools
 
 PATIENTS, NON_RESPONDERS, WITH_FOLLOWUP, WITH_PD_L1 = 197, 82, 161, 66
+PSEUDO_PROGRESSIONS = 8
+FIRST_TREATMENT = date(2016, 8, 1)
 # How many patients have one to five target lesions: 322 lesions in all.
 LESION_COUNTS = (120, 46, 18, 9, 4)
 # Two levels, and how many responders and non-responders have the first in the paper's Table 1.
@@ -66,12 +69,23 @@ class Patient:
     has_followup: bool
     clinical: dict[str, object]
     image_seed: int
+    progresses: bool
+    treatment_start: date
+    baseline_day: int
+    followup_day: int
+
+    def date_of(self, day: int) -> str:
+        return (self.treatment_start + timedelta(day)).isoformat()
 
 
 def invent_patients(seed: int) -> list[Patient]:
     random = np.random.default_rng(seed)
     progresses, followed = _some(NON_RESPONDERS, random), _some(WITH_FOLLOWUP, random)
     tested = set(random.choice(np.flatnonzero(followed), WITH_PD_L1, replace=False).tolist())
+    pseudo = random.choice(np.flatnonzero(followed & ~progresses), PSEUDO_PROGRESSIONS, replace=False)
+    flares = dict.fromkeys(pseudo.tolist(), 0.3) | {
+        int(random.choice(np.flatnonzero(followed & progresses))): 0.55
+    }
     counts = random.permutation(np.repeat(np.arange(1, 6), LESION_COUNTS))
     centres = random.permutation(PATIENTS) % len(SCANNERS)
     factors = {name: _factor(*levels, progresses, random) for name, levels in FACTORS.items()}
@@ -79,15 +93,18 @@ def invent_patients(seed: int) -> list[Patient]:
         Patient(
             id=f"S{number + 1:03}",
             scanner=SCANNERS[centres[number]],
-            lesions=_lesions(counts[number], progresses[number], random),
+            lesions=_lesions(counts[number], progresses[number], flares.get(number), random),
             has_followup=bool(followed[number]),
             clinical={
-                "response": "non-responder" if progresses[number] else "responder",
                 "age": int(np.clip(random.normal(62, 9.5), 29, 84)),
                 **{name: levels[number] for name, levels in factors.items()},
                 "pd_l1_tps": _pd_l1(progresses[number], random) if number in tested else "",
             },
             image_seed=int(random.integers(2**31)),
+            progresses=bool(progresses[number]),
+            treatment_start=FIRST_TREATMENT + timedelta(int(random.integers(900))),
+            baseline_day=-int(random.integers(2, 25)),
+            followup_day=int(random.integers(44, 60)),
         )
         for number in range(PATIENTS)
     ]
@@ -111,11 +128,16 @@ def _pd_l1(progresses: bool, random: np.random.Generator) -> str:
     return "<1%" if is_negative else f"{random.choice([1, 5, 10, 30, 50, 70, 90])}%"
 
 
-def _lesions(count: int, progresses: bool, random: np.random.Generator) -> tuple[Lesion, ...]:
-    """In a responder, lesions tend to shrink, and to turn less dense and more mottled."""
-    log_growth = random.normal(0.0 if progresses else -0.11, 0.15)
+def _lesions(
+    count: int, progresses: bool, flare: float | None, random: np.random.Generator
+) -> tuple[Lesion, ...]:
+    """In a responder, lesions tend to shrink, and to turn less dense and more mottled.
+
+    `flare` is the log growth of a pseudo- or hyper-progression.
+    """
+    log_growth = flare or random.normal(0.0 if progresses else -0.16, 0.15)
     necrosis = random.normal(0.0 if progresses else 2.0, 1.0)
-    all_vanish = not progresses and random.random() < 0.03
+    all_vanish = not progresses and not flare and random.random() < 0.03
     lesions = []
     for _ in range(count):
         before = _appearance(float(np.clip(random.lognormal(np.log(22), 0.33), 11, 48)), random)

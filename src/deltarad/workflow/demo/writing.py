@@ -10,6 +10,8 @@ import pandas as pd
 
 from deltarad.cohort.writing import write_csv
 from deltarad.errors import InputError
+from deltarad.features.scan import warm_up
+from deltarad.settings.extraction import ExtractionSettings
 from deltarad.workflow.demo.images import write_scans
 from deltarad.workflow.demo.patients import invent_patients
 from deltarad.workflow.run import Finished, run
@@ -18,7 +20,7 @@ from deltarad.workflow.workers import progress, worker_pool
 
 DEFAULT_FOLDER = "deltarad-demo"
 STAMP_FILE = ".deltarad-demo"
-EDITABLE_FILES = (SETTINGS_FILE, "scans.csv", "patients.csv")
+EDITABLE_FILES = (SETTINGS_FILE, "scans.csv", "patients.csv", "assessments.csv")
 
 
 def demo(
@@ -39,13 +41,20 @@ def write_study(study: Path, *, seed: int, jobs: int | None) -> None:
     (study / "scans").mkdir(parents=True, exist_ok=True)
     (study / STAMP_FILE).write_text(_fingerprint(study), encoding="utf-8")
     patients = invent_patients(seed)
+    warm_up(ExtractionSettings())
     with worker_pool(jobs) as executor:
         written = executor.map(partial(write_scans, study=study), patients)
         doing = f"Writing {len(patients)} synthetic patients"
-        rows = [row for rows in progress(written, total=len(patients), doing=doing) for row in rows]
-    write_csv(pd.DataFrame(rows), study / "scans.csv")
+        tables = list(progress(written, total=len(patients), doing=doing))
+    write_csv(pd.DataFrame([row for scans, _ in tables for row in scans]), study / "scans.csv")
+    write_csv(pd.DataFrame([row for _, readings in tables for row in readings]), study / "assessments.csv")
     clinical = [
-        {"patient": patient.id, "hospital": patient.scanner.centre, **patient.clinical}
+        {
+            "patient": patient.id,
+            "hospital": patient.scanner.centre,
+            "treatment_start": patient.date_of(0),
+            **patient.clinical,
+        }
         for patient in patients
     ]
     write_csv(pd.DataFrame(clinical), study / "patients.csv")

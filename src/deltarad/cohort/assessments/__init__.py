@@ -1,0 +1,1 @@
+"""Lesion measurements over time, from tables and masks, read into each patient's history."""

@@ -1,0 +1,67 @@
+"""How a study's responses enter its cohort: as the outcome, as exclusions and as a comparator."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from deltarad.cohort.assessments.labelling import Labelling
+from deltarad.cohort.cohort import Cohort
+from deltarad.cohort.lesion_table import FIRST_RESPONSE
+from deltarad.cohort.patients import stated_exclusions
+from deltarad.cohort.table import Table
+from deltarad.criteria.landmark import NON_RESPONDER, RESPONDER
+from deltarad.criteria.readings import ImmuneResponse
+from deltarad.errors import InputError, listing
+from deltarad.settings.study import OutcomeSettings, Settings
+
+DERIVED_OUTCOME = "response at the landmark"
+PROGRESSED = "progression"
+_LEVELS = {
+    ImmuneResponse.CR: "response",
+    ImmuneResponse.PR: "response",
+    ImmuneResponse.SD: "stable",
+    ImmuneResponse.NON_CR_NON_PD: "stable",
+    ImmuneResponse.UNCONFIRMED: PROGRESSED,
+    ImmuneResponse.CONFIRMED: PROGRESSED,
+}
+
+
+def with_labels(table: Table, settings: Settings, labelling: Labelling) -> tuple[Table, Settings]:
+    """The patients as if the user had typed in the labels, and each reason for having none."""
+    reasons, columns = dict(labelling.ineligible), dict(table.columns)
+    stated = stated_exclusions(table, settings)
+    if settings.outcome.column is None:
+        if (settings.outcome.event or NON_RESPONDER).casefold() not in (RESPONDER, NON_RESPONDER):
+            raise InputError(
+                f"[outcome] event is '{settings.outcome.event}', but no column is set. Set [outcome] column."
+            )
+        labels = {course.patient: course.label for course in labelling.results.courses}
+        reasons |= labelling.results.unassessed
+        reasons |= {patient: label.reason for patient, label in labels.items() if label.value is None}
+        columns[DERIVED_OUTCOME] = [
+            labels[patient].value if patient in labels else None for patient in table.ids
+        ]
+        outcome = OutcomeSettings(column=DERIVED_OUTCOME, event=settings.outcome.event or NON_RESPONDER)
+        settings = settings.model_copy(update={"outcome": outcome})
+    reasons |= stated
+    columns[table.find(settings.columns.excluded) or settings.columns.excluded] = [
+        reasons.get(patient) for patient in table.ids
+    ]
+    return replace(table, columns=columns), settings
+
+
+def with_responses(cohort: Cohort, labelling: Labelling) -> Cohort:
+    lesions, notes = cohort.lesions, list(cohort.notes)
+    levels = np.array(
+        [
+            _LEVELS.get(labelling.at_followup.get(patient, ImmuneResponse.NE), "")
+            for patient in lesions.patients
+        ]
+    )
+    if (levels[lesions.has_followup] != "").any():
+        lesions = replace(lesions, clinical={**lesions.clinical, FIRST_RESPONSE: levels})
+        if lacking := lesions[lesions.has_followup & (levels == "")].patients:
+            notes.append(
+                f"No response is known at the follow-up scan, so that comparator imputes it, in: {listing(lacking)}."
+            )
+    return replace(cohort, lesions=lesions, notes=notes, response=labelling.results)

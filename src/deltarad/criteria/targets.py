@@ -1,0 +1,80 @@
+"""Target lesions: the sum of their diameters, against the baseline and the nadir."""
+
+from dataclasses import dataclass
+from decimal import ROUND_DOWN, Decimal
+
+from deltarad.criteria.readings import Assessment, Response, Role, mm
+
+PROGRESSION_RATIO, PROGRESSION_MM = Decimal("1.2"), Decimal(5)
+RESPONSE_RATIO = Decimal("0.7")
+
+
+@dataclass(frozen=True)
+class TargetResult:
+    response: Response | None
+    """None for a patient with no target lesion."""
+    sum_mm: Decimal
+    is_complete: bool
+    reason: str
+
+
+def has_progressed(size: Decimal, nadir: Decimal) -> bool:
+    return size - nadir >= PROGRESSION_MM and size >= PROGRESSION_RATIO * nadir
+
+
+class Targets:
+    """Follows one patient's targets from visit to visit."""
+
+    def __init__(self, baseline: Assessment) -> None:
+        self.count = len(baseline.of(Role.TARGET))
+        self.baseline = self.nadir = baseline.target_sum
+        self.has_responded = False
+
+    def assess(self, visit: Assessment, *, after_complete_response: bool) -> TargetResult:
+        if not self.count:
+            return TargetResult(None, Decimal(0), False, "")
+        total, unmeasured = visit.target_sum, self.count - len(visit.target_sizes)
+        response, why = self._judge(visit, total, unmeasured, after_complete_response)
+        # A partial response lasts until progression, even if the sum drifts back up.
+        if response in (Response.CR, Response.PR, Response.PD):
+            self.has_responded = response is not Response.PD
+        if not unmeasured:
+            self.nadir = min(self.nadir, total)
+        if not visit.target_sizes:
+            return TargetResult(response, total, False, "no target was measured")
+        return TargetResult(
+            response, total, not unmeasured, f"{'partial sum' if unmeasured else 'sum'} {mm(total)}, {why}"
+        )
+
+    def _judge(
+        self, visit: Assessment, total: Decimal, unmeasured: int, after_complete_response: bool
+    ) -> tuple[Response, str]:
+        readings = visit.of(Role.TARGET)
+        abnormal = [readings[name] for name in visit.target_sizes if not readings[name].is_gone]
+        if not abnormal and not unmeasured:
+            return Response.CR, "every target gone" + (" or a node under 10 mm" if total else "")
+        if abnormal and after_complete_response:
+            lone_node = len(abnormal) == 1 and abnormal[0].is_node
+            advice = " (a lone node, so consider another scan)" if lone_node else ""
+            return Response.PD, f"{abnormal[0].lesion} is back after a complete response{advice}"
+        if abnormal and has_progressed(total, self.nadir):
+            rise = f"{_percent(total, self.nadir)} and " if self.nadir else ""
+            return Response.PD, f"up {rise}{mm(total - self.nadir)} from the nadir"
+        if unmeasured:
+            return Response.NE, f"{unmeasured} of {self.count} targets not measured"
+        direction = "up" if total > self.baseline else "down"
+        change = (
+            f"{direction} {_percent(total, self.baseline)} from baseline"
+            if total != self.baseline
+            else "as at baseline"
+        )
+        if total <= RESPONSE_RATIO * self.baseline:
+            return Response.PR, change
+        if self.has_responded:
+            return Response.PR, f"{change}, and an earlier response lasts until progression"
+        return Response.SD, change
+
+
+def _percent(size: Decimal, reference: Decimal) -> str:
+    """Rounded down, so that 19.99% never reads as the 20% that it missed."""
+    return f"{(100 * abs(size - reference) / reference).quantize(Decimal('0.1'), ROUND_DOWN).normalize():f}%"

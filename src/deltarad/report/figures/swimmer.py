@@ -1,0 +1,92 @@
+"""Each patient's responses over time, one lane a patient."""
+
+from itertools import groupby, pairwise
+
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from deltarad.criteria.course import Course, ResponseResults
+from deltarad.report.figures.response_style import (
+    LABEL_COLOURS,
+    RESPONSE_COLOURS,
+    label_of,
+    months,
+    response_name,
+)
+from deltarad.report.figures.style import INK, panels, wrapped
+
+MOST_NAMED_LANES = 50
+BEFORE_FIRST_COLOUR = "#efe6d0"
+# The last response gets a stub of its own, or it would not show.
+LAST_RESPONSE_DAYS = 10
+
+
+def draw_swimmer(results: ResponseResults) -> Figure:
+    courses = sorted(
+        (course for course in results.courses if course.visits),
+        key=lambda course: (-list(LABEL_COLOURS).index(label_of(course)), _end(course), course.patient),
+    )
+    is_named = len(courses) <= MOST_NAMED_LANES
+    figure, (axes,) = panels(1, 1.4 + 0.13 * len(courses) if is_named else 5.5)
+    half = 0.36 if len(courses) < 250 else 0.5
+    outlines, colours = [], []
+    for lane, course in enumerate(courses):
+        edges = [months(day) for day in (0, *(visit.day for visit in course.visits), _end(course))]
+        colours += [BEFORE_FIRST_COLOUR, *(RESPONSE_COLOURS[visit.irecist] for visit in course.visits)]
+        outlines += [
+            [(a, lane - half), (a, lane + half), (b, lane + half), (b, lane - half)]
+            for a, b in pairwise(edges)
+        ]
+    axes.add_collection(PolyCollection(outlines, facecolors=colours, linewidths=0, antialiaseds=is_named))
+    handles: list[Patch | Line2D] = [Patch(color=BEFORE_FIRST_COLOUR, label="Before first follow-up")]
+    handles += [
+        Patch(color=colour, label=response_name(response, targets_only=results.targets_only))
+        for response, colour in RESPONSE_COLOURS.items()
+        if colour in colours
+    ]
+    if deaths := [
+        (months(course.death_day), lane)
+        for lane, course in enumerate(courses)
+        if course.death_day is not None
+    ]:
+        handles += axes.plot(
+            *zip(*deaths, strict=True), "x", color=INK, markersize=3, markeredgewidth=0.6, label="Death"
+        )
+    axes.axvline(months(results.settings.landmark_days), color=INK, linewidth=0.6, linestyle=(0, (1, 2)))
+    last = max([months(max(map(_end, courses))), *(month for month, _ in deaths)])
+    axes.set(
+        xlim=(0, last * 1.02),
+        ylim=(-1, len(courses)),
+        xlabel="Months",
+        ylabel=f"Patients (n = {len(courses)})",
+    )
+    names = [wrapped(course.patient, 20, lines=1) for course in courses] if is_named else []
+    axes.set_yticks(range(len(names)), names, size=6.5)
+    axes.tick_params(axis="y", length=0)
+    for label, members in groupby(enumerate(courses), key=lambda lane: label_of(lane[1])):
+        lanes = [lane for lane, _ in members]
+        axes.plot(
+            [1.01] * 2,
+            [lanes[0] - half, lanes[-1] + half],
+            color=LABEL_COLOURS[label],
+            transform=axes.get_yaxis_transform(),
+            clip_on=False,
+            solid_capstyle="butt",
+        )
+        axes.text(
+            1.02,
+            (lanes[0] + lanes[-1]) / 2,
+            label.capitalize(),
+            transform=axes.get_yaxis_transform(),
+            va="center",
+            size=7.5,
+        )
+    figure.legend(handles=handles, loc="outside lower center", ncols=4)
+    return figure
+
+
+def _end(course: Course) -> int:
+    end = course.visits[-1].day + LAST_RESPONSE_DAYS
+    return end if course.death_day is None else min(end, course.death_day)

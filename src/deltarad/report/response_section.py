@@ -1,0 +1,138 @@
+"""Response to treatment: a section of the study's report, or a report by itself."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+from deltarad.criteria.course import ResponseResults
+from deltarad.criteria.landmark import NON_RESPONDER, RESPONDER
+from deltarad.criteria.readings import ImmuneResponse
+from deltarad.report.blocks import Block, Figure, Items, Paragraph, Row, Section, Table
+from deltarad.report.figures.burden import draw_spider, draw_waterfall
+from deltarad.report.figures.response_style import response_name
+from deltarad.report.figures.sankey import draw_sankey
+from deltarad.report.figures.swimmer import draw_swimmer
+from deltarad.report.page import Answer
+
+
+def response_answer(results: ResponseResults, problems: Sequence[str]) -> Answer:
+    labels = Counter(course.label.value for course in results.courses)
+    sentence = (
+        f"By {results.criteria} at day {results.settings.landmark_days}, {labels[RESPONDER]} patients are responders and "
+        f"{labels[NON_RESPONDER]} are non-responders; {labels[None] + len(results.unassessed)} have no label."
+    )
+    lines = (
+        [f"Faults in the input: {len(problems)}. They are listed below, and their patients have no label."]
+        if problems
+        else []
+    )
+    return Answer(
+        sentence,
+        "responses.csv gives each visit’s response with its reason, and labels.csv each patient’s label.",
+        lines,
+    )
+
+
+def response_report(results: ResponseResults, problems: Sequence[str]) -> list[Section]:
+    sections = [
+        Section("Faults to mend", [Items(problems)] if problems else []),
+        response_section(results),
+        Section("Methods", [Paragraph(response_methods(results))]),
+    ]
+    return [Section("Answer", []), *(section for section in sections if section.blocks)]
+
+
+def response_section(results: ResponseResults) -> Section:
+    blocks: list[Block] = [_summary(results), *_figures(results)]
+    if results.remarks:
+        blocks.append(
+            Items(results.remarks, folded_under=f"Remarks on the measurements ({len(results.remarks)})")
+        )
+    return Section("Response", blocks)
+
+
+def response_methods(results: ResponseResults) -> str:
+    chosen = results.settings
+    basis = "Response was assessed by RECIST 1.1 and iRECIST."
+    if results.targets_only:
+        basis = (
+            "Response was assessed from target and new lesions only, without regard to non-target disease."
+        )
+    return (
+        f"{basis} Progression was confirmed by further growth at least 28 days later. A patient was a responder with "
+        f"complete or partial response or stable disease at the scan nearest day {chosen.landmark_days} "
+        f"(± {chosen.window_days}), and a non-responder with confirmed progression, or with death or clinical "
+        "progression by then. Unconfirmed progression was settled by later scans. The baseline scan had to be within "
+        f"{chosen.baseline_days} days of treatment."
+    )
+
+
+def _summary(results: ResponseResults) -> Table:
+    courses, total = results.courses, len(results.courses) + len(results.unassessed)
+    labels = Counter(course.label.value.capitalize() for course in courses if course.label.value)
+    reasons = Counter(
+        [*(course.label.reason for course in courses if not course.label.value), *results.unassessed.values()]
+    )
+    best = Counter(course.best_irecist for course in courses)
+    definitions = Counter(definition for course in courses for definition in course.hyper_progression)
+    groups = {
+        f"Label at day {results.settings.landmark_days}": {
+            **{name: labels[name] for name in ("Responder", "Non-responder")},
+            **{f"No label: {reason}": count for reason, count in reasons.most_common()},
+        },
+        "Best overall response": {
+            response_name(response, targets_only=results.targets_only): best[response]
+            for response in ImmuneResponse
+            if best[response]
+        },
+        "Patterns": {
+            "Pseudo-progression": sum(course.pseudo_progression for course in courses),
+            **{
+                f"Hyper-progression ({name})": count
+                for name, count in ({"Matos 2020": 0} | definitions).items()
+            },
+            "Mixed response (Bernard-Tessier 2020)": sum(course.mixed_response for course in courses),
+        },
+    }
+    rows = []
+    for heading, counts in groups.items():
+        rows.append(Row([heading, ""], "heading"))
+        rows += [Row([name, f"{count} ({count / total:.1%})"], "indented") for name, count in counts.items()]
+    note = (
+        "Pseudo-progression is unconfirmed progression that was later reset. By Matos, hyper-progression is progression "
+        "within two months with the sum up 10 mm and 40%, or 20% with new lesions in two organs. A mixed response has "
+        "one target down over 30% and another up over 20% and 5 mm."
+    )
+    return Table("response", f"Response by {results.criteria}", ["", f"Patients (n = {total})"], rows, note)
+
+
+def _figures(results: ResponseResults) -> list[Figure]:
+    followed = [course for course in results.courses if course.visits]
+    thresholds = "Dashed lines mark +20% and −30%, and the axis ends at +100%."
+    figures = []
+    if any(course.change(course.visits[0]) is not None for course in followed):
+        caption = f"One bar for each patient whose targets were all measured, coloured by the response at that visit. {thresholds}"
+        figures.append(
+            Figure(
+                "waterfall",
+                "Change in tumour burden at first follow-up",
+                caption,
+                partial(draw_waterfall, results),
+            )
+        )
+    if followed:
+        caption = (
+            "A band from unconfirmed progression back to a response or stable disease is pseudo-progression."
+        )
+        figures.append(
+            Figure("sankey", "From the first follow-up to the label", caption, partial(draw_sankey, results))
+        )
+    if any(course.change(visit) is not None for course in followed for visit in course.visits):
+        caption = f"One line for each patient. {thresholds} The dotted line is the landmark."
+        figures.append(Figure("spider", "Tumour burden over time", caption, partial(draw_spider, results)))
+    if followed:
+        caption = (
+            "One lane for each patient, coloured by their latest response. The dotted line is the landmark."
+        )
+        figures.append(Figure("swimmer", "Responses over time", caption, partial(draw_swimmer, results)))
+    return figures

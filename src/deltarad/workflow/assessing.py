@@ -1,0 +1,144 @@
+"""A study's responses, from whichever of its table, its SDTM export and its masks it has."""
+
+from collections.abc import Mapping
+from concurrent.futures import Executor
+
+from deltarad.cohort.assessments.entries import Entry, Remarks, dates_of, read_entries, rows_of_reader
+from deltarad.cohort.assessments.labelling import Labelling, label_patients
+from deltarad.cohort.assessments.masks import Outlined, join_entries, mask_entries
+from deltarad.cohort.assessments.sdtm import SUBJECT, sdtm_assessments
+from deltarad.cohort.dates import When
+from deltarad.cohort.patients import stated_exclusions
+from deltarad.cohort.reading import find_table, read_table
+from deltarad.cohort.scans import lesions_found, read_scan_list
+from deltarad.cohort.table import Table
+from deltarad.cohort.visits import read_timepoints, timepoint_key
+from deltarad.errors import InputError, Problems
+from deltarad.settings.study import OutcomeSettings
+from deltarad.workflow.scanning import inspect_scans
+from deltarad.workflow.study_folder import StudyFolder
+
+VisitDates = dict[str, dict[int | str, When]]
+
+
+def has_assessments(study: StudyFolder) -> bool:
+    return study.has("assessments") or study.has("tr")
+
+
+def assess_study(
+    study: StudyFolder, patients: Table | None, lesions: Table | None, executor: Executor
+) -> Labelling:
+    """`lesions` is the study's table of scans or of features."""
+    settings, remarks = study.settings, Remarks()
+    excluded = (
+        stated_exclusions(patients, settings.model_copy(update={"outcome": OutcomeSettings()}))
+        if patients
+        else {}
+    )
+    table = _assessment_table(study)
+    dates = _visit_dates(lesions, remarks) if lesions else {}
+    scans = lesions if dates and study.has("scans") else None
+    _check_sources(study, table, scans)
+
+    entries: dict[str, list[Entry]] = {}
+    if table:
+        table = rows_of_reader(table, settings.response.reader)
+        for entry in read_entries(
+            table.take(row for row, id_ in enumerate(table.ids) if id_ not in excluded), remarks
+        ):
+            entries.setdefault(entry.patient, []).append(entry)
+    kinds = {when.is_calendar for visits in dates.values() for when in visits.values()}
+    if len(kinds | {rows[0].when.is_calendar for rows in entries.values()}) > 1:
+        raise InputError("One table has dates and another counts of days. Write the same kind in both.")
+    for patient, outlined in (_outlines(study, scans, excluded, executor, remarks) if scans else {}).items():
+        drawn = mask_entries(
+            outlined, dates.get(patient, {}), absent_means_vanished=settings.visits.absent_means_vanished
+        )
+        entries[patient] = join_entries(entries.get(patient, []), drawn, remarks)
+    for patient in entries.keys() - set(patients.ids) if patients else ():
+        for entry in entries[patient][:1]:
+            remarks.fault(
+                patient, f"{entry.place}: this id is not in the patients table. Spell it the same in both."
+            )
+
+    key = timepoint_key(settings.visits.followup)
+    # Without the scan's date, T1 is taken to be the first follow-up, T2 the second, and so on.
+    followup = {
+        patient: dates.get(patient, {}).get(key) or (key if isinstance(key, int) else 0)
+        for patient in entries
+    }
+    return label_patients(entries, patients, excluded, followup, settings.response, remarks)
+
+
+def _assessment_table(study: StudyFolder) -> Table | None:
+    tumours, results = find_table(study.path, "tu"), find_table(study.path, "tr")
+    if results is None:
+        return study.read("assessments", "the measurements") if study.has("assessments") else None
+    if tumours is None or study.has("assessments"):
+        raise InputError(
+            f"{study.path} has {results.name}. SDTM needs a tu table beside it, and no assessments table."
+        )
+    return sdtm_assessments(read_table(tumours, [SUBJECT]), read_table(results, [SUBJECT]))
+
+
+def _check_sources(study: StudyFolder, table: Table | None, scans: Table | None) -> None:
+    if table is None and scans is None:
+        raise InputError(
+            f"{study.path} has nothing to derive a response from. Add assessments.csv, or a date column in "
+            "scans.csv. To analyse an outcome of your own, set [outcome] column in study.toml."
+        )
+    if table is None and not study.settings.response.targets_only:
+        raise InputError(
+            "Masks show no non-target disease, so they cannot give iRECIST. Add assessments.csv, accept "
+            "target lesions alone with [response] targets_only = true, or set [outcome] column."
+        )
+
+
+def _visit_dates(table: Table, remarks: Remarks) -> VisitDates:
+    """Each time point's earliest date, by patient."""
+    if not any(table.text(table.find("date", "day"))):
+        return {}
+    keys = [timepoint_key(text) for text in read_timepoints(table)]
+    dates: VisitDates = {}
+    for patient, key, when in zip(table.ids, keys, dates_of(table, remarks), strict=True):
+        visits = dates.setdefault(patient, {})
+        if when and (key not in visits or when.day < visits[key].day):
+            visits[key] = when
+    for row, (patient, key) in enumerate(zip(table.ids, keys, strict=True)):
+        visits = dates[patient]
+        earlier = [
+            when.day
+            for other, when in visits.items()
+            if isinstance(other, int) and isinstance(key, int) and other < key
+        ]
+        if key not in visits:
+            remarks.fault(patient, f"{table.place(row)}: no date. Give one for every visit, or for none.")
+        elif earlier and visits[key].day <= max(earlier):
+            remarks.fault(
+                patient,
+                f"{table.place(row)}: this visit is not dated after the one before. Correct the date.",
+            )
+    return dates
+
+
+def _outlines(
+    study: StudyFolder, table: Table, excluded: Mapping[str, str], executor: Executor, remarks: Remarks
+) -> dict[str, list[Outlined]]:
+    problems = Problems()
+    included = table.take(row for row, patient in enumerate(table.ids) if patient not in excluded)
+    listed = read_scan_list(included, study.path, study.settings.visits, problems)
+    outlined: dict[str, list[Outlined]] = {}
+    for scan, outline in inspect_scans(listed.scans, study.settings.extraction, executor, problems):
+        with problems.gathering():
+            for row, at in lesions_found(scan, outline):
+                outlined.setdefault(row.patient, []).append(
+                    (row, None if at is None else outline.lesions[at])
+                )
+    for row in listed.statements:
+        outlined.setdefault(row.patient, []).append((row, None))
+    for problem in problems.found:
+        patient = next(id_ for row, id_ in enumerate(included.ids) if problem.startswith(included.place(row)))
+        remarks.fault(patient, problem)
+        # With a mask unread, the others would only bring false complaints.
+        outlined.pop(patient, None)
+    return outlined
