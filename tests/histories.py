@@ -13,7 +13,7 @@ def reading(name, value, role, organ=""):
 
 
 def visits(*sizes, non_target=None, new=(), organ="", days=None):
-    """`sizes` has a size or a tuple of sizes for each visit. Each list in `new` is one lesion from baseline on."""
+    """`sizes` has a size or a tuple of them for each visit. Each list in `new` is one lesion's visits."""
     built = []
     for number, at_visit in enumerate(sizes):
         targets = at_visit if isinstance(at_visit, tuple) else (at_visit,)

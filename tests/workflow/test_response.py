@@ -109,7 +109,10 @@ def test_a_faulty_row_is_named_and_costs_only_its_patient_the_label(tmp_path, ol
 
 
 def test_eligibility_and_early_death(tmp_path):
-    patients = "patient,treatment_start,death_date,excluded\nA,2019-02-18,,\nB,2019-02-05,,\nC,2019-01-01,2019-02-01,\nD,,,\nE,,,poor scan\n"
+    patients = (
+        "patient,treatment_start,death_date,excluded\nA,2019-02-18,,\nB,2019-02-05,,\n"
+        "C,2019-01-01,2019-02-01,\nD,,,\nE,,,poor scan\n"
+    )
     labels = label_frame(assessed(tmp_path, CLEAN + "C,2018-12-20,1,target,lung,40,\n", patients).results)
     assert labels.reason.tolist() == [
         "baseline scan over 28 days before treatment",

@@ -124,7 +124,8 @@ def departures_at_baseline(baseline: Assessment) -> list[str]:
         if count > MOST_IN_AN_ORGAN:
             departures.append(f"{count} targets in the {organ}, where RECIST allows {MOST_IN_AN_ORGAN}")
     return departures + [
-        f"target {target.lesion} is {mm(target.size_mm or Decimal(0))} at baseline, too small to be measurable"
+        f"target {target.lesion} is {mm(target.size_mm or Decimal(0))} at baseline, "
+        "too small to be measurable"
         for target in targets
         if not target.is_measurable
     ]

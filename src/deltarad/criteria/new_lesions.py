@@ -20,7 +20,7 @@ class NewLesionResult:
 
 
 def settle_equivocal(visits: Sequence[Assessment]) -> list[Assessment]:
-    """An equivocal new lesion counts from its first sighting if a later visit confirms it, and otherwise never."""
+    """An equivocal new lesion counts from its first sighting if a later visit confirms it, or never."""
     confirmed: set[str] = set()
     settled = []
     for visit in reversed(visits):

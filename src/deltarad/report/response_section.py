@@ -18,8 +18,9 @@ from deltarad.report.page import Answer
 def response_answer(results: ResponseResults, problems: Sequence[str]) -> Answer:
     labels = Counter(course.label.value for course in results.courses)
     sentence = (
-        f"By {results.criteria} at day {results.settings.landmark_days}, {labels[RESPONDER]} patients are responders and "
-        f"{labels[NON_RESPONDER]} are non-responders; {labels[None] + len(results.unassessed)} have no label."
+        f"By {results.criteria} at day {results.settings.landmark_days}, {labels[RESPONDER]} patients are "
+        f"responders and {labels[NON_RESPONDER]} are non-responders; "
+        f"{labels[None] + len(results.unassessed)} have no label."
     )
     lines = (
         [f"Faults in the input: {len(problems)}. They are listed below, and their patients have no label."]
@@ -59,11 +60,11 @@ def response_methods(results: ResponseResults) -> str:
             "Response was assessed from target and new lesions only, without regard to non-target disease."
         )
     return (
-        f"{basis} Progression was confirmed by further growth at least 28 days later. A patient was a responder with "
-        f"complete or partial response or stable disease at the scan nearest day {chosen.landmark_days} "
-        f"(± {chosen.window_days}), and a non-responder with confirmed progression, or with death or clinical "
-        "progression by then. Unconfirmed progression was settled by later scans. The baseline scan had to be within "
-        f"{chosen.baseline_days} days of treatment."
+        f"{basis} Progression was confirmed by further growth at least 28 days later. A patient was a "
+        "responder with complete or partial response or stable disease at the scan nearest day "
+        f"{chosen.landmark_days} (± {chosen.window_days}), and a non-responder with confirmed progression, "
+        "or with death or clinical progression by then. Unconfirmed progression was settled by later "
+        f"scans. The baseline scan had to be within {chosen.baseline_days} days of treatment."
     )
 
 
@@ -99,19 +100,22 @@ def _summary(results: ResponseResults) -> Table:
         rows.append(Row([heading, ""], "heading"))
         rows += [Row([name, f"{count} ({count / total:.1%})"], "indented") for name, count in counts.items()]
     note = (
-        "Pseudo-progression is unconfirmed progression that was later reset. By Matos, hyper-progression is progression "
-        "within two months with the sum up 10 mm and 40%, or 20% with new lesions in two organs. A mixed response has "
-        "one target down over 30% and another up over 20% and 5 mm."
+        "Pseudo-progression is unconfirmed progression that was later reset. By Matos, hyper-progression "
+        "is progression within two months with the sum up 10 mm and 40%, or 20% with new lesions in two "
+        "organs. A mixed response has one target down over 30% and another up over 20% and 5 mm."
     )
     return Table("response", f"Response by {results.criteria}", ["", f"Patients (n = {total})"], rows, note)
 
 
 def _figures(results: ResponseResults) -> list[Figure]:
     followed = [course for course in results.courses if course.visits]
-    thresholds = "Dashed lines mark +20% and −30%, and the axis ends at +100%."
+    thresholds = "Dashed lines mark +20% and −30%, and growth far over +100% is cut off."
     figures = []
     if any(course.change(course.visits[0]) is not None for course in followed):
-        caption = f"One bar for each patient whose targets were all measured, coloured by the response at that visit. {thresholds}"
+        caption = (
+            "One bar for each patient whose targets were all measured, coloured by the response "
+            f"at that visit. {thresholds}"
+        )
         figures.append(
             Figure(
                 "waterfall",

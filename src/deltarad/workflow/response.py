@@ -60,9 +60,7 @@ def response(
         write_report(answer, response_report(results, problems), folder.settings, staging, InThisProcess())
     log.info(answer.sentence)
     if results.remarks:
-        log.warning(
-            f"The report lists {len(results.remarks)} remarks on the measurements. The first: {results.remarks[0]}"
-        )
+        log.warning(f"Remarks on the measurements, listed in the report: {len(results.remarks)}.")
     if problems:
         log.warning(
             f"Patients with faulty rows have no label. The results are in {destination / 'report.html'}"

@@ -84,7 +84,8 @@ def rows_of_reader(table: Table, reader: str | None) -> Table:
     chosen = [row for row, name in enumerate(readers) if level_key(name) == level_key(reader or "")]
     if (reader and not chosen) or (overlap and not reader):
         raise InputError(
-            f"{table.name} has readings by {listing(sorted(set(filter(None, readers)))) or 'no named reader'}. "
+            f"{table.name} has readings by "
+            f"{listing(sorted(set(filter(None, readers)))) or 'no named reader'}. "
             "Choose one of them with [response] reader."
         )
     return table.take(chosen) if reader else table

@@ -89,10 +89,16 @@ def _without_repeats(visit: list[Entry], remarks: Remarks) -> list[Entry]:
 
 def _fault_at_baseline(visit: list[Entry], day: int) -> str | None:
     if day > SAME_VISIT_DAYS:
-        return f"{visit[0].place}: no baseline, since the first assessment is on day {day} of treatment. Add one."
+        return (
+            f"{visit[0].place}: no baseline, since the first assessment is on day "
+            f"{day} of treatment. Add one."
+        )
     for entry in visit:
         if entry.role is Role.NEW:
-            return f"{entry.place}: no baseline, since lesion {entry.lesion} is new at the first assessment. Add one."
+            return (
+                f"{entry.place}: no baseline, since lesion {entry.lesion} is new at the "
+                "first assessment. Add one."
+            )
         if entry.role is not Role.NON_TARGET and not entry.diameter_mm:
             return f"{entry.place}: no baseline diameter for target {entry.lesion}. Give one above 0."
     return None
@@ -148,7 +154,8 @@ def _readings(
     if merged and not any(reading.diameter_mm for reading in readings if reading.role is Role.TARGET):
         remarks.fault(
             merged[0].patient,
-            f"{merged[0].place}: lesion {merged[0].lesion} is merged, but no target has the mass's diameter. Add it.",
+            f"{merged[0].place}: lesion {merged[0].lesion} is merged, but no target has "
+            "the mass's diameter. Add it.",
         )
         return tuple(reading for reading in readings if reading.seen is not Seen.MERGED)
     return tuple(readings)

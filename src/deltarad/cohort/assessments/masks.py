@@ -61,7 +61,8 @@ def join_entries(listed: list[Entry], drawn: list[Entry], remarks: Remarks) -> l
         # Under another name a mask's lesion could be one of the table's, and would be counted twice.
         if unknown := sorted({entry.lesion for entry in drawn if entry.lesion.casefold() not in roles}):
             remarks.notes.append(
-                f"Patient {listed[0].patient}: the masks' lesion {listing(unknown)} is not in the assessments, and is not used."
+                f"Patient {listed[0].patient}: the masks' lesion {listing(unknown)} is not in the "
+                "assessments, and is not used."
             )
         drawn = [entry for entry in drawn if entry.lesion.casefold() in roles]
     joined = list(listed)

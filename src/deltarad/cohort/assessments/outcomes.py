@@ -62,6 +62,7 @@ def with_responses(cohort: Cohort, labelling: Labelling) -> Cohort:
         lesions = replace(lesions, clinical={**lesions.clinical, FIRST_RESPONSE: levels})
         if lacking := lesions[lesions.has_followup & (levels == "")].patients:
             notes.append(
-                f"No response is known at the follow-up scan, so that comparator imputes it, in: {listing(lacking)}."
+                "No response is known at the follow-up scan, so that comparator imputes "
+                f"it, in: {listing(lacking)}."
             )
     return replace(cohort, lesions=lesions, notes=notes, response=labelling.results)

@@ -45,8 +45,9 @@ def not_progressed_table(found: Subgroup, words: Words) -> Table:
         title=f"The {found.patients} patients who had not progressed at first follow-up",
         columns=["Model", "AUC (95% CI)"],
         rows=[Row([words.model(name), auc_text(auc)]) for name, auc in found.aucs.items()],
-        note="The follow-up scan partly defines the outcome, so progression on it makes prediction easy. These are "
-        f"the patients in whom the question is open; {found.events} are “{words.event}”. {OUT_OF_FOLD}",
+        note="The follow-up scan partly defines the outcome, so progression on it makes prediction easy. "
+        f"These are the patients in whom the question is open; {found.events} are “{words.event}”. "
+        f"{OUT_OF_FOLD}",
     )
 
 

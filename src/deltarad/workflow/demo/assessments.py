@@ -12,7 +12,7 @@ LATER_DAYS = (95, 140, 183, 230)
 def invent_assessments(
     patient: Patient, baseline_mm: Mapping[str, float], followup_mm: Mapping[str, float]
 ) -> list[dict[str, object]]:
-    """The first two visits are the masks' diameters with a reader's error; the rest follow the patient's fate."""
+    """The first two visits follow the masks' diameters, and the rest the patient's fate."""
     random = np.random.default_rng([patient.image_seed, 0])
     lesions = {str(label): lesion for label, lesion in enumerate(patient.lesions, start=1)}
     first = {name: size + random.normal(0, 0.5) for name, size in baseline_mm.items()}
