@@ -127,6 +127,9 @@ def test_seymours_scenarios_and_boundaries(sizes, options, expected, best, progr
         ([100, 100], {"non_target": ["present", "progression", "decreased"]}, "iUPD iSD"),
         ([100, 50], {"non_target": ["present", "progression", "present"]}, "iUPD iPR"),
         ([125, 50], {"non_target": ["present", "progression", "progression"]}, "iUPD iUPD"),
+        ([100, 50], {"new": [[_, 20, "not evaluated"]]}, "iUPD iUPD"),
+        ([90, 60, 60], {"new": [[_, 8, 8, 30]]}, "iUPD iPR iUPD"),
+        ([125] * 3, {"new": [[_, _, 12, "absent"]], "days": [0, 42, 56, 84]}, "iUPD iUPD iUPD"),
         ([125, 140, 140], {"days": [0, 42, 69, 70]}, "iUPD iUPD iCPD"),
         ([100] * 3, {"new": [[_, 12, 12, 12], [_, _, 12, 12]], "days": [0, 42, 56, 84]}, "iUPD iUPD iCPD"),
     ],
@@ -190,6 +193,7 @@ def test_best_recist_response(sizes, days, best, confirmed):
         ({60: 90, 154: 90}, {}, _),
         ({60: 90, 180: _}, {}, _),
         ({60: 90, 260: 90}, {}, "responder"),
+        ({2600: 90}, {}, _),
         ({60: 90, 260: 130, 300: 150}, {}, _),
         ({60: 90}, {"death": 100}, "non-responder"),
         ({}, {"death": 20}, "non-responder"),
@@ -201,6 +205,12 @@ def test_best_recist_response(sizes, days, best, confirmed):
 def test_the_six_month_label(course, events, label):
     found = responses(100, *course.values(), days=[0, *course])
     assert label_at_landmark(found, events, landmark_days=183, window_days=28).value == label
+
+
+def test_a_partial_sum_is_compared_lesion_for_lesion():
+    assert immune(responses((30, 20), (62, _), (120, 40))) == "iUPD iCPD"
+    assert immune(responses((30, 20), (62, _), (62, 20))) == "iUPD iUPD"
+    assert immune(responses((30, 20, 10), (65, _, 10), (60, 20, _))) == "iUPD iUPD"
 
 
 def test_patterns():

@@ -134,6 +134,49 @@ def test_a_choice_of_targets_that_breaks_recist_is_pointed_out(tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("columns", "rows", "expected"),
+    [
+        ("role,status", "0,T,30,, 0,N,,non-target,present 60,T,30,, 60,N,,,progression", "iUPD"),
+        ("role,organ", "0,T,30,,non-nodal 60,T,8,,", "iPR"),
+        ("role,organ", "0,T,30,,LN4R 60,T,8,,", "iCR"),
+        ("role,visit", "0,T,30,,a 40,T,30,,extra 300,N,12,new,extra", "iSD iUPD"),
+        ("role,state", "-15,T,30,, -3,B,,non-target,present 60,T,30,, 69,B,,,present", "iSD"),
+        ("role,state", "0,T,20,, 0,U,20,, 60,T,35,, 60,U,,,merged 120,T,35,,", "iSD iSD"),
+        ("role,state", "0,T,30,, 0,N,,new,absent 60,T,30,, 60,N,,new,absent", "iSD"),
+        ("role,state", "0,T,30,, 60,T,30,, 60,N,12,new_non_target, 120,T,30,, 120,N,14,,", "iUPD iCPD"),
+        ("role,reader", "0,T,30,,R1 0,T,31,,R2 60,T,50,,R2 120,T,70,,", "iUPD iCPD"),
+    ],
+)
+def test_tables_as_teams_lay_them_out(tmp_path, columns, rows, expected):
+    table = f"patient,day,lesion,diameter_mm,{columns}\n" + "".join(f"A,{row}\n" for row in rows.split())
+    found = assessed(tmp_path, table, reader="R1" if "reader" in columns else None)
+    assert (found.problems, " ".join(visit_frame(found.results).irecist)) == ([], expected)
+
+
+def test_a_flag_of_clinical_progression_is_not_a_day(tmp_path):
+    table = "patient,day,diameter_mm\nA,0,50\nA,180,20\n"
+    assert (
+        assessed(tmp_path, table, "patient,clinical_progression\nA,0\n").results.courses[0].label.value
+        == "responder"
+    )
+    assert "day 0" in assessed(tmp_path, table, "patient,clinical_progression_date\nA,0\n").problems[0]
+
+
+def test_sdtm_units_axes_and_lesions_that_only_tu_has(tmp_path):
+    tumours = "USUBJID,TULNKID,TUORRES,TULOC,VISITNUM\nA,T1,TARGET,LUNG,1\nA,N1,NEW,BRAIN,3\n"
+    results = "USUBJID,TRLNKID,TRTESTCD,TRORRES,TRORRESU,VISITNUM,TRDTC\n"
+    results += "A,T1,LDIAM,50,mm,1,2019-01-01\nA,T1,LDIAM,7,cm,2,2019-03-01\nA,T1,LDIAM,7,cm,3,2019-04-15\n"
+    (tmp_path / "tu.csv").write_text(tumours)
+    (tmp_path / "tr.csv").write_text(results)
+    assert visit_frame(assessed(tmp_path).results)[["target_sum_mm", "irecist"]].to_numpy().tolist() == [
+        [70, "iUPD"],
+        [70, "iCPD"],
+    ]
+    (tmp_path / "tu.csv").write_text(tumours.replace("LUNG", "LYMPH NODE"))
+    assert "row 2 of tr.csv (patient A): the diameter 'LDIAM only" in assessed(tmp_path).problems[0]
+
+
 def test_the_constructed_cases(reference_data, tmp_path):
     cases = pd.read_csv(reference_data / "recist" / "irecist_constructed_cases.csv")
     rows = []
@@ -246,4 +289,14 @@ def test_run_takes_its_outcome_and_its_vanished_lesions_from_the_assessments(tmp
         (study / "out" / "responses.csv")
         .read_text()
         .startswith("patient,date,target_sum_mm,recist,irecist,reason")
+    )
+
+    # Features from after the landmark would only describe the outcome.
+    features.assign(day=np.where(features.timepoint == "T1", 400, 0)).to_csv(
+        study / "features.csv", index=False
+    )
+    settings = TWO_VISITS | {"outcome": {}, "visits": {"absent_means_vanished": True}}
+    assert (
+        deltarad.run(study, study / "out", settings=settings, jobs=1).results.headline
+        == "baseline-TL-combined"
     )

@@ -249,3 +249,29 @@ def test_the_table_rules_and_masks_fill_its_gaps(study):
     assert (visits.irecist["001"], visits.irecist["002"]) == ("iPR", "iUPD")
     assert "lesion 1 is 50 mm, but" in found.report.read_text(encoding="utf-8")
     assert "masks alone" in labels.reason["003"]
+
+
+def test_a_table_of_the_baseline_alone_does_not_make_masks_irecist(study):
+    with_dates(study)
+    (study / "assessments.csv").write_text("patient,date,lesion,diameter_mm\n001,2020-01-01,1,18\n")
+    assert (
+        "masks alone"
+        in deltarad.response(study, study / "out", jobs=1).labels.set_index("patient").reason["001"]
+    )
+
+
+def test_a_lesion_in_two_masks_of_one_visit_is_a_fault(study):
+    with_dates(study)
+    scans = pd.read_csv(study / "scans.csv", dtype=str)
+    pd.concat([scans, scans[3:4]]).to_csv(study / "scans.csv", index=False)
+    with pytest.raises(InputError, match=r"patient 001.*already recorded at this visit"):
+        deltarad.response(study, study / "out", settings={"response": {"targets_only": True}}, jobs=1)
+
+
+def test_a_non_target_first_outlined_at_follow_up_is_not_new(study):
+    with_dates(study)
+    scans = pd.read_csv(study / "scans.csv", dtype=str).assign(label="1").dropna(subset="mask")
+    extra = scans.query("patient == '002' and timepoint == 'T1'").assign(label="2", role="non-target")
+    pd.concat([scans, extra]).to_csv(study / "scans.csv", index=False)
+    found = deltarad.response(study, study / "out", settings={"response": {"targets_only": True}}, jobs=1)
+    assert not found.visits.reason.str.contains("new lesion").any()

@@ -1,6 +1,7 @@
 """Dates as people type them. One order of day and month holds for a whole column."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -25,10 +26,13 @@ class When:
     is_month_only: bool = False
 
 
-def read_dates(table: Table, column: str) -> list[When | str | None]:
-    """For each row: its date, None if the cell is empty, or the text if that is no date."""
+def read_dates(table: Table, column: str, *, like: Sequence[str] = ()) -> list[When | str | None]:
+    """For each row: its date, None if the cell is empty, or the text if that is no date.
+
+    The columns in `like` help to settle the order of day and month.
+    """
     texts = [level_key(text) for text in table.text(column)]
-    day_first = _is_day_first(table, column, texts)
+    day_first = _is_day_first(table, column, texts + [text for other in like for text in table.text(other)])
     parsed = {text: _parse(text, day_first) for text in set(texts) if text}
     return [parsed[text] or text if text else None for text in texts]
 
@@ -40,7 +44,7 @@ def _is_day_first(table: Table, column: str, texts: list[str]) -> bool:
         if (found := _YEAR_LAST.match(text))
     }
     day_first, month_first = (any(12 < pair[part] <= 31 for pair in pairs.values()) for part in (0, 1))
-    doubtful = [row for row, (first, second) in pairs.items() if first != second]
+    doubtful = [row for row, (first, second) in pairs.items() if first != second and row < len(table)]
     if doubtful and day_first == month_first:
         fault = "the column has dates in both orders" if day_first else "no date in the column settles it"
         raise InputError(

@@ -1,6 +1,6 @@
 """One lesion at one visit, as a row of `scans.csv` or `features.csv` describes it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from deltarad.cohort.table import Table, level_key, name_key, tidy_name
@@ -42,6 +42,8 @@ class LesionRow:
     is_target: bool
     place: str
     organ: str = ""
+    is_non_target: bool = False
+    """As against new, which is no target either."""
 
 
 def structural_columns(table: Table) -> set[str]:
@@ -73,11 +75,9 @@ def read_lesion_rows(table: Table, visits: VisitSettings) -> list[LesionRow]:
         elif is_target is None:
             problems.add(f"{place}: role '{roles[row]}' is not known. Write target, non-target or new.")
         else:
-            lesion = tidy_name(lesions[row])
-            rows.append(
-                LesionRow(
-                    table.ids[row], timepoints[row], visit, lesion, state, is_target, place, organs[row]
-                )
+            named = LesionRow(
+                table.ids[row], timepoints[row], visit, tidy_name(lesions[row]), state, is_target, place
             )
+            rows.append(replace(named, organ=organs[row], is_non_target=name_key(roles[row]) == "nontarget"))
     problems.raise_if_any()
     return rows

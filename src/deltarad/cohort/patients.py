@@ -32,7 +32,7 @@ class Patients:
 
 
 def check_one_row_each(table: Table) -> None:
-    lines: dict[str, list[int]] = {}
+    lines: dict[str, list[int | str]] = {}
     for patient, line in zip(table.ids, table.lines, strict=True):
         lines.setdefault(patient, []).append(line)
     repeated = [

@@ -45,7 +45,7 @@ def tidy_name(text: str) -> str:
 class Table:
     name: str
     columns: dict[str, Sequence[object]]
-    lines: Sequence[int]
+    lines: Sequence[int | str]
     id_column: str
     decimal_marks: frozenset[str]
     """The marks that its columns show, for those that cannot tell by themselves."""

@@ -32,59 +32,65 @@ class OpenProgression:
         target = opening.target.response
         self.target_response = target if target and target in _BEST_FIRST else last_target_response
         # Increases add up, so each sum is judged from its lowest value since the iUPD opened.
-        self.lowest_sum = opening.target.sum_mm if target is Response.PD else None
-        self.sum_is_partial = not opening.target.is_complete
+        self.lowest_sizes = opening.target.sizes if target is Response.PD else None
         self.non_targets = set(opening.non_target.progressing)
         self.lowest_new_sum = opening.new.sum_mm if opening.new.is_progression else None
-        self.seen_too_early: str | None = None
+        # Lesions that got worse too soon after the iUPD to confirm it.
+        self.worse_too_soon: set[str] = set()
 
     def confirmation(self, now: Findings) -> str | None:
         """Why this visit shows further progression, if it does."""
         if now.target.response is Response.PD:
-            if self.lowest_sum is None:
+            if self.lowest_sizes is None:
                 return "the targets have now progressed too"
-            # A sum that has gained a target since the iUPD has not thereby grown.
-            comparable = not (self.sum_is_partial and now.target.is_complete)
-            if comparable and (rise := now.target.sum_mm - self.lowest_sum) >= PROGRESSION_MM:
+            if (rise := self._rise(now)) >= PROGRESSION_MM:
                 return f"the sum is up a further {mm(rise)}"
         if self.lowest_new_sum is not None and now.new.sum_mm - self.lowest_new_sum >= PROGRESSION_MM:
             return f"the new lesions' sum is up a further {mm(now.new.sum_mm - self.lowest_new_sum)}"
-        return self._one_off_confirmation(now) or (self.seen_too_early if self._still_stands(now) else None)
+        if worse := self._worse_lesions(now):
+            return f"further disease in {', '.join(sorted(worse))}"
+        return None
 
-    def _still_stands(self, now: Findings) -> bool:
-        return now.of_baseline_disease is not Response.NE and not self._targets_improved(now)
+    def _rise(self, now: Findings) -> Decimal:
+        """Over the targets that both visits measured."""
+        lowest = self.lowest_sizes or {}
+        return sum(
+            (size - lowest[name] for name, size in now.target.sizes.items() if name in lowest), Decimal(0)
+        )
+
+    def _worse_lesions(self, now: Findings) -> set[str]:
+        """In a category already in iUPD any growth counts; in another it takes RECIST progression."""
+        worse = set(now.non_target.progressing - self.non_targets)
+        if self.non_targets:
+            worse |= now.non_target.grown
+        if self.lowest_new_sum is not None:
+            worse |= now.new.worse
+        elif now.new.is_progression:
+            worse |= now.new.worse or now.new.present
+        if now.of_baseline_disease is not Response.NE and not self._targets_improved(now):
+            worse |= self.worse_too_soon & (now.new.present | now.non_target.remaining)
+        return worse
 
     def _targets_improved(self, now: Findings) -> bool:
         return now.target.response in _BEST_FIRST[: _BEST_FIRST.index(self.target_response)]
 
-    def _one_off_confirmation(self, now: Findings) -> str | None:
-        """Signs that a visit records once, and that the next would not show again."""
-        if self.non_targets and (now.non_target.grown or now.non_target.progressing - self.non_targets):
-            return "non-target disease has grown further"
-        if not self.non_targets and now.non_target.response is Response.PD:
-            return "non-target disease has now progressed too"
-        if self.lowest_new_sum is None:
-            return "new lesions now show progression too" if now.new.is_progression else None
-        return "new lesions have grown or multiplied" if now.new.appeared or now.new.others_grew else None
-
     def update(self, now: Findings) -> None:
         """Take each category that has settled out of the iUPD."""
-        target = now.target.response
         improved = self._targets_improved(now)
-        self.seen_too_early = None if improved else self._one_off_confirmation(now) or self.seen_too_early
-        if self.lowest_sum is not None and now.target.is_complete:
-            lowest = now.target.sum_mm if self.sum_is_partial else min(self.lowest_sum, now.target.sum_mm)
-            self.lowest_sum, self.sum_is_partial = lowest if target is Response.PD else None, False
+        self.worse_too_soon = self._worse_lesions(now)
+        if self.lowest_sizes is not None and now.target.is_complete:
+            lowest = now.target.sizes if self._rise(now) < 0 else now.target.sizes | self.lowest_sizes
+            self.lowest_sizes = lowest if now.target.response is Response.PD else None
         self.non_targets -= now.non_target.receded
         if improved and now.non_target.response is Response.NON_CR_NON_PD and not now.non_target.grown:
             self.non_targets.clear()
         if self.lowest_new_sum is not None:
-            settled = improved or not now.new.any_present
+            settled = not now.new.present or (improved and not now.new.any_unevaluated)
             self.lowest_new_sum = None if settled else min(self.lowest_new_sum, now.new.sum_mm)
 
     @property
     def has_settled(self) -> bool:
-        return self.lowest_sum is None and not self.non_targets and self.lowest_new_sum is None
+        return self.lowest_sizes is None and not self.non_targets and self.lowest_new_sum is None
 
 
 def assess(baseline: Assessment, followups: Sequence[Assessment]) -> list[VisitResponse]:
@@ -129,7 +135,7 @@ def _without_iupd(now: Findings) -> ImmuneResponse:
 def _controlled(now: Findings) -> ImmuneResponse:
     """A new lesion that stays quiet bars iCR, but not iPR or iSD."""
     response = now.of_baseline_disease
-    if response is Response.CR and now.new.any_present:
+    if response is Response.CR and now.new.present:
         return ImmuneResponse.PR if now.target.response else ImmuneResponse.NON_CR_NON_PD
     return ImmuneResponse[response.name]
 

@@ -7,6 +7,7 @@ from deltarad.criteria.irecist import VisitResponse
 from deltarad.criteria.readings import ImmuneResponse
 
 RESPONDER, NON_RESPONDER = "responder", "non-responder"
+FOLLOW_UP_ENDED, NO_SCAN = "follow-up ended before the landmark", "no evaluable scan near the landmark"
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ def label_at_landmark(
         return by_event
     evaluable = [visit for visit in visits if visit.irecist is not ImmuneResponse.NE]
     label = _from_scans(evaluable, landmark_days, window_days)
+    if label.reason == FOLLOW_UP_ENDED and visits and visits[-1].day >= landmark_days - window_days:
+        label = Label(None, NO_SCAN)
     if label.value is None and event_day is not None and event_day <= landmark_days + window_days:
         return by_event
     return label
@@ -40,11 +43,11 @@ def _from_scans(visits: list[VisitResponse], landmark_days: int, window_days: in
     elif before and not before[-1].irecist.is_control:
         deciding = before[-1]
     elif not after:
-        return Label(None, "follow-up ended before the landmark")
-    elif after[0].irecist.is_control:
+        return Label(None, FOLLOW_UP_ENDED)
+    elif after[0].irecist.is_control and after[0].day <= 2 * landmark_days:
         deciding = after[0]
     else:
-        return Label(None, "no scan near the landmark, and progression at the next")
+        return Label(None, NO_SCAN)
     for visit in visits[visits.index(deciding) :]:
         if visit.irecist is not ImmuneResponse.UNCONFIRMED:
             opening = "" if visit is deciding else f"iUPD on day {deciding.day}, then "

@@ -10,11 +10,11 @@ from deltarad.criteria.targets import has_progressed
 
 @dataclass(frozen=True)
 class NewLesionResult:
-    any_present: bool
-    appeared: bool
+    present: frozenset[str]
+    worse: frozenset[str]
+    """Those that have just appeared, or are not in the sum and have grown however little."""
+    any_unevaluated: bool
     sum_mm: Decimal
-    others_grew: bool
-    """A new lesion that is not in the sum has grown, however little."""
     is_progression: bool
     reason: str
 
@@ -42,6 +42,8 @@ class NewLesions:
     def __init__(self) -> None:
         self.last: dict[str, Reading] = {}
         self.target_sizes: dict[str, Decimal] = {}
+        self.organs: dict[str, str] = {}
+        self.never_summed: set[str] = set()
         self.nadir = Decimal(0)
 
     def assess(self, visit: Assessment) -> NewLesionResult:
@@ -51,16 +53,19 @@ class NewLesions:
             for name, reading in readings.items()
             if not reading.is_gone and not self._is_present(name)
         ]
-        others_grew = any(
-            reading.seen is Seen.PROGRESSION or reading.has_grown_since(self.last[name])
+        grown = {
+            name
             for name, reading in readings.items()
-            if self._is_present(name) and (name not in self.target_sizes or reading.size_mm is None)
-        )
+            if self._is_present(name)
+            and (name not in self.target_sizes or reading.size_mm is None)
+            and (reading.seen is Seen.PROGRESSION or reading.has_grown_since(self.last[name]))
+        }
         unequivocal = any(reading.seen is Seen.PROGRESSION for reading in readings.values())
+        for reading in sorted(
+            readings.values(), key=lambda reading: (-(reading.diameter_mm or 0), reading.lesion)
+        ):
+            self._add_to_sum_if_measurable(reading)
         self.last |= readings
-        for reading in sorted(appeared, key=lambda reading: (-(reading.diameter_mm or 0), reading.lesion)):
-            if reading.is_measurable and self._has_room_for(reading):
-                self.target_sizes[reading.lesion] = Decimal(0)
         for name in self.target_sizes.keys() & readings.keys():
             if (size := readings[name].size_mm) is not None:
                 self.target_sizes[name] = size
@@ -77,14 +82,30 @@ class NewLesions:
             reason = "new lesions remain" if any_present else "new lesions gone" if self.last else ""
         self.nadir = total if appeared else min(self.nadir, total)
         return NewLesionResult(
-            any_present, bool(appeared), total, others_grew, bool(appeared) or regrown or unequivocal, reason
+            present=frozenset(filter(self._is_present, self.last)),
+            worse=frozenset(grown | {reading.lesion for reading in appeared}),
+            any_unevaluated=any(
+                reading.seen is Seen.NOT_EVALUATED and self._is_present(reading.lesion)
+                for reading in visit.readings
+            ),
+            sum_mm=total,
+            is_progression=bool(appeared) or regrown or unequivocal,
+            reason=reason,
         )
 
     def _is_present(self, name: str) -> bool:
         return name in self.last and not self.last[name].is_gone
 
-    def _has_room_for(self, reading: Reading) -> bool:
+    def _add_to_sum_if_measurable(self, reading: Reading) -> None:
+        name, earlier = reading.lesion, self.last.get(reading.lesion)
+        self.organs[name] = reading.organ
+        if not reading.may_be_summed:
+            self.never_summed.add(name)
         in_organ = [
-            name for name in self.target_sizes if reading.organ and self.last[name].organ == reading.organ
+            other for other in self.target_sizes if reading.organ and self.organs[other] == reading.organ
         ]
-        return len(self.target_sizes) < MOST_TARGETS and len(in_organ) < MOST_IN_AN_ORGAN
+        has_room = len(self.target_sizes) < MOST_TARGETS and len(in_organ) < MOST_IN_AN_ORGAN
+        if reading.is_measurable and has_room and name not in {*self.target_sizes, *self.never_summed}:
+            self.target_sizes[name] = Decimal(0)
+            # One that has grown to be measurable joins the nadir at the size that it last had.
+            self.nadir += (earlier.size_mm or reading.size_mm or 0) if earlier else 0

@@ -13,6 +13,7 @@ class NonTargetResult:
     grown: frozenset[str] = frozenset()
     receded: frozenset[str] = frozenset()
     reason: str = ""
+    remaining: frozenset[str] = frozenset()
 
 
 class NonTargets:
@@ -47,4 +48,11 @@ class NonTargets:
             response, reason = Response.NON_CR_NON_PD, "non-target disease remains"
         else:
             response, reason = Response.CR, "non-targets gone"
-        return NonTargetResult(response, frozenset(progressing), frozenset(grown), frozenset(receded), reason)
+        return NonTargetResult(
+            response,
+            frozenset(progressing),
+            frozenset(grown),
+            frozenset(receded),
+            reason,
+            frozenset(present - receded),
+        )

@@ -60,6 +60,8 @@ class Reading:
     """The longest diameter, or a node's short axis."""
     seen: Seen = Seen.PRESENT
     organ: str = ""
+    may_be_summed: bool = True
+    """False for a new lesion that the reader calls a non-target."""
 
     @property
     def is_node(self) -> bool:

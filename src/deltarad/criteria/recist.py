@@ -30,7 +30,7 @@ class Findings:
 
     @property
     def overall(self) -> Response:
-        return Response.PD if self.new.any_present else self.of_baseline_disease
+        return Response.PD if self.new.present else self.of_baseline_disease
 
     @property
     def reason(self) -> str:

@@ -1,6 +1,6 @@
 """Target lesions: the sum of their diameters, against the baseline and the nadir."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import ROUND_DOWN, Decimal
 
 from deltarad.criteria.readings import Assessment, Response, Role, mm
@@ -16,6 +16,7 @@ class TargetResult:
     sum_mm: Decimal
     is_complete: bool
     reason: str
+    sizes: dict[str, Decimal] = field(default_factory=dict)
 
 
 def has_progressed(size: Decimal, nadir: Decimal) -> bool:
@@ -43,7 +44,11 @@ class Targets:
         if not visit.target_sizes:
             return TargetResult(response, total, False, "no target was measured")
         return TargetResult(
-            response, total, not unmeasured, f"{'partial sum' if unmeasured else 'sum'} {mm(total)}, {why}"
+            response,
+            total,
+            not unmeasured,
+            f"{'partial sum' if unmeasured else 'sum'} {mm(total)}, {why}",
+            visit.target_sizes,
         )
 
     def _judge(

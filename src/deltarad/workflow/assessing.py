@@ -52,7 +52,10 @@ def assess_study(
         raise InputError("One table has dates and another counts of days. Write the same kind in both.")
     for patient, outlined in (_outlines(study, scans, excluded, executor, remarks) if scans else {}).items():
         drawn = mask_entries(
-            outlined, dates.get(patient, {}), absent_means_vanished=settings.visits.absent_means_vanished
+            outlined,
+            dates.get(patient, {}),
+            baseline=timepoint_key(settings.visits.baseline),
+            absent_means_vanished=settings.visits.absent_means_vanished,
         )
         entries[patient] = join_entries(entries.get(patient, []), drawn, remarks)
     for patient in entries.keys() - set(patients.ids) if patients else ():
@@ -126,6 +129,8 @@ def _outlines(
 ) -> dict[str, list[Outlined]]:
     problems = Problems()
     included = table.take(row for row, patient in enumerate(table.ids) if patient not in excluded)
+    if study.settings.response.reader and any(included.text(included.find("reader"))):
+        included = rows_of_reader(included, study.settings.response.reader)
     listed = read_scan_list(included, study.path, study.settings.visits, problems)
     outlined: dict[str, list[Outlined]] = {}
     for scan, outline in inspect_scans(listed.scans, study.settings.extraction, executor, problems):

@@ -3,7 +3,9 @@
 import math
 import re
 from dataclasses import dataclass, field
+from datetime import date
 from decimal import Decimal
+from itertools import compress
 
 from deltarad.cohort.dates import When, read_dates
 from deltarad.cohort.lesion_rows import LESION_NAMES
@@ -14,6 +16,7 @@ from deltarad.errors import InputError, listing
 
 LARGEST_DIAMETER_MM = 2000
 _ROLES = {name_key(role): role for role in Role} | {"newtarget": Role.NEW, "newnontarget": Role.NEW}
+_NODE = re.compile(r"\b(lymph ?nodes?|nodes?|nodal|ln ?\d*[rl]?|(lymph)?adenopath\w+)\b")
 _STATES = {name_key(seen): seen for seen in Seen} | {
     "vanished": Seen.ABSENT,
     "toosmalltomeasure": Seen.TOO_SMALL,
@@ -23,6 +26,8 @@ _STATES = {name_key(seen): seen for seen in Seen} | {
     "unequivocal": Seen.PROGRESSION,
     "unequivocalprogression": Seen.PROGRESSION,
     "unchanged": Seen.PRESENT,
+    "enlargement": Seen.INCREASED,
+    "enlargementfromnadir": Seen.INCREASED,
     "furtherincrease": Seen.INCREASED,
 }
 
@@ -39,6 +44,7 @@ class Entry:
     place: str
     visit: str = ""
     from_mask: bool = False
+    may_be_summed: bool = True
 
     @property
     def is_blank(self) -> bool:
@@ -59,7 +65,7 @@ class Remarks:
 def organ_key(text: str) -> str:
     """All nodes count as one organ, and so do the two of a pair."""
     key = level_key(text).replace("_", " ").replace("-", " ")
-    if re.search(r"\b(lymph ?nodes?|nodes?|nodal|ln)\b", key):
+    if _NODE.search(key) and not re.search(r"\b(non|extra) ?(nod|lymph)", key):
         return LYMPH_NODE
     return "lung" if re.search(r"\blungs?\b", key) else " ".join(re.sub(r"\b(left|right)\b", "", key).split())
 
@@ -70,7 +76,11 @@ def dates_of(table: Table, remarks: Remarks) -> list[When | None]:
     if len({when.is_calendar for when in dates if isinstance(when, When)}) > 1:
         raise InputError(f"{table.name}: '{column}' mixes dates with counts of days. Write one kind.")
     for row, when in enumerate(dates):
-        if isinstance(when, str):
+        if isinstance(when, When) and when.is_calendar and when.day > date.today().toordinal() + 365:
+            remarks.fault(
+                table.ids[row], f"{table.place(row)}: the date lies in the future. Correct the year."
+            )
+        elif isinstance(when, str):
             remarks.fault(table.ids[row], f"{table.place(row)}: '{when}' is no date. Write it as 2019-04-03.")
     return [when if isinstance(when, When) else None for when in dates]
 
@@ -81,14 +91,26 @@ def rows_of_reader(table: Table, reader: str | None) -> Table:
     dates, lesions = table.text(table.find("date", "day")), table.text(table.find(*LESION_NAMES))
     readings = set(zip(table.ids, dates, lesions, strict=True))
     overlap = len(set(zip(table.ids, dates, lesions, map(level_key, readers), strict=True))) > len(readings)
-    chosen = [row for row, name in enumerate(readers) if level_key(name) == level_key(reader or "")]
+    visits = [
+        (patient, name or day)
+        for patient, name, day in zip(
+            table.ids, table.text(table.find("visit", "timepoint")), dates, strict=True
+        )
+    ]
+    is_chosen = [level_key(name) == level_key(reader or "") for name in readers]
+    chosen = set(compress(visits, is_chosen))
     if (reader and not chosen) or (overlap and not reader):
         raise InputError(
             f"{table.name} has readings by "
             f"{listing(sorted(set(filter(None, readers)))) or 'no named reader'}. "
             "Choose one of them with [response] reader."
         )
-    return table.take(chosen) if reader else table
+    # A visit that the chosen reader did not read keeps whoever did.
+    return (
+        table.take(row for row, visit in enumerate(visits) if is_chosen[row] or visit not in chosen)
+        if reader
+        else table
+    )
 
 
 def read_entries(table: Table, remarks: Remarks) -> list[Entry]:
@@ -96,13 +118,14 @@ def read_entries(table: Table, remarks: Remarks) -> list[Entry]:
         "diameter_mm", "each lesion's size"
     )
     lesion_column = table.find(*LESION_NAMES)
+    state_column = table.find("state", "status", "lesion state", "lesion status")
     cells = zip(
         dates_of(table, remarks),
         map(tidy_name, table.text(lesion_column)) if lesion_column else ["1"] * len(table),
         table.text(table.find("role")),
         table.text(table.find("organ", "site")),
         zip(parse_column(table, column), table.text(column), strict=True),
-        table.text(table.find("state")),
+        table.text(state_column),
         table.text(table.find("visit", "timepoint")),
         strict=True,
     )
@@ -116,6 +139,8 @@ def read_entries(table: Table, remarks: Remarks) -> list[Entry]:
                 raise InputError(f"no {'date' if lesion else 'lesion name'}. Fill it in.")
             if role_key and role_key not in _ROLES:
                 raise InputError(f"role '{role}' is not known. Write target, non-target or new.")
+            if _ROLES.get(role_key) is Role.NON_TARGET and state_column is None:
+                raise InputError("a non-target lesion needs a 'state' column. Add one.")
             diameter, seen = _size_and_state(number, typed, state)
         except InputError as error:
             remarks.fault(patient, f"{place}: {error}")
@@ -132,6 +157,7 @@ def read_entries(table: Table, remarks: Remarks) -> list[Entry]:
                     seen,
                     place,
                     level_key(visit),
+                    may_be_summed=role_key != "newnontarget",
                 )
             )
     return entries

@@ -10,7 +10,7 @@ from deltarad.criteria.course import History, departures_at_baseline
 from deltarad.criteria.readings import Assessment, Reading, Role, Seen
 
 # One assessment may take several scans, a few days apart.
-SAME_VISIT_DAYS = 7
+SAME_VISIT_DAYS, LONGEST_VISIT_DAYS = 7, 28
 
 
 def build_history(
@@ -44,30 +44,52 @@ def build_history(
         patient=patient,
         start=date.fromordinal(origin) if is_calendar else None,
         baseline=assessments[position],
-        followups=assessments[position + 1 :],
+        followups=_with_merges_kept(assessments[position + 1 :]),
         before_baseline=assessments[position - 1] if position else None,
         events={name: when.day - origin for name, when in events.items()},
-        targets_only=all(entry.from_mask for entry in entries),
+        targets_only=all(entry.from_mask for entry in visits[-1]),
     )
 
 
 def _visits(entries: Sequence[Entry], remarks: Remarks) -> list[list[Entry]]:
     """The entries of each visit, earliest first, with each lesion once."""
-    groups: dict[str | int, list[Entry]] = {}
+    scans: dict[int, list[Entry]] = {}
     for entry in sorted(entries, key=lambda entry: (entry.when.day, entry.lesion)):
-        groups.setdefault(entry.visit or entry.when.day, []).append(entry)
+        scans.setdefault(entry.when.day, []).append(entry)
     visits: list[list[Entry]] = []
-    for group in groups.values():
-        last = visits[-1] if visits else []
-        gap = group[0].when.day - last[0].when.day if last else None
-        shared = {entry.lesion for entry in last} & {entry.lesion for entry in group}
-        if gap is not None and (gap == 0 or (gap <= SAME_VISIT_DAYS and not shared)):
-            last += group
+    for scan in scans.values():
+        if visits and _continues(visits[-1], scan):
+            visits[-1] += scan
         else:
-            visits.append(group)
+            visits.append(scan)
     if month_only := next((entry for entry in entries if entry.when.is_month_only), None):
         remarks.notes.append(f"{month_only.place}: a date has no day, so the 15th is taken.")
     return [_without_repeats(visit, remarks) for visit in visits]
+
+
+def _continues(visit: list[Entry], scan: list[Entry]) -> bool:
+    """Whether a later scan is part of the same assessment, as a brain MRI is of a body CT."""
+    gap = scan[0].when.day - visit[0].when.day
+    if visit[0].visit and scan[0].visit:
+        return visit[0].visit == scan[0].visit and gap < LONGEST_VISIT_DAYS
+    if {entry.lesion for entry in visit} & {entry.lesion for entry in scan}:
+        return False
+    # Joining would date a new lesion back, so it is done over fewer days.
+    return (
+        gap <= SAME_VISIT_DAYS if any(entry.role is Role.NEW for entry in scan) else gap < LONGEST_VISIT_DAYS
+    )
+
+
+def _with_merges_kept(assessments: list[Assessment]) -> list[Assessment]:
+    """A merged target stays merged at the visits that no longer list it."""
+    merged: dict[str, Reading] = {}
+    kept = []
+    for visit in assessments:
+        listed = {reading.lesion: reading for reading in visit.readings}
+        carried = [reading for name, reading in merged.items() if name not in listed and visit.target_sum]
+        merged = {name: reading for name, reading in (merged | listed).items() if reading.seen is Seen.MERGED}
+        kept.append(Assessment(visit.day, (*visit.readings, *carried)))
+    return kept
 
 
 def _without_repeats(visit: list[Entry], remarks: Remarks) -> list[Entry]:
@@ -94,12 +116,12 @@ def _fault_at_baseline(visit: list[Entry], day: int) -> str | None:
             f"{day} of treatment. Add one."
         )
     for entry in visit:
-        if entry.role is Role.NEW:
+        if entry.role is Role.NEW and entry.seen is not Seen.ABSENT:
             return (
                 f"{entry.place}: no baseline, since lesion {entry.lesion} is new at the "
                 "first assessment. Add one."
             )
-        if entry.role is not Role.NON_TARGET and not entry.diameter_mm:
+        if entry.role in (Role.TARGET, None) and not entry.diameter_mm:
             return f"{entry.place}: no baseline diameter for target {entry.lesion}. Give one above 0."
     return None
 
@@ -136,7 +158,12 @@ def _readings(
                 )
             readings.append(
                 Reading(
-                    entry.lesion, role, entry.diameter_mm, entry.seen or Seen.PRESENT, organs.get(name, "")
+                    entry.lesion,
+                    role,
+                    entry.diameter_mm,
+                    entry.seen or Seen.PRESENT,
+                    organs.get(name, ""),
+                    entry.may_be_summed,
                 )
             )
         elif not is_screening:

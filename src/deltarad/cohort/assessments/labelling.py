@@ -17,7 +17,7 @@ START = "treatment start"
 PATIENT_DATES = {
     START: ("treatment_start", "treatment_start_date"),
     "death": ("death_date", "date_of_death"),
-    "clinical progression": ("clinical_progression_date", "clinical_progression"),
+    "clinical progression": ("clinical_progression_date", "date_of_clinical_progression"),
 }
 FAULTY = "faulty assessment rows"
 
@@ -30,6 +30,7 @@ class Labelling:
     """Patients whom the baseline's date rules out, whatever the outcome is taken from."""
     at_followup: dict[str, ImmuneResponse]
     """The response at the visit that the follow-up features come from."""
+    followup_days: dict[str, int]
     lesion_states: dict[tuple[str, str], State]
     """What that visit says of targets that its mask would lack, by patient and lower-case name."""
 
@@ -46,7 +47,7 @@ def label_patients(
     is_calendar = next((rows[0].when.is_calendar for rows in entries.values() if rows), True)
     dates = _patient_dates(patients, is_calendar, remarks) if patients else {}
     courses, unassessed = [], dict(excluded)
-    ineligible, at_followup, lesion_states = {}, {}, {}
+    ineligible, at_followup, followup_days, lesion_states = {}, {}, {}, {}
     for patient in sorted({*entries, *remarks.faults, *(patients.ids if patients else ())} - set(excluded)):
         events = dates.get(patient, {})
         start = events.pop(START, None)
@@ -54,7 +55,7 @@ def label_patients(
         if history is None:
             unassessed[patient] = FAULTY if patient in remarks.faults else "no assessments"
             continue
-        _check_events(history, remarks)
+        _check_events(history, events, remarks)
         if history.baseline.day < -settings.baseline_days:
             ineligible[patient] = f"baseline scan over {settings.baseline_days} days before treatment"
         unpermitted = history.targets_only and not settings.targets_only
@@ -62,7 +63,11 @@ def label_patients(
         withheld = withheld or ("masks alone, without [response] targets_only" if unpermitted else None)
         course = follow(history, settings)
         courses.append(course.model_copy(update={"label": Label(None, withheld)}) if withheld else course)
-        if (index := _followup_index(course, followup.get(patient, 1))) is not None:
+        if (day := _followup_day(course, followup.get(patient, 1))) is None:
+            continue
+        followup_days[patient] = day
+        near = (index for index, visit in enumerate(course.visits) if abs(visit.day - day) <= SAME_VISIT_DAYS)
+        if (index := next(near, None)) is not None:
             at_followup[patient] = course.visits[index].irecist
             for reading in history.followups[index].readings:
                 if reading.role is Role.TARGET and (state := _state_without_outline(reading)):
@@ -73,17 +78,20 @@ def label_patients(
     results = ResponseResults(
         courses=courses, unassessed=unassessed, remarks=remarks.notes, settings=settings
     )
-    return Labelling(results, problems, ineligible, at_followup, lesion_states)
+    return Labelling(results, problems, ineligible, at_followup, followup_days, lesion_states)
 
 
 def _patient_dates(table: Table, is_calendar: bool, remarks: Remarks) -> dict[str, dict[str, When]]:
     dates: dict[str, dict[str, When]] = {}
+    columns = list(filter(None, (table.find(*names) for names in PATIENT_DATES.values())))
     for event, names in PATIENT_DATES.items():
         column = table.find(*names)
         # Days are counted from the start of treatment already.
         if column is None or (event == START and not is_calendar):
             continue
-        for row, (patient, when) in enumerate(zip(table.ids, read_dates(table, column), strict=True)):
+        for row, (patient, when) in enumerate(
+            zip(table.ids, read_dates(table, column, like=columns), strict=True)
+        ):
             if isinstance(when, When) and when.is_calendar == is_calendar:
                 dates.setdefault(patient, {})[event] = when
             elif when is not None:
@@ -98,24 +106,21 @@ def _patient_dates(table: Table, is_calendar: bool, remarks: Remarks) -> dict[st
     return dates
 
 
-def _check_events(history: History, remarks: Remarks) -> None:
+def _check_events(history: History, events: Mapping[str, When], remarks: Remarks) -> None:
     last = max(visit.day for visit in [history.baseline, *history.followups])
     for event, day in history.events.items():
-        if day < 0 or (event == "death" and day < last):
-            clash = "before treatment began" if day < 0 else f"before their assessment on day {last}"
+        if day <= 0 or (event == "death" and day + (16 if events[event].is_month_only else 0) < last):
+            clash = "not after treatment began" if day <= 0 else f"before their assessment on day {last}"
             remarks.fault(
                 history.patient,
                 f"Patient {history.patient}: {event} on day {day} is {clash}. Correct the date.",
             )
 
 
-def _followup_index(course: Course, followup: When | int) -> int | None:
+def _followup_day(course: Course, followup: When | int) -> int | None:
     if isinstance(followup, int):
-        return followup - 1 if 0 < followup <= len(course.visits) else None
-    day = followup.day - (course.start.toordinal() if course.start else 0)
-    return next(
-        (index for index, visit in enumerate(course.visits) if abs(visit.day - day) <= SAME_VISIT_DAYS), None
-    )
+        return course.visits[followup - 1].day if 0 < followup <= len(course.visits) else None
+    return followup.day - (course.start.toordinal() if course.start else 0)
 
 
 def _state_without_outline(reading: Reading) -> State | None:

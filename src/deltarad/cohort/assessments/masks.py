@@ -20,9 +20,15 @@ Outlined = tuple[LesionRow, LesionOutline | None]
 
 
 def mask_entries(
-    outlined: Sequence[Outlined], dates: Mapping[int | str, When], *, absent_means_vanished: bool
+    outlined: Sequence[Outlined],
+    dates: Mapping[int | str, When],
+    *,
+    baseline: int | str,
+    absent_means_vanished: bool,
 ) -> list[Entry]:
     """One patient's entries. A target that a later mask lacks, with no state given, gets a blank one."""
+    spelling = {row.lesion.casefold(): row.lesion for row, _ in outlined}
+    outlined = [(replace(row, lesion=spelling[row.lesion.casefold()]), outline) for row, outline in outlined]
     visits: dict[int | str, list[Outlined]] = {
         key: [] for key in sorted(dates, key=lambda key: dates[key].day)
     }
@@ -30,28 +36,46 @@ def mask_entries(
         visits.get(timepoint_key(row.timepoint), []).append((row, outline))
     organs = {row.lesion: organ_key(row.organ) for row, _ in outlined if row.organ}
     visits = {key: lesions for key, lesions in visits.items() if lesions}
-    first = {row.lesion: row for row, outline in next(iter(visits.values()), []) if outline}
-    entries = []
+    at_baseline = visits.get(baseline) or next(iter(visits.values()), [])
+    targets = {row.lesion for row, outline in at_baseline if outline}
+    # Masks need not outline non-targets at every visit, so they say nothing of them.
+    non_targets = {row.lesion for row, _ in outlined if row.is_non_target} | {
+        row.lesion for row, _ in at_baseline if not row.is_target
+    }
+    entries: list[Entry] = []
+    followed: set[str] = set()
     for key, lesions in visits.items():
-        measured = {row.lesion: (row, outline) for row, outline in lesions if outline}
         stated = {row.lesion: _SEEN[row.state] for row, _ in lesions if row.state in _SEEN}
-        for name in dict.fromkeys([*first, *measured, *filter(None, stated)]):
-            # Masks need not outline non-targets at every visit, so they say nothing of them.
-            if name in first and not first[name].is_target:
-                continue
-            role, organ = Role.TARGET if name in first else Role.NEW, organs.get(name, "")
-            row, diameter, seen = lesions[0][0], None, None
-            if name in measured:
-                row, outline = measured[name]
-                diameter = Decimal(
-                    f"{outline.short_axis_mm if organ == LYMPH_NODE else outline.long_axis_mm:.1f}"
-                )
-            else:
-                seen = stated.get(name) or stated.get("") or (Seen.ABSENT if absent_means_vanished else None)
-            entries.append(
-                Entry(row.patient, dates[key], name, role, organ, diameter, seen, row.place, from_mask=True)
+        found: list[tuple[str, LesionRow, Decimal | None, Seen | None]] = [
+            (row.lesion, row, _diameter(outline, organs.get(row.lesion, "")), None)
+            for row, outline in lesions
+            if outline
+        ]
+        for name in sorted((followed | set(filter(None, stated))) - {name for name, *_ in found}):
+            seen = stated.get(name) or stated.get("") or (Seen.ABSENT if absent_means_vanished else None)
+            found.append((name, lesions[0][0], None, seen))
+        entries += [
+            Entry(
+                row.patient,
+                dates[key],
+                name,
+                Role.TARGET if name in targets else Role.NEW,
+                organs.get(name, ""),
+                diameter,
+                seen,
+                row.place,
+                from_mask=True,
             )
+            for name, row, diameter, seen in found
+            if name not in non_targets
+        ]
+        if followed or lesions is at_baseline:
+            followed |= {name for name, *_ in found}
     return entries
+
+
+def _diameter(outline: LesionOutline, organ: str) -> Decimal:
+    return Decimal(f"{outline.short_axis_mm if organ == LYMPH_NODE else outline.long_axis_mm:.1f}")
 
 
 def join_entries(listed: list[Entry], drawn: list[Entry], remarks: Remarks) -> list[Entry]:
@@ -59,12 +83,21 @@ def join_entries(listed: list[Entry], drawn: list[Entry], remarks: Remarks) -> l
     roles = {entry.lesion.casefold(): entry.role for entry in reversed(listed)}
     if any(entry.diameter_mm is not None and entry.role in (Role.TARGET, None) for entry in listed):
         # Under another name a mask's lesion could be one of the table's, and would be counted twice.
-        if unknown := sorted({entry.lesion for entry in drawn if entry.lesion.casefold() not in roles}):
+        # But one that first shows after the table ends cannot be.
+        last = max(entry.when.day for entry in listed) + SAME_VISIT_DAYS
+        unknown = sorted(
+            {
+                entry.lesion
+                for entry in drawn
+                if entry.lesion.casefold() not in roles and entry.when.day <= last
+            }
+        )
+        if unknown:
             remarks.notes.append(
                 f"Patient {listed[0].patient}: the masks' lesion {listing(unknown)} is not in the "
                 "assessments, and is not used."
             )
-        drawn = [entry for entry in drawn if entry.lesion.casefold() in roles]
+        drawn = [entry for entry in drawn if entry.lesion not in unknown]
     joined = list(listed)
     for entry in drawn:
         near = [

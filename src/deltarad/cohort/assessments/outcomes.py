@@ -6,7 +6,8 @@ import numpy as np
 
 from deltarad.cohort.assessments.labelling import Labelling
 from deltarad.cohort.cohort import Cohort
-from deltarad.cohort.lesion_table import FIRST_RESPONSE
+from deltarad.cohort.lesion_rows import State
+from deltarad.cohort.lesion_table import FIRST_RESPONSE, LesionTable
 from deltarad.cohort.patients import stated_exclusions
 from deltarad.cohort.table import Table
 from deltarad.criteria.landmark import NON_RESPONDER, RESPONDER
@@ -52,17 +53,37 @@ def with_labels(table: Table, settings: Settings, labelling: Labelling) -> tuple
 
 def with_responses(cohort: Cohort, labelling: Labelling) -> Cohort:
     lesions, notes = cohort.lesions, list(cohort.notes)
-    levels = np.array(
-        [
-            _LEVELS.get(labelling.at_followup.get(patient, ImmuneResponse.NE), "")
-            for patient in lesions.patients
-        ]
-    )
+    if cohort.patients.outcome.column == DERIVED_OUTCOME:
+        lesions = _without_late_followups(lesions, labelling, notes)
+    responses = [labelling.at_followup.get(patient, ImmuneResponse.NE) for patient in lesions.patients]
+    levels = np.array([_LEVELS.get(response, "") for response in responses])
+    if lacking := lesions[lesions.has_followup & (levels == "")].patients:
+        notes.append(
+            f"No assessment gives the response at the follow-up scan, for comparison, in: {listing(lacking)}."
+        )
     if (levels[lesions.has_followup] != "").any():
         lesions = replace(lesions, clinical={**lesions.clinical, FIRST_RESPONSE: levels})
-        if lacking := lesions[lesions.has_followup & (levels == "")].patients:
-            notes.append(
-                "No response is known at the follow-up scan, so that comparator imputes "
-                f"it, in: {listing(lacking)}."
-            )
     return replace(cohort, lesions=lesions, notes=notes, response=labelling.results)
+
+
+def _without_late_followups(lesions: LesionTable, labelling: Labelling, notes: list[str]) -> LesionTable:
+    """A scan taken after the outcome predicts nothing, so its patient enters the baseline models only."""
+    chosen = labelling.results.settings
+    days = (
+        np.array([labelling.followup_days.get(patient, 0) for patient in lesions.patients])
+        * lesions.has_followup
+    )
+    late = days > chosen.landmark_days + chosen.window_days
+    if late.any():
+        notes.append(
+            "The follow-up scan is after the landmark, and is not used, in: "
+            f"{listing(lesions[late].patients)}."
+        )
+    if deciding := lesions[~late & (days >= max(chosen.landmark_days - chosen.window_days, 1))].patients:
+        notes.append(
+            "The follow-up scan is itself at the landmark, so it describes the label and does not "
+            f"predict it, in: {listing(deciding)}."
+        )
+    return replace(
+        lesions, states=np.where(np.repeat(late, lesions.lesion_counts), State.NOT_EVALUATED, lesions.states)
+    )

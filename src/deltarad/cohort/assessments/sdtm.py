@@ -1,67 +1,113 @@
 """CDISC SDTM's TU and TR domains, as a table of assessments."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from deltarad.cohort.assessments.entries import organ_key
-from deltarad.cohort.table import Table
+from deltarad.cohort.numbers import parse_number
+from deltarad.cohort.table import Table, level_key
 from deltarad.criteria.readings import LYMPH_NODE
 
 SUBJECT = "USUBJID"
-_SHORT_AXIS_TESTS, _LONG_AXIS_TESTS = ("DIAMETER", "SAXIS", "LPERP"), ("DIAMETER", "LDIAM")
-_MM_PER_UNIT = {"cm": 10}
+_SHORT_AXIS_TESTS, _LONG_AXIS_TESTS = ("SAXIS", "LPERP", "DIAMETER"), ("LDIAM", "DIAMETER")
+_COLUMNS = ("date", "reader", "visit", "lesion", "role", "organ", "diameter_mm", "state")
+
+
+@dataclass
+class _Row:
+    """One lesion at one visit by one reader. `line` points into the export."""
+
+    patient: str
+    reader: str
+    visit: str
+    lesion: str
+    date: str
+    line: str
+    role: str = ""
+    organ: str = ""
+    diameter_mm: str = ""
+    state: str = ""
+    other_axis: str = ""
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return self.patient, self.reader, self.visit, self.lesion
 
 
 def sdtm_assessments(tumours: Table, results: Table) -> Table:
-    """The rows keep their TR line numbers, so that a message points into the export."""
-    lesions = {}
-    for patient, reader, link, role, site in zip(
-        tumours.ids,
-        _readers(tumours, "TU"),
-        _required(tumours, "TULNKID"),
-        _result(tumours, "TU"),
-        _required(tumours, "TULOC"),
-        strict=True,
-    ):
-        lesions[patient, reader, link] = lesions[patient, "", link] = (role, site)
+    roles, sites = tumours.text(_result_column(tumours, "TU")), _required(tumours, "TULOC")
+    identified = [
+        replace(row, role=role, organ=site)
+        for row, role, site in zip(_rows(tumours, "TU"), roles, sites, strict=True)
+    ]
+    rows = _measured(results, identified)
+    # A lesion that TU identifies is there, even if TR says nothing of it.
+    recorded = {(row.patient, reader, row.visit, row.lesion) for row in rows for reader in (row.reader, "")}
+    rows += [row for row in identified if row.key not in recorded]
+    dates = {(row.patient, row.visit): row.date for row in rows if row.date}
+    for row in rows:
+        row.date = row.date or dates.get((row.patient, row.visit), "")
+        if row.other_axis and not (row.diameter_mm or row.state) and level_key(row.role) == "target":
+            row.diameter_mm = f"{row.other_axis} only, the wrong axis for {row.organ}"
+    rows = [row for row in rows if row.date or row.state != "not evaluated"]
+    columns = {name: [getattr(row, name) for row in rows] for name in ("patient", *_COLUMNS)}
+    return Table("SDTM", {**columns}, [row.line for row in rows], "patient", results.decimal_marks)
 
-    readers, links, tests = (
-        _readers(results, "TR"),
-        _required(results, "TRLNKID"),
-        _required(results, "TRTESTCD"),
-    )
-    visits, values = _required(results, "VISITNUM"), _result(results, "TR")
-    units, statuses = (results.text(results.find(name)) for name in ("TRSTRESU", "TRSTAT"))
-    found: dict[tuple[str, ...], tuple[int, dict[str, object]]] = {}
-    for row, (patient, reader, link, test) in enumerate(zip(results.ids, readers, links, tests, strict=True)):
-        role, site = lesions.get((patient, reader, link)) or lesions.get((patient, "", link), ("", ""))
-        is_size = test in (_SHORT_AXIS_TESTS if organ_key(site) == LYMPH_NODE else _LONG_AXIS_TESTS)
+
+def _measured(results: Table, identified: list[_Row]) -> list[_Row]:
+    lesions = {(row.patient, reader, row.lesion): row for row in identified for reader in ("", row.reader)}
+    column = _result_column(results, "TR")
+    units = results.text(results.find("TRSTRESU" if column.upper() == "TRSTRESC" else "TRORRESU"))
+    tests, statuses = _required(results, "TRTESTCD"), results.text(results.find("TRSTAT"))
+    found: dict[tuple[str, ...], _Row] = {}
+    for row, test, value, unit, status in zip(
+        _rows(results, "TR"), tests, results.text(column), units, statuses, strict=True
+    ):
         # Sums and other derived results name no lesion.
-        if not link or link == "NA" or not (is_size or test == "TUMSTATE"):
+        if not level_key(row.lesion) or test not in ("TUMSTATE", *_SHORT_AXIS_TESTS, *_LONG_AXIS_TESTS):
             continue
-        described = {"reader": reader, "visit": visits[row], "lesion": link, "role": role, "organ": site}
-        key: tuple[str, ...] = (patient, reader, visits[row], link)
-        column = "diameter_mm" if is_size else "state"
-        value: object = "not evaluated" if statuses[row].upper() == "NOT DONE" else values[row]
-        if is_size and units[row].lower() in _MM_PER_UNIT and values[row].replace(".", "", 1).isdigit():
-            value = float(values[row]) * _MM_PER_UNIT[units[row].lower()]
+        if known := lesions.get((row.patient, row.reader, row.lesion)) or lesions.get(
+            (row.patient, "", row.lesion)
+        ):
+            row.role, row.organ = known.role, known.organ
+        kept = found.setdefault(row.key, row)
+        if test == "TUMSTATE":
+            field, result = "state", "not evaluated" if level_key(status) == "not done" else value
+        elif test not in (_SHORT_AXIS_TESTS if organ_key(row.organ) == LYMPH_NODE else _LONG_AXIS_TESTS):
+            kept.other_axis = test
+            continue
+        else:
+            field, result = (
+                ("state", "not evaluated")
+                if level_key(status) == "not done"
+                else ("diameter_mm", _in_mm(value, unit))
+            )
         # A second, different result stays a row of its own, to be reported as a repeat.
-        if key in found and found[key][1].get(column, value) != value:
-            key = (*key, str(row))
-        found.setdefault(key, (row, dict(described)))[1][column] = value
-    kept = results.take(row for row, _ in found.values())
-    names = ("reader", "visit", "lesion", "role", "organ", "diameter_mm", "state")
-    columns = {name: [cells.get(name, "") for _, cells in found.values()] for name in names}
-    return replace(kept, columns={kept.id_column: kept.ids, "date": _required(kept, "TRDTC"), **columns})
+        if getattr(kept, field) not in ("", result):
+            kept = found[*row.key, row.line] = row
+        setattr(kept, field, result)
+    return list(found.values())
+
+
+def _in_mm(value: str, unit: str) -> str:
+    number = parse_number(value, ".")
+    if number is None or not level_key(value) or level_key(unit) in ("", "mm"):
+        return value
+    return f"{10 * number:.4f}" if level_key(unit) == "cm" else f"{value} {unit}"
+
+
+def _rows(table: Table, domain: str) -> Iterator[_Row]:
+    named, kinds, dates = (table.text(table.find(f"{domain}{name}")) for name in ("EVALID", "EVAL", "DTC"))
+    links, visits = _required(table, f"{domain}LNKID"), _required(table, "VISITNUM")
+    for row, patient in enumerate(table.ids):
+        reader = named[row] if level_key(named[row]) else kinds[row]
+        date = dates[row] if level_key(dates[row]) else ""
+        yield _Row(patient, reader, visits[row], links[row], date, f"{table.lines[row]} of {table.name}")
 
 
 def _required(table: Table, name: str) -> list[str]:
     return table.text(table.require(name, "an SDTM variable"))
 
 
-def _result(table: Table, domain: str) -> list[str]:
-    return table.text(table.find(f"{domain}STRESC") or table.require(f"{domain}ORRES", "an SDTM variable"))
-
-
-def _readers(table: Table, domain: str) -> list[str]:
-    named, kinds = (table.text(table.find(f"{domain}{name}")) for name in ("EVALID", "EVAL"))
-    return [kind if name in ("", "NA") else name for name, kind in zip(named, kinds, strict=True)]
+def _result_column(table: Table, domain: str) -> str:
+    return table.find(f"{domain}STRESC") or table.require(f"{domain}ORRES", "an SDTM variable")

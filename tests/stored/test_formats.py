@@ -1,0 +1,30 @@
+"""Files from synthetic studies that every later release must open. Never regenerate them."""
+
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import deltarad
+from deltarad.criteria.course import ResponseResults
+from deltarad.evaluation.results import Results
+from deltarad.settings.loading import load_settings
+
+FORMAT_1 = Path(__file__).parent / "format-1"
+
+
+def test_a_stored_model_gives_the_probabilities_that_it_gave():
+    scores = deltarad.load_model(FORMAT_1 / "model.json").predict(
+        FORMAT_1 / "lesions.csv", FORMAT_1 / "patients.csv"
+    )
+    np.testing.assert_allclose(
+        scores.probability, pd.read_csv(FORMAT_1 / "patients.csv").probability, atol=1e-9
+    )
+
+
+def test_stored_settings_and_results_open():
+    assert load_settings(FORMAT_1 / "study.toml").clinical.centre == "hospital"
+    results = Results.model_validate_json(gzip.decompress((FORMAT_1 / "results.json.gz").read_bytes()))
+    assert results.models[results.headline].patients == 30
+    assert len(ResponseResults.model_validate_json((FORMAT_1 / "responses.json").read_bytes()).courses) == 4
