@@ -59,6 +59,7 @@ def main(folder: Path) -> None:
     report(
         "`run --preset paper` on the demo's study", "run", "deltarad-demo", "-o", "paper", "--preset", "paper"
     )
+    report("`response` on the demo's study", "response", "deltarad-demo", "-o", "response")
     for patients in (200, 2000):
         write_wide_table(folder / "wide.csv", patients, 1000)
         report(

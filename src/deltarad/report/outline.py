@@ -46,7 +46,6 @@ def outline(results: Results, predictions: pd.DataFrame) -> list[Section]:
     sections = [
         Section("Answer", [forest]),
         patient_section(results, words),
-        *([response_section(results.response)] if results.response and results.response.courses else []),
         Section(
             "Nomogram",
             [
@@ -62,6 +61,7 @@ def outline(results: Results, predictions: pd.DataFrame) -> list[Section]:
             [subgroup_table(n, found, results, words) for n, found in enumerate(results.subgroups, 1)],
         ),
         Section("Biomarker", _biomarker(results, words)),
+        *([response_section(results.response)] if results.response and results.response.courses else []),
         Section("Methods", [Paragraph(text) for text in methods_paragraphs(results, words)]),
     ]
     for name in (name for name in peers if name != headline):

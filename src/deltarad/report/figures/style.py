@@ -55,6 +55,7 @@ def save_figure(draw: Callable[[], Figure], stem: Path, scratch: Path) -> None:
     with style.context(["default", _PARAMETERS, fonts]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = draw()
+        figure.set_dpi(DOTS_PER_INCH)
         # Laid out once for both files, and cropped to whatever was drawn so that no label is cut off.
         if layout := figure.get_layout_engine():
             layout.execute(figure)
