@@ -133,7 +133,9 @@ def _outlines(
         included = rows_of_reader(included, study.settings.response.reader)
     listed = read_scan_list(included, study.path, study.settings.visits, problems)
     outlined: dict[str, list[Outlined]] = {}
-    for scan, outline in inspect_scans(listed.scans, study.settings.extraction, executor, problems):
+    for scan, outline in inspect_scans(
+        listed.scans, study.settings.extraction, executor, problems, doing="Measuring the masks of"
+    ):
         with problems.gathering():
             for row, at in lesions_found(scan, outline):
                 outlined.setdefault(row.patient, []).append(

@@ -91,7 +91,9 @@ def _check_scans(
         check_scans_differ(listed.scans, [str(scan.image.resolve()) for scan in listed.scans])
     rows = list(listed.statements)
     unread = set(listed.scans)
-    for scan, outline in inspect_scans(listed.scans, settings.extraction, executor, problems):
+    for scan, outline in inspect_scans(
+        listed.scans, settings.extraction, executor, problems, doing="Checking"
+    ):
         with problems.gathering():
             for row, at in lesions_found(scan, outline):
                 rows.append(row)

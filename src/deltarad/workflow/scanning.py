@@ -19,10 +19,10 @@ LEAST_BATCHES = 100
 
 
 def inspect_scans(
-    scans: Sequence[Scan], settings: ExtractionSettings, executor: Executor, problems: Problems
+    scans: Sequence[Scan], settings: ExtractionSettings, executor: Executor, problems: Problems, *, doing: str
 ) -> list[tuple[Scan, ScanOutline]]:
     warm_up(settings)
-    return _each_scan(inspect_scan, scans, settings, executor, problems, doing=f"Checking {len(scans)} scans")
+    return _each_scan(inspect_scan, scans, settings, executor, problems, doing=f"{doing} {len(scans)} scans")
 
 
 def extract_scans(
