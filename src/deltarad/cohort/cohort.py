@@ -10,11 +10,11 @@ from deltarad.arrays import Bools
 from deltarad.cohort.factors import is_known
 from deltarad.cohort.lesion_rows import LesionRow, State
 from deltarad.cohort.lesion_table import LesionTable
-from deltarad.cohort.patients import Patients
+from deltarad.cohort.patients import Patients, check_one_row_each
 from deltarad.cohort.table import Table
 from deltarad.cohort.tracking import Track, new_lesions
 from deltarad.criteria.course import ResponseResults
-from deltarad.errors import InputError, listing
+from deltarad.errors import InputError, Problems, listing
 from deltarad.settings.study import Settings
 
 Source = Literal["scans", "features", "table"]
@@ -36,7 +36,14 @@ class Cohort:
     response: ResponseResults | None = None
 
 
-def check_same_patients(patients: Table, lesions: Table, excluded: Collection[str]) -> None:
+def check_ids(patients: Table, lesions: Table, excluded: Collection[str], problems: Problems) -> None:
+    with problems.gathering():
+        check_one_row_each(patients)
+    with problems.gathering():
+        _check_same_patients(patients, lesions, excluded)
+
+
+def _check_same_patients(patients: Table, lesions: Table, excluded: Collection[str]) -> None:
     listed, accounted_for = set(patients.ids), {*lesions.ids, *excluded}
     unknown = {patient: row for row, patient in enumerate(lesions.ids) if patient not in listed}
     lacking = [row for row, patient in enumerate(patients.ids) if patient not in accounted_for]

@@ -1,11 +1,11 @@
 """A cohort from tables alone: a study of features, or one wide table."""
 
-from deltarad.cohort.cohort import Cohort, check_enough, check_same_patients, lesion_notes
+from deltarad.cohort.cohort import Cohort, check_enough, check_ids, lesion_notes
 from deltarad.cohort.giveaways import check_giveaways, check_rows_are_patients
 from deltarad.cohort.imported import imported_lesions, read_measurements, whole_patient_rows
 from deltarad.cohort.lesion_rows import LesionRow, structural_columns
 from deltarad.cohort.lesion_table import Measurements, build_lesion_table
-from deltarad.cohort.patients import check_one_row_each, clinical_names, read_patients, stated_exclusions
+from deltarad.cohort.patients import clinical_names, read_patients, stated_exclusions
 from deltarad.cohort.table import Table
 from deltarad.cohort.tracking import NOTHING_ASSESSED, AssessedStates, track_lesions
 from deltarad.cohort.visits import Visit, check_visits, unused_timepoint_notes
@@ -25,12 +25,9 @@ def feature_cohort(
     notes: list[str] = []
     table = feature_table or patient_table
     excluded = stated_exclusions(patient_table, settings)
+    check_ids(patient_table, table, excluded, problems)
     with problems.gathering():
-        check_one_row_each(patient_table)
-    with problems.gathering():
-        check_same_patients(patient_table, table, excluded)
-    with problems.gathering():
-        table = table.take(row for row, patient in enumerate(table.ids) if patient not in excluded)
+        table = table.without(excluded)
         rows, measured = _read_features(table, settings, notes, is_wide=feature_table is None)
         excluded |= dict.fromkeys(_without_values(rows, measured), "no feature values at baseline")
         # In a wide table, the only fault that tracking could find is a repeated id, named above.

@@ -1,7 +1,7 @@
 """A user's table: named columns whose rows remember where they came from."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from unicodedata import normalize
@@ -101,3 +101,6 @@ class Table:
             name: [cells[row] for row in kept] for name, cells in self.columns.items()
         }
         return replace(self, columns=columns, lines=[self.lines[row] for row in kept])
+
+    def without(self, patients: Container[str]) -> "Table":
+        return self.take(row for row, patient in enumerate(self.ids) if patient not in patients)

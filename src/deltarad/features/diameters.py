@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from deltarad.arrays import Floats
 from deltarad.imaging.chords import longest_chord
-from deltarad.imaging.geometry import Floats
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.regions import Field, Indices, padded
 

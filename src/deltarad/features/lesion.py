@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from deltarad.arrays import Floats
 from deltarad.errors import InputError
 from deltarad.features.catalogue import catalogue
 from deltarad.features.diameters import measure_diameters
@@ -13,7 +14,7 @@ from deltarad.features.selection import Lesion
 from deltarad.features.sets.ibsi import ibsi_features
 from deltarad.features.sets.paper import paper_features
 from deltarad.imaging.crops import Crop
-from deltarad.imaging.geometry import Box, Floats
+from deltarad.imaging.geometry import Box
 from deltarad.imaging.moments import centre_of_mass
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.resampling import MARGIN_VOXELS, resample

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from deltarad.arrays import Floats
 from deltarad.errors import InputError
-from deltarad.imaging.geometry import Box, Floats, Mask
+from deltarad.imaging.geometry import Box, Mask
 from deltarad.imaging.regions import Field, Levels, padded
 from deltarad.imaging.resampling import Sampled
 from deltarad.settings.extraction import MAX_GREY_LEVELS, ExtractionSettings, width_hu

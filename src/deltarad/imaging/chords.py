@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from deltarad.arrays import Floats
 from deltarad.compiled import kernel
-from deltarad.imaging.geometry import Floats
 
 
 def longest_chord(points: Floats, *, level: Floats | None = None, within: float = 0.0) -> Floats:

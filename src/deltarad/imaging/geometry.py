@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from deltarad.arrays import Floats
 from deltarad.errors import InputError
 from deltarad.imaging import limits
 
-Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 MAX_SHEAR_COSINE = 2e-3  # about 0.1 degree: a header written with few decimals, not a tilted gantry

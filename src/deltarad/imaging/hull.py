@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import ConvexHull
 
+from deltarad.arrays import Floats
 from deltarad.compiled import kernel
 from deltarad.imaging.chords import longest_chord
-from deltarad.imaging.geometry import Floats, Mask
+from deltarad.imaging.geometry import Mask
 
 _REACH = 3
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from deltarad.arrays import Floats
 from deltarad.compiled import kernel
-from deltarad.imaging.geometry import Floats
 
 CUBIC_MARGIN = 16  # a voxel's pull on the spline falls by 3.7 a step, so here it is under 1e-9
 

@@ -11,7 +11,8 @@ from itertools import product
 
 import numpy as np
 
-from deltarad.imaging.geometry import Floats, Mask
+from deltarad.arrays import Floats
+from deltarad.imaging.geometry import Mask
 from deltarad.imaging.regions import padded
 
 Point = tuple[float, ...]

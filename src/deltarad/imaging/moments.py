@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarad.imaging.geometry import Floats, Mask
+from deltarad.arrays import Floats
+from deltarad.imaging.geometry import Mask
 
 
 def centre_of_mass(weights: NDArray[Any]) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarad.imaging.geometry import Floats
+from deltarad.arrays import Floats
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.regions import Field, Indices, padded
 

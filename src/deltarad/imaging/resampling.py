@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from deltarad.arrays import Floats
 from deltarad.errors import InputError
 from deltarad.imaging.crops import Crop, Voxels
-from deltarad.imaging.geometry import Floats, Mask, times
+from deltarad.imaging.geometry import Mask, times
 from deltarad.imaging.interpolation import CUBIC_MARGIN, cubic, linear
 from deltarad.imaging.limits import MAX_RESAMPLED_VOXELS
 from deltarad.imaging.outline import Outline

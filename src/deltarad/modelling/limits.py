@@ -34,7 +34,7 @@ def learn_limits(values: Floats, *, clip: bool, unclipped: tuple[int, ...] = ())
 
 
 def column_quantiles(values: Floats, shares: Floats) -> Floats:
-    """`np.nanquantile` along the rows, which is a hundred times slower on wide tables."""
+    """`np.nanquantile` along the rows, which is far slower on wide tables."""
     ordered = values.T.copy()
     finite = np.isfinite(ordered)
     np.copyto(ordered, np.inf, where=~finite)

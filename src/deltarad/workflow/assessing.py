@@ -43,9 +43,7 @@ def assess_study(
     entries: dict[str, list[Entry]] = {}
     if table:
         table = rows_of_reader(table, settings.response.reader)
-        for entry in read_entries(
-            table.take(row for row, id_ in enumerate(table.ids) if id_ not in excluded), remarks
-        ):
+        for entry in read_entries(table.without(excluded), remarks):
             entries.setdefault(entry.patient, []).append(entry)
     kinds = {when.is_calendar for visits in dates.values() for when in visits.values()}
     if len(kinds | {rows[0].when.is_calendar for rows in entries.values()}) > 1:
@@ -128,7 +126,7 @@ def _outlines(
     study: StudyFolder, table: Table, excluded: Mapping[str, str], executor: Executor, remarks: Remarks
 ) -> dict[str, list[Outlined]]:
     problems = Problems()
-    included = table.take(row for row, patient in enumerate(table.ids) if patient not in excluded)
+    included = table.without(excluded)
     if study.settings.response.reader and any(included.text(included.find("reader"))):
         included = rows_of_reader(included, study.settings.response.reader)
     listed = read_scan_list(included, study.path, study.settings.visits, problems)

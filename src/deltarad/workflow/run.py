@@ -153,6 +153,7 @@ def _analyse(cohort: Cohort, settings: Settings, staging: Path, output: Path, ex
         write_csv(deltas, staging / "deltas.csv")
     if results.response:
         write_response_files(results.response, staging)
-    write_report(answer(results), outline(results, predictions), settings, staging, executor)
-    log.info(("On synthetic data: " if settings.report.synthetic else "") + answer(results).sentence)
+    conclusion = answer(results)
+    write_report(conclusion, outline(results, predictions), settings, staging, executor)
+    log.info(("On synthetic data: " if settings.report.synthetic else "") + conclusion.sentence)
     return Finished(output / "report.html", results, models[results.headline], predictions)

@@ -5,10 +5,10 @@ from concurrent.futures import Executor
 
 import pandas as pd
 
-from deltarad.cohort.cohort import Cohort, check_enough, check_same_patients, lesion_notes
+from deltarad.cohort.cohort import Cohort, check_enough, check_ids, lesion_notes
 from deltarad.cohort.lesion_rows import LesionRow, State
 from deltarad.cohort.lesion_table import Measurements, build_lesion_table
-from deltarad.cohort.patients import check_one_row_each, read_patients, stated_exclusions
+from deltarad.cohort.patients import read_patients, stated_exclusions
 from deltarad.cohort.scans import Scan, ScanList, check_scans_differ, lesions_found, read_scan_list
 from deltarad.cohort.table import Table
 from deltarad.cohort.tracking import AssessedStates, track_lesions
@@ -31,18 +31,13 @@ def scan_cohort(
 ) -> tuple[Cohort, pd.DataFrame]:
     settings = study.settings
     excluded = stated_exclusions(patient_table, settings)
-    with problems.gathering():
-        check_one_row_each(patient_table)
-    with problems.gathering():
-        check_same_patients(patient_table, scan_table, excluded)
+    check_ids(patient_table, scan_table, excluded, problems)
     with problems.gathering():
         patients = read_patients(patient_table, settings, excluded)
         check_enough(patients, settings, patient_table.name)
     with problems.gathering():
         check_visits(scan_table, settings.visits)
-        included = scan_table.take(
-            row for row, patient in enumerate(scan_table.ids) if patient not in excluded
-        )
+        included = scan_table.without(excluded)
         listed = _at_study_visits(read_scan_list(included, study.path, settings.visits, problems))
         _check_scans(listed, settings, assessed, executor, problems)
     problems.raise_if_any()

@@ -21,15 +21,12 @@ LEAST_BATCHES = 100
 def inspect_scans(
     scans: Sequence[Scan], settings: ExtractionSettings, executor: Executor, problems: Problems, *, doing: str
 ) -> list[tuple[Scan, ScanOutline]]:
-    warm_up(settings)
     return _each_scan(inspect_scan, scans, settings, executor, problems, doing=f"{doing} {len(scans)} scans")
 
 
 def extract_scans(
     scans: Sequence[Scan], settings: ExtractionSettings, executor: Executor, problems: Problems
 ) -> list[tuple[Scan, ScanRecord]]:
-    # Here first, so that the workers load the kernels and do not each compile them.
-    warm_up(settings)
     return _each_scan(
         extract_scan,
         scans,
@@ -49,6 +46,8 @@ def _each_scan(
     *,
     doing: str,
 ) -> list[tuple[Scan, Found]]:
+    # Here first, so that the workers load the kernels and do not each compile them.
+    warm_up(settings)
     requests = [scan.request for scan in scans]
     answers = executor.map(
         partial(_attempt, read, settings), requests, chunksize=max(1, len(scans) // LEAST_BATCHES)

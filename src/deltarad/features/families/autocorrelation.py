@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from deltarad.arrays import Floats
 from deltarad.compiled import kernel
 from deltarad.features.region import Region
-from deltarad.imaging.geometry import Floats, Mask
+from deltarad.imaging.geometry import Mask
 
 _CHUNK_VOXELS = 2**14  # of the spectrum at a time, which stays in the cache and bounds the memory
 

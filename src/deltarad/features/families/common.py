@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from deltarad.imaging.geometry import Floats
+from deltarad.arrays import Floats
 
 
 def ratio(numerator: float, denominator: float) -> float:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from deltarad.arrays import Floats
 from deltarad.features.families.common import entropy_bits
 from deltarad.features.matrices.pairs import Cooccurrence
-from deltarad.imaging.geometry import Floats
 
 
 def cooccurrence(matrices: Cooccurrence) -> dict[str, Floats]:

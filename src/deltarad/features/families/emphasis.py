@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from deltarad.arrays import Floats
 from deltarad.features.families.common import entropy_bits
 from deltarad.features.matrices.sizes import SizeMatrices
-from deltarad.imaging.geometry import Floats
 
 
 def emphasis(matrices: SizeMatrices) -> dict[str, Floats]:

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from deltarad.arrays import Floats
 from deltarad.features.families.statistics import Distribution
 from deltarad.features.region import bin_numbers
-from deltarad.imaging.geometry import Floats
 from deltarad.settings.extraction import ExtractionSettings, width_hu
 
 _Z_SCORE_BINS = 1000

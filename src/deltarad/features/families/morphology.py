@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from deltarad.arrays import Floats
 from deltarad.features.families.common import ratio
 from deltarad.features.region import Region
-from deltarad.imaging.geometry import Floats, Mask
+from deltarad.imaging.geometry import Mask
 from deltarad.imaging.hull import measure_hull
 from deltarad.imaging.mesh import volume_and_area
 from deltarad.imaging.moments import centre_of_mass, covariance

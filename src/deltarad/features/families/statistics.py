@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from deltarad.arrays import Floats
 from deltarad.features.families.common import ratio
-from deltarad.imaging.geometry import Floats
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from deltarad.arrays import Floats
 from deltarad.compiled import kernel
 from deltarad.features.matrices.sizes import SizeMatrices
-from deltarad.imaging.geometry import Floats
 from deltarad.imaging.regions import DIRECTIONS_3D, Field, Indices, Levels
 
 _MOST_DEPENDENT = 27

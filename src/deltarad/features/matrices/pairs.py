@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from deltarad.arrays import Floats
 from deltarad.compiled import kernel
-from deltarad.imaging.geometry import Floats
 from deltarad.imaging.regions import Field, Indices, Levels
 
 Counts = NDArray[np.int32]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from deltarad.arrays import Floats
 from deltarad.features.families.autocorrelation import autocorrelation
 from deltarad.features.families.common import mean_of_defined
 from deltarad.features.families.cooccurrence import cooccurrence
@@ -19,7 +20,6 @@ from deltarad.features.matrices.pairs import count_pairs, summarise
 from deltarad.features.matrices.sizes import SizeMatrices, Zones, count_runs
 from deltarad.features.names.emphasis import DEPENDENCE, DISTANCE_ZONE, RUN_LENGTH, SIZE_ZONE, EmphasisFamily
 from deltarad.features.region import Region
-from deltarad.imaging.geometry import Floats
 from deltarad.imaging.regions import DIRECTIONS_3D
 
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from deltarad.arrays import Floats
 from deltarad.features.families.common import mean_of_defined, ratio
 from deltarad.features.families.cooccurrence import cooccurrence
 from deltarad.features.families.emphasis import emphasis
@@ -14,7 +15,6 @@ from deltarad.features.matrices.pairs import count_pairs, summarise
 from deltarad.features.matrices.sizes import Zones, count_runs
 from deltarad.features.names import paper as names
 from deltarad.features.region import Region
-from deltarad.imaging.geometry import Floats
 
 # From the patient's left towards their back: 0°, 45°, 90° and 135°, at each offset in turn.
 _DIRECTIONS = [(0, y * d, x * d) for d in names.OFFSETS for y, x in ((0, 1), (1, 1), (1, 0), (1, -1))]

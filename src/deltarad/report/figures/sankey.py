@@ -22,14 +22,14 @@ TOP_IN, FLOW_IN, GAP_IN, NODE_IN = 0.35, 2.6, 0.15, 0.09
 def draw_sankey(results: ResponseResults) -> Figure:
     courses = [course for course in results.courses if course.visits]
     shown = min(FOLLOWUPS_SHOWN, max(len(course.visits) for course in courses))
+    names = {
+        response: response_name(response, targets_only=results.targets_only) for response in ImmuneResponse
+    }
     paths = [
-        [*(_status(course, index, results) for index in range(shown)), label_of(course).capitalize()]
+        [*(_status(course, index, names) for index in range(shown)), label_of(course).capitalize()]
         for course in courses
     ]
-    colours = {
-        response_name(response, targets_only=results.targets_only): colour
-        for response, colour in RESPONSE_COLOURS.items()
-    }
+    colours = {names[response]: colour for response, colour in RESPONSE_COLOURS.items()}
     colours |= {NO_SCAN: "#e8e8e8"} | {label.capitalize(): colour for label, colour in LABEL_COLOURS.items()}
     rank, scale = list(colours).index, FLOW_IN / len(paths)
     counts = [Counter(column) for column in zip(*paths, strict=True)]
@@ -66,12 +66,12 @@ def draw_sankey(results: ResponseResults) -> Figure:
     return figure
 
 
-def _status(course: Course, index: int, results: ResponseResults) -> str:
+def _status(course: Course, index: int, names: dict[ImmuneResponse, str]) -> str:
     """Confirmed progression is final, so it needs no further scan."""
     visit = course.visits[min(index, len(course.visits) - 1)]
     if index >= len(course.visits) and visit.irecist is not ImmuneResponse.CONFIRMED:
         return NO_SCAN
-    return response_name(visit.irecist, targets_only=results.targets_only)
+    return names[visit.irecist]
 
 
 def _ribbon(
