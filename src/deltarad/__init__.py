@@ -8,7 +8,9 @@ from deltarad.errors import InputError
 if TYPE_CHECKING:
     from deltarad.modelling.model import Model, load_model
     from deltarad.modelling.signature import RadiomicsSignature
+    from deltarad.workflow.check import check
     from deltarad.workflow.demo.writing import demo
+    from deltarad.workflow.drafting.init import init
     from deltarad.workflow.extract import extract
     from deltarad.workflow.response import response
     from deltarad.workflow.run import fit, run
@@ -17,9 +19,11 @@ __all__ = [
     "InputError",
     "Model",
     "RadiomicsSignature",
+    "check",
     "demo",
     "extract",
     "fit",
+    "init",
     "load_model",
     "response",
     "run",
@@ -30,6 +34,8 @@ _HOMES = {
     "Model": "modelling.model",
     "load_model": "modelling.model",
     "RadiomicsSignature": "modelling.signature",
+    "check": "workflow.check",
+    "init": "workflow.drafting.init",
     "demo": "workflow.demo.writing",
     "extract": "workflow.extract",
     "fit": "workflow.run",

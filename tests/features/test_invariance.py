@@ -9,7 +9,7 @@ import SimpleITK as sitk
 from imaging.builders import PAPER, assert_identical, lesion_of, nodule, request, volume, write
 from scipy.spatial.transform import Rotation
 
-from deltarad.features.scan import extract_scan
+from deltarad.features.scan import extract_scan, hash_scan
 from deltarad.settings.extraction import ExtractionSettings
 
 FORMATS = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
@@ -106,11 +106,13 @@ def test_an_affine_off_orthonormal_by_1e_4_is_accepted(tmp_path):
 def test_the_content_hash_follows_the_voxels_and_not_the_file(tmp_path):
     image, mask = nodule()
     files = [write(image, tmp_path / "a.nii.gz"), write(image.astype(np.float32), tmp_path / "b.nrrd")]
-    image[0, 0, 0] += 1
-    first, second, other = (
-        extract_scan(request(source, mask), ExtractionSettings()).content_hash
-        for source in (*files, volume(image))
+    files[1] = write(sitk.Flip(sitk.ReadImage(files[1]), (True, False, True)), tmp_path / "c.nrrd")
+    assert (
+        len({extract_scan(request(file, volume(mask)), ExtractionSettings()).fingerprint for file in files})
+        == 1
     )
+    image[0, 0, 0] += 1
+    first, second, other = (hash_scan(request(source, volume(mask))) for source in (*files, volume(image)))
     assert first == second != other
 
 

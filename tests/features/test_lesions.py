@@ -144,9 +144,12 @@ def test_a_record_is_small_and_its_thumbnail_shows_the_widest_slice():
         ball((30, 150, 160), (14, 70, 90), 60) & (np.arange(30) == 14)[:, None, None]
     )
     image = np.where(mask, np.arange(30)[:, None, None], -900)
-    stored = pickle.dumps(extract_scan(request(image, mask, spacing_mm=(0.5, 0.6, 1)), STANDARD))
-    thumbnail = pickle.loads(stored).lesions[0].thumbnail
-    assert len(stored) < 20_000
+    stored = pickle.dumps(
+        extract_scan(request(image, mask, spacing_mm=(0.5, 0.6, 1)), STANDARD, pictures=True)
+    )
+    thumbnail, coronal, _ = pickle.loads(stored).lesions[0].thumbnails
+    assert coronal.hu[coronal.inside][0] == 23  # the head is at the top
+    assert len(stored) < 3 * 20_000
     assert np.array_equal(thumbnail.hu, np.where(thumbnail.inside, 14, -900))
     assert thumbnail.inside.sum() * np.prod(thumbnail.pixel_mm) == pytest.approx(
         mask[14].sum() * 0.3, rel=0.03

@@ -4,10 +4,11 @@ import csv
 
 import numpy as np
 import pytest
-from imaging.builders import PAPER, STANDARD, features_of, lesion_of, request
+from imaging.builders import PAPER, STANDARD, assert_identical, features_of, lesion_of, request
 
 from deltarad.errors import InputError
 from deltarad.features.catalogue import catalogue
+from deltarad.features.record import MaskRequest, ScanRequest
 from deltarad.features.scan import extract_scan, inspect_scan
 from deltarad.settings.extraction import ExtractionSettings
 
@@ -55,19 +56,55 @@ def assert_measures(lesion, voxels, volume_mm3, mean_hu):
     assert lesion.mean_hu == pytest.approx(float(mean_hu), abs=0.00051)
 
 
-def test_expected_sizes_and_means(reference_data):
-    masks = ("lung1_label.nrrd", "lung2_label.nrrd", "Segmentation.seg.nrrd")
-    expected = [row for row in rows(reference_data / "images" / "expected.csv") if row["mask"] in masks]
-    assert len(expected) == 9
-    for row in expected:
-        folder, label = reference_data / "images" / row["case"], row["roi"].rstrip(")")[-1]
+def test_every_expected_size_and_mean(reference_data):
+    cases = {}
+    for row in rows(reference_data / "images" / "expected.csv"):
+        cases.setdefault((row["case"], row["image"], row["mask"]), []).append(row)
+    assert sum(map(len, cases.values())) == 43
+    for (case, image, mask), expected in cases.items():
+        folder = reference_data / "images" / case
+        masks = tuple(MaskRequest(folder / mask, row["roi"].split(" (layer")[0]) for row in expected)
         settings = ExtractionSettings(spacing_mm="native")
-        record = extract_scan(request(folder / row["image"], folder / row["mask"], label=label), settings)
-        assert_measures(record.lesions[0], row["voxels"], row["volume_mm3"], row["mean_hu"])
-        assert "x".join(map(str, record.acquisition.size)) == row["size_xyz"]
-        assert " x ".join(f"{mm:.4g}" for mm in record.acquisition.spacing_mm) == " x ".join(
-            f"{float(mm):.4g}" for mm in row["spacing_mm"].split("x")
-        )
+        record = extract_scan(ScanRequest(folder / image, masks), settings, features=False)
+        for lesion, row in zip(record.lesions, expected, strict=True):
+            assert_measures(lesion, row["voxels"], row["volume_mm3"], row["mean_hu"])
+            assert "x".join(map(str, record.acquisition.size)) == row["size_xyz"]
+            assert " x ".join(f"{mm:.4g}" for mm in record.acquisition.spacing_mm) == " x ".join(
+                f"{float(mm):.4g}" for mm in row["spacing_mm"].split("x")
+            )
+
+
+@pytest.mark.parametrize(
+    ("folder", "first", "second"),
+    [
+        ("ibsi1/ct_phantom", ("dicom", "rtstruct.dcm"), ("image.nii.gz", "mask.nii.gz")),
+        ("ibsi1/ct_phantom", ("image.nii.gz", "rtstruct.dcm"), ("dicom", "mask.nii.gz")),
+        (
+            "images",
+            ("odd_dicom/pat_2_jpeg_lossless", "cancerdata_lung/pat_2"),
+            ("cancerdata_lung/pat_2",) * 2,
+        ),
+        (
+            "images",
+            ("odd_dicom/pat_2_jpeg2000_lossless", "cancerdata_lung/pat_2"),
+            ("cancerdata_lung/pat_2",) * 2,
+        ),
+        ("images/dcmqi_seg", ("ct-3slice", "liver.dcm"), ("ct-3slice", "liver_seg.nrrd")),
+        ("images/dcmqi_seg/23x38x3", ("multiframe/mf.dcm", "seg/label.seg"), ("image", "nrrd/label.nrrd")),
+    ],
+)
+def test_one_scan_in_two_formats_gives_identical_features(reference_data, folder, first, second):
+    assert_identical(
+        *(lesion_of(*(reference_data / folder / name for name in pair)) for pair in (first, second))
+    )
+
+
+def test_itk_snap_labels_take_their_names_from_the_label_file(reference_data):
+    folder = reference_data / "images" / "itksnap_labels"
+    found = request(folder / "MRIcrop-orig.gipl.gz", folder / "MRIcrop-seg.gipl.gz")
+    lesions = extract_scan(found, ExtractionSettings(check_hu=False), features=False).lesions
+    assert [lesion.voxels for lesion in lesions] == [18138, 2633, 4775, 2250, 2548, 1047, 7661, 16841]
+    assert (lesions[0].name, lesions[7].name) == ("vent-lat", "corpus-callosum")
 
 
 @pytest.mark.parametrize("case", ["lung1", "lung2"])
@@ -112,7 +149,20 @@ def test_all_903_nodules_extract(reference_data, settings):
             "PartSolidLesionCroppedManualInitialization1.mha",
             "probability map",
         ),
-        ("slicer_seg_nrrd", "CTChest4.nrrd", "SegmentationOverlapping.seg.nrrd", "2 volumes, layers"),
+        ("slicer_seg_nrrd", "SegmentationOverlapping.seg.nrrd", "Segmentation.seg.nrrd", "2 volumes, layers"),
+        ("odd_dicom", "gantry_tilt.zip", "../dcmqi_seg/liver.dcm", "sheared by 14.0°, as with a gantry tilt"),
+        (
+            "odd_dicom",
+            "uneven_spacing.zip",
+            "../dcmqi_seg/liver.dcm",
+            "uneven slice spacing: 10 mm .* is 5 mm",
+        ),
+        ("odd_dicom", "repeated_position.zip", "../dcmqi_seg/liver.dcm", "4 slices that repeat a position"),
+        ("odd_dicom", "enhanced_multiframe.zip", "../dcmqi_seg/liver.dcm", "not a CT scan in HU.*ml/100ml/s"),
+        ("cancerdata_lung", "pat_2", "pat_3/DCM_RS_00046.dcm", "misses its scan|between its scan's slices"),
+        ("cancerdata_lung", "pat_2/DCM_RS_00041.dcm", "pat_2/DCM_IMG_00001.dcm", "swapped"),
+        ("lung1_003_three_lesions", "dicom.zip", "dicom.zip", "more than lesions: Patient, GTV-1, PTV-1"),
+        ("rider_seg_rtstruct", "dicom.zip", "dicom.zip", "several files of outlines"),
         ("pyradiomics_lung", "lung1_image.nrrd", "lung2_label.nrrd", "misses its scan|another lattice"),
         ("pyradiomics_lung", "lung1_label.nrrd", "lung1_image.nrrd", "swapped"),
     ],

@@ -13,7 +13,7 @@ from imaging.builders import assert_identical, ball, lesion_of, nodule, volume, 
 from scipy.spatial.transform import Rotation
 
 from deltarad.errors import InputError
-from deltarad.imaging.readers.sources import open_image
+from deltarad.imaging.opening import open_image
 
 IMAGE, MASK = nodule()
 AFFINE = np.diag([-0.7, -0.8, 2.5, 1])
@@ -22,7 +22,7 @@ META = "NDims = 3\nDimSize = {size}\nElementType = MET_SHORT\n{fields}\nElementD
 
 
 def voxels(path):
-    return np.concatenate(list(open_image(path, None).slabs()))
+    return np.concatenate([slab for _, slab in open_image(path, None).all_slabs()])
 
 
 @pytest.mark.parametrize("compress", [False, True])

@@ -12,7 +12,8 @@ from studies import cohort_of
 
 import deltarad
 from deltarad import InputError
-from deltarad.workflow import scan_study
+from deltarad.features import lesion
+from deltarad.workflow import scanning
 
 PATIENTS = [f"{number:03}" for number in range(26)]
 SETTINGS = '[outcome]\ncolumn = "outcome"\n[clinical]\nfactors = ["age"]\n[validation]\nrepeats = 1\n'
@@ -139,12 +140,15 @@ def test_extracted_features_serve_as_a_study_of_features(finished, study):
 
 
 def test_bad_input_is_all_reported_before_any_feature_is_computed(study, monkeypatch):
-    monkeypatch.setattr(scan_study, "extract_scans", lambda *_: pytest.fail("the long work was started"))
+    monkeypatch.setattr(scanning, "warm_up", lambda _: None)
+    monkeypatch.setattr(lesion, "_features", lambda *_: pytest.fail("the long work was started"))
     (study / "001T0image.nii.gz").unlink()
     write_image(study / "002T0mask.nii.gz", balls(9, 6), origin=(900, 0, 0))
     write_image(study / "003T1mask.nii.gz", balls(9))
     write_image(study / "004T0mask.nii.gz", np.minimum(balls(9, 8), 1))
     write_image(study / "005T0mask.nii.gz", balls(0))
+    cut_short = study / "010T1image.nii.gz"
+    cut_short.write_bytes(cut_short.read_bytes()[:-500])
     edit(study / "scans.csv", "006T1image", "007T1image")
     edit(study / "scans.csv", "008T1mask.nii.gz", "")
     edit(study / "patients.csv", "009,", "9,")
@@ -160,6 +164,7 @@ def test_bad_input_is_all_reported_before_any_feature_is_computed(study, monkeyp
         ("patient 007", "is the same scan as on scans.csv, row 15 (patient 006)"),
         ("patient 008", "no mask"),
         ("patient 009", "not in patients.csv. Is it '9'?"),
+        ("patient 010", "is truncated"),
         ("patients.csv", "exactly two values, but has '0' (26)"),
     ]:
         assert any(place in problem and fault in problem for problem in refusal.value.problems), (

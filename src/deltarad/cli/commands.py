@@ -16,6 +16,9 @@ app = Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+StudyArgument = Annotated[
+    Path, Argument(metavar="STUDY", help="A folder with patients.csv and scans.csv or features.csv.")
+]
 OutputFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder for the results.")]
 Preset = Annotated[str | None, Option(metavar="NAME", help="standard (the default) or paper.")]
 SettingsFile = Annotated[
@@ -54,10 +57,38 @@ def demo(
 
 
 @app.command()
+def init(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="A DICOM export, or a tree of image files.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="DIR", help="Draft the study here, not in FOLDER.")
+    ] = None,
+    dicom_ids: Annotated[
+        bool, Option("--dicom-ids", help="Name patients by their DICOM ids, if those are pseudonyms.")
+    ] = False,
+) -> None:
+    """Find scans and masks, and draft a study's files."""
+    for path in deltarad.init(folder, output, dicom_ids=dicom_ids).written:
+        print(path.resolve())
+
+
+@app.command()
+def check(
+    study: StudyArgument,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="DIR", help="Write a page of the outlines here.")
+    ] = None,
+    preset: Preset = None,
+    settings: SettingsFile = None,
+    jobs: Jobs = None,
+) -> None:
+    """List every problem in a study."""
+    checked = deltarad.check(study, output, preset=preset, settings=settings, jobs=jobs)
+    print(f"No problems. {len(checked.patients)} patients are ready, and {len(checked.excluded)} excluded.")
+
+
+@app.command()
 def run(
-    study: Annotated[
-        Path, Argument(metavar="STUDY", help="A folder with patients.csv and scans.csv or features.csv.")
-    ],
+    study: StudyArgument,
     output: OutputFolder,
     preset: Preset = None,
     settings: SettingsFile = None,
@@ -85,7 +116,9 @@ def extract(
     image: Annotated[Path, Argument(metavar="IMAGE|STUDY", help="A CT scan, or a study's folder.")],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE.csv", help="The table to write.")],
     mask: Annotated[Path | None, Argument(metavar="[MASK]", help="The scan's lesion mask.")] = None,
-    label: Annotated[list[str] | None, Option(metavar="L", help="Only this label; may be repeated.")] = None,
+    label: Annotated[
+        list[str] | None, Option(metavar="L", help="Only this name, number or pattern; may be repeated.")
+    ] = None,
     preset: Preset = None,
     settings: SettingsFile = None,
     jobs: Jobs = None,

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from deltarad.arrays import Bools
+from deltarad.cohort.acquisition import AcquisitionItem
 from deltarad.cohort.factors import is_known
 from deltarad.cohort.lesion_rows import LesionRow, State
 from deltarad.cohort.lesion_table import LesionTable
@@ -34,6 +35,7 @@ class Cohort:
     notes: list[str]
     """What a reader should know of how the data was taken."""
     response: ResponseResults | None = None
+    acquisition: Sequence[AcquisitionItem] = ()
 
 
 def check_ids(patients: Table, lesions: Table, excluded: Collection[str], problems: Problems) -> None:

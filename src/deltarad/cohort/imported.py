@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from deltarad.arrays import Bools, Floats
+from deltarad.cohort.exports import recognise_export
 from deltarad.cohort.lesion_rows import LesionRow, State, read_lesion_rows
 from deltarad.cohort.lesion_table import VANISHED_SHARE, Measure, Measurements
 from deltarad.cohort.measures import DIAMETER, MEASUREMENT_LABELS, VOLUME, known_measures
@@ -16,32 +17,32 @@ from deltarad.errors import InputError, Problems, listing
 from deltarad.settings.study import Settings, VisitSettings
 
 IGNORE_REMEDY = "[columns] ignore (--ignore for fit)"
-PYRADIOMICS_BOOKKEEPING = "diagnostics_"
 
 
 def read_measurements(
     table: Table, settings: Settings, taken: Collection[str], notes: list[str]
 ) -> Measurements:
     """Every numeric column that is not `taken` for another purpose or ignored."""
-    chosen = settings.columns
+    chosen, export = settings.columns, recognise_export(table)
     problems = Problems()
     named: dict[str, str] = {}
     for name in filter(None, [chosen.diameter, chosen.volume, *chosen.sizes, *chosen.ignore]):
         with problems.gathering():
             named[name] = table.require(name, "named under [columns] or by --ignore")
     problems.raise_if_any()
-    diameter = named[chosen.diameter] if chosen.diameter else table.find(DIAMETER)
-    volume = named[chosen.volume] if chosen.volume else table.find(VOLUME)
+    ignored = {named[name] for name in chosen.ignore}
+    usual = [None if name in ignored else name for name in (export.diameter, export.volume)]
+    diameter = named[chosen.diameter] if chosen.diameter else table.find(DIAMETER) or usual[0]
+    volume = named[chosen.volume] if chosen.volume else table.find(VOLUME) or usual[1]
     comparators = list(filter(None, [diameter, volume]))
-    left_out = {*taken, *(named[name] for name in chosen.ignore)}
-    left_out |= {name for name in table.columns if name.startswith(PYRADIOMICS_BOOKKEEPING)}
+    left_out = {*taken, *ignored, *export.bookkeeping}
     names = [name for name in table.columns if name not in left_out or name in comparators]
     numbers = _numeric_columns(table, names, notes)
     if texts := [name for name in comparators if name not in numbers]:
         raise InputError(f"{table.name}: the size column {listing(texts)} holds text. Write plain numbers.")
 
     ours = known_measures(settings.extraction) if set(MEASUREMENT_LABELS) <= set(table.columns) else {}
-    sizes = {*comparators, *(named[name] for name in chosen.sizes)}
+    sizes = {*comparators, *export.sizes, *(named[name] for name in chosen.sizes)}
     measures = tuple(
         ours.get(name) or Measure(name, name in sizes, True if name in sizes else None, name not in left_out)
         for name in numbers

@@ -25,6 +25,8 @@ def read_outcome(table: Table, column: str, event: str | None) -> BinaryOutcome:
     levels = read_levels(table, column)
     counts = Counter(levels.tolist())
     found = listing(f"'{level}' ({count})" for level, count in counts.most_common())
+    if counts.keys() == {""}:
+        raise InputError(f"{table.name}: the outcome '{column}' is empty. Fill it in for each patient.")
     if len(counts) != 2:
         raise InputError(
             f"{table.name}: the outcome '{column}' needs exactly two values, but has {found or 'none'}. "

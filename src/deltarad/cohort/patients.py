@@ -51,6 +51,8 @@ def stated_exclusions(table: Table, settings: Settings) -> dict[str, str]:
     chosen = name != ColumnSettings().excluded
     column = table.require(name, "[columns] excluded") if chosen else table.find(name, "exclude")
     outcome = table.find(settings.outcome.column or "")
+    # A column that is yet to be filled in excludes nobody, so that the scans can already be checked.
+    outcome = outcome if any(map(level_key, table.graded_text(outcome))) else None
     reasons = {}
     for patient, reason, value in zip(table.ids, table.text(column), table.graded_text(outcome), strict=True):
         if level_key(reason) in _EXCLUDED_WITHOUT_REASON:

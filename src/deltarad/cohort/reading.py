@@ -2,6 +2,9 @@
 
 import csv
 import io
+import re
+import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, zip_longest
@@ -22,9 +25,12 @@ TableSource: TypeAlias = "str | PathLike[str] | pd.DataFrame"
 Grid = Iterable[Sequence[object]]
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".csv.gz", ".tsv.gz")
+SEPARATORS = ",;\t|"
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 USUAL_ID_NAMES = ("patient", "patient id", "id", "subject", "subject id", "case", "case id")
 HEADER_SEARCH_ROWS = 50
+MAX_ROWS, MAX_CELLS = 1_000_000, 100_000_000
+MAX_UNPACKED_WORKBOOK_BYTES = 4 * 10**9
 
 
 def find_table(folder: Path, stem: str) -> Path | None:
@@ -84,15 +90,42 @@ def _grids(path: Path) -> Iterator[Grid]:
     """Each sheet of a workbook, or a text file split by each usual separator."""
     if path.suffix.lower() not in WORKBOOK_SUFFIXES:
         text = read_text(path)
-        for separator in ",;\t|":
+        _check_size(path, rows=text.count("\n") or text.count("\r"), cells=max(map(text.count, SEPARATORS)))
+        for separator in SEPARATORS:
             yield csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
         return
     try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
+        content = read_bytes(path)
+        _check_workbook(path, content)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for sheet in workbook.sheet_names:
             yield workbook.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path.name} is not a readable workbook ({error}). Save it again.") from None
+
+
+def _check_workbook(path: Path, content: bytes) -> None:
+    """From the sizes that it declares. The library takes memory for every cell up to a sheet's last."""
+    if not zipfile.is_zipfile(io.BytesIO(content)):
+        return
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_WORKBOOK_BYTES:
+            limit = f"{MAX_UNPACKED_WORKBOOK_BYTES // 10**9} GB"
+            raise InputError(f"{path.name} unpacks to over the limit of {limit}. Save the one sheet as CSV.")
+        for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
+            with archive.open(name) as sheet:
+                last = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
+            if last:
+                columns = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(last[1])))
+                _check_size(path, rows=0, cells=int(last[2]) * columns)
+
+
+def _check_size(path: Path, *, rows: int, cells: int) -> None:
+    if rows > MAX_ROWS or cells > MAX_CELLS:
+        raise InputError(
+            f"{path.name} is over the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. Remove unused "
+            "rows and columns, and any stray cell far from the table."
+        )
 
 
 def _build(

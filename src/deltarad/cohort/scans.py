@@ -1,13 +1,15 @@
 """`scans.csv`: which images and masks to read, and which lesions they turn out to hold."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from deltarad.cohort.lesion_rows import LesionRow, State, read_lesion_rows
-from deltarad.cohort.table import Table, level_key
+from deltarad.cohort.table import Table, level_key, tidy_name
 from deltarad.cohort.visits import Visit, timepoint_key
 from deltarad.errors import InputError, Problems, listing
 from deltarad.features.record import MaskRequest, ScanOutline, ScanRecord, ScanRequest
+from deltarad.imaging.masks.segments import is_pattern
 from deltarad.settings.study import VisitSettings
 
 
@@ -27,6 +29,14 @@ class Scan:
     def place(self) -> str:
         return self.rows[0].place
 
+    @property
+    def patient(self) -> str:
+        return self.rows[0].patient
+
+    @property
+    def visit(self) -> Visit | None:
+        return self.rows[0].visit
+
 
 @dataclass(frozen=True)
 class ScanList:
@@ -38,7 +48,7 @@ class ScanList:
 def read_scan_list(table: Table, folder: Path, visits: VisitSettings, problems: Problems) -> ScanList:
     images = table.text(table.require("image", "the path of each scan"))
     masks = table.text(table.require("mask", "the path of each mask"))
-    labels = [level_key(text) for text in table.text(table.find("label"))]
+    labels = [tidy_name(text) for text in table.text(table.find("label"))]
     grouped: dict[tuple[str, int | str, Path], list[tuple[MaskRequest, LesionRow]]] = {}
     statements = []
     rows = read_lesion_rows(table, visits)
@@ -47,7 +57,7 @@ def read_scan_list(table: Table, folder: Path, visits: VisitSettings, problems: 
     }
     for row, image, mask, label in zip(rows, images, masks, labels, strict=True):
         has_files = bool(level_key(image) and level_key(mask))
-        named = replace(row, lesion=row.lesion or label)
+        named = replace(row, lesion=row.lesion or ("" if is_pattern(label) else label))
         is_stated = row.state is not State.MEASURED
         if is_stated and (not has_files or (row.lesion and not label and (row.patient, mask) in measured)):
             statements.append(named)
@@ -103,16 +113,16 @@ def nothing_outlined(mask: MaskRequest, labels: tuple[str, ...]) -> str:
     name = mask.source if isinstance(mask.source, Path | str) else "the mask"
     if not labels:
         return f"{name} is empty. Outline the lesion, or give the right mask."
-    return f"{name} has no label {mask.label}, only {listing(labels)}. Ask for one of those."
+    return f"{name} has no label {mask.label}, only {listing(labels, most=40)}. Ask for one of those."
 
 
-def check_scans_differ(scans: list[Scan], identities: list[str]) -> None:
+def check_scans_differ(identities: Mapping[Scan, str]) -> None:
     """One scan under two patients would leak across the split; at two visits it would show no change."""
     first: dict[str, Scan] = {}
     repeats = []
-    for scan, identity in zip(scans, identities, strict=True):
+    for scan, identity in identities.items():
         earlier = first.setdefault(identity, scan)
-        if (earlier.rows[0].patient, earlier.rows[0].visit) != (scan.rows[0].patient, scan.rows[0].visit):
+        if (earlier.patient, earlier.visit) != (scan.patient, scan.visit):
             repeats.append(
                 f"{scan.place}: {scan.image.name} is the same scan as on {earlier.place}. "
                 "Each patient and visit needs its own."

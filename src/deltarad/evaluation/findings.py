@@ -66,6 +66,7 @@ def gather_results(
         ],
         not_progressed=_not_progressed(cohort, [headline, *(trials[name] for name in design.comparators)]),
         response=cohort.response,
+        acquisition=tuple(cohort.acquisition),
         biomarker=biomarker,
         models=models,
         lasso=_lasso_results(trials),

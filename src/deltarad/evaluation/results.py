@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from deltarad.cohort.acquisition import AcquisitionItem
 from deltarad.cohort.cohort import Source
 from deltarad.criteria.course import ResponseResults
 from deltarad.evaluation.characteristics import Characteristic
@@ -80,6 +81,7 @@ class Results(Record):
     not_progressed: Subgroup | None
     """The headline and its comparators among patients who had not progressed at the follow-up scan."""
     response: ResponseResults | None
+    acquisition: tuple[AcquisitionItem, ...] = ()
     biomarker: BiomarkerResult | None
     models: dict[str, ModelResult]
     lasso: dict[str, LassoResult]

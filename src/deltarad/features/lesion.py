@@ -8,40 +8,47 @@ from deltarad.arrays import Floats
 from deltarad.errors import InputError
 from deltarad.features.catalogue import catalogue
 from deltarad.features.diameters import measure_diameters
-from deltarad.features.record import LesionRecord, Thumbnail
+from deltarad.features.record import LesionRecord
 from deltarad.features.region import Region, prepare
 from deltarad.features.selection import Lesion
 from deltarad.features.sets.ibsi import ibsi_features
 from deltarad.features.sets.paper import paper_features
+from deltarad.features.thumbnails import CONTEXT_MM, thumbnails
 from deltarad.imaging.crops import Crop
 from deltarad.imaging.geometry import Box
-from deltarad.imaging.moments import centre_of_mass
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.resampling import MARGIN_VOXELS, resample
 from deltarad.settings.extraction import ExtractionSettings
 
-_THUMBNAIL_MARGIN_PIXELS = 8
-_THUMBNAIL_SIDE_PIXELS = 64
 _IMPOSSIBLE_HU = 1e9
 
 
-def box_to_read(outline: Outline, settings: ExtractionSettings) -> Box:
-    margin = MARGIN_VOXELS[settings.interpolation]
-    in_plane = max(margin, _THUMBNAIL_MARGIN_PIXELS)
-    return outline.box.grown((margin, in_plane, in_plane)).cut_to(outline.grid.shape)
+def box_to_read(outline: Outline, settings: ExtractionSettings, *, pictures: bool) -> Box:
+    context_mm, margin = CONTEXT_MM if pictures else 0, MARGIN_VOXELS[settings.interpolation]
+    margins = [max(margin, math.ceil(context_mm / step)) for step in outline.grid.rounded_spacing_mm]
+    return outline.box.grown(margins).cut_to(outline.grid.shape)
 
 
 def measure_lesion(
-    lesion: Lesion, crop: Crop, settings: ExtractionSettings, *, centre: float, scale: float
+    lesion: Lesion,
+    crop: Crop,
+    settings: ExtractionSettings,
+    *,
+    centre: float,
+    scale: float,
+    features: bool,
+    pictures: bool,
 ) -> LesionRecord:
     """Intensities are (HU - `centre`) / `scale`."""
     outline = lesion.outline
     voxels, mean_hu = _count_and_mean(outline, crop)
     crop.raise_padding(settings.lowest_hu)
     diameters = measure_diameters(outline)
-    thumbnail = _thumbnail(outline, crop, diameters.slice_index)
+    views = thumbnails(outline, crop, diameters.slice_index) if pictures else ()
     region = _region(outline, crop, settings, centre=centre, scale=scale)
     del crop  # for a large lesion, its memory is needed for the features
+    if not features and len(region.hu):
+        region.levels  # noqa: B018 (refuses too many grey levels)
     return LesionRecord(
         name=lesion.name,
         mask_index=lesion.mask_index,
@@ -50,9 +57,10 @@ def measure_lesion(
         mean_hu=mean_hu,
         long_axis_mm=diameters.long_mm,
         short_axis_mm=diameters.short_mm,
-        centroid_mm=tuple(outline.grid.to_world(centre_of_mass(outline.inside) + outline.box.start).tolist()),
-        features=_features(region),
-        thumbnail=thumbnail,
+        centroid_mm=outline.centroid_mm,
+        features=_features(region) if features else np.full(len(catalogue(settings)), np.nan),
+        touches_edge=outline.touches_edge,
+        thumbnails=views,
     )
 
 
@@ -81,17 +89,3 @@ def _region(
     # Too thin for the new grid: it has no intensities, but keeps its shape as drawn.
     nothing, spacing_mm = np.zeros_like(outline.inside), outline.grid.rounded_spacing_mm
     return Region(outline.inside, nothing, spacing_mm, np.empty(0), centre, scale, settings)
-
-
-def _thumbnail(outline: Outline, crop: Crop, slice_index: int) -> Thumbnail:
-    first_slice, top, left = np.subtract(outline.box.start, crop.box.start)
-    _, rows, columns = outline.box.shape
-    values = crop.values[first_slice + slice_index]
-    inside = np.zeros(values.shape, dtype=np.bool_)
-    inside[top : top + rows, left : left + columns] = outline.inside[slice_index]
-    step = math.ceil(max(values.shape) / _THUMBNAIL_SIDE_PIXELS)
-    hu = np.clip(values[::step, ::step], -(2**15), 2**15 - 1)
-    _, height_mm, width_mm = outline.grid.rounded_spacing_mm
-    return Thumbnail(
-        np.rint(hu).astype(np.int16), inside[::step, ::step].copy(), (width_mm * step, height_mm * step)
-    )

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from deltarad.imaging.readers.volume import SeriesDetails
+
 if TYPE_CHECKING:
     import SimpleITK
 
@@ -16,7 +18,7 @@ Source: TypeAlias = "Path | str | NDArray[Any] | SimpleITK.Image"
 
 @dataclass(frozen=True)
 class MaskRequest:
-    """One mask. `label` picks one of its labels, and `lesion` renames it."""
+    """One mask. `label` picks from it by name, number or pattern, and `lesion` renames it."""
 
     source: Source
     label: str | None = None
@@ -34,7 +36,7 @@ class ScanRequest:
 
 @dataclass(frozen=True)
 class Thumbnail:
-    """The axial slice that holds the long axis, anterior at the top and the patient's left on the right."""
+    """One plane through a lesion, as a radiologist would hang it."""
 
     hu: NDArray[np.int16]
     inside: NDArray[np.bool_]
@@ -54,7 +56,9 @@ class LesionRecord:
     short_axis_mm: float
     centroid_mm: tuple[float, ...]  # towards the patient's left, back and head, as in DICOM
     features: NDArray[np.float64]
-    thumbnail: Thumbnail
+    touches_edge: bool
+    thumbnails: tuple[Thumbnail, ...]
+    """Axial, coronal and sagittal, if pictures were asked for."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,10 @@ class Acquisition:
 
     size: tuple[int, ...]
     spacing_mm: tuple[float, ...]
+    series: SeriesDetails | None
+
+    def is_other_than(self, drawn_on: tuple[str, ...]) -> bool:
+        return bool(self.series and drawn_on and self.series.uid not in drawn_on)
 
 
 @dataclass(frozen=True)
@@ -71,8 +79,9 @@ class ScanRecord:
 
     lesions: tuple[LesionRecord, ...]
     acquisition: Acquisition
-    content_hash: str
+    fingerprint: str
     mask_labels: tuple[tuple[str, ...], ...]
+    drawn_on: tuple[tuple[str, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -84,6 +93,9 @@ class LesionOutline:
     detached: str | None
     long_axis_mm: float
     short_axis_mm: float
+    centroid_mm: tuple[float, ...]
+    repeats: int | None
+    """The position of an earlier lesion that covers mostly the same voxels."""
 
 
 @dataclass(frozen=True)
@@ -92,3 +104,8 @@ class ScanOutline:
 
     lesions: tuple[LesionOutline, ...]
     mask_labels: tuple[tuple[str, ...], ...]
+    acquisition: Acquisition
+    drawn_on: tuple[tuple[str, ...], ...]
+    """For each mask, the series that it refers to."""
+    strays: tuple[tuple[str, ...], ...]
+    """For each mask that is taken whole, the segments that are probably no lesions."""

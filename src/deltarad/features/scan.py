@@ -8,7 +8,6 @@ from deltarad.errors import InputError, Problems
 from deltarad.features.diameters import measure_diameters
 from deltarad.features.lesion import box_to_read, measure_lesion
 from deltarad.features.record import (
-    Acquisition,
     LesionOutline,
     LesionRecord,
     MaskRequest,
@@ -16,33 +15,53 @@ from deltarad.features.record import (
     ScanRecord,
     ScanRequest,
 )
-from deltarad.features.selection import select_lesions
+from deltarad.features.selection import open_request, select_lesions
 from deltarad.imaging.crops import read_crops
 from deltarad.imaging.pieces import describe_detached
-from deltarad.imaging.survey import Survey
+from deltarad.imaging.survey import Survey, content_hash
 from deltarad.settings.extraction import ExtractionSettings
 
 # What lesions from ground glass (-750 HU) to enhancing tissue (+250 HU) read as when 1024 is added.
 _OFFSET_LESION_HU = (274, 1274)
+_SAME_LESION_DICE = 0.5
 
 
 def inspect_scan(request: ScanRequest, settings: ExtractionSettings) -> ScanOutline:
     """Find what faults the masks and the image's header show, without reading the image's voxels."""
     chosen = select_lesions(request, settings)
     outlines = []
-    for one in chosen.lesions:
-        axes, detached = measure_diameters(one.outline), describe_detached(one.outline)
-        outlines.append(LesionOutline(one.name, one.mask_index, detached, axes.long_mm, axes.short_mm))
-    return ScanOutline(tuple(outlines), chosen.mask_labels)
+    for index, one in enumerate(chosen.lesions):
+        outline, axes = one.outline, measure_diameters(one.outline)
+        twins = (at for at in range(index) if outline.dice(chosen.lesions[at].outline) > _SAME_LESION_DICE)
+        outlines.append(
+            LesionOutline(
+                name=one.name,
+                mask_index=one.mask_index,
+                detached=describe_detached(outline),
+                long_axis_mm=axes.long_mm,
+                short_axis_mm=axes.short_mm,
+                centroid_mm=outline.centroid_mm,
+                repeats=next(twins, None),
+            )
+        )
+    pairs = zip(request.masks, chosen.masks, strict=True)
+    strays = tuple(mask.strays() if wanted.label is None else () for wanted, mask in pairs)
+    return ScanOutline(tuple(outlines), chosen.mask_labels, chosen.acquisition, chosen.drawn_on, strays)
 
 
-def extract_scan(request: ScanRequest, settings: ExtractionSettings) -> ScanRecord:
-    """Read the masks, stream the image once, and measure every lesion."""
+def hash_scan(request: ScanRequest) -> str:
+    return content_hash(open_request(request)[0])
+
+
+def extract_scan(
+    request: ScanRequest, settings: ExtractionSettings, *, features: bool = True, pictures: bool = False
+) -> ScanRecord:
+    """Read the masks, stream the image once, and measure every lesion. Without `features` they are NaN."""
     chosen = select_lesions(request, settings)
     z_score = settings.intensities == "z-score"
-    survey = Survey(chosen.grid.shape, lowest_hu=settings.lowest_hu, moments=z_score)
-    boxes = [box_to_read(lesion.outline, settings) for lesion in chosen.lesions]
-    crops = read_crops(chosen.image, boxes, grid=chosen.grid, watch=survey.add)
+    survey = Survey(chosen.image.grid.shape, lowest_hu=settings.lowest_hu, moments=z_score)
+    boxes = [box_to_read(lesion.outline, settings, pictures=pictures) for lesion in chosen.lesions]
+    crops = read_crops(chosen.image, boxes, grid=chosen.grid, survey=survey)
     centre, scale = survey.mean_and_sd() if z_score else (0.0, 1.0)
     if not scale and crops:
         raise InputError(
@@ -51,12 +70,23 @@ def extract_scan(request: ScanRequest, settings: ExtractionSettings) -> ScanReco
     problems, records = Problems(), []
     for lesion in chosen.lesions:
         with problems.gathering(lesion.subject):
-            records.append(measure_lesion(lesion, crops.pop(0), settings, centre=centre, scale=scale))
+            records.append(
+                measure_lesion(
+                    lesion,
+                    crops.pop(0),
+                    settings,
+                    centre=centre,
+                    scale=scale,
+                    features=features,
+                    pictures=pictures,
+                )
+            )
     problems.raise_if_any()
     if settings.check_hu and not isinstance(request.image, np.ndarray):
         _check_hu(chosen.image.name, survey, records)
-    acquisition = Acquisition(chosen.grid.shape[::-1], chosen.grid.spacing_mm[::-1])
-    return ScanRecord(tuple(records), acquisition, survey.content_hash, chosen.mask_labels)
+    return ScanRecord(
+        tuple(records), chosen.acquisition, survey.fingerprint, chosen.mask_labels, chosen.drawn_on
+    )
 
 
 def warm_up(settings: ExtractionSettings) -> None:

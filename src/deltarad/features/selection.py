@@ -1,19 +1,19 @@
 """Opening a request: the scan's header, and the lesions that its masks name."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from deltarad.errors import InputError, Problems
-from deltarad.features.record import MaskRequest, ScanRequest
+from deltarad.errors import InputError, Problems, listing
+from deltarad.features.record import Acquisition, MaskRequest, ScanRequest
 from deltarad.imaging.geometry import Grid
-from deltarad.imaging.labels import Label, read_labels
 from deltarad.imaging.limits import MAX_LESIONS_A_MASK
+from deltarad.imaging.masks.segments import MaskFile, Segment
+from deltarad.imaging.opening import open_image, open_mask, open_mask_array
 from deltarad.imaging.outline import Outline, place_outline
-from deltarad.imaging.readers.sources import open_image, open_mask
+from deltarad.imaging.readers.sources import is_image_file
 from deltarad.imaging.readers.volume import Volume
 from deltarad.imaging.resampling import new_positions
 from deltarad.settings.extraction import ExtractionSettings
@@ -31,44 +31,68 @@ class Lesion:
 
 @dataclass(frozen=True)
 class Selection:
-    """`grid` is the image's canonical grid."""
+    """`grid` is the image's canonical grid. `masks` follow the request's."""
 
     image: Volume
     grid: Grid
     lesions: tuple[Lesion, ...]
-    mask_labels: tuple[tuple[str, ...], ...]
+    masks: tuple[MaskFile, ...]
+
+    @property
+    def mask_labels(self) -> tuple[tuple[str, ...], ...]:
+        return tuple(mask.names for mask in self.masks)
+
+    @property
+    def drawn_on(self) -> tuple[tuple[str, ...], ...]:
+        return tuple(mask.drawn_on for mask in self.masks)
+
+    @property
+    def acquisition(self) -> Acquisition:
+        return Acquisition(self.grid.shape[::-1], self.grid.spacing_mm[::-1], self.image.details)
 
 
 def select_lesions(request: ScanRequest, settings: ExtractionSettings) -> Selection:
     """Raises all the problems that the image's header and the masks show."""
     problems = Problems()
-    image, masks = _open(request)
+    image, masks = open_request(request)
+    if settings.check_hu and image.details and image.details.not_hu:
+        problems.add(
+            f"{image.name} is not a CT scan in HU: {image.details.not_hu}. Give the CT series. To take its "
+            "values as they are, set check_hu = false under [extraction]."
+        )
     grid, lesions = image.grid.canonical(), []
-    for index, (wanted, (mask, labels)) in enumerate(zip(request.masks, masks, strict=True)):
+    for index, (wanted, mask) in enumerate(zip(request.masks, masks, strict=True)):
         with problems.gathering():
-            for name, label in _chosen(wanted, labels, mask.name):
+            for segment in _chosen(wanted, mask):
+                name = wanted.lesion or segment.name
                 subject = f"Lesion {name} of {mask.name} on {image.name} "
                 with problems.gathering(subject):
-                    outline = place_outline(label, mask=mask.grid, scan=grid)
+                    outline = place_outline(segment.read(grid), grid)
                     new_positions(outline, settings)  # refuses a grid that is too large
                     lesions.append(Lesion(name, index, subject, outline))
     problems.raise_if_any()
-    return Selection(image, grid, tuple(lesions), tuple(tuple(labels) for _, labels in masks))
+    return Selection(image, grid, tuple(lesions), tuple(masks))
 
 
-def _open(request: ScanRequest) -> tuple[Volume, list[tuple[Volume, dict[str, Label]]]]:
-    """Masks are read even if the image cannot be opened, so that their problems are heard too."""
-    problems, image = Problems(), None
-    with problems.gathering():
-        image = open_image(request.image, request.spacing_mm)
-    read: dict[object, tuple[Volume, dict[str, Label]]] = {}
-    for wanted in request.masks:
+def open_request(request: ScanRequest) -> tuple[Volume, list[MaskFile]]:
+    """Masks come first, since they say which series they were drawn on."""
+    problems = Problems()
+    sources = {_identity(wanted.source): wanted.source for wanted in request.masks}
+    read: dict[object, MaskFile] = {}
+    for identity, source in sources.items():
         with problems.gathering():
-            _check_pairing(request.image, wanted.source)
-            if _identity(wanted.source) not in read and (mask := open_mask(wanted.source, image)):
-                read[_identity(wanted.source)] = mask, read_labels(mask)
+            _check_pairing(request.image, source)
+            if not isinstance(source, np.ndarray):
+                read[identity] = open_mask(source)
+    mask_problems, problems.found = problems.found, []
+    with problems.gathering():
+        drawn_on = {uid for mask in read.values() for uid in mask.drawn_on}
+        image = open_image(request.image, request.spacing_mm, drawn_on)
+        for identity, source in sources.items():
+            if isinstance(source, np.ndarray):
+                read[identity] = open_mask_array(source, image)
+    problems.found += mask_problems
     problems.raise_if_any()
-    assert image is not None
     return image, [read[_identity(wanted.source)] for wanted in request.masks]
 
 
@@ -83,31 +107,29 @@ def _check_pairing(image: object, mask: object) -> None:
             "The image is an array, which has no position, so its mask cannot be placed on it. "
             "Give the mask as an array too, or the image as a file or a SimpleITK image."
         )
-    if isinstance(image, str | os.PathLike) and _identity(image) == _identity(mask):
+    if (
+        isinstance(image, str | os.PathLike)
+        and _identity(image) == _identity(mask)
+        and is_image_file(Path(image))
+    ):
         raise InputError(f"{image} is given as both the image and the mask. Name the scan as the image.")
 
 
-def _chosen(wanted: MaskRequest, labels: dict[str, Label], mask_name: str) -> Iterator[tuple[str, Label]]:
-    if wanted.label is not None:
-        for name, label in labels.items():
-            if wanted.label == name or _as_number(wanted.label) == label.value:
-                yield wanted.lesion or name, label
-        return
-    if wanted.lesion is not None and len(labels) > 1:
+def _chosen(wanted: MaskRequest, mask: MaskFile) -> list[Segment]:
+    segments = mask.segments if wanted.label is None else mask.pick(wanted.label)
+    if wanted.label is None and mask.is_structure_set and mask.strays():
         raise InputError(
-            f"{mask_name} has the labels {', '.join(labels)}, so it cannot be the one lesion "
-            f"'{wanted.lesion}'. Give a label to say which."
+            f"{mask.name} outlines more than lesions: {listing(mask.names, most=40)}. Pick the lesions "
+            "with a label, which is a name or a pattern such as GTV*."
         )
-    if len(labels) > MAX_LESIONS_A_MASK:
+    if wanted.lesion is not None and len(segments) > 1:
         raise InputError(
-            f"{mask_name} has {len(labels)} labels, over the limit of {MAX_LESIONS_A_MASK} lesions a mask. "
+            f"{mask.name} has the labels {listing(segment.name for segment in segments)}, so it cannot be "
+            f"the one lesion '{wanted.lesion}'. Give a label to say which."
+        )
+    if len(segments) > MAX_LESIONS_A_MASK:
+        raise InputError(
+            f"{mask.name} has {len(segments)} labels, over the limit of {MAX_LESIONS_A_MASK} lesions a mask. "
             "If it is a probability map, threshold it; otherwise give the label of each lesion."
         )
-    yield from ((wanted.lesion or name, label) for name, label in labels.items())
-
-
-def _as_number(text: str) -> float | None:
-    try:
-        return float(text)
-    except ValueError:
-        return None
+    return segments

@@ -1,6 +1,6 @@
 """One pass over a scan that keeps only the lesions' boxes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from deltarad.imaging.geometry import Box, Grid
 from deltarad.imaging.lattice import place
-from deltarad.imaging.readers.volume import Slab, Volume
+from deltarad.imaging.readers.volume import Volume
+from deltarad.imaging.survey import Survey
 
 Voxels = NDArray[np.float32]
 
@@ -22,8 +23,7 @@ class Crop:
 
     def within(self, box: Box) -> Voxels:
         """A view of a box that lies inside this one."""
-        ends = zip(box.start, box.stop, self.box.start, strict=True)
-        return self.values[tuple(slice(start - first, stop - first) for start, stop, first in ends)]
+        return self.values[box.slices_in(self.box)]
 
     def raise_padding(self, lowest_hu: float) -> None:
         """Set values under the floor, and any that are not numbers, to the floor, in place."""
@@ -32,21 +32,20 @@ class Crop:
             self.values[np.isinf(self.values)] = lowest_hu
 
 
-def read_crops(
-    scan: Volume, boxes: Sequence[Box], *, grid: Grid, watch: Callable[[Slab], None]
-) -> list[Crop]:
-    """`boxes` are on `grid`, the scan's canonical grid. Every slab is also shown to `watch`."""
+def read_crops(scan: Volume, boxes: Sequence[Box], *, grid: Grid, survey: Survey) -> list[Crop]:
+    """`boxes` are on `grid`, the scan's canonical grid. The survey is shown every slab that is read."""
     crops = [Crop(box, np.empty(box.shape, dtype=np.float32)) for box in boxes]
     in_file = [place(box, source=grid, target=scan.grid) for box in boxes]
     targets = [(placed.box, placed.turn(crop.values)) for placed, crop in zip(in_file, crops, strict=True)]
-    first = 0
-    for slab in scan.slabs():
-        watch(slab)
+    wanted = survey.slices_needed()
+    for box, _ in targets:
+        wanted[box.slices[0]] = True
+    for first, slab in scan.slabs(wanted):
+        survey.add(first, slab)
         for box, target in targets:
             start, stop = max(box.start[0], first), min(box.stop[0], first + len(slab))
             if start < stop:
-                wanted = slab[(slice(start - first, stop - first), *box.slices[1:])]
+                part = slab[(slice(start - first, stop - first), *box.slices[1:])]
                 with np.errstate(over="ignore"):
-                    target[start - box.start[0] : stop - box.start[0]] = wanted
-        first += len(slab)
+                    target[start - box.start[0] : stop - box.start[0]] = part
     return crops

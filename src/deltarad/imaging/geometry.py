@@ -57,6 +57,11 @@ class Box:
         ends = [(start, stop - 1) for start, stop in zip(self.start, self.stop, strict=True)]
         return np.array(list(product(*ends)), dtype=np.float64)
 
+    def slices_in(self, outer: "Box") -> tuple[slice, ...]:
+        """Where it lies in the array of a box around it."""
+        ends = zip(self.start, self.stop, outer.start, strict=True)
+        return tuple(slice(start - first, stop - first) for start, stop, first in ends)
+
     def grown(self, margins: Sequence[int]) -> "Box":
         return Box(
             tuple(map(operator.sub, self.start, margins)), tuple(map(operator.add, self.stop, margins))
@@ -113,9 +118,12 @@ class Grid:
 
     def extent(self, box: Box | None = None) -> str:
         """Where the grid, or a box of it, lies in the world, in words."""
-        corners = self.to_world((box or Box.whole(self.shape)).corners)
-        ranges = zip("xyz", corners.min(axis=0), corners.max(axis=0), strict=True)
-        return ", ".join(f"{axis} {low + 0:.1f} to {high + 0:.1f}" for axis, low, high in ranges) + " mm"
+        return span(self.to_world((box or Box.whole(self.shape)).corners))
+
+
+def span(points_mm: Floats) -> str:
+    ranges = zip("xyz", points_mm.min(axis=0), points_mm.max(axis=0), strict=True)
+    return ", ".join(f"{axis} {low + 0:.1f} to {high + 0:.1f}" for axis, low, high in ranges) + " mm"
 
 
 def times(values: Sequence[float]) -> str:

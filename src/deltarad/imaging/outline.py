@@ -1,15 +1,17 @@
 """A lesion's outline, carried from its mask's grid to its scan's."""
 
 import math
+import operator
 from dataclasses import dataclass
 
 import numpy as np
 
 from deltarad.errors import InputError
 from deltarad.imaging.geometry import Box, Grid, Mask, times
-from deltarad.imaging.labels import Label
 from deltarad.imaging.lattice import corners_on, on_lattice, place
 from deltarad.imaging.limits import MAX_BOX_VOXELS
+from deltarad.imaging.masks.labels import Label
+from deltarad.imaging.moments import centre_of_mass
 
 
 @dataclass(frozen=True)
@@ -20,10 +22,27 @@ class Outline:
     box: Box
     inside: Mask
 
+    @property
+    def centroid_mm(self) -> tuple[float, ...]:
+        return tuple(self.grid.to_world(centre_of_mass(self.inside) + self.box.start).tolist())
 
-def place_outline(label: Label, *, mask: Grid, scan: Grid) -> Outline:
+    @property
+    def touches_edge(self) -> bool:
+        return 0 in self.box.start or any(map(operator.eq, self.box.stop, self.grid.shape))
+
+    def dice(self, other: "Outline") -> float:
+        both = Box(
+            tuple(map(max, self.box.start, other.box.start)), tuple(map(min, self.box.stop, other.box.stop))
+        )
+        if min(both.shape) <= 0:
+            return 0.0
+        shared = self.inside[both.slices_in(self.box)] & other.inside[both.slices_in(other.box)]
+        return float(2 * shared.sum() / (self.inside.sum() + other.inside.sum()))
+
+
+def place_outline(label: Label, scan: Grid) -> Outline:
     """A message is the rest of a sentence that begins with the lesion's name."""
-    box = label.box
+    box, mask = label.box, label.grid
     corners = corners_on(scan, box, mask)
     if ((corners.max(axis=0) < -0.5) | (corners.min(axis=0) > np.array(scan.shape) - 0.5)).any():
         raise _outside("misses its scan", box, mask, scan)

@@ -1,15 +1,19 @@
-"""What is learnt of a whole scan as it streams past: its identity, its moments and its scale."""
+"""What is learnt of a scan as it streams past: its identity, its moments and its scale."""
 
 import math
+from hashlib import sha256
 
 import numpy as np
 from isal import isal_zlib
 from numpy.typing import NDArray
 
+from deltarad.arrays import Bools
 from deltarad.compiled import summing_kernel
-from deltarad.imaging.readers.volume import Slab
+from deltarad.imaging.geometry import Box
+from deltarad.imaging.lattice import place
+from deltarad.imaging.readers.volume import Slab, Volume
 
-_SAMPLE_VOXELS = 20_000
+_SAMPLE_STRIDE = 101  # odd, so as not to follow one column
 _FAT_HU = -50
 _PADDING_HU = -1500
 _OFFSET_PADDING_HU = -2000 + 1024
@@ -20,44 +24,58 @@ class Survey:
     """`lowest_hu` is the floor for the moments, which are summed only when `moments` is set."""
 
     def __init__(self, shape: tuple[int, ...], *, lowest_hu: float, moments: bool) -> None:
-        self._voxels = math.prod(shape)
-        self._stride = self._voxels // _SAMPLE_VOXELS | 1  # odd, so as not to follow one column
+        self._shape = shape
+        self._middle = {(shape[0] - 1) // 2, shape[0] // 2}
         self._lowest_hu = lowest_hu
         self._sums = np.zeros(2) if moments else None
-        self._checksum = 0
+        self._checksums: list[int] = []
         self._samples: list[Slab] = []
 
-    def add(self, slab: Slab) -> None:
-        voxels = _narrowest(slab.ravel())
-        self._checksum = isal_zlib.crc32(voxels.data, self._checksum)
-        self._samples.append(voxels[:: self._stride].copy())
+    def slices_needed(self) -> Bools:
+        needed = np.full(self._shape[0], self._sums is not None)
+        needed[list(self._middle)] = True
+        return needed
+
+    def add(self, first: int, slab: Slab) -> None:
+        for index in self._middle:
+            if first <= index < first + len(slab):
+                values = np.sort(slab[index - first].astype(np.float32), axis=None)
+                self._checksums.append(isal_zlib.crc32(values.data))
+        self._samples.append(
+            slab.ravel()[:: 1 if slab.size < 100 * _SAMPLE_STRIDE else _SAMPLE_STRIDE].copy()
+        )
         if self._sums is not None:
-            self._sums += _sum_powers(voxels.astype(np.float32), self._lowest_hu)
+            self._sums += _sum_powers(slab.ravel().astype(np.float32), self._lowest_hu)
 
     @property
-    def content_hash(self) -> str:
-        """The same for the same voxels in the same order, in any format and number type."""
-        return f"{self._checksum:08x}-{self._voxels}"
+    def fingerprint(self) -> str:
+        """Of the middle slices' values. Copies of a scan share it in any format, as other scans rarely do."""
+        return "-".join(f"{number:x}" for number in (*sorted(self._checksums), math.prod(self._shape)))
 
     def mean_and_sd(self) -> tuple[float, float]:
         assert self._sums is not None
-        mean, mean_square = (self._sums / self._voxels).tolist()
+        mean, mean_square = (self._sums / math.prod(self._shape)).tolist()
         return mean, math.sqrt(max(mean_square - mean**2, 0))
 
     def lacks_air_and_fat(self) -> bool:
-        """Whether all of the scan, apart from padding, is denser than fat."""
+        """Whether all that was read, apart from padding, is denser than fat."""
         sample = np.concatenate(self._samples).astype(np.float64)
         light = (sample < _FAT_HU) & (sample > _PADDING_HU) & (sample != _OFFSET_PADDING_HU)
         return bool(light.mean() < _STRAY_SHARE)
 
 
-def _narrowest(voxels: Slab) -> Slab:
-    """As 16-bit integers where that loses nothing, else in single precision."""
-    if voxels.dtype == np.int16:
-        return voxels
-    with np.errstate(all="ignore"):
-        whole = voxels.astype(np.int16)
-        return whole if np.array_equal(whole, voxels) else voxels.astype(np.float32)
+def content_hash(scan: Volume) -> str:
+    """Of every voxel, through the sums of each plane, so that the format and the axes' order do not count."""
+    profiles = [np.zeros(side) for side in scan.grid.shape]
+    for first, slab in scan.all_slabs():
+        # Whole numbers add up exactly in any order.
+        whole = np.rint(np.nan_to_num(slab.astype(np.float32)).clip(-1e6, 1e6) * 16, dtype=np.float64)
+        profiles[0][first : first + len(slab)] = whole.sum(axis=(1, 2))
+        profiles[1] += whole.sum(axis=(0, 2))
+        profiles[2] += whole.sum(axis=(0, 1))
+    turn = place(Box.whole(scan.grid.shape), source=scan.grid, target=scan.grid.canonical())
+    upright = [profiles[axis][::sign] for axis, sign in zip(turn.source_axes, turn.signs, strict=True)]
+    return sha256((np.concatenate(upright) + 0.0).tobytes()).hexdigest()
 
 
 @summing_kernel

@@ -50,7 +50,13 @@ class Items:
     folded_under: str = ""
 
 
-Block = Table | Figure | Paragraph | Equation | Items
+@dataclass(frozen=True)
+class Link:
+    text: str
+    file: str
+
+
+Block = Table | Figure | Paragraph | Equation | Items | Link
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,10 @@ from functools import partial
 
 from deltarad.errors import listing
 from deltarad.evaluation.results import Count, Results
-from deltarad.report.blocks import Block, Figure, Items, Section
+from deltarad.report.blocks import Block, Figure, Items, Link, Section
 from deltarad.report.figures.flow import Stage, draw_flow
+from deltarad.report.review import REVIEW_PAGE
+from deltarad.report.tables.acquisition import acquisition_blocks
 from deltarad.report.tables.patients import characteristics_table
 from deltarad.report.words import Words, capitalised
 
@@ -34,6 +36,9 @@ def patient_section(results: Results, words: Words) -> Section:
     if results.notes or unavailable:
         blocks.append(Items([*results.notes, *unavailable]))
     blocks += [characteristics_table(analysis, words) for analysis in results.analyses]
+    if results.acquisition:
+        blocks += acquisition_blocks(results.acquisition)
+        blocks.append(Link("Every outline on its scan, doubtful ones first", REVIEW_PAGE))
     return Section("Patients", blocks)
 
 

@@ -44,6 +44,7 @@ class VisitSettings(Section):
     baseline: str = "baseline"
     followup: str = "followup"
     absent_means_vanished: bool = False
+    confirmed_pairing: tuple[str, ...] = ()
 
 
 class ResponseSettings(Section):

@@ -1,24 +1,23 @@
 """A study's responses, from whichever of its table, its SDTM export and its masks it has."""
 
 from collections.abc import Mapping
-from concurrent.futures import Executor
 
-from deltarad.cohort.assessments.entries import Entry, Remarks, dates_of, read_entries, rows_of_reader
+from deltarad.cohort.assessments.entries import Entry, Remarks, read_entries, rows_of_reader
 from deltarad.cohort.assessments.labelling import Labelling, label_patients
 from deltarad.cohort.assessments.masks import Outlined, join_entries, mask_entries
 from deltarad.cohort.assessments.sdtm import SUBJECT, sdtm_assessments
-from deltarad.cohort.dates import When
 from deltarad.cohort.patients import stated_exclusions
+from deltarad.cohort.problems import patient_in
 from deltarad.cohort.reading import find_table, read_table
-from deltarad.cohort.scans import lesions_found, read_scan_list
+from deltarad.cohort.scans import read_scan_list
 from deltarad.cohort.table import Table
-from deltarad.cohort.visits import read_timepoints, timepoint_key
+from deltarad.cohort.visit_dates import visit_dates
+from deltarad.cohort.visits import timepoint_key
 from deltarad.errors import InputError, Problems
 from deltarad.settings.study import OutcomeSettings
-from deltarad.workflow.scanning import inspect_scans
+from deltarad.workflow.scan_study import inspect_lesions
+from deltarad.workflow.scanning import ScanReader
 from deltarad.workflow.study_folder import StudyFolder
-
-VisitDates = dict[str, dict[int | str, When]]
 
 
 def has_assessments(study: StudyFolder) -> bool:
@@ -26,7 +25,7 @@ def has_assessments(study: StudyFolder) -> bool:
 
 
 def assess_study(
-    study: StudyFolder, patients: Table | None, lesions: Table | None, executor: Executor
+    study: StudyFolder, patients: Table | None, lesions: Table | None, reader: ScanReader
 ) -> Labelling:
     """`lesions` is the study's table of scans or of features."""
     settings, remarks = study.settings, Remarks()
@@ -36,7 +35,7 @@ def assess_study(
         else {}
     )
     table = _assessment_table(study)
-    dates = _visit_dates(lesions, remarks) if lesions else {}
+    dates = visit_dates(lesions, remarks, required=True) if lesions else {}
     scans = lesions if dates and study.has("scans") else None
     _check_sources(study, table, scans)
 
@@ -48,7 +47,7 @@ def assess_study(
     kinds = {when.is_calendar for visits in dates.values() for when in visits.values()}
     if len(kinds | {rows[0].when.is_calendar for rows in entries.values()}) > 1:
         raise InputError("One table has dates and another counts of days. Write the same kind in both.")
-    for patient, outlined in (_outlines(study, scans, excluded, executor, remarks) if scans else {}).items():
+    for patient, outlined in (_outlines(study, scans, excluded, reader, remarks) if scans else {}).items():
         drawn = mask_entries(
             outlined,
             dates.get(patient, {}),
@@ -95,35 +94,8 @@ def _check_sources(study: StudyFolder, table: Table | None, scans: Table | None)
         )
 
 
-def _visit_dates(table: Table, remarks: Remarks) -> VisitDates:
-    """Each time point's earliest date, by patient."""
-    if not any(table.text(table.find("date", "day"))):
-        return {}
-    keys = [timepoint_key(text) for text in read_timepoints(table)]
-    dates: VisitDates = {}
-    for patient, key, when in zip(table.ids, keys, dates_of(table, remarks), strict=True):
-        visits = dates.setdefault(patient, {})
-        if when and (key not in visits or when.day < visits[key].day):
-            visits[key] = when
-    for row, (patient, key) in enumerate(zip(table.ids, keys, strict=True)):
-        visits = dates[patient]
-        earlier = [
-            when.day
-            for other, when in visits.items()
-            if isinstance(other, int) and isinstance(key, int) and other < key
-        ]
-        if key not in visits:
-            remarks.fault(patient, f"{table.place(row)}: no date. Give one for every visit, or for none.")
-        elif earlier and visits[key].day <= max(earlier):
-            remarks.fault(
-                patient,
-                f"{table.place(row)}: this visit is not dated after the one before. Correct the date.",
-            )
-    return dates
-
-
 def _outlines(
-    study: StudyFolder, table: Table, excluded: Mapping[str, str], executor: Executor, remarks: Remarks
+    study: StudyFolder, table: Table, excluded: Mapping[str, str], reader: ScanReader, remarks: Remarks
 ) -> dict[str, list[Outlined]]:
     problems = Problems()
     included = table.without(excluded)
@@ -131,18 +103,12 @@ def _outlines(
         included = rows_of_reader(included, study.settings.response.reader)
     listed = read_scan_list(included, study.path, study.settings.visits, problems)
     outlined: dict[str, list[Outlined]] = {}
-    for scan, outline in inspect_scans(
-        listed.scans, study.settings.extraction, executor, problems, doing="Measuring the masks of"
-    ):
-        with problems.gathering():
-            for row, at in lesions_found(scan, outline):
-                outlined.setdefault(row.patient, []).append(
-                    (row, None if at is None else outline.lesions[at])
-                )
+    for one in inspect_lesions(listed.scans, reader, problems):
+        outlined.setdefault(one.scan.patient, []).extend(one.lesions)
     for row in listed.statements:
         outlined.setdefault(row.patient, []).append((row, None))
     for problem in problems.found:
-        patient = next(id_ for row, id_ in enumerate(included.ids) if problem.startswith(included.place(row)))
+        patient = patient_in(problem) or ""
         remarks.fault(patient, problem)
         # With a mask unread, the others would only bring false complaints.
         outlined.pop(patient, None)

@@ -8,18 +8,19 @@ import pandas as pd
 
 from deltarad.cohort.lesion_rows import LesionRow, State
 from deltarad.cohort.scans import nothing_outlined, read_scan_list
-from deltarad.cohort.table import level_key
+from deltarad.cohort.table import tidy_name
 from deltarad.cohort.tracking import track_lesions
 from deltarad.cohort.visits import Visit
 from deltarad.errors import InputError, Problems
 from deltarad.features.record import MaskRequest, ScanRequest, Source
 from deltarad.features.scan import extract_scan
+from deltarad.imaging.readers.archive import exists
 from deltarad.settings.loading import SettingsSource, load_settings
 from deltarad.workflow.lesion_frame import lesion_frame, measurements_of
 from deltarad.workflow.scan_study import measured_lesions
-from deltarad.workflow.scanning import extract_scans
+from deltarad.workflow.scanning import ScanReader
 from deltarad.workflow.study_folder import StudyFolder, open_study
-from deltarad.workflow.workers import worker_pool
+from deltarad.workflow.workers import log, worker_pool
 
 
 def extract(
@@ -43,11 +44,13 @@ def extract(
         return _extract_study(open_study(image, settings, preset), jobs)
     extraction = load_settings(settings, preset=preset).extraction
     wanted = [labels] if isinstance(labels, int | str) else labels
-    picked = list(dict.fromkeys(level_key(str(label)) for label in wanted))
+    picked = list(dict.fromkeys(tidy_name(str(label)) for label in wanted))
     masks = tuple(MaskRequest(mask, label) for label in picked) or (MaskRequest(mask),)
     record = extract_scan(
         ScanRequest(image, masks, None if spacing_mm is None else tuple(spacing_mm)), extraction
     )
+    if any(map(record.acquisition.is_other_than, record.drawn_on)):
+        log.warning(f"{mask} refers to another series than {image}. Check that it was drawn on this one.")
     answered = {lesion.mask_index for lesion in record.lesions}
     if lacking := [index for index in range(len(masks)) if index not in answered]:
         raise InputError(*(nothing_outlined(masks[index], record.mask_labels[index]) for index in lacking))
@@ -65,12 +68,16 @@ def _extract_study(study: StudyFolder, jobs: int | None) -> pd.DataFrame:
     listed = read_scan_list(study.scan_table(), study.path, settings.visits, problems)
     for scan in listed.scans:
         for path in {scan.image, *(Path(str(mask.source)) for mask in scan.masks)}:
-            if not path.exists():
+            if not exists(path):
                 problems.add(f"{scan.place}: {path}: no such file. Correct the path.")
     problems.raise_if_any()
     with worker_pool(jobs) as executor:
-        records = extract_scans(listed.scans, settings.extraction, executor, problems)
-    rows, measured = measured_lesions(records, listed.statements, settings, problems)
+        records = ScanReader(settings.extraction, executor).extract(listed.scans, problems)
+    found = measured_lesions(records, listed.statements, problems)
+    rows, measured = (
+        [row for row, _ in found],
+        measurements_of([one for _, one in found], settings.extraction),
+    )
     # Whether the visits pair up is for `run` to judge. Only a mask that gave no row at all is a fault here.
     tracks = track_lesions(rows, Problems(), absent_means_vanished=settings.visits.absent_means_vanished)
     stated = {

@@ -45,11 +45,13 @@ def delta_frame(cohort: Cohort, trials: Mapping[str, Trial]) -> pd.DataFrame | N
 
 def stored_models(cohort: Cohort, results: Results) -> dict[str, Model]:
     settings = results.settings
+    # A model holds no patient's id.
+    visits = settings.visits.model_copy(update={"confirmed_pairing": ()})
     layout = InputLayout(
         patient=settings.columns.patient,
         diameter=cohort.lesions.diameter,
         volume=cohort.lesions.volume,
-        visits=None if cohort.source == "table" else settings.visits,
+        visits=None if cohort.source == "table" else visits,
     )
     return {
         name: Model(

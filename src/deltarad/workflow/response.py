@@ -13,7 +13,8 @@ from deltarad.settings.loading import SettingsSource
 from deltarad.workflow.assessing import assess_study
 from deltarad.workflow.report_files import write_report
 from deltarad.workflow.response_files import label_frame, visit_frame, write_response_files
-from deltarad.workflow.results_folder import staged_results
+from deltarad.workflow.results_folder import check_holds_no_model, staged_results
+from deltarad.workflow.scanning import ScanReader
 from deltarad.workflow.study_folder import open_study
 from deltarad.workflow.workers import InThisProcess, log, worker_pool
 
@@ -38,17 +39,17 @@ def response(
     patient the label, and the other patients nothing.
     """
     folder, destination = open_study(study, settings, None), Path(output)
-    if (destination / "model.json").exists():
-        raise InputError(
-            f"{destination} holds a fitted model, whose results these would replace. Choose another folder."
-        )
+    check_holds_no_model(destination)
     patients = folder.read("patients", "the patients") if folder.has("patients") else None
     if patients:
         check_one_row_each(patients)
     with staged_results(destination) as staging:
         with worker_pool(jobs) as executor:
             labelling = assess_study(
-                folder, patients, folder.scan_table() if folder.has("scans") else None, executor
+                folder,
+                patients,
+                folder.scan_table() if folder.has("scans") else None,
+                ScanReader(folder.settings.extraction, executor),
             )
         results, problems = labelling.results, labelling.problems
         if not results.courses:

@@ -11,6 +11,7 @@ from deltarad.errors import InputError, listing
 MANIFEST = ".deltarad-files"
 TOP_LEVEL_FILES = (
     "report.html",
+    "review.html",
     "results.json",
     "model.json",
     "predictions.csv",
@@ -45,6 +46,13 @@ def staged_results(folder: Path, *, source: Path | None = None) -> Iterator[Path
     finally:
         if is_new and not any(folder.iterdir()):
             folder.rmdir()
+
+
+def check_holds_no_model(folder: Path) -> None:
+    if (folder / "model.json").exists():
+        raise InputError(
+            f"{folder} holds a fitted model, whose results these would replace. Choose another folder."
+        )
 
 
 def _written_before(folder: Path) -> set[tuple[str, str]]:

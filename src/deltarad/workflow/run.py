@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -10,27 +10,27 @@ from typing import Any
 
 import pandas as pd
 
-from deltarad.cohort.assessments.outcomes import with_labels, with_responses
 from deltarad.cohort.cohort import Cohort
+from deltarad.cohort.exports import FILE_COLUMNS
 from deltarad.cohort.feature_study import feature_cohort
 from deltarad.cohort.reading import TableSource, id_names, read_table
 from deltarad.cohort.writing import write_csv
-from deltarad.errors import InputError, Problems, listing
 from deltarad.evaluation.findings import gather_results
 from deltarad.evaluation.results import Results
 from deltarad.evaluation.trials import choose_design, run_trials
 from deltarad.modelling.model import Model
 from deltarad.report.answer import answer
 from deltarad.report.outline import outline
+from deltarad.report.review import write_review
 from deltarad.settings.loading import SettingsSource, load_settings
 from deltarad.settings.study import Settings
-from deltarad.workflow.assessing import assess_study, has_assessments
+from deltarad.workflow.check import announce
+from deltarad.workflow.loading import load_study
 from deltarad.workflow.outputs import delta_frame, prediction_frame, stored_models
 from deltarad.workflow.report_files import write_report
 from deltarad.workflow.response_files import write_response_files
 from deltarad.workflow.results_folder import staged_results
-from deltarad.workflow.scan_study import scan_cohort
-from deltarad.workflow.study_folder import StudyFolder, open_study
+from deltarad.workflow.study_folder import open_study
 from deltarad.workflow.workers import log, progress, worker_pool
 
 
@@ -62,7 +62,11 @@ def run(
     """
     folder = open_study(study, settings, preset)
     with staged_results(Path(output)) as staging, worker_pool(jobs) as executor:
-        cohort = _study_cohort(folder, staging, executor)
+        loaded = load_study(folder, executor)
+        cohort = loaded.cohort()
+        if loaded.scans:
+            write_csv(loaded.scans.frame(), staging / "lesions.csv")
+            write_review(loaded.scans.review, folder.settings, staging)
         return _analyse(cohort, folder.settings, staging, Path(output), executor)
 
 
@@ -94,49 +98,14 @@ def fit(
     chosen = load_settings(settings, overrides, preset=preset)
     source = Path(table) if isinstance(table, str | PathLike) else None
     with staged_results(Path(output), source=source) as staging, worker_pool(jobs) as executor:
-        cohort = feature_cohort(read_table(table, [id] if id else id_names(chosen.columns)), None, chosen)
+        cohort = feature_cohort(
+            read_table(table, [id] if id else (*id_names(chosen.columns), *FILE_COLUMNS)), None, chosen
+        )
         return _analyse(cohort, chosen, staging, Path(output), executor)
 
 
-def _study_cohort(folder: StudyFolder, staging: Path, executor: Executor) -> Cohort:
-    problems = Problems()
-    with problems.gathering():
-        patients = folder.read(
-            "patients", "one row for each patient: the id, the outcome and any clinical factors"
-        )
-    with problems.gathering():
-        has_features = folder.has("features")
-        if has_features and folder.has("scans"):
-            raise InputError(f"{folder.path} has both a scans and a features table. Keep the one to analyse.")
-        lesions = folder.read("features", "the features") if has_features else folder.scan_table()
-    problems.raise_if_any()
-    labelling = None
-    if (
-        has_assessments(folder)
-        or folder.settings.outcome.column is None
-        or folder.settings.response.targets_only
-    ):
-        labelling = assess_study(folder, patients, lesions, executor)
-        problems.found += labelling.problems
-        patients, settings = with_labels(patients, folder.settings, labelling)
-        folder = replace(folder, settings=settings)
-    assessed = labelling.lesion_states if labelling else {}
-    with problems.gathering():
-        if has_features:
-            cohort = feature_cohort(patients, lesions, folder.settings, assessed=assessed)
-        else:
-            cohort, frame = scan_cohort(folder, patients, lesions, assessed, executor, problems)
-            write_csv(frame, staging / "lesions.csv")
-    problems.raise_if_any()
-    return with_responses(cohort, labelling) if labelling else cohort
-
-
 def _analyse(cohort: Cohort, settings: Settings, staging: Path, output: Path, executor: Executor) -> Finished:
-    for reason in sorted(set(cohort.excluded.values())):
-        patients = sorted(patient for patient, given in cohort.excluded.items() if given == reason)
-        log.warning(f"Excluded, {reason} ({len(patients)}): {listing(patients, most=5)}.")
-    for note in cohort.notes:
-        log.info(note)
+    announce(cohort)
     design = choose_design(cohort, settings)
     repeats, folds = settings.validation.repeats, settings.validation.folds
     watch = partial(progress, total=repeats, doing=f"Cross-validating, {repeats} x {folds} folds")

@@ -1,106 +1,163 @@
-"""From a study of scans to its cohort. All that can be checked is checked before any feature is computed."""
+"""A study's scans: checked side by side, then measured. Features wait until nothing is known to be wrong."""
 
-from collections.abc import Sequence
-from concurrent.futures import Executor
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import pandas as pd
 
-from deltarad.cohort.cohort import Cohort, check_enough, check_ids, lesion_notes
-from deltarad.cohort.lesion_rows import LesionRow, State
+from deltarad.cohort.acquisition import AcquisitionItem, summarise_acquisition
+from deltarad.cohort.assessments.entries import Remarks
+from deltarad.cohort.cohort import Cohort, lesion_notes
+from deltarad.cohort.identity import Finding
+from deltarad.cohort.lesion_rows import LesionRow
 from deltarad.cohort.lesion_table import Measurements, build_lesion_table
-from deltarad.cohort.patients import read_patients, stated_exclusions
-from deltarad.cohort.scans import Scan, ScanList, check_scans_differ, lesions_found, read_scan_list
+from deltarad.cohort.patients import Patients
+from deltarad.cohort.problems import patient_in
+from deltarad.cohort.review import ReviewedPatient, review_patients
+from deltarad.cohort.scan_checks import (
+    Inspected,
+    identity_findings,
+    identity_problems,
+    outline_problems,
+    series_problems,
+)
+from deltarad.cohort.scans import Scan, check_scans_differ, lesions_found, read_scan_list
 from deltarad.cohort.table import Table
-from deltarad.cohort.tracking import AssessedStates, track_lesions
-from deltarad.cohort.visits import check_visits, unused_timepoint_notes
-from deltarad.errors import Problems
-from deltarad.features.record import LesionRecord, ScanRecord
-from deltarad.settings.study import Settings
+from deltarad.cohort.tracking import AssessedStates, Track, track_lesions
+from deltarad.cohort.visit_dates import visit_dates
+from deltarad.cohort.visits import Visit, check_visits, unused_timepoint_notes
+from deltarad.errors import Problems, listing
+from deltarad.features.record import Acquisition, LesionRecord, ScanRecord
 from deltarad.workflow.lesion_frame import lesion_frame, measurements_of
-from deltarad.workflow.scanning import extract_scans, inspect_scans
+from deltarad.workflow.scanning import ScanReader
 from deltarad.workflow.study_folder import StudyFolder
+from deltarad.workflow.workers import log
 
 
-def scan_cohort(
+@dataclass(frozen=True)
+class ScanStudy:
+    """All that could be read. Its features are whole only if there was no problem."""
+
+    rows: list[LesionRow]
+    measured: Measurements
+    tracks: list[Track]
+    acquisition: list[AcquisitionItem]
+    review: list[ReviewedPatient]
+    notes: list[str]
+
+    def cohort(self, patients: Patients, excluded: dict[str, str]) -> Cohort:
+        lesions = build_lesion_table(patients.ids, self.tracks, self.measured, patients.clinical)
+        return Cohort("scans", patients, lesions, excluded, self.notes, acquisition=self.acquisition)
+
+    def frame(self) -> pd.DataFrame:
+        return lesion_frame(self.rows, self.measured, self.tracks)
+
+
+def read_scans(
     study: StudyFolder,
-    patient_table: Table,
-    scan_table: Table,
+    table: Table,
+    excluded: Collection[str],
     assessed: AssessedStates,
-    executor: Executor,
+    reader: ScanReader,
     problems: Problems,
-) -> tuple[Cohort, pd.DataFrame]:
-    settings = study.settings
-    excluded = stated_exclusions(patient_table, settings)
-    check_ids(patient_table, scan_table, excluded, problems)
+) -> ScanStudy:
+    visits, included = study.settings.visits, table.without(excluded)
     with problems.gathering():
-        patients = read_patients(patient_table, settings, excluded)
-        check_enough(patients, settings, patient_table.name)
-    with problems.gathering():
-        check_visits(scan_table, settings.visits)
-        included = scan_table.without(excluded)
-        listed = _at_study_visits(read_scan_list(included, study.path, settings.visits, problems))
-        _check_scans(listed, settings, assessed, executor, problems)
-    problems.raise_if_any()
+        check_visits(table, visits)
+    dated = _check_dates(included, problems)
+    own = Problems()
+    listed = read_scan_list(included, study.path, visits, own)
+    scans = [scan for scan in listed.scans if scan.visit is not None]
+    statements = [row for row in listed.statements if row.visit is not None]
+    inspected = inspect_lesions(scans, reader, own)
 
-    records = extract_scans(listed.scans, settings.extraction, executor, problems)
-    with problems.gathering():
-        check_scans_differ([scan for scan, _ in records], [record.content_hash for _, record in records])
-    problems.raise_if_any()
-    rows, measured = measured_lesions(records, listed.statements, settings, problems)
-    tracks = track_lesions(
-        rows, problems, absent_means_vanished=settings.visits.absent_means_vanished, assessed=assessed
+    def follow(rows: Sequence[LesionRow], faults: Problems) -> list[Track]:
+        return track_lesions(
+            rows, faults, absent_means_vanished=visits.absent_means_vanished, assessed=assessed
+        )
+
+    # A scan that could not be read would only bring false complaints about the patient's other visit.
+    unread = set(map(patient_in, own.found))
+    outlined = [row for one in inspected for row, _ in one.lesions]
+    follow([row for row in (*outlined, *statements) if row.patient not in unread], own)
+    findings = list(identity_findings(inspected))
+    problems.found += [
+        *own.found,
+        *(problem for one in inspected for problem in outline_problems(one)),
+        *series_problems(inspected, dated=dated),
+        *identity_problems(findings, visits),
+    ]
+    if problems.found:
+        log.warning(f"Found so far ({len(set(problems.found))} in all): {problems.found[0]}")
+    records = reader.extract(
+        [one.scan for one in inspected], problems, features=not problems.found, pictures=True
     )
-    problems.raise_if_any()
-    lesions = build_lesion_table(patients.ids, tracks, measured, patients.clinical)
-    notes = [*unused_timepoint_notes(scan_table, settings.visits), *lesion_notes(rows, tracks)]
-    return Cohort("scans", patients, lesions, excluded, notes), lesion_frame(rows, measured, tracks)
+    with problems.gathering():
+        check_scans_differ(reader.identities(records, problems))
+
+    found = measured_lesions(records, statements, problems)
+    rows = [row for row, _ in found]
+    tracks = follow(rows, Problems())
+    acquisition = summarise_acquisition(_acquisitions(records))
+    doubts = _doubts(inspected, findings, visits.confirmed_pairing)
+    review = review_patients(found, tracks, doubts, acquisition)
+    notes = [*unused_timepoint_notes(table, visits), *lesion_notes(rows, tracks)]
+    if doubtful := [one.patient for one in review if one.is_doubtful]:
+        notes.append(
+            f"Outlines worth a second look on the review page ({len(doubtful)}): {listing(doubtful)}."
+        )
+    measured = measurements_of([lesion for _, lesion in found], study.settings.extraction)
+    return ScanStudy(rows, measured, tracks, acquisition, review, notes)
+
+
+def inspect_lesions(scans: Sequence[Scan], reader: ScanReader, problems: Problems) -> list[Inspected]:
+    inspected = []
+    for scan, outline in reader.inspect(scans, problems):
+        with problems.gathering():
+            found = lesions_found(scan, outline)
+            lesions = [(row, None if at is None else outline.lesions[at]) for row, at in found]
+            inspected.append(Inspected(scan, outline, lesions))
+    return inspected
 
 
 def measured_lesions(
-    records: Sequence[tuple[Scan, ScanRecord]],
-    statements: Sequence[LesionRow],
-    settings: Settings,
-    problems: Problems,
-) -> tuple[list[LesionRow], Measurements]:
+    records: Sequence[tuple[Scan, ScanRecord]], statements: Sequence[LesionRow], problems: Problems
+) -> list[tuple[LesionRow, LesionRecord | None]]:
     found: list[tuple[LesionRow, LesionRecord | None]] = []
     for scan, record in records:
         with problems.gathering():
             found += [
                 (row, None if at is None else record.lesions[at]) for row, at in lesions_found(scan, record)
             ]
-    found += [(row, None) for row in statements]
-    return [row for row, _ in found], measurements_of([lesion for _, lesion in found], settings.extraction)
+    return found + [(row, None) for row in statements]
 
 
-def _at_study_visits(listed: ScanList) -> ScanList:
-    return ScanList(
-        [scan for scan in listed.scans if scan.rows[0].visit is not None],
-        [row for row in listed.statements if row.visit is not None],
-    )
-
-
-def _check_scans(
-    listed: ScanList, settings: Settings, assessed: AssessedStates, executor: Executor, problems: Problems
-) -> None:
+def _check_dates(table: Table, problems: Problems) -> set[str]:
+    """The patients who have dates for several visits."""
+    remarks, dates = Remarks(), {}
     with problems.gathering():
-        check_scans_differ(listed.scans, [str(scan.image.resolve()) for scan in listed.scans])
-    rows = list(listed.statements)
-    unread = set(listed.scans)
-    for scan, outline in inspect_scans(
-        listed.scans, settings.extraction, executor, problems, doing="Checking"
-    ):
-        with problems.gathering():
-            for row, at in lesions_found(scan, outline):
-                rows.append(row)
-                detached = at is not None and row.is_target and outline.lesions[at].detached
-                if detached and row.state is State.MEASURED:
-                    problems.add(
-                        f"{row.place}: lesion {row.lesion}: {detached}. Give each lesion its own label."
-                    )
-            unread.remove(scan)
-    # A scan that could not be read would only bring false complaints about the patient's other visit.
-    unknown = {scan.rows[0].patient for scan in unread}
-    readable = [row for row in rows if row.patient not in unknown]
-    track_lesions(
-        readable, problems, absent_means_vanished=settings.visits.absent_means_vanished, assessed=assessed
-    )
+        dates = visit_dates(table, remarks, required=False)
+    problems.found += [fault for faults in remarks.faults.values() for fault in faults]
+    return {patient for patient, visits in dates.items() if len(visits) > 1}
+
+
+def _acquisitions(records: Sequence[tuple[Scan, ScanRecord]]) -> dict[tuple[str, Visit], list[Acquisition]]:
+    found: dict[tuple[str, Visit], list[Acquisition]] = {}
+    for scan, record in records:
+        assert scan.visit is not None
+        found.setdefault((scan.patient, scan.visit), []).append(record.acquisition)
+    return found
+
+
+def _doubts(
+    inspected: Sequence[Inspected], findings: Sequence[tuple[Scan, Finding]], confirmed: Collection[str]
+) -> dict[str, list[Finding]]:
+    doubts: dict[str, list[Finding]] = {}
+    for scan, finding in findings:
+        if scan.patient not in confirmed:
+            doubts.setdefault(scan.patient, []).append(finding)
+    for one in inspected:
+        if any(map(one.outline.acquisition.is_other_than, one.outline.drawn_on)):
+            text = f"the mask at {one.scan.rows[0].timepoint} refers to another series than its scan"
+            doubts.setdefault(one.scan.patient, []).append(Finding((), text, False))
+    return doubts

@@ -1,9 +1,11 @@
 """Finding a study's files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
+from deltarad.cohort.exports import FILE_COLUMNS, with_lesions_from_labels, with_patients_from_paths
 from deltarad.cohort.reading import find_table, id_names, read_table
 from deltarad.cohort.table import Table
 from deltarad.errors import InputError
@@ -21,19 +23,28 @@ class StudyFolder:
     def has(self, stem: str) -> bool:
         return find_table(self.path, stem) is not None
 
-    def read(self, stem: str, purpose: str) -> Table:
+    def read(self, stem: str, purpose: str, *, other_ids: Sequence[str] = ()) -> Table:
         found = find_table(self.path, stem)
         if found is None:
             raise InputError(f"{self.path} has no {stem}.csv (or .tsv or .xlsx). Add one, with {purpose}.")
-        return read_table(found, id_names(self.settings.columns))
+        return read_table(found, (*id_names(self.settings.columns), *other_ids))
+
+    def feature_table(self, patients: Table | None) -> Table:
+        table = self.read("features", "the features", other_ids=FILE_COLUMNS)
+        if patients and not table.find(*id_names(self.settings.columns)):
+            table = with_patients_from_paths(table, patients)
+        return with_lesions_from_labels(table)
 
     def scan_table(self) -> Table:
         return self.read("scans", "the columns patient, timepoint, image and mask")
+
+
+def find_settings(folder: Path) -> Path | None:
+    return next((file for file in folder.iterdir() if file.name.lower() == SETTINGS_FILE), None)
 
 
 def open_study(study: str | PathLike[str], settings: SettingsSource, preset: str | None) -> StudyFolder:
     path = Path(study)
     if not path.is_dir():
         raise InputError(f"{path} is not a folder. Give the study's folder, which holds its tables.")
-    own = next((file for file in path.iterdir() if file.name.lower() == SETTINGS_FILE), None)
-    return StudyFolder(path, load_settings(own, settings, preset=preset))
+    return StudyFolder(path, load_settings(find_settings(path), settings, preset=preset))

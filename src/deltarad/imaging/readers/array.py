@@ -1,11 +1,13 @@
 """Voxels that are already in memory."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from deltarad.arrays import Bools
 from deltarad.errors import InputError
 from deltarad.imaging.geometry import Grid, times
 from deltarad.imaging.readers.volume import Slab, Volume, slab_ranges
@@ -28,10 +30,11 @@ def open_array(array: NDArray[Any], grid: Grid, name: str) -> Volume:
             f"{name} has {times(array.shape)} voxels, but its image has {times(grid.shape)}. "
             "An array has no position of its own, so give it the image's shape."
         )
-    return Volume(name, grid, lambda: array_slabs(array))
+    return Volume(name, grid, partial(array_slabs, array))
 
 
-def array_slabs(array: NDArray[Any]) -> Iterator[Slab]:
+def array_slabs(array: NDArray[Any], wanted: Bools) -> Iterator[tuple[int, Slab]]:
     dtype = np.dtype(np.uint8) if array.dtype == np.bool_ else array.dtype.newbyteorder("=")
     for slices in slab_ranges(array.shape):
-        yield np.ascontiguousarray(array[slices.start : slices.stop], dtype=dtype)
+        if wanted[slices].any():
+            yield slices.start, np.ascontiguousarray(array[slices], dtype=dtype)

@@ -1,25 +1,28 @@
-"""NRRD, MetaImage and SimpleITK images. SimpleITK reads the header; plain layouts are then streamed."""
+"""ITK's formats, and SimpleITK images. SimpleITK reads the header; plain layouts are then streamed."""
 
 import math
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 
+from deltarad.arrays import Bools
 from deltarad.errors import InputError
-from deltarad.imaging.geometry import Grid
-from deltarad.imaging.limits import MAX_UNSTREAMED_VOXELS
+from deltarad.imaging.geometry import Grid, check_grid
+from deltarad.imaging.limits import MAX_LESIONS_A_MASK, MAX_UNSTREAMED_VOXELS
 from deltarad.imaging.readers.array import array_slabs
-from deltarad.imaging.readers.layout import find_voxels
-from deltarad.imaging.readers.volume import Slab, Volume, require_one_volume
+from deltarad.imaging.readers.layout import read_layout
+from deltarad.imaging.readers.sources import ITK_READERS, image_suffix
+from deltarad.imaging.readers.volume import Slab, Volume, quiet_libraries, require_one_volume
 
 _DTYPES = {
-    getattr(sitk, f"sitk{name}"): np.dtype(name.lower())
+    getattr(sitk, f"sitk{kind}{name}"): np.dtype(name.lower())
     for name in "Int8 UInt8 Int16 UInt16 Int32 UInt32 Int64 UInt64 Float32 Float64".split()  # noqa: SIM905
+    for kind in ("", "Vector")
 }
 
 
@@ -27,35 +30,44 @@ def open_itk_image(image: Any, name: str) -> Volume:
     if not isinstance(image, sitk.Image):
         raise InputError(f"{name} is a {type(image).__name__}. Give a path, an array or a SimpleITK image.")
     grid = _grid(image, name, components=image.GetNumberOfComponentsPerPixel())
-    return Volume(name, grid, lambda: _image_slabs(image, grid))
+    return Volume(name, grid, partial(_image_slabs, image, grid.shape))
 
 
-def open_itk_file(path: Path, *, nrrd: bool) -> Volume:
+def open_itk_file(path: Path) -> tuple[list[Volume], dict[str, str]]:
+    """A volume for each layer or channel, and the notes that an NRRD file's writer left."""
+    kind = ITK_READERS[image_suffix(path)]
     reader = sitk.ImageFileReader()
-    reader.SetImageIO("NrrdImageIO" if nrrd else "MetaImageIO")
+    reader.SetImageIO(kind)
     with _reading(path):
         reader.SetFileName(str(path))
         reader.ReadImageInformation()
-    grid = _grid(reader, str(path), components=reader.GetNumberOfComponents())
-    if voxels := find_voxels(path, grid.shape, _DTYPES[reader.GetPixelID()], nrrd=nrrd):
-        return Volume(str(path), grid, voxels.slabs)
-    if math.prod(grid.shape) > MAX_UNSTREAMED_VOXELS:
-        raise InputError(f"{path} is too large to read in its encoding. Save it as raw or gzip data.")
+    grid, layers = _grid(reader, str(path)), reader.GetNumberOfComponents()
+    check_grid(grid, str(path))
+    if layers > MAX_LESIONS_A_MASK:
+        require_one_volume(grid.shape, str(path), components=layers)
+    shape = (*grid.shape[:2], grid.shape[2] * layers)
+    layout = read_layout(path, kind, shape, _DTYPES[reader.GetPixelID()], layers=layers)
+    if layout.voxels is None and math.prod(shape) > MAX_UNSTREAMED_VOXELS:
+        raise InputError(f"{path} is too large to read in its encoding. Save it as .nii.gz.")
 
-    def read_whole() -> Iterator[Slab]:
+    def read_whole(wanted: Bools) -> Iterator[tuple[int, Slab]]:
         with _reading(path):
             image = reader.Execute()
-        return _image_slabs(image, grid)
+        return _image_slabs(image, shape, wanted)
 
-    return Volume(str(path), grid, read_whole)
+    def read_layer(layer: int, wanted: Bools) -> Iterator[tuple[int, Slab]]:
+        for first, slab in (layout.voxels.slabs if layout.voxels else read_whole)(wanted):
+            yield first, np.ascontiguousarray(slab[:, :, layer::layers])
+
+    return [Volume(str(path), grid, partial(read_layer, layer)) for layer in range(layers)], layout.notes
 
 
-def _image_slabs(image: Any, grid: Grid) -> Iterator[Slab]:
+def _image_slabs(image: Any, shape: tuple[int, ...], wanted: Bools) -> Iterator[tuple[int, Slab]]:
     # A generator, so that the image outlives the view of its buffer.
-    yield from array_slabs(sitk.GetArrayViewFromImage(image).reshape(grid.shape))
+    yield from array_slabs(sitk.GetArrayViewFromImage(image).reshape(shape), wanted)
 
 
-def _grid(header: Any, name: str, *, components: int) -> Grid:
+def _grid(header: Any, name: str, *, components: int = 1) -> Grid:
     shape = require_one_volume(header.GetSize(), name, components=components)
     if header.GetPixelID() not in _DTYPES:
         raise InputError(f"{name} does not hold single real numbers. Save it as a scalar image.")
@@ -66,17 +78,11 @@ def _grid(header: Any, name: str, *, components: int) -> Grid:
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
-    """ITK's parsers write to the process's standard error, past Python, so it is shut for the call."""
-    standard_error, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
-    os.dup2(nowhere, 2)
     try:
-        yield
+        with quiet_libraries():
+            yield
     except (RuntimeError, TypeError):
         raise InputError(
-            f"{path} is not a readable NRRD or MetaImage file: it is damaged, or its data file is missing. "
-            "Copy or export it again."
+            f"{path} is not a readable image of the format that its suffix names: it is damaged, or its "
+            "data file is missing. Copy or export it again."
         ) from None
-    finally:
-        os.dup2(standard_error, 2)
-        os.close(standard_error)
-        os.close(nowhere)

@@ -1,5 +1,6 @@
 """Finding the voxels of an NRRD or MetaImage file, so that they can be streamed."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,21 @@ _NRRD_ENCODINGS: dict[str, Compression] = {"raw": "raw", "gzip": "gzip", "gz": "
 _SKIP_FIELDS = ("lineskip", "byteskip", "headersize")
 
 
-def find_voxels(
-    path: Path, shape: tuple[int, ...], dtype: np.dtype[Any], *, nrrd: bool
-) -> StoredVoxels | None:
-    """None for the rare layouts that are left to SimpleITK: text, lists of files, or bytes to skip."""
-    fields, header_bytes = _read_fields(path, ":" if nrrd else "=")
+@dataclass(frozen=True)
+class Layout:
+    voxels: StoredVoxels | None
+    """None for the rare layouts that are left to SimpleITK, such as text, or lists of files."""
+    notes: dict[str, str]
+
+
+def read_layout(
+    path: Path, kind: str, shape: tuple[int, ...], dtype: np.dtype[Any], *, layers: int
+) -> Layout:
+    """`kind` is ITK's name for the reader. In `shape`, the layers of a voxel lie side by side in its row."""
+    nrrd = kind == "NrrdImageIO"
+    if not nrrd and kind != "MetaImageIO":
+        return Layout(None, {})
+    fields, notes, header_bytes = _read_fields(path, ":" if nrrd else "=")
 
     def is_true(key: str) -> bool:
         return fields.get(key, "").lower().startswith(("t", "1"))
@@ -31,21 +42,25 @@ def find_voxels(
     data_path, start = (path, header_bytes) if data_name.upper() == "LOCAL" else (path.parent / data_name, 0)
     if (
         compression is None
+        or (layers > 1 and fields.get("kinds", "").startswith(("domain", "space")))
         or not data_path.is_file()
         or any(fields.get(key, "0") != "0" for key in _SKIP_FIELDS)
     ):
-        return None
-    return StoredVoxels(data_path, shape, dtype.newbyteorder(">" if big_endian else "<"), compression, start)
+        return Layout(None, notes)
+    stored = dtype.newbyteorder(">" if big_endian else "<")
+    return Layout(StoredVoxels(data_path, shape, stored, compression, start), notes)
 
 
-def _read_fields(path: Path, separator: str) -> tuple[dict[str, str], int]:
-    """The header's fields and its length. NRRD's ends at an empty line, MetaImage's at its data file."""
-    fields = {}
+def _read_fields(path: Path, separator: str) -> tuple[dict[str, str], dict[str, str], int]:
+    """The header's fields, notes and length. NRRD's ends at an empty line, MetaImage's at its data file."""
+    fields, notes = {}, {}
     with path.open("rb") as file:
         while "elementdatafile" not in fields and (line := file.readline().decode(errors="replace")):
             if separator == ":" and not line.strip():
                 break
             key, _, value = line.partition(separator)
-            if not value.startswith("="):  # NRRD's `key:=value` lines are the writer's own notes
+            if value.startswith("="):  # NRRD's `key:=value`
+                notes[key] = value[1:].strip()
+            else:
                 fields["".join(key.lower().split())] = value.strip()
-        return fields, file.tell()
+        return fields, notes, file.tell()

@@ -10,8 +10,9 @@ from typing import Any, BinaryIO, Literal
 import numpy as np
 from isal import igzip, igzip_lib
 
+from deltarad.arrays import Bools
 from deltarad.errors import InputError
-from deltarad.imaging.readers.volume import Slab, slab_ranges
+from deltarad.imaging.readers.volume import Slab, rescaled, slab_ranges
 
 Compression = Literal["raw", "gzip", "zlib"]
 
@@ -73,24 +74,16 @@ class StoredVoxels:
     slope: float = 1.0
     intercept: float = 0.0
 
-    def slabs(self) -> Iterator[Slab]:
+    def slabs(self, wanted: Bools) -> Iterator[tuple[int, Slab]]:
         slice_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
         with open_bytes(self.path, self.compression, start=self.start) as stream:
             stream.read(self.skip)
             for slices in slab_ranges(self.shape):
-                data = stream.read(len(slices) * slice_bytes)
-                if len(data) < len(slices) * slice_bytes:
+                count = (slices.stop - slices.start) * slice_bytes
+                if len(data := stream.read(count)) < count:
                     raise EOFError
-                yield self._decode(data)
+                if wanted[slices].any():
+                    stored = np.frombuffer(data, self.dtype).reshape(-1, *self.shape[1:])
+                    yield slices.start, rescaled(stored, self.slope, self.intercept)
             while self.compression != "raw" and stream.read(_BLOCK_BYTES):
                 pass  # on to the checksum
-
-    def _decode(self, data: bytes) -> Slab:
-        stored = np.frombuffer(data, self.dtype).reshape(-1, *self.shape[1:])
-        if (self.slope, self.intercept) == (1, 0):
-            return stored.astype(self.dtype.newbyteorder("="), copy=False)
-        with np.errstate(all="ignore"):
-            # Double precision first, so that a slope such as 0.1 lands on whole HU.
-            scaled = np.multiply(stored, self.slope, dtype=np.float64)
-            scaled += self.intercept
-            return np.asarray(scaled, dtype=np.float32)

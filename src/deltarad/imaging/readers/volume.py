@@ -1,39 +1,91 @@
 """What every reader gives."""
 
 import math
+import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
+from deltarad.arrays import Bools
 from deltarad.errors import InputError
 from deltarad.imaging.geometry import Grid, check_grid
 
 Slab = NDArray[Any]
-
 _SLAB_VOXELS = 2**18  # small enough to stay in the processor's cache while it is looked at
+
+
+@dataclass(frozen=True)
+class SeriesDetails:
+    """From a DICOM header. `uid` and `date` serve the checks, and are written to no result."""
+
+    uid: str
+    date: str
+    scanner: str
+    kernel: str
+    thickness_mm: float | None
+    has_contrast: bool
+    not_hu: str
+    """Why its values are not Hounsfield units, if they are not."""
 
 
 @dataclass(frozen=True)
 class Volume:
     """A checked grid, and a way to read its voxels once through, as slabs of whole slices.
 
-    `name` is how messages refer to it. Slabs are contiguous, in native byte order, and already scaled.
+    `name` is how messages refer to it. `slabs` is told which slices are wanted, and yields at least those,
+    in order, each slab with the index of its first. They are contiguous, in native byte order, and scaled.
     """
 
     name: str
     grid: Grid
-    slabs: Callable[[], Iterator[Slab]]
+    slabs: Callable[[Bools], Iterator[tuple[int, Slab]]]
+    details: SeriesDetails | None = None
 
     def __post_init__(self) -> None:
         check_grid(self.grid, self.name)
 
+    def all_slabs(self) -> Iterator[tuple[int, Slab]]:
+        return self.slabs(np.ones(self.grid.shape[0], dtype=np.bool_))
 
-def slab_ranges(shape: tuple[int, ...]) -> Iterator[range]:
+
+def slab_ranges(shape: tuple[int, ...]) -> Iterator[slice]:
     depth = max(1, _SLAB_VOXELS // math.prod(shape[1:]))
     for start in range(0, shape[0], depth):
-        yield range(start, min(start + depth, shape[0]))
+        yield slice(start, min(start + depth, shape[0]))
+
+
+def rescaled(stored: Slab, slope: float, intercept: float) -> Slab:
+    if (slope, intercept) == (1, 0):
+        return np.ascontiguousarray(stored, dtype=stored.dtype.newbyteorder("="))
+    with np.errstate(all="ignore"):
+        # Double precision, so that a slope such as 0.1 lands on whole HU.
+        scaled = (
+            stored if slope == 1 and stored.itemsize < 4 else np.multiply(stored, slope, dtype=np.float64)
+        )
+        exact = np.float32 if scaled is stored and intercept % 1 == 0 else np.float64
+        return np.asarray(np.add(scaled, intercept, dtype=exact), dtype=np.float32)
+
+
+@contextmanager
+def quiet_libraries() -> Iterator[None]:
+    """ITK and the JPEG decoders write to the process's standard error, past Python, so it is shut."""
+    standard_error, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        yield
+    finally:
+        os.dup2(standard_error, 2)
+        os.close(standard_error)
+        os.close(nowhere)
+
+
+def only_layer(layers: Sequence[Volume]) -> Volume:
+    require_one_volume(layers[0].grid.shape, layers[0].name, components=len(layers))
+    return layers[0]
 
 
 def require_one_volume(size: Sequence[int], name: str, *, components: int = 1) -> tuple[int, ...]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarad.errors import InputError
-from deltarad.imaging.geometry import Box, Mask
+from deltarad.imaging.geometry import Box, Grid, Mask
 from deltarad.imaging.limits import MAX_MASK_RUNS, MAX_MASK_VALUES
 from deltarad.imaging.readers.volume import Slab, Volume
 
@@ -19,11 +19,16 @@ _MANY_VALUES = 16
 _Part = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]
 
 
+class LooksLikeScan(InputError):
+    pass
+
+
 @dataclass(frozen=True)
 class Label:
     """The runs of one value. `firsts` holds the three indices of each run's first voxel."""
 
     value: float
+    grid: Grid
     firsts: tuple[NDArray[np.intp], ...]
     lengths: NDArray[np.int64]
 
@@ -32,6 +37,9 @@ class Label:
         slices, rows, columns = self.firsts
         stop = (slices[-1] + 1, rows.max() + 1, (columns + self.lengths).max())
         return Box((int(slices[0]), int(rows.min()), int(columns.min())), tuple(map(int, stop)))
+
+    def length_mm(self) -> float:
+        return float(np.multiply(self.box.shape, self.grid.spacing_mm).max())
 
     def paint(self) -> Mask:
         """The label's voxels within its box."""
@@ -53,23 +61,32 @@ def read_labels(mask: Volume) -> dict[str, Label]:
     for value in distinct:
         chosen = values == value
         name = "1" if len(distinct) == 1 and (value == 255 or value % 1) else str(int(value))
-        labels[name] = Label(value, np.unravel_index(starts[chosen], mask.grid.shape), lengths[chosen])
+        firsts = np.unravel_index(starts[chosen], mask.grid.shape)
+        labels[name] = Label(value, mask.grid, firsts, lengths[chosen])
     return labels
+
+
+def check_slices_adjoin(slices: NDArray[Any], *, least: int) -> None:
+    """Outlines from a series with thicker slices would fill only every second or third of these."""
+    if len(slices) >= least and np.diff(slices).min() > 1:
+        raise InputError(
+            f"is outlined on {len(slices)} of its scan's slices, no two of them adjacent. Give the series "
+            "that it was drawn on, or interpolate the outlines between the slices."
+        )
 
 
 def _read_runs(mask: Volume) -> _Part:
     parts: list[_Part] = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
     distinct = np.empty(0)
-    voxels_read = runs = 0
-    for slab in mask.slabs():
+    runs = 0
+    for first, slab in mask.all_slabs():
         if slab.view(np.uint8).max():  # most slabs are empty, and this is the quickest way to see it
             starts, lengths, values = _runs(slab)
-            parts.append((starts + voxels_read, lengths, values))
+            parts.append((starts + first * slab[0].size, lengths, values))
             distinct, runs = np.union1d(distinct, values), runs + len(values)
             # Judged as it is read, so that a scan given as a mask is refused at its first slab.
             if not _are_labels(distinct) or runs > MAX_MASK_RUNS:
                 raise _not_a_mask(mask, distinct)
-        voxels_read += slab.size
     starts, lengths, values = (np.concatenate(column) for column in zip(*parts, strict=True))
     return starts, lengths, values
 
@@ -105,7 +122,7 @@ def _not_a_mask(mask: Volume, values: NDArray[Any]) -> InputError:
         return InputError(f"{mask.name} holds NaN or infinite values. Set its background to 0.")
     low, high = values.min(), values.max()
     if low < 0 or high > 255:
-        return InputError(
+        return LooksLikeScan(
             f"{mask.name} looks like a scan, not a mask: it has values from {low:g} to {high:g}, where a "
             "mask has 0 and a few positive labels. Check that the image and the mask are not swapped."
         )

@@ -1,0 +1,1 @@
+"""Masks of every format, as named segments whose voxels are runs along rows."""

@@ -1,0 +1,63 @@
+"""Masks that are images: plain label maps, ITK-SNAP's with a label file, and Slicer's with layers."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from deltarad.files import read_text
+from deltarad.imaging.geometry import Grid
+from deltarad.imaging.masks.labels import Label, read_labels
+from deltarad.imaging.masks.segments import MaskFile, Segment, with_distinct_names
+from deltarad.imaging.readers.sources import image_stem
+from deltarad.imaging.readers.volume import Volume
+
+Names = Mapping[tuple[int, int], str]
+"""By layer and value."""
+
+# The value, six numbers for its colour and visibility, and the name.
+_SNAP_LINE = re.compile(r'^\s*(\d+)(?:\s+[\d.]+){6}\s+"(.*)"\s*$', re.MULTILINE)
+
+
+def label_map(layers: Sequence[Volume], names: Names) -> MaskFile:
+    segments = [
+        Segment(
+            names.get((layer, int(label.value)), name),
+            label.value,
+            partial(_as_stored, label),
+            label.length_mm,
+        )
+        for layer, volume in enumerate(layers)
+        for name, label in read_labels(volume).items()
+    ]
+    return MaskFile(layers[0].name, with_distinct_names(segments))
+
+
+def _as_stored(label: Label, scan: Grid) -> Label:
+    return label
+
+
+def slicer_names(notes: Mapping[str, str], layers: int) -> Names:
+    """Before version 4.11, Slicer gave each segment a layer to itself and noted neither layer nor value."""
+    names = {}
+    for key, name in notes.items():
+        if found := re.fullmatch(r"Segment(\d+)_Name", key):
+            layer = notes.get(f"Segment{found[1]}_Layer", found[1] if layers > 1 else "0")
+            value = notes.get(f"Segment{found[1]}_LabelValue", "1")
+            if layer.isdecimal() and value.isdecimal():
+                names[int(layer), int(value)] = name
+    return names
+
+
+def snap_names(mask: Path) -> Names:
+    """From a label file beside the mask, with its name or called `labels`."""
+    folder = str(mask.parent)
+    for stem in (image_stem(mask), "labels"):
+        for suffix in (".label", ".txt"):
+            if os.path.isfile(path := f"{folder}/{stem}{suffix}"):  # noqa: PTH113
+                lines = _SNAP_LINE.findall(read_text(Path(path)))
+                if lines:
+                    # `Label 3` is what ITK-SNAP calls a label that nobody named.
+                    return {(0, int(value)): name for value, name in lines if name != f"Label {value}"}
+    return {}

@@ -1,0 +1,119 @@
+"""What every kind of mask becomes: named segments, which are picked by name, number or pattern."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from unicodedata import normalize
+
+from deltarad.imaging.geometry import Grid
+from deltarad.imaging.masks.labels import Label
+
+_LESION = re.compile(
+    r"gtv|tumou?r|lesion|nodul|node|mass|neoplas|cancer|carcinom|metast|primary|target|\b(mets?|ln)\b"
+)
+_MARGIN = re.compile(r"ctv|ptv|itv|prv|isodose|\bdose\b|\bring\b|isocent")
+_ANATOMY = re.compile(
+    r"\b(body|patient|external|couch\w*|table|heart|o?esophagus|trachea|bronch\w*|carina|aorta|vessels?"
+    r"|(spinal ?)?(cord|canal)|myelum|plexus|airways?)\b"
+)
+# Teams also name a lesion after the organ that it lies in. Then only its size tells the two apart.
+_SITE = re.compile(
+    r"\b(skin|lungs?|liver|kidneys?|spleen|stomach|bowel|bladder|rectum|spine|vertebra\w*|ribs?|bones?"
+    r"|chest ?wall|mediastinum|brain(stem)?|thyroid|tissue)\b"
+)
+_ORGAN_MM = 120.0
+
+
+@dataclass(frozen=True)
+class Segment:
+    """`read` gives its voxels. Contours have none of their own, so it is handed the scan's grid."""
+
+    name: str
+    number: float
+    read: Callable[[Grid], Label]
+    length_mm: Callable[[], float]
+    """The longest side of its box."""
+    other_names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class MaskFile:
+    """Its segments are those that are not empty. `drawn_on` has the UIDs of the series that it refers to."""
+
+    name: str
+    segments: list[Segment]
+    drawn_on: tuple[str, ...] = ()
+    is_structure_set: bool = False
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(segment.name for segment in self.segments)
+
+    def strays(self) -> tuple[str, ...]:
+        """The segments that are probably no lesions, if it has others."""
+        return tuple(one.name for one in self.segments if len(self.segments) > 1 and _is_anatomy(one))
+
+    def pick(self, label: str) -> list[Segment]:
+        """By name, else by number, else by pattern. One that is picked by number is named by it."""
+        key = _key(label)
+        pattern = key.replace("[", "[[]")
+        tests: list[Callable[[Segment], bool]] = [
+            lambda segment: _key(segment.name) == key,
+            lambda segment: key in map(_key, segment.other_names),
+        ]
+        for test in tests:
+            if picked := list(filter(test, self.segments)):
+                return picked
+        if is_pattern(label):
+            return [segment for segment in self.segments if fnmatchcase(_key(segment.name), pattern)]
+        numbered = [segment for segment in self.segments if segment.number == _as_number(label)]
+        if len(numbered) == 1 and not numbered[0].name.isdigit():
+            return [replace(numbered[0], name=f"{numbered[0].number:.0f}")]
+        return numbered
+
+
+def is_pattern(label: str) -> bool:
+    return "*" in label or "?" in label
+
+
+def with_distinct_names(segments: Sequence[Segment]) -> list[Segment]:
+    """Segments that share a name each get their number after it."""
+    tidy = [" ".join("".join(filter(str.isprintable, segment.name)).split()) for segment in segments]
+    counts, seen = Counter(map(_key, tidy)), Counter[tuple[str, float]]()
+    distinct = []
+    for name, segment in zip(tidy, segments, strict=True):
+        if counts[_key(name)] > 1 or not name:
+            seen[name, segment.number] += 1
+            layer = f".{seen[name, segment.number]}" if seen[name, segment.number] > 1 else ""
+            segment = replace(segment, other_names=(name, *segment.other_names))
+            name = f"{name} ({segment.number:.0f}{layer})".lstrip()
+        distinct.append(replace(segment, name=name))
+    return distinct
+
+
+def sounds_like_lesion(name: str) -> bool:
+    return bool(_LESION.search(_words(name))) and not _MARGIN.search(_words(name))
+
+
+def _is_anatomy(segment: Segment) -> bool:
+    """An organ, or a margin for radiotherapy."""
+    words = _words(segment.name)
+    is_organ = _ANATOMY.search(words) or (_SITE.search(words) and segment.length_mm() > _ORGAN_MM)
+    return bool(_MARGIN.search(words) or (is_organ and not _LESION.search(words)))
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
+
+
+def _key(name: str) -> str:
+    return " ".join(normalize("NFKC", name).split()).casefold()
+
+
+def _as_number(text: str) -> float | None:
+    try:
+        return float(text)
+    except ValueError:
+        return None

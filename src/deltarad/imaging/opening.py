@@ -1,0 +1,70 @@
+"""Choosing the reader. The libraries are slow to import, so each is loaded on first need."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+
+from deltarad.errors import InputError
+from deltarad.imaging.masks.label_maps import label_map, slicer_names, snap_names
+from deltarad.imaging.masks.segments import MaskFile
+from deltarad.imaging.readers.archive import exists
+from deltarad.imaging.readers.array import open_array, plain_grid
+from deltarad.imaging.readers.sources import NIFTI, is_image_file
+from deltarad.imaging.readers.volume import Volume, only_layer
+
+
+def open_image(
+    source: object, spacing_mm: tuple[float, ...] | None, drawn_on: Collection[str] = ()
+) -> Volume:
+    """Of several DICOM series, that in `drawn_on` is taken."""
+    if isinstance(source, np.ndarray):
+        return open_array(source, plain_grid(source, spacing_mm, "the image array"), "the image array")
+    if not isinstance(source, str | os.PathLike):
+        return _open_object(source, "the image")
+    if is_image_file(path := _existing(source)):
+        return only_layer(_open_file(path)[0])
+    from deltarad.imaging.dicom.series import open_series
+
+    return open_series(path, drawn_on=drawn_on)
+
+
+def open_mask(source: object) -> MaskFile:
+    if not isinstance(source, str | os.PathLike):
+        return label_map([_open_object(source, "the mask")], {})
+    if is_image_file(path := _existing(source)):
+        layers, notes = _open_file(path)
+        names = slicer_names(notes, len(layers))
+        return label_map(layers, names) if names else label_map([only_layer(layers)], snap_names(path))
+    from deltarad.imaging.dicom.outlines import open_outlines
+
+    return open_outlines(path)
+
+
+def open_mask_array(array: np.ndarray, image: Volume) -> MaskFile:
+    """An array has no position of its own: it lies on its image's grid."""
+    return label_map([open_array(array, image.grid, "the mask array")], {})
+
+
+def _existing(source: str | os.PathLike[str]) -> Path:
+    if not exists(path := Path(source)):
+        raise InputError(f"{path} does not exist. Check the path.")
+    return path
+
+
+def _open_object(source: object, name: str) -> Volume:
+    from deltarad.imaging.readers.itk import open_itk_image
+
+    return open_itk_image(source, name)
+
+
+def _open_file(path: Path) -> tuple[list[Volume], dict[str, str]]:
+    """Its layers, and the notes in its header."""
+    if path.name.lower().endswith(NIFTI):
+        from deltarad.imaging.readers.nifti import open_nifti
+
+        return [open_nifti(path)], {}
+    from deltarad.imaging.readers.itk import open_itk_file
+
+    return open_itk_file(path)

@@ -1,0 +1,16 @@
+"""`review.html`: each lesion's outline on its scan, at both visits."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from deltarad.cohort.review import ReviewedPatient
+from deltarad.report.pictures import PLANES, lesion_pictures
+from deltarad.report.templating import render
+from deltarad.settings.study import Settings
+
+REVIEW_PAGE = "review.html"
+
+
+def write_review(patients: Sequence[ReviewedPatient], settings: Settings, folder: Path) -> None:
+    page = render(REVIEW_PAGE, settings, patients=patients, pictures=lesion_pictures, planes=PLANES)
+    (folder / REVIEW_PAGE).write_text(page, encoding="utf-8")

@@ -1,0 +1,51 @@
+"""Scanner, kernel, slice thickness and contrast at each visit."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from deltarad.cohort.acquisition import NOT_RECORDED, THICKNESS, AcquisitionItem
+from deltarad.errors import listing
+from deltarad.report.blocks import Block, Items, Row, Table
+from deltarad.report.words import DASH
+
+MOST_VALUES = 12
+
+
+def acquisition_blocks(items: Sequence[AcquisitionItem]) -> list[Block]:
+    totals = [sum(counts.values()) for counts in (items[0].baseline, items[0].followup)]
+    columns = [f"{name} (n = {total})" for name, total in zip(("Baseline", "Follow-up"), totals, strict=True)]
+    width = 4 if totals[1] else 2
+    rows = []
+    for item in items:
+        changed = f"{len(item.changed)} of {item.compared}" if item.compared else DASH
+        rows.append(Row([item.name, "", "", changed][:width], "heading"))
+        for title, values in _grouped(item).items():
+            counts = [
+                sum(visit.get(value, 0) for value in values) for visit in (item.baseline, item.followup)
+            ]
+            cells = [
+                f"{n} ({n / total:.0%})" if total else "" for n, total in zip(counts, totals, strict=True)
+            ]
+            rows.append(Row([title, *cells, ""][:width], "indented"))
+    note = (
+        "From the DICOM headers; other formats record only the spacing of the slices. A change of protocol "
+        "between the visits alters texture features by itself."
+    )
+    table = Table("acquisition", "Acquisition", ["", *columns, "Changed between visits"][:width], rows, note)
+    changes = [
+        f"{item.name}: "
+        + listing((f"{patient} ({how})" for patient, how in item.changed.items()), most=len(item.changed))
+        for item in items
+        if item.changed
+    ]
+    return [table, *([Items(changes, folded_under="The patients whose protocol changed")] if changes else [])]
+
+
+def _grouped(item: AcquisitionItem) -> dict[str, list[str]]:
+    counts = Counter(item.baseline) + Counter(item.followup)
+    values = sorted(counts, key=lambda value: (value == NOT_RECORDED, -counts[value], value))
+    shown, rest = (values, []) if len(values) <= MOST_VALUES else (values[:10], values[10:])
+    if item.name == THICKNESS:
+        shown.sort(key=lambda value: float(re.split("[ ,]", value)[0]))
+    return {value: [value] for value in shown} | ({f"{len(rest)} others": rest} if rest else {})

@@ -1,0 +1,20 @@
+"""Filling in a page. Whatever a user typed is escaped."""
+
+from importlib.metadata import version
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from deltarad.settings.study import Settings
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("deltarad.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters["kind"] = lambda block: type(block).__name__
+
+
+def render(template: str, settings: Settings, **values: object) -> str:
+    return _TEMPLATES.get_template(template).render(settings=settings, version=version("deltarad"), **values)

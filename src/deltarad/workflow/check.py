@@ -1,0 +1,62 @@
+"""`check`: all that `run` does before it fits a model."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from deltarad.cohort.cohort import Cohort
+from deltarad.errors import listing
+from deltarad.report.review import REVIEW_PAGE, write_review
+from deltarad.settings.loading import SettingsSource
+from deltarad.workflow.loading import load_study
+from deltarad.workflow.results_folder import check_holds_no_model, staged_results
+from deltarad.workflow.study_folder import open_study
+from deltarad.workflow.workers import log, worker_pool
+
+
+@dataclass(frozen=True)
+class Checked:
+    patients: tuple[str, ...]
+    excluded: dict[str, str]
+    notes: list[str]
+    review: Path | None
+
+
+def check(
+    study: str | PathLike[str],
+    output: str | PathLike[str] | None = None,
+    *,
+    preset: str | None = None,
+    settings: SettingsSource = None,
+    jobs: int | None = None,
+) -> Checked:
+    """Read every table, mask and scan of the study, and raise one `InputError` with all that is wrong.
+
+    With `output`, a folder, the review page is written there first.
+    """
+    folder, review = open_study(study, settings, preset), None
+    if output is not None:
+        check_holds_no_model(Path(output))
+    with worker_pool(jobs) as executor:
+        loaded = load_study(folder, executor)
+    if output is not None and loaded.scans:
+        with staged_results(Path(output)) as staging:
+            write_review(loaded.scans.review, folder.settings, staging)
+        review = Path(output) / REVIEW_PAGE
+        log.info(f"The outlines can be reviewed in {review.resolve()}")
+    cohort = loaded.cohort()
+    announce(cohort)
+    return Checked(cohort.patients.ids, cohort.excluded, cohort.notes, review)
+
+
+def announce(cohort: Cohort) -> None:
+    for reason in sorted(set(cohort.excluded.values())):
+        patients = sorted(patient for patient, given in cohort.excluded.items() if given == reason)
+        log.warning(f"Excluded, {reason} ({len(patients)}): {listing(patients, most=5)}.")
+    for note in cohort.notes:
+        log.info(note)
+    for item in cohort.acquisition:
+        if item.changed:
+            log.info(
+                f"{item.name} changed between the visits ({len(item.changed)}): {listing(item.changed)}."
+            )

@@ -1,0 +1,77 @@
+"""From a study's folder to its cohort, past every check. `run` and `check` share this."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+
+from deltarad.cohort.assessments.labelling import Labelling
+from deltarad.cohort.assessments.outcomes import with_labels, with_responses
+from deltarad.cohort.cohort import Cohort, check_enough, check_ids
+from deltarad.cohort.feature_study import feature_cohort
+from deltarad.cohort.patients import read_patients, stated_exclusions
+from deltarad.cohort.problems import StudyError
+from deltarad.cohort.table import Table
+from deltarad.errors import InputError, Problems
+from deltarad.workflow.assessing import assess_study, has_assessments
+from deltarad.workflow.scan_study import ScanStudy, read_scans
+from deltarad.workflow.scanning import ScanReader
+from deltarad.workflow.study_folder import StudyFolder
+
+
+@dataclass(frozen=True)
+class Loaded:
+    problems: list[str]
+    found: Cohort | None
+    scans: ScanStudy | None
+
+    def cohort(self) -> Cohort:
+        """Raises all the problems, if there are any."""
+        if self.problems or self.found is None:
+            raise StudyError.of(self.problems)
+        return self.found
+
+
+def load_study(folder: StudyFolder, executor: Executor) -> Loaded:
+    problems, reader = Problems(), ScanReader(folder.settings.extraction, executor)
+    patients, lesions = _read_tables(folder)
+    labelling: Labelling | None = None
+    settings = folder.settings
+    if has_assessments(folder) or settings.outcome.column is None or settings.response.targets_only:
+        with problems.gathering():
+            labelling = assess_study(folder, patients, lesions, reader)
+            problems.found += labelling.problems
+            patients, settings = with_labels(patients, settings, labelling)
+    assessed = labelling.lesion_states if labelling else {}
+    lacks_outcome = settings.outcome.column is None
+    cohort = scans = people = None
+    with problems.gathering():
+        if folder.has("scans"):
+            excluded = stated_exclusions(patients, settings)
+            check_ids(patients, lesions, excluded, problems)
+            with problems.gathering():
+                if not lacks_outcome:
+                    people = read_patients(patients, settings, excluded)
+                    check_enough(people, settings, patients.name)
+            scans = read_scans(
+                replace(folder, settings=settings), lesions, excluded, assessed, reader, problems
+            )
+            cohort = scans.cohort(people, excluded) if people and not problems.found else None
+        elif not lacks_outcome:
+            cohort = feature_cohort(patients, lesions, settings, assessed=assessed)
+    return Loaded(
+        problems.found, with_responses(cohort, labelling) if cohort and labelling else cohort, scans
+    )
+
+
+def _read_tables(folder: StudyFolder) -> tuple[Table, Table]:
+    problems, patients = Problems(), None
+    with problems.gathering():
+        patients = folder.read(
+            "patients", "one row for each patient: the id, the outcome and any clinical factors"
+        )
+    with problems.gathering():
+        if folder.has("features") and folder.has("scans"):
+            raise InputError(f"{folder.path} has both a scans and a features table. Keep the one to analyse.")
+        lesions = folder.feature_table(patients) if folder.has("features") else folder.scan_table()
+    problems.raise_if_any()
+    assert patients is not None
+    return patients, lesions

@@ -1,0 +1,98 @@
+"""`init` on trees of files, as teams lay them out."""
+
+import numpy as np
+import pytest
+from imaging.builders import nodule, volume, write
+from imaging.dicom_builders import contours_of, ct_slices, save, save_series, structure_set
+
+import deltarad
+from deltarad import InputError
+
+IMAGE, MASK = nodule()
+
+
+def put(folder, name, array):
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    write(array, folder / name)
+
+
+def placed(draft, *columns):
+    return draft.scans[["patient", "timepoint", *columns]].to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    ("image", "mask", "visits"),
+    [
+        ("{p}/{v}/ct.nii.gz", "{p}/{v}/mask.nii.gz", ("baseline", "follow-up")),
+        ("{p}/{v}/chest_{v}x.nrrd", "{p}/{v}/masks/Segmentation.nrrd", ("pre", "post")),
+        ("{p}_{v}.nii.gz", "{p}_{v}_seg.nii.gz", ("T0", "T1")),
+        ("data/images/{p}-{v}_0000.nii", "data/labelsTr/{p}-{v}.nii", ("visit1", "visit2")),
+        ("all/{v}/{p}.mha", "all/{v}/{p}_label.mha", ("before", "after")),
+        ("centre A/{p}/{v}/image.nii", "centre A/{p}/{v}/tumour.nii", ("2019-12-30", "20200301")),
+        ("{p}/{v}/image.nii", "{p}/{v}/roi.nii", ("scan9", "scan10")),
+        ("{p}_{v}_image.nii", "{p}_{v}_mask.nii", ("1", "2")),
+        ("{p}/{v}.nii", "{p}/{v}_mask.nii", ("治疗前", "治疗后")),
+    ],
+)
+def test_usual_layouts(tmp_path, image, mask, visits):
+    expected = []
+    for patient in ("007", "P2", "患者 01"):
+        for visit, timepoint in zip(visits, ("baseline", "followup"), strict=True):
+            paths = [pattern.format(p=patient, v=visit) for pattern in (image, mask)]
+            put(tmp_path, paths[0], IMAGE)
+            put(tmp_path, paths[1], MASK)
+            expected.append([patient, timepoint, *paths])
+    draft = deltarad.init(tmp_path)
+    assert (placed(draft, "image", "mask"), draft.unplaced) == (expected, [])
+
+
+def test_one_file_a_lesion_and_what_cannot_be_placed(tmp_path):
+    for name in ("a/T0/ct", "a/T1/ct", "b/T0/ct", "b/T1/ct"):
+        put(tmp_path / "in", f"{name}.nii", IMAGE)
+    for name in ("a/T0/liver_mask", "a/T0/lung_mask", "a/T1/lung_mask", "b/T1/mask", "c/T0/mask"):
+        put(tmp_path / "in", f"{name}.nii", MASK)
+    put(tmp_path / "in", "b/T0/odds.nii", np.random.default_rng(0).random(MASK.shape))
+    draft = deltarad.init(tmp_path / "in", tmp_path / "study")
+    assert placed(draft, "lesion") == [
+        ["a", "baseline", "liver"],
+        ["a", "baseline", "lung"],
+        ["a", "followup", "lung"],
+        ["b", "followup", ""],
+    ]
+    assert draft.scans.image[0] == "../in/a/T0/ct.nii"
+    for words in (
+        "odds.nii looks like a probability map",
+        "c/T0/mask.nii: this mask has no",
+        "b/T0/ct.nii: this scan",
+    ):
+        assert any(words in line for line in draft.unplaced), words
+
+
+def test_a_flat_dicom_export_is_sorted_by_its_headers(tmp_path):
+    for number, (patient, date) in enumerate([("X1", "20200505"), ("X1", "20200101"), ("X2", "20200101")]):
+        slices = ct_slices(IMAGE + number, PatientID=patient, StudyDate=date)
+        save_series(slices, tmp_path / "in", prefix=f"I{number}")
+        save(structure_set({"GTV": contours_of(MASK)}, slices[0]), tmp_path / "in" / f"R{number}")
+    draft = deltarad.init(tmp_path / "in", tmp_path / "a")
+    assert placed(draft) == [["P001", "baseline"], ["P001", "followup"], ["P002", "baseline"]]
+    deltarad.init(tmp_path / "in", tmp_path / "b", dicom_ids=True)
+    features = deltarad.extract(tmp_path / "b", jobs=1)
+    assert features.patient.tolist() == ["X1", "X1", "X2"]
+    assert (features.mean_hu - IMAGE[MASK > 0].mean()).round(6).tolist() == [1, 0, 2]
+
+
+def test_a_nifti_mask_beside_a_dicom_series(tmp_path):
+    for patient in ("p1", "p2"):
+        for visit in ("pre", "post"):
+            save_series(ct_slices(IMAGE, PatientID="anonymous"), tmp_path / patient / visit / "SE3")
+            write(volume(MASK), tmp_path / patient / visit / "seg.nii.gz")
+    assert placed(deltarad.init(tmp_path), "image")[:2] == [
+        ["p1", "baseline", "p1/pre/SE3"],
+        ["p1", "followup", "p1/post/SE3"],
+    ]
+
+
+def test_a_folder_without_scans_is_refused_and_left_alone(tmp_path):
+    with pytest.raises(InputError, match="no scan with a mask"):
+        deltarad.init(tmp_path)
+    assert not list(tmp_path.iterdir())
