@@ -1,4 +1,4 @@
-"""Features from files, beside the peers, each on one thread in a process of its own.
+"""Extraction beside the peers, each on one thread in a process of its own, and whether their values agree.
 
     python benchmarks/extraction/run.py --pictologics PYTHON --flash-radiomics PYTHON --pyradiomics PYTHON
 
@@ -12,29 +12,41 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from scans import write_chest
+from scans import FIVE_LESIONS, write_chest, write_crop, write_dicom
 
-from deltarad.settings.extraction import PAPER_EXTRACTION
+# For the writer of DICOM files, and the names of pyradiomics' features.
+sys.path += [str(Path(__file__).parents[2] / name) for name in ("tests", "tools")]
 
 PEERS = ("pictologics", "flash-radiomics", "pyradiomics")
 THREADS = ("OMP", "OPENBLAS", "MKL", "NUMBA", "PICTOLOGICS")
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in THREADS} | {"ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS": "1"}
-CHESTS = {
-    "nifti": ("512 x 512 x 300 .nii.gz, lesions of 15, 40 and 90 mm", ".nii.gz", {}),
-    "nrrd": ("the same as .nrrd", ".nrrd", {}),
-    "metaimage": ("the same as .mha", ".mha", {}),
-    "float": ("the same as .nii.gz in float32", ".nii.gz", {"dtype": np.float32}),
-    "thick": ("the same as .nii.gz in 75 slices of 5 mm", ".nii.gz", {"slice_mm": 5}),
+USUAL = {"spacing_mm": 1.5, "bins": 32, "filters": False, "dicom": False, "labels": [1, 2, 3], "repeats": 5}
+IN_MEMORY = {"spacing_mm": None, "labels": [1], "repeats": 30}
+WORKLOADS = {
+    "files": ("512 x 512 x 300 .nii.gz, lesions of 15, 40 and 90 mm", write_chest, {}),
+    "filters": ("the same with 3 LoG and 8 wavelet images", write_chest, {"filters": True, "repeats": 3}),
+    "dicom": ("the same scan as DICOM with an RTSTRUCT", write_dicom, {"dicom": True}),
+    "15mm": ("in memory, not resampled: 15 mm", partial(write_crop, label=1), IN_MEMORY | {"repeats": 200}),
+    "40mm": ("in memory, not resampled: 40 mm", partial(write_crop, label=2), IN_MEMORY),
+    "90mm": ("in memory, not resampled: 90 mm", partial(write_crop, label=3), IN_MEMORY | {"repeats": 5}),
+    "nrrd": ("the scan as .nrrd", partial(write_chest, suffix=".nrrd"), {}),
+    "float": ("the scan in float32", partial(write_chest, dtype=np.float32), {}),
+    "thick": ("the scan in 75 slices of 5 mm", partial(write_chest, slice_mm=5), {}),
+    "five": (
+        "five lesions of 8 to 60 mm",
+        partial(write_chest, lesions=FIVE_LESIONS),
+        {"labels": [1, 2, 3, 4, 5]},
+    ),
+    "levels": ("the scan with 256 grey levels", write_chest, {"bins": 256}),
 }
 # No peer is asked for Moran's I and Geary's C, or has the paper's set, so these are shown apart.
-OURS = {
-    "deltarad, the same work": {"moran_geary": False},
-    "deltarad, with Moran and Geary": {"moran_geary": True},
-    "deltarad, the paper's 402": PAPER_EXTRACTION,
-}
+OURS = {"deltarad": {"moran_geary": False}, "  with Moran and Geary": {}}
+PAPER = {"  the paper's 402": {"features": "paper", "intensities": "z-score"}}
+AGREEMENT = 1e-4
 
 
 def run_tool(python, tool, job, folder):
@@ -49,32 +61,49 @@ def run_tool(python, tool, job, folder):
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def compare(title, job, peers, folder):
+def compare(key, title, job, peers, folder):
+    """Prints the table, and returns whether the values that should agree do."""
     rows = {name: run_tool(python, name, job, folder) for name, python in peers.items()}
     fastest = min((row["seconds"] for row in rows.values() if isinstance(row, dict)), default=np.nan)
-    for name, settings in OURS.items():
+    for name, settings in (OURS | (PAPER if key == "levels" else {})).items():
         rows[name] = run_tool(sys.executable, "deltarad", job | {"settings": settings}, folder)
-    print(f"\n{title}\n{'':30} lesions features  seconds  x fastest peer  first result, s  peak MB")
+    if key == "files":
+        rows["only decompressing"] = run_tool(sys.executable, "decompression", job, folder)
+    print(f"\n{title}\n{'':24} lesions features       ms  x fastest peer  first result, s  peak MB")
     for name, row in rows.items():
         if isinstance(row, str):
-            print(f"{name:30} failed: {row}")
+            print(f"{name:24} {row}")
             continue
         print(
-            f"{name:30} {row['lesions']:7} {row['features']:8} {row['seconds']:8.3f} "
+            f"{name:24} {row['lesions']:7} {len(row['values']):8} {1000 * row['seconds']:8.2f} "
             f"{fastest / row['seconds']:15.2f} {row['first_result']:16.2f} {row['megabytes']:8.0f}",
             flush=True,
         )
+    # Each tool centres its resampling grid elsewhere, so only values without resampling are comparable.
+    comparable = [] if job["spacing_mm"] else [name for name in peers if isinstance(rows[name], dict)]
+    return all([agree(name, rows[name]["values"], rows["deltarad"]["values"]) for name in comparable])  # noqa: C419
 
 
-def workloads(options, folder):
-    for key, (title, suffix, variant) in CHESTS.items():
-        if key in options.only:
-            cases = [write_chest(folder, suffix, **variant)]
-            yield title, {"cases": cases, "labels": [1, 2, 3], "repeats": options.repeats}
-    if options.lidc and "lidc" in options.only:
-        images = sorted((options.lidc / "images").glob("*.nii.gz"))
-        cases = [[str(image), str(options.lidc / "masks" / image.name)] for image in images]
-        yield f"{len(cases)} LIDC-IDRI crops as one batch", {"cases": cases, "labels": [1], "repeats": 1}
+def agree(peer, theirs, ours):
+    from agreement import paired_values
+
+    pairs = paired_values(peer, theirs, ours)
+    differing = [name for name, pair in pairs.items() if not np.isclose(*pair, rtol=AGREEMENT, atol=1e-9)]
+    print(
+        f"{peer}: {len(pairs) - len(differing)} of {len(pairs)} values agree",
+        *(f"{name} {pairs[name]}" for name in differing),
+        sep="\n  ",
+    )
+    return len(pairs) > 0 and not differing
+
+
+def lidc_job(crops, folder):
+    images = sorted((crops / "images").resolve().glob("*.nii.gz"))
+    cases = [[str(image), str(image.parents[1] / "masks" / image.name)] for image in images]
+    (folder / "lidc").mkdir(exist_ok=True)
+    rows = [f"{number},baseline,{image},{mask}" for number, (image, mask) in enumerate(cases)]
+    (folder / "lidc" / "scans.csv").write_text("\n".join(["patient,timepoint,image,mask", *rows]))
+    return USUAL | {"cases": cases, "study": str(folder / "lidc"), "labels": [1], "repeats": 2}
 
 
 def main():
@@ -84,16 +113,20 @@ def main():
     for peer in PEERS:
         parser.add_argument(f"--{peer}", dest=peer, metavar="PYTHON")
     parser.add_argument("--lidc", type=Path, help="the folder of LIDC-IDRI crops, to time them as a batch")
-    parser.add_argument("--only", nargs="+", choices=[*CHESTS, "lidc"], default=[*CHESTS, "lidc"])
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--only", nargs="+", choices=[*WORKLOADS, "lidc"], default=[*WORKLOADS, "lidc"])
     parser.add_argument("--keep", type=Path, help="a folder in which the scans are kept between runs")
     options = parser.parse_args()
     peers = {peer: vars(options)[peer] for peer in PEERS if vars(options)[peer]}
+    agreed = True
     with tempfile.TemporaryDirectory() as temporary:
         folder = options.keep or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)
-        for title, job in workloads(options, folder):
-            compare(title, job, peers, folder)
+        for key, (title, write, variant) in WORKLOADS.items():
+            if key in options.only:
+                agreed &= compare(key, title, USUAL | variant | {"cases": [write(folder)]}, peers, folder)
+        if options.lidc and "lidc" in options.only:
+            compare("lidc", "the LIDC-IDRI crops as one batch", lidc_job(options.lidc, folder), peers, folder)
+    sys.exit(not agreed)
 
 
 if __name__ == "__main__":

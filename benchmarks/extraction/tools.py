@@ -1,7 +1,7 @@
 """Times one extractor in its own interpreter: `tools.py TOOL JOB.json` prints a line of JSON.
 
-Each tool gets the same work: from files, 1.5 mm linear resampling, 32 bins, and its 3D shape, intensity
-and texture families. Each is called in the quickest way that its own interface offers.
+Each tool gets the same work, and is called in the quickest way that its public interface offers: its 3D
+shape, intensity and texture families, with the job's resampling, grey levels and filters.
 """
 
 import json
@@ -11,75 +11,145 @@ import sys
 import time
 from pathlib import Path
 
-SPACING_MM = 1.5
-BINS = 32
-PYRADIOMICS_SETTINGS = {
-    "binCount": BINS,
-    "resampledPixelSpacing": [SPACING_MM] * 3,
-    "interpolator": "sitkLinear",
-    "preCrop": True,
-    "additionalInfo": False,
-    "minimumROIDimensions": 1,
-}
+NATIVE_MM = (0.7, 0.7, 1.25)
+LOG_SIGMAS_MM = (1.5, 3.0, 4.5)
+BANDS = [a + b + c for a in "LH" for b in "LH" for c in "LH"]
 
 
 def deltarad(job):
-    from deltarad.features.record import MaskRequest, ScanRequest
-    from deltarad.features.scan import extract_scan
-    from deltarad.settings.extraction import ExtractionSettings
+    import deltarad
 
-    settings = ExtractionSettings(**{"spacing_mm": SPACING_MM, "grey_levels": BINS} | job["settings"])
+    filters = [{"type": "log", "sigma_mm": sigma} for sigma in LOG_SIGMAS_MM]
+    filters += [{"type": "wavelet", "wavelet": "coif1", "band": band} for band in BANDS]
+    extraction = {"spacing_mm": job["spacing_mm"] or "native", "grey_levels": job["bins"]}
+    if job["filters"]:
+        extraction |= {"filters": filters, "filtered_levels": job["bins"]}
+    settings = {"extraction": extraction | job["settings"]}
 
-    def extract(image, mask, _labels):
-        return [
-            lesion.features
-            for lesion in extract_scan(ScanRequest(image, (MaskRequest(mask),)), settings).lesions
-        ]
+    def extract(image, mask):
+        spacing = None if isinstance(image, str) else NATIVE_MM
+        if job["dicom"]:
+            from deltarad.imaging.dicom.index import index_files
 
-    return extract
+            index_files.cache_clear()  # or it would remember the headers from the last repeat
+        return deltarad.extract(image, mask, spacing_mm=spacing, settings=settings)
+
+    def extract_all(cases):
+        if len(cases) > 1:
+            return deltarad.extract(job["study"], settings=settings, jobs=1)
+        return extract(*cases[0])
+
+    return extract_all, lambda frame: frame.iloc[:, 8:].to_dict("records")
 
 
-def pictologics(_job):
-    from pictologics import RadiomicsPipeline
+def pictologics(job):
+    from pictologics import Image, RadiomicsPipeline, load_image
+    from pictologics.loaders import load_rtstruct
 
     pipeline = RadiomicsPipeline(load_standard=False)
-    steps = {
-        "resample": {"new_spacing": (SPACING_MM,) * 3, "interpolation": "linear"},
-        "discretise": {"method": "FBN", "n_bins": BINS},
-        "extract_features": {"families": ["intensity", "morphology", "texture", "histogram", "ivh"]},
-    }
-    pipeline.add_config("benchmark", [{"step": step, "params": params} for step, params in steps.items()])
+    filters = [{"type": "log", "sigma_mm": sigma} for sigma in LOG_SIGMAS_MM]
+    filters += [{"type": "wavelet", "wavelet": "coif1", "decomposition": band} for band in BANDS]
+    names = []
+    for chosen in [None, *(filters if job["filters"] else [])]:
+        steps = {}
+        if job["spacing_mm"]:
+            steps["resample"] = {"new_spacing": (job["spacing_mm"],) * 3, "interpolation": "linear"}
+        if chosen:
+            steps["filter"] = chosen
+        steps["discretise"] = {"method": "FBN", "n_bins": job["bins"]}
+        families = ["intensity", "texture", "histogram", "ivh", *([] if chosen else ["morphology"])]
+        steps["extract_features"] = {"families": families}
+        names.append(f"image{len(names)}")
+        pipeline.add_config(names[-1], [{"step": step, "params": params} for step, params in steps.items()])
 
-    def extract(image, mask, labels):
-        results = pipeline.run_rois(image, mask, labels=labels, config_names=["benchmark"])
-        return [result["benchmark"] for result in results.values()]
+    def extract(image, mask):
+        if not isinstance(image, str):
+            return [pipeline.run(*(Image(a, NATIVE_MM[::-1], (0, 0, 0)) for a in (image, mask)), None, names)]
+        if job["dicom"]:
+            image = load_image(image)
+            mask = load_rtstruct(mask, image)
+        return list(pipeline.run_rois(image, mask, labels=job["labels"], config_names=names).values())
 
-    return extract
+    def as_rows(lesions):
+        return [
+            {
+                (name if at else "") + key: value
+                for at, name in enumerate(names)
+                for key, value in found[name].items()
+            }
+            for found in lesions
+        ]
+
+    return each_case(extract), as_rows
 
 
-def flash_radiomics(_job):
+def flash_radiomics(job):
     from flash_radiomics.featureextractor import RadiomicsFeatureExtractor
 
-    extractor = RadiomicsFeatureExtractor(backend="cpu", num_threads=1, **PYRADIOMICS_SETTINGS)
+    extractor = RadiomicsFeatureExtractor(backend="cpu", num_threads=1, **pyradiomics_settings(job))
     extractor.enableAllScalarFeatures()
-    return each_label(lambda *case: extractor.extract_from_preprocessed(extractor.preprocess_case(*case)))
+    return each_label(
+        job, extractor, lambda *case: extractor.extract_from_preprocessed(extractor.preprocess_case(*case))
+    )
 
 
-def pyradiomics(_job):
+def pyradiomics(job):
     from radiomics.featureextractor import RadiomicsFeatureExtractor
 
-    return each_label(RadiomicsFeatureExtractor(**PYRADIOMICS_SETTINGS).execute)
+    extractor = RadiomicsFeatureExtractor(**pyradiomics_settings(job))
+    return each_label(job, extractor, extractor.execute)
 
 
-def each_label(extract_label):
+def pyradiomics_settings(job):
+    return {
+        "binCount": job["bins"],
+        "resampledPixelSpacing": job["spacing_mm"] and [job["spacing_mm"]] * 3,
+        "interpolator": "sitkLinear",
+        "preCrop": True,
+        "additionalInfo": False,
+        "minimumROIDimensions": 1,
+    }
+
+
+def each_label(job, extractor, extract_label):
     """For tools that take one label a call: the files are read once for all of them."""
     import SimpleITK as sitk
 
-    def extract(image, mask, labels):
-        volumes = sitk.ReadImage(image), sitk.ReadImage(mask)
-        return [extract_label(*volumes, label) for label in labels]
+    if job["dicom"]:
+        sys.exit("reads no RTSTRUCT")
+    if job["filters"]:
+        extractor.enableImageTypes(Original={}, LoG={"sigma": list(LOG_SIGMAS_MM)}, Wavelet={})
 
-    return extract
+    def read(source):
+        if isinstance(source, str):
+            return sitk.ReadImage(source)
+        image = sitk.GetImageFromArray(source)
+        image.SetSpacing(NATIVE_MM)
+        return image
+
+    def extract(image, mask):
+        volumes = read(image), read(mask)
+        return [extract_label(*volumes, label) for label in job["labels"]]
+
+    return each_case(extract), lambda lesions: [dict(found) for found in lesions]
+
+
+def decompression(_job):
+    """The floor: the two files through the fastest inflater, and nothing else."""
+    from isal import igzip
+
+    def inflate(*paths):
+        for path in paths:
+            with igzip.open(path) as file:
+                while file.read(2**19):
+                    pass
+        return [{}]
+
+    return each_case(inflate), list
+
+
+def each_case(extract):
+    return lambda cases: [row for case in cases for row in extract(*case)]
 
 
 def peak_megabytes():
@@ -91,19 +161,25 @@ def peak_megabytes():
 
 def measure(tool, job):
     logging.disable(logging.WARNING)
-    extract = TOOLS[tool](job)
-    extract(*job["cases"][0], job["labels"])
+    extract, as_rows = TOOLS[tool](job)
+    cases = job["cases"]
+    if cases[0][0].endswith(".npy"):
+        import numpy as np
+
+        cases = [[np.load(path) for path in case] for case in cases]
+    found = extract(cases[:1])
     first_result, times = time.process_time(), []
     for _ in range(job["repeats"]):
         start = time.process_time()
-        rows = [row for case in job["cases"] for row in extract(*case, job["labels"])]
+        found = extract(cases)
         times.append(time.process_time() - start)
+    megabytes, rows = peak_megabytes(), as_rows(found)
     return {
-        "seconds": min(times),
+        "seconds": min(times, default=0),
         "first_result": first_result,
-        "megabytes": peak_megabytes(),
+        "megabytes": megabytes,
         "lesions": len(rows),
-        "features": len(rows[0]),
+        "values": {name: float(value) for name, value in rows[0].items()},
     }
 
 
@@ -112,6 +188,7 @@ TOOLS = {
     "pictologics": pictologics,
     "flash-radiomics": flash_radiomics,
     "pyradiomics": pyradiomics,
+    "decompression": decompression,
 }
 
 if __name__ == "__main__":

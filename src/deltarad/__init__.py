@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from deltarad.workflow.demo.writing import demo
     from deltarad.workflow.drafting.init import init
     from deltarad.workflow.extract import extract
+    from deltarad.workflow.filtering import filter_image
     from deltarad.workflow.response import response
     from deltarad.workflow.run import fit, run
 
@@ -22,6 +23,7 @@ __all__ = [
     "check",
     "demo",
     "extract",
+    "filter_image",
     "fit",
     "init",
     "load_model",
@@ -38,6 +40,7 @@ _HOMES = {
     "init": "workflow.drafting.init",
     "demo": "workflow.demo.writing",
     "extract": "workflow.extract",
+    "filter_image": "workflow.filtering",
     "fit": "workflow.run",
     "response": "workflow.response",
     "run": "workflow.run",
@@ -49,7 +52,8 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version(__name__)
     if name not in _HOMES:
         raise AttributeError(f"module 'deltarad' has no attribute {name!r}")
-    return getattr(import_module(f"deltarad.{_HOMES[name]}"), name)
+    globals()[name] = getattr(import_module(f"deltarad.{_HOMES[name]}"), name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -21,8 +21,13 @@ def summing_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
-def _compile(function: Function, *, fastmath: bool | set[str]) -> Function:
-    decorate = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath)
+def inner_kernel(function: Function) -> Function:
+    """A step of other kernels, which is built into them. A call would count references to its arrays."""
+    return _compile(function, fastmath=False, forceinline=True)
+
+
+def _compile(function: Function, **options: object) -> Function:
+    decorate = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     return cast(Function, decorate(function))
 
 

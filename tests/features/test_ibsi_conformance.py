@@ -1,57 +1,55 @@
-"""Every standardised 3D value of our families in IBSI's reference tables."""
+"""Every value that IBSI has standardised, and the pages that are generated."""
 
-import csv
-
+import conformance
+import pages
 import pytest
 
-from deltarad.features.catalogue import catalogue
-from deltarad.features.record import MaskRequest, ScanRequest
-from deltarad.features.scan import extract_scan
-from deltarad.settings.extraction import ExtractionSettings
+from deltarad.features.names.definitions import definitions
 
-RESAMPLED = {"spacing_mm": 2, "grid": "image"}
-CONFIGURATIONS = {
-    "digital_phantom": {"spacing_mm": "native", "grey_levels": "1 HU", "lowest_hu": 1},
-    "C": RESAMPLED | {"range_hu": (-1000, 400), "grey_levels": "25 HU", "ivh_levels": "2.5 HU"},
-    "D": RESAMPLED | {"outlier_sd": 3, "grey_levels": 32},
-    "E": RESAMPLED
-    | {
-        "interpolation": "cubic",
-        "range_hu": (-1000, 400),
-        "outlier_sd": 3,
-        "grey_levels": 32,
-        "ivh_levels": 1000,
-    },
-}
+COUNTS = {"digital_phantom": 482, "A": 406, "B": 406, "C": 270, "D": 270, "E": 270}
 
 
-def is_ours(row):
-    other_family = row["family"].startswith("Diagnostics") or row["tag"].startswith("loc_")
-    return row["value"] and not other_family and "_2D" not in row["tag"] and "_2_5D" not in row["tag"]
+def assert_all_agree(values, count):
+    assert (len(values), [value for value in values if not value.agrees]) == (count, [])
 
 
-def agrees(value, row):
-    """The tables give three significant figures, so a tolerance of 0 means equal when rounded to those."""
-    expected, tolerance = float(row["value"]), float(row["tolerance"])
-    return abs(value - expected) <= tolerance if tolerance else float(f"{value:.3g}") == expected
+@pytest.mark.parametrize("configuration", COUNTS)
+def test_ibsi_1(reference_data, configuration):
+    assert_all_agree(conformance.ibsi_1(reference_data, configuration), COUNTS[configuration])
 
 
-@pytest.mark.parametrize("configuration", CONFIGURATIONS)
-def test_every_standardised_value_is_within_tolerance(reference_data, configuration):
-    folder = reference_data / "ibsi1" / ("ct_phantom" if len(configuration) == 1 else "digital_phantom")
-    settings = ExtractionSettings(**CONFIGURATIONS[configuration])
-    request = ScanRequest(folder / "image.nii.gz", (MaskRequest(folder / "mask.nii.gz"),))
-    (lesion,) = extract_scan(request, settings).lesions
-    ours = dict(zip([feature.name for feature in catalogue(settings)], lesion.features, strict=True))
-    with (reference_data / "ibsi1" / "reference_values.csv").open(encoding="utf-8") as file:
-        rows = {
-            row["tag"]: row for row in csv.DictReader(file) if row["config"] == configuration and is_ours(row)
-        }
+def test_ibsi_2_response_maps(reference_data):
+    rows = conformance.rows_of(reference_data / "ibsi2" / "phase1_tests.csv")
+    assert_all_agree([conformance.response_map(reference_data, row) for row in rows], 33)
 
-    assert set(rows) == set(ours)
-    wrong = {
-        tag: (ours[tag], row["value"], row["tolerance"])
-        for tag, row in rows.items()
-        if not agrees(ours[tag], row)
+
+@pytest.mark.parametrize(("configuration", "count"), [("A", 162), ("B", 161)])
+def test_ibsi_2_features(reference_data, configuration, count):
+    assert_all_agree(conformance.phase_2(reference_data, configuration), count)
+
+
+def test_a_value_out_of_tolerance_is_noticed():
+    assert not conformance.Value("", "", 1.02, 1.0, 0.01).agrees
+    assert not conformance.Value("", "", 1.006, 1.0, 0).agrees
+
+
+def test_codes_are_ibsis(reference_data):
+    rows = conformance.rows_of(reference_data / "ibsi1" / "reference_values.csv")
+    theirs = {row["tag"].removesuffix("_3D_avg").removesuffix("_3D"): row["code"] for row in rows}
+    assert {name: one.code for name, one in definitions().items()} == {
+        name: theirs[name] for name in definitions()
     }
-    assert not wrong
+
+
+def test_the_reference_pages_are_current():
+    for name, text in {
+        "feature-reference.md": pages.feature_reference(),
+        "pyradiomics.md": pages.pyradiomics_page(),
+    }.items():
+        assert (pages.DOCS / name).read_text(encoding="utf-8") == text, "run tools/pages.py"
+
+
+def test_the_conformance_page_is_current(reference_data):
+    assert (pages.DOCS / "conformance.md").read_text(encoding="utf-8") == pages.conformance_page(
+        reference_data
+    )

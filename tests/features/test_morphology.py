@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from imaging.builders import PAPER, ball, features_of, nodule
 from scipy.spatial import ConvexHull
@@ -10,7 +10,9 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.special import eval_legendre
 from skimage.measure import marching_cubes, mesh_surface_area
 
+from deltarad.imaging.hull import measure_hull
 from deltarad.imaging.mesh import volume_and_area
+from deltarad.imaging.solid import Solid
 from deltarad.settings.extraction import ExtractionSettings
 
 NATIVE = ExtractionSettings(spacing_mm="native")
@@ -42,7 +44,7 @@ def test_every_cube_case_gives_the_classic_surface():
         mask = np.array([case >> bit & 1 for bit in range(8)], dtype=bool).reshape(2, 2, 2)
         vertices, faces = mesh(mask, spacing=np.ones(3))
         expected = abs(np.linalg.det(vertices[faces]).sum()) / 6, mesh_surface_area(vertices, faces)
-        assert volume_and_area(mask, (1, 1, 1)) == pytest.approx(expected, rel=1e-12)
+        assert volume_and_area(Solid(mask), (1, 1, 1)) == pytest.approx(expected, rel=1e-12)
 
 
 def test_shape_of_an_ellipsoid():
@@ -116,3 +118,16 @@ def test_paper_shape_of_a_cube():
         *(volume / (np.pi * area**3) ** 0.5, sphericity**3, 1 / sphericity, axis, axis, axis, 1, 1, 1.5**3),
     ]
     assert list(found.values())[376:391] == pytest.approx(expected)
+
+
+@settings(max_examples=150)
+@given(st.integers(0, 10**6))
+def test_the_hull_of_any_mask_is_qhulls(seed):
+    random = np.random.default_rng(seed)
+    shape, spacing = random.integers(1, 14, 3), random.uniform(0.3, 4, 3)
+    mask = random.random(shape) < random.choice([0.01, 0.1, 0.9, 1])
+    mask[tuple(random.integers(shape))] = True
+    points = (np.argwhere(mask)[:, None] + np.vstack([np.eye(3), -np.eye(3)]) / 2).reshape(-1, 3) * spacing
+    theirs, ours = ConvexHull(points), measure_hull(Solid(mask), tuple(spacing))
+    expected = theirs.volume, theirs.area, pdist(points[theirs.vertices]).max()
+    assert (ours.volume_mm3, ours.area_mm2, ours.diameter_mm) == pytest.approx(expected, rel=1e-10)

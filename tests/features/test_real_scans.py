@@ -5,44 +5,13 @@ import csv
 import numpy as np
 import pytest
 from imaging.builders import PAPER, STANDARD, assert_identical, features_of, lesion_of, request
+from pyradiomics_names import DIFFERENT, SAME
 
 from deltarad.errors import InputError
 from deltarad.features.catalogue import catalogue
 from deltarad.features.record import MaskRequest, ScanRequest
 from deltarad.features.scan import extract_scan, inspect_scan
 from deltarad.settings.extraction import ExtractionSettings
-
-# Those whose definition is IBSI's, in the tests without resampling.
-PYRADIOMICS = {
-    "shape": {
-        "VoxelVolume": "morph_vol_approx",
-        "Maximum3DDiameter": "morph_diam",
-        "Flatness": "morph_pca_flatness",
-    },
-    "firstorder": {
-        "Mean": "stat_mean",
-        "Variance": "stat_var",
-        "Skewness": "stat_skew",
-        "10Percentile": "stat_p10",
-        "RobustMeanAbsoluteDeviation": "stat_rmad",
-        "Entropy": "ih_entropy",
-    },
-    "glcm": {
-        "Autocorrelation": "cm_auto_corr_3D_avg",
-        "ClusterShade": "cm_clust_shade_3D_avg",
-        "Correlation": "cm_corr_3D_avg",
-        "Idmn": "cm_inv_diff_mom_norm_3D_avg",
-        "Imc1": "cm_info_corr1_3D_avg",
-        "Imc2": "cm_info_corr2_3D_avg",
-    },
-    "glrlm": {"RunEntropy": "rlm_rl_entr_3D_avg", "LongRunLowGrayLevelEmphasis": "rlm_lrlge_3D_avg"},
-    "glszm": {"ZoneVariance": "szm_zs_var_3D", "SmallAreaHighGrayLevelEmphasis": "szm_szhge_3D"},
-    "gldm": {"DependenceEntropy": "ngl_dc_entr_3D", "LargeDependenceEmphasis": "ngl_hde_3D"},
-    "ngtdm": {
-        name: f"ngt_{name.lower()}_3D"
-        for name in ("Busyness", "Coarseness", "Complexity", "Contrast", "Strength")
-    },
-}
 
 
 def rows(path):
@@ -108,20 +77,35 @@ def test_itk_snap_labels_take_their_names_from_the_label_file(reference_data):
 
 
 @pytest.mark.parametrize("case", ["lung1", "lung2"])
-def test_pyradiomics_baselines(reference_data, case):
+@pytest.mark.parametrize(
+    ("variant", "changes", "renamed"),
+    [
+        ("", {}, ("", "")),
+        ("_FBN", {"grey_levels": 64}, ("", "")),
+        ("_2d", {"aggregations": ["2.5D"]}, ("_3D", "_2_5D")),
+        ("_combined", {}, ("_3D_avg", "_3D_comb")),
+    ],
+)
+def test_pyradiomics_baselines(reference_data, case, variant, changes, renamed):
     folder = reference_data / "images" / "pyradiomics_lung"
     files = folder / f"{case}_image.nrrd", folder / f"{case}_label.nrrd"
-    theirs = {
-        row["feature"]: float(row["value"])
+    baselines = {
+        (row["test"], row["feature"].removeprefix("original_")): float(row["value"])
         for row in rows(folder / "baseline_features.csv")
-        if row["test"] == case
     }
-    first_edge = theirs["original_firstorder_Minimum"] // 25 * 25  # where pyradiomics starts its bins
-    ours = features_of(*files, ExtractionSettings(spacing_mm="native", lowest_hu=first_edge))
-    for family, names in PYRADIOMICS.items():
-        tolerance = 2e-4 if family == "shape" else 1e-9  # our spacing is rounded to 1e-4 mm
-        for name, tag in names.items():
-            assert ours[tag] == pytest.approx(theirs[f"original_{family}_{name}"], rel=tolerance), tag
+    first_edge = baselines[case, "firstorder_Minimum"] // 25 * 25  # where pyradiomics starts its bins
+    ours = features_of(*files, ExtractionSettings(spacing_mm="native", lowest_hu=first_edge, **changes))
+    theirs = {name: value for (test, name), value in baselines.items() if test == case + variant}
+    assert set(theirs) <= {*SAME, *DIFFERENT}
+    assert len(theirs.keys() & SAME.keys()) >= (39 if variant else len(SAME))
+    tolerances = {name: 2e-4 if name.startswith("shape") else 1e-9 for name in theirs.keys() & SAME.keys()}
+    assert not {
+        name: (ours[SAME[name].replace(*renamed)], theirs[name])
+        for name, tolerance in tolerances.items()  # our spacing is rounded to 1e-4 mm
+        if ours[SAME[name].replace(*renamed)] != pytest.approx(theirs[name], rel=tolerance)
+    }
+    if not variant:
+        assert ours["stat_kurt"] + 3 == pytest.approx(theirs["firstorder_Kurtosis"])
 
 
 @pytest.mark.parametrize("settings", [STANDARD, PAPER], ids=["standard", "paper"])

@@ -180,3 +180,27 @@ def test_neither_the_scan_nor_its_mask_is_held_whole(tmp_path, suffix):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < mask.nbytes / 4
+
+
+@pytest.mark.parametrize("kind", [nibabel.Nifti1Image, nibabel.Nifti2Image])
+@pytest.mark.parametrize("seed", range(6))
+def test_a_quaternion_places_voxels_as_nibabel_does(tmp_path, kind, seed):
+    affine = np.eye(4)
+    turn = Rotation.random(rng=seed) if seed > 1 else Rotation.from_euler("z", 180 * seed, degrees=True)
+    affine[:3] = np.column_stack([turn.as_matrix() * (0.7, 0.9, (-1) ** seed * 2.5), (10, -20, 30)])
+    image = kind(np.zeros((4, 5, 6), np.int16), None)
+    image.set_qform(affine, code=1)
+    image.set_sform(None, code=0)
+    nibabel.save(image, tmp_path / "a.nii.gz")
+    expected = (nibabel.load(tmp_path / "a.nii.gz").affine @ (3, 4, 5, 1))[:3] * (-1, -1, 1)
+    assert open_image(tmp_path / "a.nii.gz", None).grid.to_world((5, 4, 3)) == pytest.approx(
+        expected, abs=1e-5
+    )
+
+
+def test_a_gzip_file_of_many_members_is_read_whole(tmp_path):
+    array = np.random.default_rng(0).integers(-900, 900, (9, 40, 40)).astype(np.int16)
+    plain = write(array, tmp_path / "a.nii").read_bytes()
+    parts = [gzip.compress(plain[start : start + 333]) for start in range(0, len(plain), 333)]
+    (tmp_path / "a.nii.gz").write_bytes(b"".join(parts))
+    assert np.array_equal(next(open_image(tmp_path / "a.nii.gz", None).all_slabs())[1], array)

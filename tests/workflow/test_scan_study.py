@@ -280,3 +280,26 @@ def test_a_non_target_first_outlined_at_follow_up_is_not_new(study):
     pd.concat([scans, extra]).to_csv(study / "scans.csv", index=False)
     found = deltarad.response(study, study / "out", settings={"response": {"targets_only": True}}, jobs=1)
     assert not found.visits.reason.str.contains("new lesion").any()
+
+
+def test_filters_rings_readers_and_copies_flow_to_the_model_file(study):
+    scans = pd.read_csv(study / "scans.csv", dtype=str).assign(reader="Ann")
+    second = scans.query("timepoint == 'T0' and patient < '005'").assign(reader="Bo", mask="second.nii.gz")
+    write_image(study / "second.nii.gz", balls(8, 5))
+    pd.concat([second, scans]).to_csv(study / "scans.csv", index=False)
+    extraction = {"families": "statistics", "rings_mm": [[0, 3]], "filters": [{"type": "log", "sigma_mm": 2}]}
+    settings = {"extraction": extraction, "perturbation": {"copies": 2}}
+    finished = deltarad.run(study, study / "out", settings=settings, jobs=1)
+    lesions = pd.read_csv(study / "out" / "lesions.csv", dtype={"patient": str})
+    own = lesions.query("patient == '001' and timepoint == 'T0' and lesion == 1")
+    assert sorted(own.reader) == ["Ann", "Bo", "perturbed 1", "perturbed 2"]
+    assert own["ring0to3mm_log-2mm_stat_mean"].nunique() == 4
+    assert "ring0to3mm_log-2mm_stat_mean" in pd.read_csv(study / "out" / "deltas.csv")
+    model = deltarad.load_model(study / "out" / "model.json")
+    again = deltarad.extract(study, settings={"extraction": model.extraction.model_dump()}, jobs=1)
+    expected = finished.predictions.query("model == @model.name").set_index("patient").probability
+    for rows in (lesions, again, again.query("reader != 'Bo'")):
+        scored = model.predict(rows, study / "patients.csv").set_index("patient").probability
+        np.testing.assert_allclose(scored[expected.index], expected, atol=1e-12)
+    with pytest.raises(InputError, match="no reading by 'Cy'.*Ann, Bo"):
+        deltarad.check(study, settings={"visits": {"reader": "Cy"}}, jobs=1)

@@ -40,7 +40,7 @@ def feature_cohort(
         check_enough(patients, settings, patient_table.name)
     problems.raise_if_any()
 
-    lesions = build_lesion_table(patients.ids, tracks, measured, patients.clinical)
+    lesions = build_lesion_table(patients.ids, rows, tracks, measured, patients.clinical)
     notes += check_giveaways(lesions, patients.outcome.happened, settings.columns, table.name)
     notes += lesion_notes(rows, tracks)
     return Cohort("table" if feature_table is None else "features", patients, lesions, excluded, notes)

@@ -11,6 +11,7 @@ from deltarad.cohort.lesion_rows import LesionRow, State, read_lesion_rows
 from deltarad.cohort.lesion_table import VANISHED_SHARE, Measure, Measurements
 from deltarad.cohort.measures import DIAMETER, MEASUREMENT_LABELS, VOLUME, known_measures
 from deltarad.cohort.numbers import as_numbers, parse_column
+from deltarad.cohort.readers import mark_repeats
 from deltarad.cohort.table import Table
 from deltarad.cohort.visits import Visit
 from deltarad.errors import InputError, Problems, listing
@@ -41,7 +42,9 @@ def read_measurements(
     if texts := [name for name in comparators if name not in numbers]:
         raise InputError(f"{table.name}: the size column {listing(texts)} holds text. Write plain numbers.")
 
-    ours = known_measures(settings.extraction) if set(MEASUREMENT_LABELS) <= set(table.columns) else {}
+    ours = (
+        known_measures(numbers, settings.extraction) if set(MEASUREMENT_LABELS) <= set(table.columns) else {}
+    )
     sizes = {*comparators, *export.sizes, *(named[name] for name in chosen.sizes)}
     measures = tuple(
         ours.get(name) or Measure(name, name in sizes, True if name in sizes else None, name not in left_out)
@@ -84,7 +87,7 @@ def imported_lesions(
             # A zero in a vanished lesion's row is filler, not a feature.
             values[index, values[index] == 0] = np.nan
         rows[index] = row
-    return rows, replace(measured, values=values)
+    return mark_repeats(rows, visits.reader), replace(measured, values=values)
 
 
 def _numeric_columns(table: Table, names: list[str], notes: list[str]) -> dict[str, Floats]:

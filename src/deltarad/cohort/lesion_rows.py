@@ -1,6 +1,6 @@
 """One lesion at one visit, as a row of `scans.csv` or `features.csv` describes it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 
 from deltarad.cohort.table import Table, level_key, name_key, tidy_name
@@ -44,6 +44,9 @@ class LesionRow:
     organ: str = ""
     is_non_target: bool = False
     """As against new, which is no target either."""
+    reader: str = ""
+    is_repeat: bool = False
+    """A further reading of a lesion. It has no `visit`, since it enters no model."""
 
 
 def structural_columns(table: Table) -> set[str]:
@@ -60,7 +63,7 @@ def read_lesion_rows(table: Table, visits: VisitSettings) -> list[LesionRow]:
     timepoints = read_timepoints(table)
     states, roles = table.text(table.find("state")), table.text(table.find("role"))
     lesions = table.text(table.find(*LESION_NAMES))
-    organs = table.text(table.find("organ"))
+    organs, readers = table.text(table.find("organ")), table.text(table.find("reader"))
     problems = Problems()
     rows = []
     for row, visit in enumerate(match_visits(timepoints, visits)):
@@ -75,9 +78,12 @@ def read_lesion_rows(table: Table, visits: VisitSettings) -> list[LesionRow]:
         elif is_target is None:
             problems.add(f"{place}: role '{roles[row]}' is not known. Write target, non-target or new.")
         else:
-            named = LesionRow(
-                table.ids[row], timepoints[row], visit, tidy_name(lesions[row]), state, is_target, place
+            named = table.ids[row], timepoints[row], visit, tidy_name(lesions[row])
+            is_non_target = name_key(roles[row]) == "nontarget"
+            rows.append(
+                LesionRow(
+                    *named, state, is_target, place, organs[row], is_non_target, tidy_name(readers[row])
+                )
             )
-            rows.append(replace(named, organ=organs[row], is_non_target=name_key(roles[row]) == "nontarget"))
     problems.raise_if_any()
     return rows

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from deltarad.arrays import Bools, Column, Floats, Ints
-from deltarad.cohort.lesion_rows import State
+from deltarad.cohort.lesion_rows import LesionRow, State
+from deltarad.cohort.readers import reading_key
+from deltarad.cohort.table import level_key
 from deltarad.cohort.tracking import Track
 
 VANISHED_SHARE = "vanished_share"
@@ -51,6 +53,9 @@ class LesionTable:
     diameter: str | None
     volume: str | None
     clinical: Mapping[str, Column]
+    repeats: Floats
+    """Reading x lesion x measure: further readings at baseline, with NaN where a reader left a lesion out."""
+    repeat_names: tuple[str, ...]
 
     def __len__(self) -> int:
         return len(self.patients)
@@ -66,6 +71,7 @@ class LesionTable:
             lesion_counts=counts,
             values=self.values.take(lesions, axis=1),
             states=self.states[lesions],
+            repeats=self.repeats.take(lesions, axis=1),
             clinical={name: values[rows] for name, values in self.clinical.items()},
         )
 
@@ -91,7 +97,11 @@ class LesionTable:
 
 
 def build_lesion_table(
-    patients: Sequence[str], tracks: Sequence[Track], measured: Measurements, clinical: Mapping[str, Column]
+    patients: Sequence[str],
+    rows: Sequence[LesionRow],
+    tracks: Sequence[Track],
+    measured: Measurements,
+    clinical: Mapping[str, Column],
 ) -> LesionTable:
     names = [measure.name for measure in measured.measures]
     size_columns = [names.index(name) for name in (measured.diameter, measured.volume) if name]
@@ -106,6 +116,16 @@ def build_lesion_table(
         values[0, lesion] = measured.values[track.baseline_row]
         if track.followup_row is not None:
             values[1, lesion] = measured.values[track.followup_row]
+    places = {reading_key(rows[track.baseline_row]): lesion for lesion, track in enumerate(ordered)}
+    further = [
+        (level_key(row.reader), places[reading_key(row)], index)
+        for index, row in enumerate(rows)
+        if row.is_repeat and row.state is State.MEASURED and reading_key(row) in places
+    ]
+    readers = sorted({reader for reader, _, _ in further})
+    repeats = np.full((len(readers), len(ordered), len(names)), np.nan)
+    for reader, lesion, index in further:
+        repeats[readers.index(reader), lesion] = measured.values[index]
     return LesionTable(
         patients=tuple(patients),
         lesion_counts=np.bincount([position[track.patient] for track in ordered], minlength=len(patients)),
@@ -115,4 +135,6 @@ def build_lesion_table(
         diameter=measured.diameter,
         volume=measured.volume,
         clinical=clinical,
+        repeats=repeats,
+        repeat_names=tuple(readers),
     )

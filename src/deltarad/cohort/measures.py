@@ -1,8 +1,10 @@
 """The columns that our own extraction gives."""
 
+from collections.abc import Iterable
+
 from deltarad.cohort.lesion_table import Measure
-from deltarad.features.catalogue import catalogue
-from deltarad.settings.extraction import PAPER_EXTRACTION, ExtractionSettings
+from deltarad.features.catalogue import catalogue, find_feature
+from deltarad.settings.extraction import ExtractionSettings
 
 DIAMETER, VOLUME = "long_axis_mm", "volume_mm3"
 MEASUREMENT_LABELS = {
@@ -26,7 +28,11 @@ def extracted_measures(settings: ExtractionSettings) -> tuple[Measure, ...]:
     return (*measurements, *features)
 
 
-def known_measures(settings: ExtractionSettings) -> dict[str, Measure]:
-    """Every column that extraction can give, by name, as `settings` would have it where they apply."""
-    presets = (ExtractionSettings(), ExtractionSettings(**PAPER_EXTRACTION), settings)
-    return {measure.name: measure for preset in presets for measure in extracted_measures(preset)}
+def known_measures(names: Iterable[str], settings: ExtractionSettings) -> dict[str, Measure]:
+    """Those of these columns that extraction can give, as `settings` would have them where they apply."""
+    found = {
+        one.name: Measure(one.name, one.is_size, one.always_positive)
+        for one in map(find_feature, names)
+        if one
+    }
+    return found | {measure.name: measure for measure in extracted_measures(settings)}

@@ -47,7 +47,7 @@ def review_patients(
     """The gravest doubts come first: identity, then outlines, then a change of protocol."""
     records: dict[str, dict[str, dict[Visit | None, tuple[LesionRow, LesionRecord]]]] = {}
     for row, record in found:
-        if record and row.state is State.MEASURED:
+        if record and row.state is State.MEASURED and not row.is_repeat:
             visits = records.setdefault(row.patient, {}).setdefault(row.lesion.casefold(), {})
             visits[row.visit] = row, record
     states = {(track.patient, track.lesion): track.state for track in tracks}

@@ -23,6 +23,7 @@ def cell_text(cell: object) -> str:
     return _FORMULA_GUARD.sub("", _CONTROL_CHARACTERS.sub(" ", str(cell)).strip())
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """The same for `Patient ID`, `patient_id` and `PatientID`."""
     return re.sub(r"[\s_\-]+", "", normalize("NFKC", name)).casefold()

@@ -2,6 +2,7 @@
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 
 from deltarad.cohort.table import Table, level_key, name_key
 from deltarad.errors import InputError, listing
@@ -15,6 +16,7 @@ class Visit(IntEnum):
     FOLLOWUP = 1
 
 
+@lru_cache(maxsize=256)
 def timepoint_key(text: str) -> int | str:
     """0 for `baseline`, `TP0`, `T0` or `0`, and so on. Any other name stands for itself."""
     key = name_key(level_key(text))
@@ -57,6 +59,12 @@ def check_visits(table: Table, settings: VisitSettings) -> None:
         raise InputError(
             f"{table.place(unknown[0])}: timepoint {listing(sorted({timepoints[row] for row in unknown}))} "
             "is not known. Write baseline, followup, T2 and so on, or name your own under [visits]."
+        )
+    readers = set(table.text(table.find("reader")))
+    if settings.reader and level_key(settings.reader) not in map(level_key, readers):
+        raise InputError(
+            f"{table.name} has no reading by '{settings.reader}'. Set [visits] reader to one of its readers: "
+            f"{listing(sorted(readers - {''})) or 'it names none'}."
         )
     expects_followup = None in visits or settings.followup != VisitSettings().followup
     for visit, name in [(Visit.BASELINE, settings.baseline), (Visit.FOLLOWUP, settings.followup)]:

@@ -1,23 +1,64 @@
 """Extraction's sentences of the methods text."""
 
-from deltarad.features.catalogue import catalogue
-from deltarad.settings.extraction import ExtractionSettings, width_hu
+from collections.abc import Iterator
+
+from deltarad.features.catalogue import catalogue, view_columns
+from deltarad.settings.extraction import ExtractionSettings, PerturbationSettings, width_hu
+
+_FAMILY_WORDS = {
+    "morphology": "morphology",
+    "local-intensity": "local intensity",
+    "statistics": "intensity statistics",
+    "histogram": "histogram",
+    "intensity-volume": "intensity-volume histogram",
+}
 
 
 def describe(settings: ExtractionSettings) -> str:
-    """Three sentences, filled from the settings: the grid, the intensities and the features."""
-    return " ".join([_grid(settings), _intensities(settings), _features(settings)])
+    """From the settings: the grid, the intensities, the features, and any filters and rings."""
+    return " ".join([_grid(settings), _intensities(settings), _features(settings), *_further_views(settings)])
+
+
+def describe_perturbation(chosen: PerturbationSettings) -> str:
+    return (
+        f"Each lesion was also measured in {chosen.copies} perturbed copies, with the grid and the "
+        f"outline each shifted by up to {chosen.shift_mm:g} mm along each axis, Gaussian noise of "
+        f"{chosen.noise_hu:g} HU, and the outline in turn grown by up to {chosen.grow_mm:g} mm and shrunk "
+        f"by up to {chosen.shrink_mm:g} mm."
+    )
 
 
 def _grid(settings: ExtractionSettings) -> str:
-    if settings.spacing_mm == "native":
+    spacing = settings.spacing_mm
+    if spacing == "native":
         return "Each lesion was analysed on its scan's own grid, without resampling."
-    method = "trilinear" if settings.interpolation == "linear" else "tricubic spline"
+    method = {"nearest": "nearest-neighbour", "linear": "trilinear", "cubic": "tricubic spline"}[
+        settings.interpolation
+    ]
     rounding = ", rounded to whole HU" if settings.round_hu else ""
+    if isinstance(spacing, tuple):
+        voxels = " × ".join(map(_number, spacing)) + (
+            " mm voxels" if len(spacing) == 3 else " mm pixels in its own slices"
+        )
+    else:
+        voxels = f"{spacing:g} mm isotropic voxels"
     return (
-        f"Each lesion was resampled to {settings.spacing_mm:g} mm isotropic voxels on a grid centred on the "
+        f"Each lesion was resampled to {voxels} on a grid centred on the "
         f"{settings.grid} ({method} interpolation{rounding}; the mask trilinear, kept from 0.5)."
     )
+
+
+def _further_views(settings: ExtractionSettings) -> Iterator[str]:
+    if settings.filters:
+        yield (
+            f"All but shape were also computed, with {settings.filtered_levels} equal bins, after each of "
+            f"these IBSI filters: {', '.join(one.title for one in settings.filters)}."
+        )
+    if settings.rings_mm:
+        rings = ", ".join(f"{_number(inner)} to {_number(outer)} mm" for inner, outer in settings.rings_mm)
+        yield f"All but shape were also computed in rings at these distances from the lesion: {rings}."
+    if settings.filters or settings.rings_mm:
+        yield f"That makes {len(catalogue(settings))} features for each lesion."
 
 
 def _intensities(settings: ExtractionSettings) -> str:
@@ -37,17 +78,17 @@ def _intensities(settings: ExtractionSettings) -> str:
 
 
 def _features(settings: ExtractionSettings) -> str:
-    count = len(catalogue(settings))
+    count = view_columns(settings)[1]
     if settings.features == "paper":
         return (
             f"We computed {count} histogram, co-occurrence, Haralick, run-length, shape and size-zone "
             "features, with the names and layout of GE's Analysis Kit and, where they exist, the "
             "definitions of the Image Biomarker Standardisation Initiative (IBSI)."
         )
+    families = [_FAMILY_WORDS.get(family, family.upper()) for family in settings.families]
     return (
-        f"We computed {count} 3D features as defined by the Image Biomarker Standardisation Initiative "
-        "(IBSI): morphology, intensity statistics, histogram, intensity-volume histogram, and GLCM, GLRLM, "
-        "GLSZM, GLDZM, NGTDM and NGLDM texture."
+        f"We computed {count} {', '.join(settings.aggregations)} features as defined by the Image Biomarker "
+        f"Standardisation Initiative (IBSI), in these families: {', '.join(families)}."
     )
 
 

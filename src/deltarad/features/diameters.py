@@ -1,4 +1,7 @@
-"""RECIST's long and short axis, in the axial slices of the scan's own grid."""
+"""RECIST's long and short axis, in the axial slices of the scan's own grid.
+
+Chords end at the middles of the pixels' outer edges.
+"""
 
 import math
 from dataclasses import dataclass
@@ -6,15 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from deltarad.arrays import Floats
-from deltarad.imaging.chords import longest_chord
+from deltarad.compiled import kernel
+from deltarad.imaging.geometry import Mask
 from deltarad.imaging.outline import Outline
-from deltarad.imaging.regions import Field, Indices, padded
+from deltarad.imaging.solid import Indices, locate
 
 # Beside the main piece, a piece this small is stray marks and no fragment of the lesion.
 MIN_FRAGMENT_MM = 3.0
 MIN_FRAGMENT_VOXELS = 3
-
-_SIDES = [(0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)]
+_TIE = 1 + 1e-12
 
 
 @dataclass(frozen=True)
@@ -26,76 +29,105 @@ class Diameters:
     slice_index: int
 
 
-@dataclass(frozen=True)
-class _Section:
-    """A connected area of one slice: its outline in mm, and its longest chord."""
-
-    points: Floats
-    chord: Floats
-
-    @property
-    def length_mm(self) -> float:
-        return math.hypot(*self.chord)
-
-
 def measure_diameters(outline: Outline) -> Diameters:
     """A diameter never spans a gap: each piece is measured alone, and a split lesion adds them up."""
-    spacing_mm = outline.grid.rounded_spacing_mm
-    sections = _longest_sections(Field(padded(outline.inside, 1, np.int16)), spacing_mm)
-    main, *others = sorted(sections, key=lambda section: -section.length_mm)
-    fragments = [main, *(section for section in others if section.length_mm >= MIN_FRAGMENT_MM)]
-    return Diameters(
-        long_mm=sum(section.length_mm for section in fragments),
-        short_mm=sum(_across(section, max(spacing_mm[1:])) for section in fragments),
-        slice_index=round(main.points[0, 0] / spacing_mm[0]) - 1,
+    solid, (_, height, width) = outline.solid, outline.grid.rounded_spacing_mm
+    _, rows, columns = solid.padded.shape
+    pieces, areas = solid.pieces(), solid.pieces(in_slice=True)
+    order = areas.argsort(kind="stable")
+    runs, found = solid.runs[order], np.zeros((pieces.max() + 1, 6))
+    _longest_chords(
+        runs, areas[order], pieces[order], rows, columns, height, width, np.empty((rows, 3)), found
     )
+    sections = found.tolist()
+    least_voxels = min(MIN_FRAGMENT_VOXELS, max(section[5] for section in sections))
+    main, *others = sorted((one for one in sections if one[5] >= least_voxels), key=lambda one: -one[0])
+    long_mm = short_mm = 0.0
+    for length, dy, dx, first, last, voxels in (main, *(one for one in others if one[0] >= MIN_FRAGMENT_MM)):
+        points = np.empty((2, 4 * min(int(voxels), rows * columns)))
+        count = _turned_outline(
+            solid.padded, runs[int(first) : int(last)], dy / length, dx / length, height, width, points
+        )
+        along = points[0, :count].argsort()
+        # At right angles to the long axis, to within half a pixel.
+        across = _widest(points[0, along], points[1, along], max(height, width) / 2 + 1e-9)
+        long_mm, short_mm = long_mm + length, short_mm + min(across, length)
+    return Diameters(long_mm, short_mm, int(runs[int(main[3]), 0]) // (rows * columns) - 1)
 
 
-def _longest_sections(field: Field, spacing_mm: tuple[float, ...]) -> list[_Section]:
-    """One for each piece. Areas are taken in descending order of a bound, so most need no measuring."""
-    pieces, areas = field.zones(), field.zones(in_slice=True)
-    voxels_in_piece = np.bincount(pieces, field.runs.lengths)
-    counted = voxels_in_piece >= min(MIN_FRAGMENT_VOXELS, voxels_in_piece.max())
-    by_area = np.argsort(areas, kind="stable")
-    edges = np.searchsorted(areas[by_area], np.arange(areas.max() + 2))
-    bounds_mm = _bounds_mm(field, by_area, edges, spacing_mm)
-    longest: dict[int, _Section] = {}
-    for area in np.argsort(-bounds_mm, kind="stable").tolist():
-        runs = by_area[edges[area] : edges[area + 1]]
-        piece = int(pieces[runs[0]])
-        best_mm = longest[piece].length_mm if piece in longest else 0.0
-        if counted[piece] and bounds_mm[area] > best_mm:
-            points = _outline_points(field, field.runs.voxels(runs)) * spacing_mm
-            section = _Section(points, longest_chord(points))
-            if section.length_mm > best_mm:
-                longest[piece] = section
-    return list(longest.values())
+@kernel
+def _longest_chords(
+    runs: Indices,
+    areas: Indices,
+    pieces: Indices,
+    rows: int,
+    columns: int,
+    height: float,
+    width: float,
+    spans: Floats,
+    found: Floats,
+) -> None:
+    """For each piece: its longest chord's length, rise and run, its area's runs, and its voxels."""
+    first = count = 0
+    for run in range(len(runs)):
+        (_, y, x), length, piece = (
+            locate(runs[run, 0], rows, columns),
+            runs[run, 1] - runs[run, 0],
+            pieces[run],
+        )
+        found[piece, 5] += length
+        if count == 0 or spans[count - 1, 0] != y:
+            spans[count, 0], spans[count, 1] = y, x
+            count += 1
+        spans[count - 1, 2] = x + length - 1
+        if run + 1 < len(runs) and areas[run + 1] == areas[run]:
+            continue
+        best = found[piece, 0] ** 2 * _TIE
+        for left in range(count):
+            for right in range(count):
+                dy, dx = (
+                    (spans[right, 0] - spans[left, 0]) * height,
+                    (spans[right, 2] - spans[left, 1]) * width,
+                )
+                # The chord leaves both pixels by their sides, or by the top and the bottom.
+                for rise, reach in ((dy, dx + width), (dy + math.copysign(height, dy), dx)):
+                    if rise * rise + reach * reach > best:
+                        best = (rise * rise + reach * reach) * _TIE
+                        found[piece, 0], found[piece, 1], found[piece, 2] = (
+                            math.hypot(rise, reach),
+                            rise,
+                            reach,
+                        )
+                        found[piece, 3], found[piece, 4] = first, run + 1
+        first, count = run + 1, 0
 
 
-def _bounds_mm(field: Field, by_area: Indices, edges: Indices, spacing_mm: tuple[float, ...]) -> Floats:
-    """The diameter of a circle around each area, centred on its box."""
-    _, rows, firsts = field.indices(field.runs.starts[by_area]).T
-    lasts, starts, counts = firsts + field.runs.lengths[by_area] - 1, edges[:-1], np.diff(edges)
-    # Twice each run's distance from the centre, to the voxel at its farther end.
-    twice_y = np.repeat(rows[starts] + rows[edges[1:] - 1], counts)
-    twice_x = np.repeat(np.minimum.reduceat(firsts, starts) + np.maximum.reduceat(lasts, starts), counts)
-    dy, dx = np.abs(2 * rows - twice_y), np.maximum(twice_x - 2 * firsts, 2 * lasts - twice_x)
-    _, height, width = spacing_mm
-    reach = np.maximum(np.hypot((dy + 1) * height, dx * width), np.hypot(dy * height, (dx + 1) * width))
-    return np.asarray(np.maximum.reduceat(reach, starts))
+@kernel
+def _turned_outline(
+    mask: Mask, runs: Indices, sine: float, cosine: float, height: float, width: float, points: Floats
+) -> int:
+    """The middles of an area's outer edges, in mm along its long axis and across it."""
+    count = 0
+    for run in range(len(runs)):
+        z, y, start = locate(runs[run, 0], mask.shape[1], mask.shape[2])
+        for x in range(start, start + runs[run, 1] - runs[run, 0]):
+            for dy, dx in ((1, 0), (-1, 0), (0, 1), (0, -1)):
+                if not mask[z, y + dy, x + dx]:
+                    down, right = (y + dy / 2) * height, (x + dx / 2) * width
+                    points[0, count], points[1, count] = (
+                        down * sine + right * cosine,
+                        down * cosine - right * sine,
+                    )
+                    count += 1
+    return count
 
 
-def _outline_points(field: Field, voxels: Indices) -> Floats:
-    """The middles of the pixel edges between these voxels and the background."""
-    side, voxel = np.nonzero(field.flat[field.steps(_SIDES)[:, None] + voxels] == 0)
-    return np.asarray(field.indices(voxels[voxel]) + np.divide(_SIDES, 2)[side])
-
-
-def _across(section: _Section, pixel_mm: float) -> float:
-    """The longest chord at right angles to the long axis, to within half a pixel."""
-    points, (_, dy, dx) = section.points, section.chord / section.length_mm
-    along, across = points[:, 1] * dy + points[:, 2] * dx, points[:, 1] * dx - points[:, 2] * dy
-    on_line = np.zeros_like(points)
-    on_line[:, 0] = across
-    width_mm = abs(float(longest_chord(on_line, level=along, within=pixel_mm / 2 + 1e-9)[0]))
-    return min(width_mm, section.length_mm)  # which rounding error could pass
+@kernel
+def _widest(along: Floats, across: Floats, within: float) -> float:
+    widest = 0.0
+    for first in range(len(along)):
+        second = first + 1
+        while second < len(along) and along[second] <= along[first] + within:
+            widest = max(widest, abs(across[second] - across[first]))
+            second += 1
+    return widest

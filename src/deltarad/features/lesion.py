@@ -1,6 +1,7 @@
 """From one lesion's outline and crop to its record."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,46 +10,75 @@ from deltarad.errors import InputError
 from deltarad.features.catalogue import catalogue
 from deltarad.features.diameters import measure_diameters
 from deltarad.features.record import LesionRecord
-from deltarad.features.region import Region, prepare
+from deltarad.features.region import Intensities, Region, Scale, region_of, resegment
 from deltarad.features.selection import Lesion
-from deltarad.features.sets.ibsi import ibsi_features
-from deltarad.features.sets.paper import paper_features
 from deltarad.features.thumbnails import CONTEXT_MM, thumbnails
+from deltarad.features.views import compute_features, margins_needed
 from deltarad.imaging.crops import Crop
 from deltarad.imaging.geometry import Box
+from deltarad.imaging.interpolation import MARGIN_VOXELS
 from deltarad.imaging.outline import Outline
-from deltarad.imaging.resampling import MARGIN_VOXELS, resample
-from deltarad.settings.extraction import ExtractionSettings
+from deltarad.imaging.perturbation import perturbed_copies
+from deltarad.imaging.resampling import Sampled, new_spacing, resample
+from deltarad.imaging.solid import Solid
+from deltarad.settings.extraction import ExtractionSettings, Perturbation
 
 _IMPOSSIBLE_HU = 1e9
 
 
-def box_to_read(outline: Outline, settings: ExtractionSettings, *, pictures: bool) -> Box:
-    context_mm, margin = CONTEXT_MM if pictures else 0, MARGIN_VOXELS[settings.interpolation]
-    margins = [max(margin, math.ceil(context_mm / step)) for step in outline.grid.rounded_spacing_mm]
-    return outline.box.grown(margins).cut_to(outline.grid.shape)
+@dataclass(frozen=True)
+class Wanted:
+    """What to compute of each lesion, besides its measurements. Without `features` they are NaN."""
+
+    settings: ExtractionSettings
+    features: bool
+    pictures: bool
+    perturbation: Perturbation | None
+
+    def margins(self, outline: Outline, *, perturbed: bool) -> tuple[int, ...]:
+        chosen = self.perturbation
+        extra_mm = chosen.grow_mm + 2 * chosen.shift_mm if perturbed and chosen else 0
+        return margins_needed(
+            self.settings, new_spacing(outline.grid.rounded_spacing_mm, self.settings), extra_mm
+        )
+
+    def box_to_read(self, outline: Outline, *, perturbed: bool = True, pictures: bool = True) -> Box:
+        scan_mm, chosen = outline.grid.rounded_spacing_mm, self.perturbation
+        shift_mm = 2 * chosen.shift_mm if perturbed and chosen else 0
+        context_mm = CONTEXT_MM if self.pictures and pictures else 0
+        each_axis = zip(
+            self.margins(outline, perturbed=perturbed),
+            new_spacing(scan_mm, self.settings),
+            scan_mm,
+            strict=True,
+        )
+        margins = [
+            max(
+                math.ceil((count * new + shift_mm) / old) + MARGIN_VOXELS[self.settings.interpolation],
+                math.ceil(context_mm / old),
+            )
+            for count, new, old in each_axis
+        ]
+        return outline.box.grown(margins).cut_to(outline.grid.shape)
 
 
-def measure_lesion(
-    lesion: Lesion,
-    crop: Crop,
-    settings: ExtractionSettings,
-    *,
-    centre: float,
-    scale: float,
-    features: bool,
-    pictures: bool,
-) -> LesionRecord:
-    """Intensities are (HU - `centre`) / `scale`."""
-    outline = lesion.outline
+def measure_lesion(lesion: Lesion, crop: Crop, wanted: Wanted, scale: Scale) -> LesionRecord:
+    outline, settings = lesion.outline, wanted.settings
     voxels, mean_hu = _count_and_mean(outline, crop)
     crop.raise_padding(settings.lowest_hu)
     diameters = measure_diameters(outline)
-    views = thumbnails(outline, crop, diameters.slice_index) if pictures else ()
-    region = _region(outline, crop, settings, centre=centre, scale=scale)
+    views = thumbnails(outline, crop, diameters.slice_index) if wanted.pictures else ()
+    copies = []
+    if wanted.perturbation and wanted.features:
+        # The same box with or without pictures, so that the noise falls on the same voxels.
+        box = wanted.box_to_read(outline, pictures=False)
+        margins = wanted.margins(outline, perturbed=True)
+        perturbed = perturbed_copies(
+            outline, Crop(box, crop.within(box)), settings, margins, wanted.perturbation
+        )
+        copies = [_features(outline, copy, wanted, scale) for copy in perturbed]
+    sampled = resample(outline, crop, settings, wanted.margins(outline, perturbed=False))
     del crop  # for a large lesion, its memory is needed for the features
-    if not features and len(region.hu):
-        region.levels  # noqa: B018 (refuses too many grey levels)
     return LesionRecord(
         name=lesion.name,
         mask_index=lesion.mask_index,
@@ -58,7 +88,8 @@ def measure_lesion(
         long_axis_mm=diameters.long_mm,
         short_axis_mm=diameters.short_mm,
         centroid_mm=outline.centroid_mm,
-        features=_features(region) if features else np.full(len(catalogue(settings)), np.nan),
+        features=_features(outline, sampled, wanted, scale),
+        perturbed=tuple(copies),
         touches_edge=outline.touches_edge,
         thumbnails=views,
     )
@@ -66,26 +97,29 @@ def measure_lesion(
 
 def _count_and_mean(outline: Outline, crop: Crop) -> tuple[int, float]:
     hu = crop.within(outline.box)[outline.inside]
-    if unusable := len(hu) - np.count_nonzero(np.abs(hu) < _IMPOSSIBLE_HU):
+    if not -_IMPOSSIBLE_HU < hu.min() <= hu.max() < _IMPOSSIBLE_HU:
+        unusable = len(hu) - np.count_nonzero(np.abs(hu) < _IMPOSSIBLE_HU)
         raise InputError(
             f"has {unusable} voxels whose value in the scan is NaN, infinite or absurdly large. "
             "Mend the scan, or take them out of the mask."
         )
-    return len(hu), float(hu.mean(dtype=np.float64))
+    return len(hu), float(np.add.reduce(hu, dtype=np.float64)) / len(hu)
 
 
-def _features(region: Region) -> Floats:
-    settings = region.settings
-    found = (ibsi_features if settings.features == "ibsi" else paper_features)(region)
-    return np.array([found.get(feature.name, math.nan) for feature in catalogue(settings)], dtype=np.float64)
-
-
-def _region(
-    outline: Outline, crop: Crop, settings: ExtractionSettings, *, centre: float, scale: float
-) -> Region:
-    sampled = resample(outline, crop, settings)
-    if sampled.inside.any():
-        return prepare(sampled, settings, centre=centre, scale=scale)
-    # Too thin for the new grid: it has no intensities, but keeps its shape as drawn.
-    nothing, spacing_mm = np.zeros_like(outline.inside), outline.grid.rounded_spacing_mm
-    return Region(outline.inside, nothing, spacing_mm, np.empty(0), centre, scale, settings)
+def _features(outline: Outline, sampled: Sampled, wanted: Wanted, scale: Scale) -> Floats:
+    settings, whole = wanted.settings, Box.whole(outline.box.shape)
+    if sampled.inside is outline.inside:
+        region = resegment(sampled, whole, outline.solid, settings)
+    elif (found := region_of(sampled, sampled.inside, settings)) is not None:
+        region = found
+    else:
+        # Too thin for the new grid: it has no intensities, but keeps its shape as drawn.
+        sampled = Sampled(
+            np.zeros(whole.shape), np.zeros_like(outline.inside), outline.grid.rounded_spacing_mm
+        )
+        region = Region(whole, outline.solid, Solid(sampled.inside), sampled.spacing_mm)
+    if wanted.features:
+        return compute_features(sampled, region, settings, scale)
+    if len(region.kept.runs):
+        Intensities(region, sampled.hu, Box.whole(sampled.hu.shape), scale).level_counts  # noqa: B018 (its limit)
+    return np.full(len(catalogue(settings)), np.nan)

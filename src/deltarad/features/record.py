@@ -56,6 +56,8 @@ class LesionRecord:
     short_axis_mm: float
     centroid_mm: tuple[float, ...]  # towards the patient's left, back and head, as in DICOM
     features: NDArray[np.float64]
+    perturbed: tuple[NDArray[np.float64], ...]
+    """The features of each perturbed copy."""
     touches_edge: bool
     thumbnails: tuple[Thumbnail, ...]
     """Axial, coronal and sagittal, if pictures were asked for."""

@@ -1,75 +1,125 @@
-"""A lesion made ready for the formulas: resampled, re-segmented, scaled and binned."""
+"""A lesion or a ring, made ready for the formulas: re-segmented, with one image's values, binned."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deltarad.arrays import Floats
 from deltarad.errors import InputError
+from deltarad.features.binning import bin_numbers
+from deltarad.features.families.statistics import Distribution
+from deltarad.features.matrices.grey import Levels
 from deltarad.imaging.geometry import Box, Mask
-from deltarad.imaging.regions import Field, Levels, padded
 from deltarad.imaging.resampling import Sampled
+from deltarad.imaging.solid import Indices, Solid
 from deltarad.settings.extraction import MAX_GREY_LEVELS, ExtractionSettings, width_hu
-
-_TIE = 1e-9  # of a bin: a value on an edge belongs to the bin above, whatever the rounding error
 
 
 @dataclass(frozen=True)
 class Region:
     """`shape` is IBSI's morphological mask, and `kept` its intensity mask, which may be empty.
 
-    `hu` has one value for each voxel of `kept`. Intensities are (hu - `centre`) / `scale`.
+    Both fill `box` of the sampled arrays.
     """
 
-    shape: Mask
-    kept: Mask
+    box: Box
+    shape: Solid
+    kept: Solid
     spacing_mm: tuple[float, ...]
-    hu: Floats
-    centre: float
-    scale: float
-    settings: ExtractionSettings
+
+    @cached_property
+    def depths(self) -> NDArray[np.int16]:
+        return self.shape.depths(in_slice=False)
+
+
+def resegment(sampled: Sampled, box: Box, shape: Solid, settings: ExtractionSettings) -> Region:
+    """First by range, then by outliers; always by the unfiltered HU."""
+    hu, kept = sampled.hu[box.slices], shape.inside
+    if settings.range_hu != "all":
+        kept = kept & (hu >= np.float64(settings.range_hu[0])) & (hu <= np.float64(settings.range_hu[1]))
+    if settings.outlier_sd != "keep" and kept.any():
+        values = hu[kept].astype(np.float64)
+        kept = kept & (np.abs(hu - values.mean()) <= settings.outlier_sd * values.std())
+    return Region(box, shape, shape if kept is shape.inside else Solid(kept), sampled.spacing_mm)
+
+
+def region_of(sampled: Sampled, inside: Mask, settings: ExtractionSettings) -> Region | None:
+    if not inside.any():
+        return None
+    box = Box.around(inside)
+    return resegment(sampled, box, Solid(inside[box.slices]), settings)
+
+
+def ring_masks(sampled: Sampled, rings_mm: tuple[tuple[float, float], ...]) -> list[Mask]:
+    """By the distance from a voxel's centre to the nearest across the lesion's edge, negative within it."""
+    from scipy.ndimage import distance_transform_edt
+
+    if not sampled.inside.any():
+        return [sampled.inside] * len(rings_mm)
+    distances = distance_transform_edt(~sampled.inside, sampling=sampled.spacing_mm).round(6)
+    if min(inner for inner, _ in rings_mm) < 0:
+        within = distance_transform_edt(np.pad(sampled.inside, 1), sampling=sampled.spacing_mm)
+        # Just short of the distance, so that a voxel at exactly a ring's inner edge is in it.
+        distances = distances - (within[1:-1, 1:-1, 1:-1].round(6) - 1e-7) * sampled.inside
+    return [(distances > inner) & (distances <= outer) for inner, outer in rings_mm]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How an image's values become intensities, (value - `centre`) / `unit`, and are binned."""
+
+    levels: int | str
+    ivh_levels: int | str
+    first_bin: float = 0.0
+    range_hu: tuple[float, float] | str = "all"
+    centre: float = 0.0
+    unit: float = 1.0
+
+
+class Intensities:
+    """The values of `image`, which fills the box `where` of the sampled arrays, in a region's kept voxels."""
+
+    def __init__(self, region: Region, image: NDArray[Any], where: Box, scale: Scale) -> None:
+        self.region, self.image, self.where, self.scale = region, image, where, scale
+        self.values: Floats = image[region.box.slices_in(where)][region.kept.inside].astype(
+            np.float64, copy=False
+        )
+
+    @cached_property
+    def distribution(self) -> Distribution:
+        return Distribution.of(self.values)
+
+    def scaled(self, values: Any) -> Any:
+        scale = self.scale
+        return values if (scale.centre, scale.unit) == (0, 1) else (values - scale.centre) / scale.unit
 
     @property
-    def intensities(self) -> Floats:
-        return (self.hu - self.centre) / self.scale
+    def scaled_distribution(self) -> Distribution:
+        return Distribution(self.scaled(self.distribution.values), self.distribution.counts, len(self.values))
+
+    @cached_property
+    def level_counts(self) -> Indices:
+        """The voxels at each grey level from 0 to the highest."""
+        distribution = self.distribution
+        return np.bincount(self._levels(distribution.values), distribution.counts).astype(np.int64)
 
     @cached_property
     def levels(self) -> Levels:
-        """Grey levels from 1. A z-score moves no voxel to another bin, so they are taken from HU."""
-        levels = bin_numbers(self.hu, self.settings.grey_levels, first_hu=self.settings.first_bin_hu)
-        if levels.max() > MAX_GREY_LEVELS:
-            raise InputError(
-                f"reaches {self.hu.max():g} HU, which makes {levels.max():.0f} grey levels; the limit is "
-                f"{MAX_GREY_LEVELS}. Check that the scan is in HU, or set wider grey_levels or a range_hu."
-            )
-        return levels.astype(np.int16)
+        """From 1. A z-score moves no voxel to another bin, so they are taken before it."""
+        return self._levels(self.values)
 
-    def field(self, *, border: int) -> Field:
-        """The grey levels in place, with room to step `border` voxels from any of them."""
-        levels = np.zeros(self.kept.shape, dtype=np.int16)
-        levels[self.kept] = self.levels
-        return Field(padded(levels, border, np.int16))
-
-
-def prepare(sampled: Sampled, settings: ExtractionSettings, *, centre: float, scale: float) -> Region:
-    """Crop to a mask that is not empty, and re-segment: first by range, then by outliers."""
-    box = Box.around(sampled.inside).slices
-    hu = sampled.hu[box]
-    shape = kept = np.ascontiguousarray(sampled.inside[box])
-    if settings.range_hu != "all":
-        kept = kept & (hu >= settings.range_hu[0]) & (hu <= settings.range_hu[1])
-    if settings.outlier_sd != "keep" and kept.any():
-        kept = kept & (np.abs(hu - hu[kept].mean()) <= settings.outlier_sd * hu[kept].std())
-    return Region(shape, kept, sampled.spacing_mm, hu[kept], centre, scale, settings)
-
-
-def bin_numbers(hu: Floats, levels: int | str, *, first_hu: float) -> Floats:
-    """IBSI's bins, from 1: a count of them over the values' own range, or a width from `first_hu`."""
-    if isinstance(levels, str):
-        return np.floor((hu - first_hu) / width_hu(levels) + _TIE) + 1
-    low, high = hu.min(), hu.max()
-    if low == high:
-        return np.ones_like(hu)
-    numbers: Floats = np.floor(levels * (hu - low) / (high - low) + _TIE) + 1
-    return np.minimum(numbers, levels)
+    def _levels(self, values: Floats) -> Levels:
+        levels, low, high = self.scale.levels, self.distribution.values[0], self.distribution.values[-1]
+        if isinstance(levels, str):
+            low = self.scale.first_bin
+            if (count := math.floor((high - low) / width_hu(levels)) + 1) > MAX_GREY_LEVELS:
+                raise InputError(
+                    f"reaches {high:g} HU, which makes {count} grey levels; the limit is "
+                    f"{MAX_GREY_LEVELS}. Check that the scan is in HU, or set wider grey_levels or a "
+                    "range_hu."
+                )
+        return bin_numbers(values, levels, low, high, np.uint16)

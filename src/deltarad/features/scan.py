@@ -1,12 +1,13 @@
 """Extraction's entry points: check a scan, extract it, and compile ahead of the work."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
 from deltarad.errors import InputError, Problems
 from deltarad.features.diameters import measure_diameters
-from deltarad.features.lesion import box_to_read, measure_lesion
+from deltarad.features.lesion import Wanted, measure_lesion
 from deltarad.features.record import (
     LesionOutline,
     LesionRecord,
@@ -16,10 +17,11 @@ from deltarad.features.record import (
     ScanRequest,
 )
 from deltarad.features.selection import open_request, select_lesions
+from deltarad.features.views import plain_scale
 from deltarad.imaging.crops import read_crops
 from deltarad.imaging.pieces import describe_detached
 from deltarad.imaging.survey import Survey, content_hash
-from deltarad.settings.extraction import ExtractionSettings
+from deltarad.settings.extraction import ExtractionSettings, Perturbation
 
 # What lesions from ground glass (-750 HU) to enhancing tissue (+250 HU) read as when 1024 is added.
 _OFFSET_LESION_HU = (274, 1274)
@@ -54,13 +56,18 @@ def hash_scan(request: ScanRequest) -> str:
 
 
 def extract_scan(
-    request: ScanRequest, settings: ExtractionSettings, *, features: bool = True, pictures: bool = False
+    request: ScanRequest,
+    settings: ExtractionSettings,
+    *,
+    features: bool = True,
+    pictures: bool = False,
+    perturbation: Perturbation | None = None,
 ) -> ScanRecord:
     """Read the masks, stream the image once, and measure every lesion. Without `features` they are NaN."""
-    chosen = select_lesions(request, settings)
+    chosen, wanted = select_lesions(request, settings), Wanted(settings, features, pictures, perturbation)
     z_score = settings.intensities == "z-score"
     survey = Survey(chosen.image.grid.shape, lowest_hu=settings.lowest_hu, moments=z_score)
-    boxes = [box_to_read(lesion.outline, settings, pictures=pictures) for lesion in chosen.lesions]
+    boxes = [wanted.box_to_read(lesion.outline) for lesion in chosen.lesions]
     crops = read_crops(chosen.image, boxes, grid=chosen.grid, survey=survey)
     centre, scale = survey.mean_and_sd() if z_score else (0.0, 1.0)
     if not scale and crops:
@@ -70,17 +77,7 @@ def extract_scan(
     problems, records = Problems(), []
     for lesion in chosen.lesions:
         with problems.gathering(lesion.subject):
-            records.append(
-                measure_lesion(
-                    lesion,
-                    crops.pop(0),
-                    settings,
-                    centre=centre,
-                    scale=scale,
-                    features=features,
-                    pictures=pictures,
-                )
-            )
+            records.append(measure_lesion(lesion, crops.pop(0), wanted, plain_scale(settings, centre, scale)))
     problems.raise_if_any()
     if settings.check_hu and not isinstance(request.image, np.ndarray):
         _check_hu(chosen.image.name, survey, records)
@@ -89,11 +86,13 @@ def extract_scan(
     )
 
 
+@cache
 def warm_up(settings: ExtractionSettings) -> None:
     """Compile or load the kernels. No signature depends on a file, so one small lesion reaches them all."""
     image = np.arange(9.0**3).reshape(9, 9, 9) % 7
     # Settings that could leave the lesion without voxels, and so skip kernels, are put aside.
-    plain = ExtractionSettings(features=settings.features, intensities=settings.intensities, grey_levels=8)
+    kept = settings.model_dump(include={"features", "intensities", "interpolation", "families"})
+    plain = ExtractionSettings(**kept, grey_levels=8, ivh_levels=8)
     extract_scan(ScanRequest(image, (MaskRequest(image >= 0),), spacing_mm=(1, 1, 1)), plain)
 
 

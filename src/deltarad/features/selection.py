@@ -8,6 +8,7 @@ import numpy as np
 
 from deltarad.errors import InputError, Problems, listing
 from deltarad.features.record import Acquisition, MaskRequest, ScanRequest
+from deltarad.features.views import margins_needed
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.limits import MAX_LESIONS_A_MASK
 from deltarad.imaging.masks.segments import MaskFile, Segment
@@ -15,7 +16,7 @@ from deltarad.imaging.opening import open_image, open_mask, open_mask_array
 from deltarad.imaging.outline import Outline, place_outline
 from deltarad.imaging.readers.sources import is_image_file
 from deltarad.imaging.readers.volume import Volume
-from deltarad.imaging.resampling import new_positions
+from deltarad.imaging.resampling import check_size, new_spacing
 from deltarad.settings.extraction import ExtractionSettings
 
 
@@ -68,7 +69,8 @@ def select_lesions(request: ScanRequest, settings: ExtractionSettings) -> Select
                 subject = f"Lesion {name} of {mask.name} on {image.name} "
                 with problems.gathering(subject):
                     outline = place_outline(segment.read(grid), grid)
-                    new_positions(outline, settings)  # refuses a grid that is too large
+                    margins = margins_needed(settings, new_spacing(grid.rounded_spacing_mm, settings))
+                    check_size(outline, settings, margins)
                     lesions.append(Lesion(name, index, subject, outline))
     problems.raise_if_any()
     return Selection(image, grid, tuple(lesions), tuple(masks))
@@ -98,7 +100,7 @@ def open_request(request: ScanRequest) -> tuple[Volume, list[MaskFile]]:
 
 def _identity(source: object) -> object:
     """So that a file named by several requests is read once."""
-    return Path(source).absolute() if isinstance(source, str | os.PathLike) else id(source)
+    return os.path.abspath(source) if isinstance(source, str | os.PathLike) else id(source)  # noqa: PTH100 (twice as quick)
 
 
 def _check_pairing(image: object, mask: object) -> None:

@@ -8,7 +8,7 @@ import math
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import permutations, product
 from typing import Any
 
@@ -36,16 +36,24 @@ class Box:
         return cls((0, 0, 0), tuple(shape))
 
     @classmethod
+    def enclosing(cls, boxes: Sequence["Box"]) -> "Box":
+        starts, stops = (
+            zip(*(box.start for box in boxes), strict=True),
+            zip(*(box.stop for box in boxes), strict=True),
+        )
+        return cls(tuple(map(min, starts)), tuple(map(max, stops)))
+
+    @classmethod
     def around(cls, mask: Mask) -> "Box":
         """The tightest box around a mask that is not empty."""
         plane = np.asarray(mask.any(axis=0))
         lines = (mask.any(axis=(1, 2)), plane.any(axis=1), plane.any(axis=0))
-        used = [np.flatnonzero(line) for line in lines]
+        used = [np.asarray(line).nonzero()[0] for line in lines]
         return cls(tuple(int(axis[0]) for axis in used), tuple(int(axis[-1]) + 1 for axis in used))
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(stop - start for start, stop in zip(self.start, self.stop, strict=True))
+        return tuple(map(operator.sub, self.stop, self.start))
 
     @property
     def slices(self) -> tuple[slice, ...]:
@@ -71,16 +79,12 @@ class Box:
         return Box(tuple(max(i, 0) for i in self.start), tuple(map(min, self.stop, shape)))
 
 
-@dataclass(frozen=True, eq=False)
-class Grid:
-    """Row `a` of `steps_mm` is the move in the world for one step along array axis `a`."""
+class Axes:
+    """What follows from a grid's steps alone. Most grids share theirs, so it is worked out once."""
 
-    shape: tuple[int, ...]
-    origin_mm: Floats
-    steps_mm: Floats
-
-    def to_world(self, indices: ArrayLike) -> Floats:
-        return self.origin_mm + np.asarray(indices, dtype=np.float64) @ self.steps_mm
+    def __init__(self, steps_mm: Floats) -> None:
+        self.steps_mm = steps_mm
+        self.lengths_mm = [math.hypot(*step) for step in steps_mm.tolist()]
 
     @cached_property
     def indices_per_mm(self) -> NDArray[Any]:
@@ -93,28 +97,86 @@ class Grid:
         Pixel sizes are often binary fractions such as 0.5703125, which sit exactly on an ordinary
         rounding tie. So the tie is moved to 7/16, half way between two such fractions.
         """
-        return tuple(math.floor(math.hypot(*step) * 1e6 + 9 / 16) / 1e6 for step in self.steps_mm.tolist())
+        return tuple(math.floor(length * 1e6 + 9 / 16) / 1e6 for length in self.lengths_mm)
 
     @cached_property
     def rounded_spacing_mm(self) -> tuple[float, ...]:
         """To 1e-4 mm, which is what features see. Rounding whole numbers leaves no tie to chance."""
         return tuple((round(spacing * 1e6) + 50) // 100 / 1e4 for spacing in self.spacing_mm)
 
+    @cached_property
+    def shear(self) -> float:
+        """The largest cosine between two axes."""
+        directions = self.steps_mm / np.array(self.lengths_mm)[:, None]
+        (_, a, b), (_, _, c), _ = (directions @ directions.T).tolist()
+        return float(max(abs(a), abs(b), abs(c)))
+
+    @cached_property
+    def upright(self) -> tuple[list[int], list[float]]:
+        """The order and the signs that bring the axes nearest to +z, +y and +x."""
+        cosines = (self.steps_mm[:, ::-1] / np.array(self.spacing_mm)[:, None]).round(4).tolist()
+
+        def fit(order: tuple[int, ...]) -> float:
+            return float(
+                round(abs(cosines[order[0]][0]) + abs(cosines[order[1]][1]) + abs(cosines[order[2]][2]), 4)
+            )
+
+        def directions(order: tuple[int, ...]) -> list[float]:
+            return [
+                math.copysign(1, cosines[axis][i]) * cosine
+                for i, axis in enumerate(order)
+                for cosine in cosines[axis]
+            ]
+
+        fits = {order: fit(order) for order in permutations(range(3))}
+        # At 45 degrees two orders fit equally; the directions themselves settle it, not the file.
+        order = max((order for order in fits if fits[order] == max(fits.values())), key=directions)
+        return list(order), [math.copysign(1, cosines[axis][i]) for i, axis in enumerate(order)]
+
+
+@lru_cache(maxsize=256)
+def _axes(steps_mm: bytes) -> Axes:
+    return Axes(np.frombuffer(steps_mm).reshape(3, 3))
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Row `a` of `steps_mm` is the move in the world for one step along array axis `a`."""
+
+    shape: tuple[int, ...]
+    origin_mm: Floats
+    steps_mm: Floats
+
+    def to_world(self, indices: ArrayLike) -> Floats:
+        return self.origin_mm + np.asarray(indices, dtype=np.float64) @ self.steps_mm
+
+    @cached_property
+    def axes(self) -> Axes:
+        return _axes(np.asarray(self.steps_mm, dtype=np.float64).tobytes())
+
+    @property
+    def indices_per_mm(self) -> NDArray[Any]:
+        return self.axes.indices_per_mm
+
+    @property
+    def spacing_mm(self) -> tuple[float, ...]:
+        return self.axes.spacing_mm
+
+    @property
+    def rounded_spacing_mm(self) -> tuple[float, ...]:
+        return self.axes.rounded_spacing_mm
+
     def canonical(self) -> "Grid":
         """The same voxels, with the axes swapped and reversed to lie nearest to +z, +y and +x."""
-        cosines = np.round(self.steps_mm[:, ::-1] / np.array(self.spacing_mm)[:, None], 4).tolist()
-
-        def fit(order: tuple[int, ...]) -> tuple[float, list[float]]:
-            rows = [cosines[axis] for axis in order]
-            # At 45 degrees two orders fit equally; the directions themselves settle it, not the file.
-            upright = [math.copysign(1, row[i]) * cosine for i, row in enumerate(rows) for cosine in row]
-            return round(sum(upright[::4]), 4), upright
-
-        order = max(permutations(range(3)), key=fit)
-        signs = np.array([math.copysign(1, cosines[axis][i]) for i, axis in enumerate(order)])
-        shape, steps = tuple(self.shape[axis] for axis in order), self.steps_mm[list(order)]
-        origin = self.origin_mm + ((np.array(shape) - 1) * (signs < 0)) @ steps
-        return Grid(shape, origin, steps * signs[:, None])
+        order, signs = self.axes.upright
+        if order == [0, 1, 2] and min(signs) > 0:
+            return self
+        shape, steps = tuple(self.shape[axis] for axis in order), self.steps_mm.take(order, axis=0)
+        origin = (
+            self.origin_mm
+            + [(side - 1) * (sign < 0) for side, sign in zip(shape, signs, strict=True)] @ steps
+        )
+        return Grid(shape, origin, (steps.T * signs).T)
 
     def extent(self, box: Box | None = None) -> str:
         """Where the grid, or a box of it, lies in the world, in words."""
@@ -142,18 +204,15 @@ def check_grid(grid: Grid, name: str) -> None:
             f"{name} claims {times(grid.shape)} voxels, which is empty or beyond the limit for a scan. "
             "Its header is probably damaged: export it again, or crop it."
         )
-    with np.errstate(all="ignore"):
-        spacing = np.linalg.norm(grid.steps_mm, axis=1)
-    sound = (spacing >= limits.MIN_SPACING_MM) & (spacing <= limits.MAX_SPACING_MM)
-    if not (sound.all() and (np.abs(grid.origin_mm) < 1e6).all()):
+    spacing = grid.axes.lengths_mm
+    is_sound = all(limits.MIN_SPACING_MM <= length <= limits.MAX_SPACING_MM for length in spacing)
+    if not (is_sound and all(abs(place) < 1e6 for place in grid.origin_mm.tolist())):
         raise InputError(
-            f"{name} has an impossible geometry: spacing {times(spacing.tolist())} mm, origin "
+            f"{name} has an impossible geometry: spacing {times(spacing)} mm, origin "
             f"{grid.origin_mm.tolist()}. Spacing must be {limits.MIN_SPACING_MM:g} to "
             f"{limits.MAX_SPACING_MM:g} mm: check its units, or export it again."
         )
-    directions = grid.steps_mm / spacing[:, None]
-    shear = np.abs(directions @ directions.T - np.eye(3)).max()
-    if shear > MAX_SHEAR_COSINE:
+    if (shear := grid.axes.shear) > MAX_SHEAR_COSINE:
         raise InputError(
             f"{name} is sheared by {math.degrees(math.asin(min(shear, 1))):.1f}°, as with a gantry tilt. "
             "Resample the scan and its mask to a grid with right angles first."

@@ -1,17 +1,18 @@
-"""The convex hull of a mask's marching-cubes surface."""
+"""The convex hull of a mask's marching-cubes surface, whose vertices are whole numbers of half voxels."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import ConvexHull
+from numpy.typing import NDArray
 
 from deltarad.arrays import Floats
 from deltarad.compiled import kernel
-from deltarad.imaging.chords import longest_chord
-from deltarad.imaging.geometry import Mask
+from deltarad.imaging.quickhull import enclose
+from deltarad.imaging.solid import Indices, Solid, locate
 
 _REACH = 3
+_UNSEEN = 2**20
 
 
 @dataclass(frozen=True)
@@ -21,41 +22,95 @@ class Hull:
     diameter_mm: float
 
 
-def measure_hull(inside: Mask, spacing_mm: tuple[float, ...]) -> Hull:
+def measure_hull(solid: Solid, spacing_mm: tuple[float, ...]) -> Hull:
     """Even one voxel has a hull, since the surface lies half a voxel out from the centres."""
-    points = _candidates(inside) * spacing_mm
-    hull = ConvexHull(points)
-    return Hull(float(hull.volume), float(hull.area), math.hypot(*longest_chord(points[hull.vertices])))
-
-
-def _candidates(inside: Mask) -> Floats:
-    """The surface's vertices, less most that cannot be corners, which Qhull is slow to discard."""
-    points = np.empty((sum(2 * inside.size // side for side in inside.shape), 3))
-    count = 0
-    for axis in range(3):
-        seen = inside.any(axis=axis)
-        for sign, lines in ((-1, inside), (1, np.flip(inside, axis))):
-            depths = np.full(np.add(seen.shape, 2 * _REACH), np.inf)
-            np.copyto(depths[_REACH:-_REACH, _REACH:-_REACH], lines.argmax(axis=axis), where=seen)
-            outermost = sign * inside.shape[axis] / 2 + (inside.shape[axis] - 1) / 2
-            count = _add_peaks(depths, axis, outermost, sign, points, count)
-    return points[:count]
+    shape = solid.padded.shape
+    views = [
+        np.empty((2, shape[down] + 2 * _REACH, shape[across] + 2 * _REACH), dtype=np.int32)
+        for down, across in ((1, 2), (0, 2), (0, 1))
+    ]
+    for view in views:
+        view.fill(_UNSEEN)
+    _look(solid.runs, shape[1], shape[2], *views)
+    points, count = np.empty((sum(view.size for view in views), 3)), 0
+    for axis, view in enumerate(views):
+        count = _add_peaks(view, axis, points, count)
+    points = points[points[:count, 0].argsort(kind="stable")]
+    normals, cones = enclose(points)
+    half_mm, cell_mm3 = np.array(spacing_mm) / 2, math.prod(spacing_mm) / 8
+    area = np.sqrt(normals**2 @ (cell_mm3 / half_mm) ** 2).sum() / 2
+    diameter = _longest_chord((points - (shape[0] - 1, shape[1] - 1, shape[2] - 1)) * half_mm)
+    return Hull(float(cones.sum()) * cell_mm3 / 6, float(area), diameter)
 
 
 @kernel
-def _add_peaks(depths: Floats, axis: int, outermost: float, sign: int, points: Floats, count: int) -> int:
-    """`depths` is the surface as seen along one axis. A corner stands out from every pair around it."""
+def _look(
+    runs: Indices,
+    rows: int,
+    columns: int,
+    along_z: NDArray[np.int32],
+    along_y: NDArray[np.int32],
+    along_x: NDArray[np.int32],
+) -> None:
+    """The first index on each line through the mask, and the last one negated: its depth from either side."""
+    for run in range(len(runs)):
+        z, y, start = locate(runs[run, 0], rows, columns)
+        stop = start + runs[run, 1] - runs[run, 0]
+        along_x[0, z + _REACH, y + _REACH] = min(along_x[0, z + _REACH, y + _REACH], start)
+        along_x[1, z + _REACH, y + _REACH] = 1 - stop
+        for x in range(np.uint64(start + _REACH), np.uint64(stop + _REACH)):
+            along_z[0, y + _REACH, x] = min(along_z[0, y + _REACH, x], z)
+            along_y[0, z + _REACH, x] = min(along_y[0, z + _REACH, x], y)
+            along_z[1, y + _REACH, x], along_y[1, z + _REACH, x] = -z, -y
+
+
+@kernel
+def _add_peaks(view: NDArray[np.int32], axis: int, points: Floats, count: int) -> int:
+    """A corner of the hull stands out from every pair of points around it."""
     row_axis, column_axis = (1 if axis == 0 else 0), (1 if axis == 2 else 2)
-    for row in range(_REACH, depths.shape[0] - _REACH):
-        for column in range(_REACH, depths.shape[1] - _REACH):
-            depth = depths[row, column]
-            stands_out = depth < np.inf
-            for down in range(_REACH + 1):
-                for across in range(-_REACH if down else 1, _REACH + 1):
-                    around = depths[row + down, column + across] + depths[row - down, column - across]
-                    stands_out &= 2 * depth < around
-            if stands_out:
-                points[count, axis] = outermost - sign * depth
-                points[count, row_axis], points[count, column_axis] = row - _REACH, column - _REACH
-                count += 1
+    for side in range(2):
+        for row in range(_REACH, view.shape[1] - _REACH):
+            for column in range(_REACH, view.shape[2] - _REACH):
+                depth = view[side, row, column]
+                stands_out, down = depth < _UNSEEN, 0
+                while stands_out and down <= _REACH:
+                    for across in range(-_REACH, _REACH + 1):
+                        pair = (
+                            view[side, row + down, column + across] + view[side, row - down, column - across]
+                        )
+                        stands_out &= (2 * depth < pair) | ((down == 0) & (across == 0))
+                    down += 1
+                if stands_out:
+                    points[count, axis] = (1 - 2 * side) * (2 * depth - 1)
+                    points[count, row_axis], points[count, column_axis] = (
+                        2 * (row - _REACH),
+                        2 * (column - _REACH),
+                    )
+                    count += 1
     return count
+
+
+@kernel
+def _longest_chord(points: Floats) -> float:
+    """The points are about their middle, in order of z.
+
+    By the parallelogram law |a + b|² = 2|a|² + 2|b|² - |a - b|², so the ends of a long chord are nearly
+    opposite, and only a thin layer of partners need be tried.
+    """
+    outermost = longest = 0.0
+    for i in range(len(points)):
+        outermost = max(outermost, points[i, 0] ** 2 + points[i, 1] ** 2 + points[i, 2] ** 2)
+    opposite = len(points) - 1
+    for i in range(len(points)):
+        z, y, x = points[i, 0], points[i, 1], points[i, 2]
+        while opposite > 0 and points[opposite, 0] > -z:
+            opposite -= 1
+        for way in (1, -1):
+            j = opposite + (way > 0)
+            reach = 2 * (z * z + y * y + x * x + outermost)
+            while 0 <= j < len(points) and (z + points[j, 0]) ** 2 < reach - longest:
+                longest = max(
+                    longest, (points[j, 0] - z) ** 2 + (points[j, 1] - y) ** 2 + (points[j, 2] - x) ** 2
+                )
+                j += way
+    return math.sqrt(longest)

@@ -1,58 +1,94 @@
 """Values of a 3D array at every combination of positions along its three axes."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from deltarad.arrays import Floats
 from deltarad.compiled import kernel
 
-CUBIC_MARGIN = 16  # a voxel's pull on the spline falls by 3.7 a step, so here it is under 1e-9
-
-Taps = tuple[NDArray[np.int64], Floats]
-
-
-def cubic(values: NDArray[Any], positions: list[Floats]) -> Floats:
-    """Positions count from just inside a margin of `CUBIC_MARGIN`."""
-    from scipy.ndimage import map_coordinates
-
-    points = np.meshgrid(*(axis + CUBIC_MARGIN for axis in positions), indexing="ij")
-    return np.asarray(map_coordinates(values, points, output=np.float64, order=3, mode="nearest"))
+TAPS = {"nearest": 1, "linear": 2, "cubic": 4}
+# For the spline: a voxel's pull on it falls by 3.7 a step, so at 16 it is under 1e-9.
+MARGIN_VOXELS = {"nearest": 1, "linear": 1, "cubic": 16}
+TIE = 1e-9  # far above rounding error, and far below any real difference
 
 
-def linear(values: NDArray[Any], positions: list[Floats], *, first: ArrayLike, repeat_edge: bool) -> Floats:
+def interpolate(
+    values: NDArray[Any], positions: Sequence[Floats], method: str, *, first: Sequence[int], repeat_edge: bool
+) -> Floats:
     """Positions count from the voxel `first`. Outside the array is its edge, or else 0."""
-    z, y, x = (
-        _taps(*axis, repeat_edge=repeat_edge)
-        for axis in zip(positions, np.asarray(first), values.shape, strict=True)
+    if method == "cubic":
+        from scipy.ndimage import spline_filter
+
+        margin = MARGIN_VOXELS[method]
+        wanted = [
+            (start + math.floor(axis[0]) - margin + 1, start + math.ceil(axis[-1]) + margin)
+            for start, axis in zip(first, positions, strict=True)
+        ]
+        # Exactly the margin, so that the spline does not depend on how much more was read.
+        held = np.ix_(
+            *(np.arange(*ends).clip(0, side - 1) for ends, side in zip(wanted, values.shape, strict=True))
+        )
+        first = [start - low for start, (low, _) in zip(first, wanted, strict=True)]
+        values = spline_filter(values[held], order=3, output=np.float64)
+    counts = [len(axis) for axis in positions]
+    indices, weights = (
+        np.empty((3, max(counts), TAPS[method]), np.uint64),
+        np.empty((3, max(counts), TAPS[method])),
     )
-    result = np.empty([len(axis) for axis in positions])
-    _blend(values, z, y, x, result)
+    for axis in range(3):
+        _taps(positions[axis], first[axis], values.shape[axis], repeat_edge, indices[axis], weights[axis])
+    result = np.empty(counts)
+    _blend(values, indices, weights, np.empty(values.shape[2]), result)
     return result
 
 
-def _taps(positions: Floats, first: int, side: int, *, repeat_edge: bool) -> Taps:
-    """The two indices either side of each position, and their weights, which do not depend on `first`."""
-    below = np.floor(positions)
-    weights = np.array([1 - (positions - below), positions - below])
-    indices = below.astype(np.int64) + np.array([[first], [first + 1]])
-    nearest = np.minimum(np.maximum(indices, 0), side - 1)
-    return nearest, weights if repeat_edge else weights * (nearest == indices)
+@kernel
+def _taps(
+    positions: Floats, first: int, side: int, repeat_edge: bool, indices: NDArray[np.uint64], weights: Floats
+) -> None:
+    """The indices around each position, and their weights, which do not depend on `first`."""
+    count = indices.shape[1]
+    for at in range(len(positions)):
+        lowest = (
+            math.floor(positions[at] + 0.5 + TIE)
+            if count == 1
+            else math.floor(positions[at]) + 1 - count // 2
+        )
+        for tap in range(count):
+            gap = abs(positions[at] - lowest - tap)
+            if count == 4:  # the cubic B-spline
+                weight = (max(2 - gap, 0.0) ** 3 - 4 * max(1 - gap, 0.0) ** 3) / 6
+            else:
+                weight = 1.0 if count == 1 else 1 - gap
+            index = first + lowest + tap
+            indices[at, tap] = min(max(index, 0), side - 1)
+            weights[at, tap] = weight if repeat_edge or 0 <= index < side else 0.0
 
 
 @kernel
-def _blend(values: NDArray[Any], z_taps: Taps, y_taps: Taps, x_taps: Taps, result: Floats) -> None:
-    """Blend four rows into `line`, then blend along it."""
-    (zs, z_weights), (ys, y_weights), (xs, x_weights) = z_taps, y_taps, x_taps
-    line = np.empty(values.shape[2])
+def _blend(
+    values: NDArray[Any], indices: NDArray[np.uint64], weights: Floats, line: Floats, result: Floats
+) -> None:
+    """Blend the rows around each new row into `line`, then blend along it."""
+    taps = indices.shape[2]
+    if result.size == 0:
+        return
+    start, stop = indices[2, 0, 0], indices[2, result.shape[2] - 1, taps - 1] + np.uint64(1)
     for k in range(result.shape[0]):
-        z0, z1, lower, upper = zs[0, k], zs[1, k], z_weights[0, k], z_weights[1, k]
         for j in range(result.shape[1]):
-            y0, y1, front, back = ys[0, j], ys[1, j], y_weights[0, j], y_weights[1, j]
-            for x in range(len(line)):
-                below = front * values[z0, y0, x] + back * values[z0, y1, x]
-                above = front * values[z1, y0, x] + back * values[z1, y1, x]
-                line[x] = lower * below + upper * above
+            for x in range(start, stop):
+                line[x] = 0
+            for a in range(taps):
+                for b in range(taps):
+                    z, y, weight = indices[0, k, a], indices[1, j, b], weights[0, k, a] * weights[1, j, b]
+                    for x in range(start, stop):
+                        line[x] += weight * values[z, y, x]
             for i in range(result.shape[2]):
-                result[k, j, i] = x_weights[0, i] * line[xs[0, i]] + x_weights[1, i] * line[xs[1, i]]
+                total = 0.0
+                for c in range(taps):
+                    total += weights[2, i, c] * line[indices[2, i, c]]
+                result[k, j, i] = total

@@ -1,12 +1,13 @@
 """Moving boxes and arrays between two grids whose voxels coincide in the world."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from deltarad.imaging.geometry import Box, Grid
+from deltarad.imaging.geometry import Axes, Box, Grid
 
 # Headers with rounded spacing drift by a fraction of a voxel over a scan; half a voxel is a real shift.
 MAX_DRIFT_VOXELS = 0.25
@@ -15,38 +16,50 @@ MAX_STEP_ERROR = 0.01
 
 @dataclass(frozen=True)
 class Placement:
-    """Where a box of one grid lies on another, and how to turn its array to match."""
+    """Where a box of one grid lies on another, and how to turn its array to match.
 
+    `low` and `high` are its extreme voxels there as fractional indices. The rest holds only `on_lattice`.
+    """
+
+    low: Sequence[float]
+    high: Sequence[float]
+    on_lattice: bool
     box: Box
     source_axes: tuple[int, ...]
     signs: tuple[int, ...]
 
     def turn(self, array: NDArray[Any]) -> NDArray[Any]:
-        return array.transpose(self.source_axes)[tuple(slice(None, None, sign) for sign in self.signs)]
-
-
-def corners_on(target: Grid, box: Box, source: Grid) -> NDArray[Any]:
-    """The corner voxels of a box of `source`, as fractional indices of `target`."""
-    return np.asarray((source.to_world(box.corners) - target.origin_mm) @ target.indices_per_mm)
-
-
-def on_lattice(box: Box, *, source: Grid, target: Grid) -> bool:
-    """Whether the voxels of a box of `source` fall one for one on those of `target`, or its extension."""
-    steps = source.steps_mm @ target.indices_per_mm
-    whole = np.rint(steps)
-    if np.abs(steps - whole).max() > MAX_STEP_ERROR or not np.array_equal(whole @ whole.T, np.eye(3)):
-        return False
-    corners = corners_on(target, box, source)
-    expected = np.rint(corners[0]) + (box.corners - box.start) @ whole
-    return bool(np.abs(corners - expected).max() <= MAX_DRIFT_VOXELS)
+        z, y, x = self.signs
+        return array.transpose(self.source_axes)[::z, ::y, ::x]
 
 
 def place(box: Box, *, source: Grid, target: Grid) -> Placement:
-    """Carry a box to a grid on the same lattice."""
-    steps = np.rint(source.steps_mm @ target.indices_per_mm)
-    corners = np.rint(corners_on(target, box, source)).astype(np.int64)
-    return Placement(
-        Box(tuple(corners.min(axis=0).tolist()), tuple((corners.max(axis=0) + 1).tolist())),
-        source_axes=tuple(np.abs(steps).argmax(axis=0).tolist()),
-        signs=tuple(int(sign) for sign in steps.sum(axis=0)),
+    if source is target:
+        return Placement(box.start, [stop - 1 for stop in box.stop], True, box, (0, 1, 2), (1, 1, 1))
+    columns, are_whole, source_axes, signs = _turn(source.axes, target.axes)
+    first = ((source.to_world(box.start) - target.origin_mm) @ target.indices_per_mm).tolist()
+    z, y, x = lengths = [side - 1 for side in box.shape]
+    low, high, start, stop = [], [], [], []
+    for at, (a, b, c), axis in zip(first, columns, source_axes, strict=True):
+        low.append(at + min(a * z, 0) + min(b * y, 0) + min(c * x, 0))
+        high.append(at + max(a * z, 0) + max(b * y, 0) + max(c * x, 0))
+        start.append(round(low[-1]))
+        stop.append(start[-1] + lengths[axis] + 1)
+        are_whole = (
+            are_whole and max(abs(low[-1] - start[-1]), abs(high[-1] + 1 - stop[-1])) <= MAX_DRIFT_VOXELS
+        )
+    return Placement(low, high, are_whole, Box(tuple(start), tuple(stop)), source_axes, signs)
+
+
+@lru_cache(maxsize=256)
+def _turn(source: Axes, target: Axes) -> tuple[list[list[float]], bool, tuple[int, ...], tuple[int, ...]]:
+    """By the target's axis: how far each of the source's steps moves along it, which does, and how."""
+    columns: list[list[float]] = (source.steps_mm @ target.indices_per_mm).T.tolist()
+    axes = tuple(max(range(3), key=lambda axis: abs(column[axis])) for column in columns)
+    errors = (
+        abs(abs(step) - (at == axis))
+        for column, axis in zip(columns, axes, strict=True)
+        for at, step in enumerate(column)
     )
+    signs = tuple(1 if column[axis] > 0 else -1 for column, axis in zip(columns, axes, strict=True))
+    return columns, len(set(axes)) == 3 and max(errors) <= MAX_STEP_ERROR, axes, signs

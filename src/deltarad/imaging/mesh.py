@@ -6,14 +6,13 @@ edge. So both measures are sums over a histogram of cases, and the mesh itself i
 
 import math
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 
 import numpy as np
 
 from deltarad.arrays import Floats
-from deltarad.imaging.geometry import Mask
-from deltarad.imaging.regions import padded
+from deltarad.imaging.solid import Solid
 
 Point = tuple[float, ...]
 Triangle = tuple[Point, Point, Point]
@@ -21,16 +20,24 @@ Triangle = tuple[Point, Point, Point]
 _CORNERS = list(product((0, 1), repeat=3))  # corner z, y, x is bit 4z + 2y + x of a case
 
 
-def volume_and_area(inside: Mask, spacing_mm: tuple[float, ...]) -> tuple[float, float]:
-    cases = padded(inside, 1, np.uint8)
-    cases = cases[:, :, :-1] + cases[:, :, 1:] * np.uint8(2)
-    cases = cases[:, :-1] + cases[:, 1:] * np.uint8(4)
-    cases = cases[:-1] + cases[1:] * np.uint8(16)
-    counts = np.bincount(cases.ravel(), minlength=256)
+def volume_and_area(solid: Solid, spacing_mm: tuple[float, ...]) -> tuple[float, float]:
+    _, rows, columns = solid.padded.shape
+    cases = solid.padded.view(np.uint8).reshape(-1)
+    # Cubes that wrap round the end of a row or a slice lie in the border, and are empty.
+    for step, weight in ((1, 2), (columns, 4), (rows * columns, 16)):
+        cases = cases[:-step] + cases[step:] * np.uint8(weight)
+    counts = np.bincount(cases[cases + np.uint8(1) > 1], minlength=256)
+    counts[255] = np.count_nonzero(cases == 255)
+    volume, area = (_case_measures(spacing_mm) * counts).sum(axis=1).tolist()
+    return volume, area
+
+
+@lru_cache(maxsize=64)
+def _case_measures(spacing_mm: tuple[float, ...]) -> Floats:
     volumes, triangle_cases, normals = _table()
     voxel_mm3 = math.prod(spacing_mm)
     areas = np.sqrt(((normals * (voxel_mm3 / np.array(spacing_mm))) ** 2).sum(axis=1))
-    return float((counts * volumes).sum() * voxel_mm3), float((counts[triangle_cases] * areas).sum())
+    return np.array([volumes * voxel_mm3, np.bincount(triangle_cases, areas, minlength=256)])
 
 
 @cache

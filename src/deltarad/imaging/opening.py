@@ -23,23 +23,23 @@ def open_image(
         return open_array(source, plain_grid(source, spacing_mm, "the image array"), "the image array")
     if not isinstance(source, str | os.PathLike):
         return _open_object(source, "the image")
-    if is_image_file(path := _existing(source)):
+    if is_image_file(path := source if isinstance(source, Path) else Path(source)):
         return only_layer(_open_file(path)[0])
     from deltarad.imaging.dicom.series import open_series
 
-    return open_series(path, drawn_on=drawn_on)
+    return open_series(_existing(path), drawn_on=drawn_on)
 
 
 def open_mask(source: object) -> MaskFile:
     if not isinstance(source, str | os.PathLike):
         return label_map([_open_object(source, "the mask")], {})
-    if is_image_file(path := _existing(source)):
+    if is_image_file(path := source if isinstance(source, Path) else Path(source)):
         layers, notes = _open_file(path)
         names = slicer_names(notes, len(layers))
         return label_map(layers, names) if names else label_map([only_layer(layers)], snap_names(path))
     from deltarad.imaging.dicom.outlines import open_outlines
 
-    return open_outlines(path)
+    return open_outlines(_existing(path))
 
 
 def open_mask_array(array: np.ndarray, image: Volume) -> MaskFile:
@@ -47,8 +47,8 @@ def open_mask_array(array: np.ndarray, image: Volume) -> MaskFile:
     return label_map([open_array(array, image.grid, "the mask array")], {})
 
 
-def _existing(source: str | os.PathLike[str]) -> Path:
-    if not exists(path := Path(source)):
+def _existing(path: Path) -> Path:
+    if not exists(path):
         raise InputError(f"{path} does not exist. Check the path.")
     return path
 

@@ -3,15 +3,16 @@
 import math
 import operator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from deltarad.errors import InputError
 from deltarad.imaging.geometry import Box, Grid, Mask, times
-from deltarad.imaging.lattice import corners_on, on_lattice, place
+from deltarad.imaging.lattice import place
 from deltarad.imaging.limits import MAX_BOX_VOXELS
 from deltarad.imaging.masks.labels import Label
-from deltarad.imaging.moments import centre_of_mass
+from deltarad.imaging.solid import Solid
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,13 @@ class Outline:
     box: Box
     inside: Mask
 
+    @cached_property
+    def solid(self) -> Solid:
+        return Solid(self.inside)
+
     @property
     def centroid_mm(self) -> tuple[float, ...]:
-        return tuple(self.grid.to_world(centre_of_mass(self.inside) + self.box.start).tolist())
+        return tuple(self.grid.to_world(self.solid.moments[1] + self.box.start).tolist())
 
     @property
     def touches_edge(self) -> bool:
@@ -43,17 +48,16 @@ class Outline:
 def place_outline(label: Label, scan: Grid) -> Outline:
     """A message is the rest of a sentence that begins with the lesion's name."""
     box, mask = label.box, label.grid
-    corners = corners_on(scan, box, mask)
-    if ((corners.max(axis=0) < -0.5) | (corners.min(axis=0) > np.array(scan.shape) - 0.5)).any():
+    placed = place(box, source=mask, target=scan)
+    if min(placed.high) < -0.5 or max(map(operator.sub, placed.low, scan.shape)) > -0.5:
         raise _outside("misses its scan", box, mask, scan)
-    if not on_lattice(box, source=mask, target=scan):
+    if not placed.on_lattice:
         raise InputError(
             f"is on another lattice than its scan: their voxels do not coincide. The mask has "
             f"{times(mask.canonical().spacing_mm)} mm voxels and spans {mask.extent()}; the scan has "
             f"{times(scan.spacing_mm)} mm voxels and spans {scan.extent()}. If it was drawn on this scan, "
             "resample it to the scan's grid (nearest neighbour)."
         )
-    placed = place(box, source=mask, target=scan)
     if placed.box != placed.box.cut_to(scan.shape):
         raise _outside("lies partly outside its scan", box, mask, scan)
     if math.prod(box.shape) > MAX_BOX_VOXELS:

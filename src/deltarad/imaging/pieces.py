@@ -5,26 +5,24 @@ from numpy.typing import NDArray
 
 from deltarad.arrays import Floats
 from deltarad.imaging.outline import Outline
-from deltarad.imaging.regions import Field, Indices, padded
+from deltarad.imaging.solid import Indices
 
 DETACHED_SHARE = 0.1
 DETACHED_MM = 20.0
 
-_FACES = [(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)]
-
 
 def describe_detached(outline: Outline) -> str | None:
     """Words for a part with over 10% of the volume that lies over 20 mm from the rest, or None."""
-    field = Field(padded(outline.inside, 1, np.int16))
-    pieces = field.zones()
-    volumes = np.bincount(pieces, field.runs.lengths)
+    solid = outline.solid
+    pieces, lengths = solid.pieces(), solid.runs[:, 1] - solid.runs[:, 0]
+    volumes = np.bincount(pieces, lengths)
     shares = np.divide(volumes, volumes.sum(), dtype=np.float64)
     if shares.max() >= 1 - DETACHED_SHARE:
         return None
-    outside_next = [field.flat[field.voxels + step] == 0 for step in field.steps(_FACES)]
-    surface = field.voxels[np.any(outside_next, axis=0)]
-    points = np.multiply(field.indices(surface), outline.grid.rounded_spacing_mm, dtype=np.float64)
-    owners = pieces[np.searchsorted(field.runs.stops, surface, side="right")]
+    on_surface = solid.depths(in_slice=False)[solid.voxels] == 1
+    indices = np.transpose(np.unravel_index(solid.voxels[on_surface].astype(np.intp), solid.padded.shape))
+    points = np.multiply(indices, outline.grid.rounded_spacing_mm, dtype=np.float64)
+    owners = np.repeat(pieces, lengths)[on_surface]
     groups = _groups(points, owners, shares)
     if len(groups) < 2 or shares[groups[1]].sum() <= DETACHED_SHARE:
         return None

@@ -1,80 +1,117 @@
-"""A lesion on an isotropic grid.
+"""A lesion and its surroundings on the grid that features are computed on.
 
 Positions are counted from the lesion's own box, in canonical axes and with rounded spacing. So the
 arithmetic is the same to the last bit however the scan is stored, and however far it extends.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deltarad.arrays import Floats
+from deltarad.compiled import kernel
 from deltarad.errors import InputError
-from deltarad.imaging.crops import Crop, Voxels
+from deltarad.imaging.crops import Crop
 from deltarad.imaging.geometry import Mask, times
-from deltarad.imaging.interpolation import CUBIC_MARGIN, cubic, linear
+from deltarad.imaging.interpolation import TIE, interpolate
 from deltarad.imaging.limits import MAX_RESAMPLED_VOXELS
 from deltarad.imaging.outline import Outline
 from deltarad.settings.extraction import ExtractionSettings
 
-MARGIN_VOXELS = {"linear": 1, "cubic": CUBIC_MARGIN}
-_TIE = 1e-9  # far above rounding error, and far below any real difference
-
 
 @dataclass(frozen=True)
 class Sampled:
-    """HU and mask on the grid that features are computed on."""
+    """HU and mask, of one shape. It ends at the margin, or where the scan does."""
 
-    hu: Floats
+    hu: NDArray[Any]
     inside: Mask
     spacing_mm: tuple[float, ...]
 
 
-def resample(outline: Outline, crop: Crop, settings: ExtractionSettings) -> Sampled:
+def new_spacing(scan_mm: tuple[float, ...], settings: ExtractionSettings) -> tuple[float, ...]:
+    """In array order, as `scan_mm` is."""
+    wanted = settings.spacing_mm
+    if wanted == "native":
+        return scan_mm
+    return (*wanted, scan_mm[0])[2::-1] if isinstance(wanted, tuple) else (wanted,) * 3
+
+
+def resample(outline: Outline, crop: Crop, settings: ExtractionSettings, margins: Sequence[int]) -> Sampled:
     """The crop's padding must have been raised. The mask comes back empty if the lesion is too thin."""
-    if settings.spacing_mm == "native":
-        hu = np.maximum(crop.within(outline.box), settings.lowest_hu, dtype=np.float64)
-        return Sampled(hu, outline.inside, outline.grid.rounded_spacing_mm)
-    positions = new_positions(outline, settings)
-    if settings.interpolation == "linear":
-        hu = linear(
-            crop.values, positions, first=np.subtract(outline.box.start, crop.box.start), repeat_edge=True
+    spacing_mm = new_spacing(outline.grid.rounded_spacing_mm, settings)
+    if settings.spacing_mm != "native":
+        positions = new_positions(outline, settings, margins)
+        cover = interpolate(
+            outline.inside.view(np.uint8), positions, "linear", first=(0, 0, 0), repeat_edge=False
         )
-    else:
-        hu = cubic(_with_margin(outline, crop), positions)
-    if settings.round_hu:
-        hu = np.rint(np.round(hu, 6))  # the first rounding makes a near tie an exact one
-    # A spline can overshoot the floor.
-    np.maximum(hu, settings.lowest_hu, out=hu)
-    cover = linear(outline.inside.view(np.uint8), positions, first=(0, 0, 0), repeat_edge=False)
-    return Sampled(hu, cover >= 0.5 - _TIE, (settings.spacing_mm,) * 3)
+        return Sampled(sample_hu(outline, crop, positions, settings), cover >= 0.5 - TIE, spacing_mm)
+    if not any(margins):
+        return Sampled(crop.within(outline.box), outline.inside, spacing_mm)
+    box = outline.box.grown(margins).cut_to(outline.grid.shape)
+    inside = np.zeros(box.shape, dtype=np.bool_)
+    inside[outline.box.slices_in(box)] = outline.inside
+    return Sampled(crop.within(box), inside, spacing_mm)
 
 
-def new_positions(outline: Outline, settings: ExtractionSettings) -> list[Floats]:
-    """Along each axis, the new voxels' centres that fall in the lesion's box, as indices of that box."""
-    if settings.spacing_mm == "native":
-        return [np.arange(float(side)) for side in outline.box.shape]
-    positions = []
-    for axis, spacing_mm in enumerate(outline.grid.rounded_spacing_mm):
-        step, side = settings.spacing_mm / spacing_mm, outline.box.shape[axis]
-        on_lesion = settings.grid == "lesion"
-        first, span = (0, side) if on_lesion else (-outline.box.start[axis], outline.grid.shape[axis])
-        count = math.ceil(span / step - _TIE)
-        centres = first + (span - 1) / 2 + (np.arange(count) - (count - 1) / 2) * step
-        positions.append(centres[(centres >= -0.5 - _TIE) & (centres <= side - 0.5 + _TIE)])
-    shape = [len(centres) for centres in positions]
+def sample_hu(
+    outline: Outline, crop: Crop, positions: Sequence[Floats], settings: ExtractionSettings
+) -> Floats:
+    first = [own - held for own, held in zip(outline.box.start, crop.box.start, strict=True)]
+    method = settings.interpolation if all(map(len, positions)) else "linear"
+    hu = interpolate(crop.values, positions, method, first=first, repeat_edge=True)
+    _settle(hu.reshape(-1), settings.round_hu, float(settings.lowest_hu))
+    return hu
+
+
+def new_positions(outline: Outline, settings: ExtractionSettings, margins: Sequence[int]) -> list[Floats]:
+    """Along each axis, the new voxels' centres in the lesion's box and its margin, as indices of that box."""
+    return [
+        middle + np.arange(low, high + 0.5) * step
+        for middle, step, low, high in _new_axes(outline, settings, margins)
+    ]
+
+
+def _new_axes(
+    outline: Outline, settings: ExtractionSettings, margins: Sequence[int]
+) -> list[tuple[float, float, float, float]]:
+    """Each axis' middle, its step, and the steps from there to the first and the last new voxel."""
+    scan_mm, box = outline.grid.rounded_spacing_mm, outline.box
+    axes = []
+    for axis, spacing_mm in enumerate(new_spacing(scan_mm, settings)):
+        step, side, start, scan_side = (
+            spacing_mm / scan_mm[axis],
+            box.shape[axis],
+            box.start[axis],
+            outline.grid.shape[axis],
+        )
+        first, span = (0, side) if settings.grid == "lesion" else (-start, scan_side)
+        middle, half = first + (span - 1) / 2, (math.ceil(span / step - TIE) - 1) / 2
+        ends = [(edge - 0.5 - middle) / step + half for edge in (0, side, -start, scan_side - start)]
+        low = max(max(math.ceil(ends[0] - TIE), 0) - margins[axis], math.ceil(ends[2] - TIE))
+        high = min(min(math.floor(ends[1] + TIE), 2 * half) + margins[axis], math.floor(ends[3] + TIE))
+        if settings.grid == "image":
+            low, high = max(low, 0), min(high, 2 * half)
+        axes.append((middle, step, low - half, high - half))
+    return axes
+
+
+def check_size(outline: Outline, settings: ExtractionSettings, margins: Sequence[int]) -> None:
+    if settings.spacing_mm == "native" and not any(margins):
+        return
+    shape = [high - low + 1 for _, _, low, high in _new_axes(outline, settings, margins)]
     if math.prod(shape) > MAX_RESAMPLED_VOXELS:
         raise InputError(
-            f"would span {times(shape)} voxels of {settings.spacing_mm:g} mm, over the limit of "
-            f"{MAX_RESAMPLED_VOXELS:,}. Check its outline and its scan's spacing, or raise spacing_mm."
+            f"would span {times(shape)} voxels with its margin, over the limit of {MAX_RESAMPLED_VOXELS:,}. "
+            "Check its outline and its scan's spacing, or raise spacing_mm."
         )
-    return positions
 
 
-def _with_margin(outline: Outline, crop: Crop) -> Voxels:
-    """The lesion's box and the spline's margin. Outside the scan the image repeats its edge."""
-    wanted = outline.box.grown((CUBIC_MARGIN,) * 3)
-    held = wanted.cut_to(outline.grid.shape)
-    lacking = [np.subtract(held.start, wanted.start), np.subtract(wanted.stop, held.stop)]
-    return np.pad(crop.within(held), np.transpose(lacking), mode="edge")
+@kernel
+def _settle(hu: Floats, whole: bool, lowest_hu: float) -> None:
+    """A spline can overshoot the floor. The first rounding makes a near tie an exact one."""
+    for index in range(len(hu)):
+        hu[index] = max(np.rint(np.rint(hu[index] * 1e6) / 1e6) if whole else hu[index], lowest_hu)

@@ -39,7 +39,8 @@ class Survey:
     def add(self, first: int, slab: Slab) -> None:
         for index in self._middle:
             if first <= index < first + len(slab):
-                values = np.sort(slab[index - first].astype(np.float32), axis=None)
+                values = slab[index - first].astype(np.float32).reshape(-1)
+                values.sort()
                 self._checksums.append(isal_zlib.crc32(values.data))
         self._samples.append(
             slab.ravel()[:: 1 if slab.size < 100 * _SAMPLE_STRIDE else _SAMPLE_STRIDE].copy()

@@ -25,6 +25,7 @@ def chosen_lesions(table: LesionTable, approach: Approach) -> LesionTable:
         lesion_counts=np.ones_like(first),
         values=table.values.take(first, axis=1),
         states=table.states[first],
+        repeats=table.repeats.take(first, axis=1),
     )
 
 

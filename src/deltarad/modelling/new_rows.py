@@ -67,7 +67,7 @@ def read_new_rows(
     tracks = track_lesions(lesions, problems, absent_means_vanished=confirmed)
     problems.raise_if_any()
     has_values = {track.patient for track in tracks if not blank[track.baseline_row]}
-    return build_lesion_table(ids, tracks, measured, clinical), np.array(
+    return build_lesion_table(ids, lesions, tracks, measured, clinical), np.array(
         [patient not in has_values for patient in ids]
     )
 

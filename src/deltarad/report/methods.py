@@ -1,7 +1,7 @@
 """What was done, filled in from the settings that ran."""
 
 from deltarad.evaluation.results import Results
-from deltarad.features.description import describe
+from deltarad.features.description import describe, describe_perturbation
 from deltarad.report.response_section import response_methods
 from deltarad.report.words import Words, joined
 
@@ -19,6 +19,8 @@ def methods_paragraphs(results: Results, words: Words) -> list[str]:
     features = (
         describe(settings.extraction) if results.source == "scans" else "Features were read from a table."
     )
+    if results.source == "scans" and settings.perturbation.copies:
+        features += " " + describe_perturbation(settings.perturbation)
     versions = joined([f"{name} {version}" for name, version in results.versions.items()])
     derived = results.response if settings.outcome.column is None else None
     return [

@@ -1,17 +1,31 @@
 """The `[extraction]` table: how an image and a mask become features."""
 
 import re
-from typing import Any, Literal, Self
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, Literal, Self, get_args
 
-from pydantic import ValidationInfo, ValidatorFunctionWrapHandler, field_validator, model_validator
+from pydantic import Field, ValidationInfo, ValidatorFunctionWrapHandler, field_validator, model_validator
 
+from deltarad.settings.filters import Filter, one_by_one
 from deltarad.settings.section import Section
 
 MAX_GREY_LEVELS = 2048
+MAX_VIEWS = 500
+Family = Literal[
+    "morphology", "local-intensity", "statistics", "histogram", "intensity-volume",
+    "glcm", "glrlm", "glszm", "gldzm", "ngtdm", "ngldm",
+]  # fmt: skip
+Aggregation = Literal["2D", "2.5D", "3D"]
+Ring = tuple[float, float]
+FAMILIES: tuple[Family, ...] = get_args(Family)
+TEXTURE_FAMILIES = FAMILIES[FAMILIES.index("glcm") :]
 
 _WIDTH = re.compile(r"(\d+(?:\.\d+)?) ?HU", re.IGNORECASE)
 _EXPECTED = {
-    "spacing_mm": 'a number from 0.1 to 20, or "native"',
+    "spacing_mm": 'a number from 0.1 to 20, a list of them for x, y and z or for x and y, or "native"',
+    "rings_mm": "a list of distances from the lesion such as [[0, 3], [3, 6]], from -20 to 50",
+    "fourier_margin_mm": 'a number from 0 to 200, or "whole image"',
     "range_hu": 'a lower and a higher value such as [-1000, 400], or "all"',
     "outlier_sd": 'a number above 0, or "keep"',
     "grey_levels": f'a count from 2 to {MAX_GREY_LEVELS}, or a width such as "25 HU"',
@@ -23,9 +37,9 @@ class ExtractionSettings(Section):
     """Each choice is one key, so that any one can be overridden under either preset."""
 
     features: Literal["ibsi", "paper"] = "ibsi"
-    spacing_mm: float | Literal["native"] = 1.5
+    spacing_mm: float | tuple[float, ...] | Literal["native"] = 1.5
     grid: Literal["lesion", "image"] = "lesion"
-    interpolation: Literal["linear", "cubic"] = "linear"
+    interpolation: Literal["nearest", "linear", "cubic"] = "linear"
     # Rounding comes before the z-score, so a z-score is never rounded.
     round_hu: bool = True
     lowest_hu: float = -1024.0
@@ -36,6 +50,12 @@ class ExtractionSettings(Section):
     ivh_levels: int | str = "auto"
     moran_geary: bool = True
     check_hu: bool = True
+    families: tuple[Family, ...] = tuple(family for family in FAMILIES if family != "local-intensity")
+    aggregations: tuple[Aggregation, ...] = Field(default=("3D",), min_length=1)
+    filters: tuple[Filter, ...] = ()
+    filtered_levels: int = Field(default=32, ge=2, le=MAX_GREY_LEVELS)
+    fourier_margin_mm: float | Literal["whole image"] = 30.0
+    rings_mm: tuple[Ring, ...] = ()
 
     @property
     def first_bin_hu(self) -> float:
@@ -54,6 +74,37 @@ class ExtractionSettings(Section):
             pass
         raise ValueError(f"expected {_EXPECTED[key]}, not {given!r}")
 
+    @field_validator("families", "aggregations", mode="before")
+    @classmethod
+    def _in_the_catalogues_order(cls, given: Any, info: ValidationInfo) -> Any:
+        known = FAMILIES if info.field_name == "families" else get_args(Aggregation)
+        if not isinstance(given, list | tuple):
+            return given
+        typed = {str(name).strip().lower(): name for name in given}
+        chosen = [name for name in known if typed.pop(name.lower(), None) or "all" in typed]
+        return [*chosen, *(name for key, name in typed.items() if key != "all")]
+
+    @field_validator("filters", mode="before")
+    @classmethod
+    def _each_filter(cls, given: Any) -> Any:
+        tables = [given] if isinstance(given, Mapping) else given
+        return (
+            [one for table in tables for one in one_by_one(table)]
+            if isinstance(tables, list | tuple)
+            else given
+        )
+
+    @model_validator(mode="after")
+    def _have_distinct_columns(self) -> Self:
+        for names in ([one.title.casefold() for one in self.filters], [str(ring) for ring in self.rings_mm]):
+            if repeated := [name for name in names if names.count(name) > 1]:
+                raise ValueError(
+                    f"{repeated[0]} is there twice: remove one, or give each filter its own name"
+                )
+        if (len(self.filters) + 1) * (len(self.rings_mm) + 1) > MAX_VIEWS:
+            raise ValueError(f"filters and rings make over {MAX_VIEWS} sets of features: use fewer")
+        return self
+
     @model_validator(mode="after")
     def _refuse_widths_for_z_scores(self) -> Self:
         for key, levels in (("grey_levels", self.grey_levels), ("ivh_levels", self.ivh_levels)):
@@ -65,6 +116,7 @@ class ExtractionSettings(Section):
         return self
 
 
+@cache
 def width_hu(levels: str) -> float:
     """The number in a bin width such as "25 HU"."""
     match = _WIDTH.fullmatch(levels)
@@ -82,7 +134,26 @@ def _is_allowed(key: str, value: Any) -> bool:
         return True
     if key == "range_hu":
         return bool(value[0] < value[1])
-    return bool(0.1 <= value <= 20 if key == "spacing_mm" else value > 0)
+    if key == "rings_mm":
+        return all(-20 <= inner < outer <= 50 for inner, outer in value)
+    if key == "spacing_mm":
+        sides = value if isinstance(value, tuple) else (value,) * 3
+        return len(sides) in (2, 3) and all(0.1 <= side <= 20 for side in sides)
+    return bool(0 <= value <= 200 if key == "fourier_margin_mm" else value > 0)
+
+
+class PerturbationSettings(Section):
+    """The `[perturbation]` table: altered copies of each lesion, to judge its features by."""
+
+    copies: int = Field(default=0, ge=0, le=50)
+    shift_mm: float = Field(default=0.5, ge=0, le=5)
+    noise_hu: float = Field(default=10, ge=0, le=200)
+    grow_mm: float = Field(default=1, ge=0, le=10)
+    shrink_mm: float = Field(default=1, ge=0, le=10)
+
+
+class Perturbation(PerturbationSettings):
+    seed: int
 
 
 PAPER_EXTRACTION: dict[str, Any] = {"features": "paper", "intensities": "z-score", "grey_levels": 256}

@@ -11,13 +11,26 @@ from pydantic_core import ErrorDetails
 
 from deltarad.errors import InputError, suggestion
 from deltarad.files import read_text
+from deltarad.settings.filters import Filter
 from deltarad.settings.study import PRESETS, Settings
 
 SettingsSource = str | PathLike[str] | Mapping[str, Any] | None
+_RECENT: dict[str, Settings] = {}
 
 
 def load_settings(*sources: SettingsSource, preset: str | None = None) -> Settings:
     """Later sources override earlier ones key by key, and all of them override the preset."""
+    if not all(source is None or type(source) is dict for source in sources):
+        return _load(sources, preset)
+    # A loop over lesions passes the same dict each time, and checking it outlasts a small lesion.
+    if (key := repr((sources, preset))) not in _RECENT:
+        settings = _load(sources, preset)
+        _RECENT.clear()
+        _RECENT[key] = settings
+    return _RECENT.get(key) or _load(sources, preset)
+
+
+def _load(sources: tuple[SettingsSource, ...], preset: str | None) -> Settings:
     chosen: dict[str, Any] = {}
     for source in sources:
         if source is not None:
@@ -74,12 +87,30 @@ def _subsections(section: type[BaseModel]) -> dict[str, type[BaseModel]]:
     return {key: type(default) for key, default in defaults.items() if isinstance(default, BaseModel)}
 
 
+def _explain_filter(detail: ErrorDetails, path: list[str]) -> str:
+    """`path` has the filter's type, if that is known, and the key."""
+    kinds = {
+        get_args(kind.model_fields["type"].annotation)[0]: kind for kind in get_args(get_args(Filter)[0])
+    }
+    if not path:
+        return f"[[extraction.filters]] {detail['input']!r}: each needs a type, one of {', '.join(kinds)}."
+    name = " ".join([f"[[extraction.filters]] of type {path[0]}:", *path[1:2]])
+    if detail["type"] == "extra_forbidden":
+        return _unknown_key(name, path[1], kinds[path[0]])
+    if detail["type"] == "string_pattern_mismatch":
+        return f"{name} = {detail['input']!r}: expected {kinds[path[0]].model_fields[path[1]].description}."
+    fault = "is needed" if detail["type"] == "missing" else detail["msg"].removeprefix("Value error, ")
+    return f"{name} {fault}."
+
+
 def _explain(detail: ErrorDetails) -> str:
     path = [str(part) for part in detail["loc"]]
     tables = _subsections(Settings)
     table = path[0] if len(path) > 1 and path[0] in tables else None
     key = path[1] if table else path[0]
     name = f"[{table}] {key}" if table else key
+    if key == "filters" and len(path) > 2:
+        return _explain_filter(detail, path[3:])
     if detail["type"] != "extra_forbidden":
         value = "" if isinstance(detail["input"], Mapping) else f" = {detail['input']!r}"
         return f"{name}{value}: {detail['msg'].removeprefix('Value error, ')}."
@@ -88,5 +119,9 @@ def _explain(detail: ErrorDetails) -> str:
         homes = ["at the top, above the first table"]
     if homes:
         return f"{name} is not a setting there. It belongs {' or '.join(homes)}."
-    known = list((tables[table] if table else Settings).model_fields)
+    return _unknown_key(name, key, tables[table] if table else Settings)
+
+
+def _unknown_key(name: str, key: str, section: type[BaseModel]) -> str:
+    known = list(section.model_fields)
     return f"{name} is not a setting.{suggestion(key, known) or ' Choose from: ' + ', '.join(known) + '.'}"

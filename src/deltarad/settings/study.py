@@ -4,7 +4,12 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from deltarad.settings.extraction import PAPER_EXTRACTION, ExtractionSettings
+from deltarad.settings.extraction import (
+    PAPER_EXTRACTION,
+    ExtractionSettings,
+    Perturbation,
+    PerturbationSettings,
+)
 from deltarad.settings.section import Section
 
 ChangeKind = Literal["by sign", "relative", "absolute"]
@@ -44,6 +49,7 @@ class VisitSettings(Section):
     baseline: str = "baseline"
     followup: str = "followup"
     absent_means_vanished: bool = False
+    reader: str | None = None
     confirmed_pairing: tuple[str, ...] = ()
 
 
@@ -98,11 +104,16 @@ class Settings(Section):
     response: ResponseSettings = ResponseSettings()
     split: SplitSettings = SplitSettings()
     extraction: ExtractionSettings = ExtractionSettings()
+    perturbation: PerturbationSettings = PerturbationSettings()
     change: ChangeSettings = ChangeSettings()
     signature: SignatureSettings = SignatureSettings()
     combined: CombinedSettings = CombinedSettings()
     validation: ValidationSettings = ValidationSettings()
     report: ReportSettings = ReportSettings()
+
+    @property
+    def seeded_perturbation(self) -> Perturbation | None:
+        return Perturbation(**dict(self.perturbation), seed=self.seed) if self.perturbation.copies else None
 
 
 PRESETS: dict[str, dict[str, Any]] = {

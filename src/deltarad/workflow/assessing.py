@@ -103,7 +103,7 @@ def _outlines(
         included = rows_of_reader(included, study.settings.response.reader)
     listed = read_scan_list(included, study.path, study.settings.visits, problems)
     outlined: dict[str, list[Outlined]] = {}
-    for one in inspect_lesions(listed.scans, reader, problems):
+    for one in inspect_lesions(listed.scans, reader, study.settings.visits, problems):
         outlined.setdefault(one.scan.patient, []).extend(one.lesions)
     for row in listed.statements:
         outlined.setdefault(row.patient, []).append((row, None))

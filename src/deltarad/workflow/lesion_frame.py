@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -9,25 +10,50 @@ import pandas as pd
 
 from deltarad.cohort.lesion_rows import LesionRow, State
 from deltarad.cohort.lesion_table import Measurements
-from deltarad.cohort.measures import DIAMETER, MEASUREMENT_LABELS, VOLUME, extracted_measures, known_measures
+from deltarad.cohort.measures import DIAMETER, MEASUREMENT_LABELS, VOLUME, extracted_measures
+from deltarad.cohort.readers import mark_repeats, perturbed_row
+from deltarad.cohort.scans import Scan, lesions_found
 from deltarad.cohort.tracking import Track
 from deltarad.cohort.visits import Visit
-from deltarad.errors import InputError
-from deltarad.features.record import LesionRecord
+from deltarad.errors import InputError, Problems
+from deltarad.features.catalogue import find_feature
+from deltarad.features.record import LesionRecord, ScanRecord
 from deltarad.settings.extraction import ExtractionSettings
+from deltarad.settings.study import VisitSettings
+from deltarad.workflow.lesion_columns import NAME_COLUMNS, as_frame, record_values
+
+Found = list[tuple[LesionRow, LesionRecord | None]]
 
 
-def measurements_of(lesions: Sequence[LesionRecord | None], settings: ExtractionSettings) -> Measurements:
-    measures = extracted_measures(settings)
-    values = np.full((len(lesions), len(measures)), np.nan)
-    for row, lesion in enumerate(lesions):
-        if lesion is not None:
-            values[row] = np.append([getattr(lesion, name) for name in MEASUREMENT_LABELS], lesion.features)
-    return Measurements(measures, values, DIAMETER, VOLUME)
+def measured_lesions(
+    records: Sequence[tuple[Scan, ScanRecord]],
+    statements: Sequence[LesionRow],
+    visits: VisitSettings,
+    problems: Problems,
+) -> Found:
+    """A row for each reading, each statement, and each perturbed copy of a reading that counts."""
+    rows, lesions = [], []
+    for scan, record in records:
+        with problems.gathering():
+            for row, at in lesions_found(scan, record):
+                rows.append(row)
+                lesions.append(None if at is None else record.lesions[at])
+    found: Found = []
+    for row, lesion in zip_longest(mark_repeats([*rows, *statements], visits.reader), lesions):
+        found.append((row, lesion))
+        if lesion and not row.is_repeat:
+            copies = enumerate(lesion.perturbed, start=1)
+            found += [(perturbed_row(row, number), replace(lesion, features=copy)) for number, copy in copies]
+    return found
+
+
+def measurements_of(found: Found, settings: ExtractionSettings) -> Measurements:
+    values = record_values([lesion for _, lesion in found], settings)
+    return Measurements(extracted_measures(settings), values, DIAMETER, VOLUME)
 
 
 def lesion_frame(
-    rows: Sequence[LesionRow], measured: Measurements, tracks: Sequence[Track] = ()
+    rows: Sequence[LesionRow], measured: Measurements, tracks: Sequence[Track], settings: ExtractionSettings
 ) -> pd.DataFrame:
     """A baseline target that was not measured at follow-up gets a row too: of size 0, if it vanished."""
     listed = [(row, measured.values[index]) for index, row in enumerate(rows) if row.state is State.MEASURED]
@@ -40,26 +66,25 @@ def lesion_frame(
     ]
     # Another study may choose a later time point as its follow-up.
     absent += [
-        row for row in rows if row.visit is None and row.state not in (State.MEASURED, State.UNEXPLAINED)
+        row
+        for row in rows
+        if row.visit is None and row.state not in (State.MEASURED, State.UNEXPLAINED) and not row.is_repeat
     ]
     listed += [(row, vanished if row.state is State.VANISHED else vanished * np.nan) for row in absent]
     order = {key: place for place, key in enumerate(dict.fromkeys(row.patient for row in rows))}
     listed.sort(key=lambda pair: order[pair[0].patient])
-    names = pd.DataFrame(
-        [(row.patient, row.timepoint, row.lesion) for row, _ in listed],
-        columns=["patient", "timepoint", "lesion"],
+    names = [[getattr(row, name) for row, _ in listed] for name in NAME_COLUMNS]
+    frame = as_frame(
+        names, np.array([values for _, values in listed]).reshape(len(listed), len(vanished)), settings
     )
-    numbers = pd.DataFrame(
-        np.array([values for _, values in listed]).reshape(len(listed), len(vanished)),
-        columns=[measure.name for measure in measured.measures],
-    )
-    numbers["voxels"] = numbers["voxels"].astype("Int64")
     remarks = {}
     if any(row.state is not State.VANISHED or not row.lesion for row in absent):
         remarks["state"] = ["" if row.state is State.MEASURED else row.state.word for row, _ in listed]
     if not all(row.is_target for row, _ in listed):
         remarks["role"] = ["target" if row.is_target else "non-target" for row, _ in listed]
-    return pd.concat([names, numbers, pd.DataFrame(remarks, index=names.index)], axis=1)
+    if any(row.is_repeat for row, _ in listed):
+        remarks["reader"] = [row.reader for row, _ in listed]
+    return frame.assign(**remarks)
 
 
 def check_feature_file(path: Path) -> None:
@@ -69,8 +94,8 @@ def check_feature_file(path: Path) -> None:
     if path.exists() and path.stat().st_size:
         with path.open(encoding="utf-8", errors="replace") as file:
             header = set(file.readline().strip().split(","))
-        ours = {"patient", "timepoint", "lesion", "state", "role", *known_measures(ExtractionSettings())}
-        if not set(MEASUREMENT_LABELS) <= header <= ours:
+        others = header - {*NAME_COLUMNS, *MEASUREMENT_LABELS, "state", "role", "reader"}
+        if not (set(MEASUREMENT_LABELS) <= header and all(map(find_feature, others))):
             raise InputError(
                 f"{path} exists, and has columns that are not ours. Move it, or choose another name."
             )

@@ -31,7 +31,10 @@ class Loaded:
 
 
 def load_study(folder: StudyFolder, executor: Executor) -> Loaded:
-    problems, reader = Problems(), ScanReader(folder.settings.extraction, executor)
+    problems, reader = (
+        Problems(),
+        ScanReader(folder.settings.extraction, executor, folder.settings.seeded_perturbation),
+    )
     patients, lesions = _read_tables(folder)
     labelling: Labelling | None = None
     settings = folder.settings

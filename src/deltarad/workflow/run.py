@@ -65,7 +65,7 @@ def run(
         loaded = load_study(folder, executor)
         cohort = loaded.cohort()
         if loaded.scans:
-            write_csv(loaded.scans.frame(), staging / "lesions.csv")
+            write_csv(loaded.scans.frame(folder.settings.extraction), staging / "lesions.csv")
             write_review(loaded.scans.review, folder.settings, staging)
         return _analyse(cohort, folder.settings, staging, Path(output), executor)
 

@@ -13,6 +13,7 @@ from deltarad.cohort.lesion_rows import LesionRow
 from deltarad.cohort.lesion_table import Measurements, build_lesion_table
 from deltarad.cohort.patients import Patients
 from deltarad.cohort.problems import patient_in
+from deltarad.cohort.readers import mark_repeats
 from deltarad.cohort.review import ReviewedPatient, review_patients
 from deltarad.cohort.scan_checks import (
     Inspected,
@@ -27,8 +28,10 @@ from deltarad.cohort.tracking import AssessedStates, Track, track_lesions
 from deltarad.cohort.visit_dates import visit_dates
 from deltarad.cohort.visits import Visit, check_visits, unused_timepoint_notes
 from deltarad.errors import Problems, listing
-from deltarad.features.record import Acquisition, LesionRecord, ScanRecord
-from deltarad.workflow.lesion_frame import lesion_frame, measurements_of
+from deltarad.features.record import Acquisition, ScanRecord
+from deltarad.settings.extraction import ExtractionSettings
+from deltarad.settings.study import VisitSettings
+from deltarad.workflow.lesion_frame import lesion_frame, measured_lesions, measurements_of
 from deltarad.workflow.scanning import ScanReader
 from deltarad.workflow.study_folder import StudyFolder
 from deltarad.workflow.workers import log
@@ -46,11 +49,11 @@ class ScanStudy:
     notes: list[str]
 
     def cohort(self, patients: Patients, excluded: dict[str, str]) -> Cohort:
-        lesions = build_lesion_table(patients.ids, self.tracks, self.measured, patients.clinical)
+        lesions = build_lesion_table(patients.ids, self.rows, self.tracks, self.measured, patients.clinical)
         return Cohort("scans", patients, lesions, excluded, self.notes, acquisition=self.acquisition)
 
-    def frame(self) -> pd.DataFrame:
-        return lesion_frame(self.rows, self.measured, self.tracks)
+    def frame(self, settings: ExtractionSettings) -> pd.DataFrame:
+        return lesion_frame(self.rows, self.measured, self.tracks, settings)
 
 
 def read_scans(
@@ -69,7 +72,7 @@ def read_scans(
     listed = read_scan_list(included, study.path, visits, own)
     scans = [scan for scan in listed.scans if scan.visit is not None]
     statements = [row for row in listed.statements if row.visit is not None]
-    inspected = inspect_lesions(scans, reader, own)
+    inspected = inspect_lesions(scans, reader, visits, own)
 
     def follow(rows: Sequence[LesionRow], faults: Problems) -> list[Track]:
         return track_lesions(
@@ -79,7 +82,10 @@ def read_scans(
     # A scan that could not be read would only bring false complaints about the patient's other visit.
     unread = set(map(patient_in, own.found))
     outlined = [row for one in inspected for row, _ in one.lesions]
-    follow([row for row in (*outlined, *statements) if row.patient not in unread], own)
+    follow(
+        [row for row in mark_repeats([*outlined, *statements], visits.reader) if row.patient not in unread],
+        own,
+    )
     findings = list(identity_findings(inspected))
     problems.found += [
         *own.found,
@@ -95,7 +101,7 @@ def read_scans(
     with problems.gathering():
         check_scans_differ(reader.identities(records, problems))
 
-    found = measured_lesions(records, statements, problems)
+    found = measured_lesions(records, statements, visits, problems)
     rows = [row for row, _ in found]
     tracks = follow(rows, Problems())
     acquisition = summarise_acquisition(_acquisitions(records))
@@ -106,30 +112,23 @@ def read_scans(
         notes.append(
             f"Outlines worth a second look on the review page ({len(doubtful)}): {listing(doubtful)}."
         )
-    measured = measurements_of([lesion for _, lesion in found], study.settings.extraction)
+    measured = measurements_of(found, study.settings.extraction)
     return ScanStudy(rows, measured, tracks, acquisition, review, notes)
 
 
-def inspect_lesions(scans: Sequence[Scan], reader: ScanReader, problems: Problems) -> list[Inspected]:
-    inspected = []
+def inspect_lesions(
+    scans: Sequence[Scan], reader: ScanReader, visits: VisitSettings, problems: Problems
+) -> list[Inspected]:
+    found = []
     for scan, outline in reader.inspect(scans, problems):
         with problems.gathering():
-            found = lesions_found(scan, outline)
-            lesions = [(row, None if at is None else outline.lesions[at]) for row, at in found]
-            inspected.append(Inspected(scan, outline, lesions))
+            found.append((scan, outline, lesions_found(scan, outline)))
+    marked = iter(mark_repeats([row for _, _, lesions in found for row, _ in lesions], visits.reader))
+    inspected = []
+    for scan, outline, lesions in found:
+        every = [(next(marked), None if at is None else outline.lesions[at]) for _, at in lesions]
+        inspected.append(Inspected(scan, outline, [(row, one) for row, one in every if not row.is_repeat]))
     return inspected
-
-
-def measured_lesions(
-    records: Sequence[tuple[Scan, ScanRecord]], statements: Sequence[LesionRow], problems: Problems
-) -> list[tuple[LesionRow, LesionRecord | None]]:
-    found: list[tuple[LesionRow, LesionRecord | None]] = []
-    for scan, record in records:
-        with problems.gathering():
-            found += [
-                (row, None if at is None else record.lesions[at]) for row, at in lesions_found(scan, record)
-            ]
-    return found + [(row, None) for row in statements]
 
 
 def _check_dates(table: Table, problems: Problems) -> set[str]:

@@ -10,7 +10,7 @@ from deltarad.cohort.scans import Scan
 from deltarad.errors import InputError, Problems
 from deltarad.features.record import ScanOutline, ScanRecord, ScanRequest
 from deltarad.features.scan import extract_scan, hash_scan, inspect_scan, warm_up
-from deltarad.settings.extraction import ExtractionSettings
+from deltarad.settings.extraction import ExtractionSettings, Perturbation
 from deltarad.workflow.workers import progress
 
 Found = TypeVar("Found")
@@ -19,8 +19,10 @@ LEAST_BATCHES = 100
 
 
 class ScanReader:
-    def __init__(self, settings: ExtractionSettings, executor: Executor) -> None:
-        self._settings, self._executor = settings, executor
+    def __init__(
+        self, settings: ExtractionSettings, executor: Executor, perturbation: Perturbation | None = None
+    ) -> None:
+        self._settings, self._executor, self._perturbation = settings, executor, perturbation
         self._outlines: dict[ScanRequest, ScanOutline | InputError] = {}
 
     def inspect(self, scans: Sequence[Scan], problems: Problems) -> list[tuple[Scan, ScanOutline]]:
@@ -33,7 +35,13 @@ class ScanReader:
     def extract(
         self, scans: Sequence[Scan], problems: Problems, *, features: bool = True, pictures: bool = False
     ) -> list[tuple[Scan, ScanRecord]]:
-        read = partial(extract_scan, settings=self._settings, features=features, pictures=pictures)
+        read = partial(
+            extract_scan,
+            settings=self._settings,
+            features=features,
+            pictures=pictures,
+            perturbation=self._perturbation,
+        )
         doing = "Extracting features from" if features else "Checking the voxels of"
         return _sound(scans, list(self._each(read, [scan.request for scan in scans], doing)), problems)
 

@@ -5,6 +5,9 @@ import math
 import numpy as np
 
 from deltarad.arrays import Floats
+from deltarad.compiled import inner_kernel, kernel
+
+_LOGS = np.log2(np.maximum(np.arange(2048), 1))
 
 
 def ratio(numerator: float, denominator: float) -> float:
@@ -12,14 +15,25 @@ def ratio(numerator: float, denominator: float) -> float:
     return float(numerator / denominator) if denominator else math.nan
 
 
-def entropy_bits(shares: Floats) -> Floats:
-    """Along the last axis."""
-    logs = np.log2(shares, out=np.zeros(shares.shape), where=shares > 0)
-    return np.asarray(0.0 - (shares * logs).sum(axis=-1))
+@inner_kernel
+def log_count(count: int) -> float:
+    """In bits, and 0 for 0. Most counts are small, and looking them up is several times quicker."""
+    return float(_LOGS[count]) if count < len(_LOGS) else math.log2(count)
 
 
-def mean_of_defined(values: Floats) -> Floats:
-    """Along the last axis, which is that of directions, leaving out those with no value."""
-    defined = ~np.isnan(values)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.where(defined, values, 0).sum(axis=-1) / defined.sum(axis=-1))
+def mean_of_defined(rows: Floats) -> Floats:
+    """Each column's mean over the rows that have a value."""
+    means = np.empty(rows.shape[1])
+    _mean_of_defined(np.ascontiguousarray(rows), means)
+    return means
+
+
+@kernel
+def _mean_of_defined(rows: Floats, means: Floats) -> None:
+    for column in range(rows.shape[1]):
+        total = count = 0.0
+        for row in range(len(rows)):
+            if not math.isnan(rows[row, column]):
+                total += rows[row, column]
+                count += 1
+        means[column] = total / count

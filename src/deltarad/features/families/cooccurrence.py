@@ -1,77 +1,85 @@
-"""GLCM features, one value a matrix. A matrix with no pair of voxels has none."""
+"""GLCM features, in the catalogue's order and with a row for each matrix. One with no pair has none."""
+
+import math
 
 import numpy as np
 
 from deltarad.arrays import Floats
-from deltarad.features.families.common import entropy_bits
-from deltarad.features.matrices.pairs import Cooccurrence
+from deltarad.compiled import kernel
+from deltarad.features.families.common import log_count
+from deltarad.features.matrices.grey import Counts
+from deltarad.features.names.terms import COOCCURRENCE
+from deltarad.imaging.solid import Indices
 
 
-def cooccurrence(matrices: Cooccurrence) -> dict[str, Floats]:
-    pairs = matrices.by_level.sum(axis=1)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        found = _of_differences(matrices.by_difference / pairs[:, None])
-        found |= _of_sums(matrices.by_sum / pairs[:, None])
-        return found | _joint(matrices, pairs, found)
+def cooccurrence(pairs: Counts) -> Floats:
+    found = np.full((len(pairs), len(COOCCURRENCE)), np.nan)
+    _cooccurrence(pairs, np.zeros((len(pairs), 3, 2 * pairs.shape[1]), dtype=np.int64), found)
+    return found
 
 
-def _moments(shares: Floats) -> tuple[Floats, Floats]:
-    """The mean of the column number, and each column's deviation from it."""
-    columns = np.arange(shares.shape[1], dtype=np.float64)
-    mean = shares @ columns
-    return mean, columns - mean[:, None]
+@kernel
+def _summarise(counts: Indices, total: int) -> tuple[float, float, float, float, float]:
+    """Of the index, as these counts weigh it: its mean, three central moments and entropy."""
+    mean = second = third = fourth = entropy = 0.0
+    for index in range(len(counts)):
+        mean += index * counts[index]
+    mean /= total
+    log_total = log_count(total)
+    for index in range(len(counts)):
+        share, deviation = counts[index] / total, index - mean
+        second += share * deviation**2
+        third += share * deviation**3
+        fourth += share * deviation**4
+        entropy += share * (log_total - log_count(counts[index]))
+    return mean, second, third, fourth, entropy
 
 
-def _of_differences(shares: Floats) -> dict[str, Floats]:
-    mean, deviations = _moments(shares)
-    difference = np.arange(shares.shape[1], dtype=np.float64)
-    relative = difference / (shares.shape[1] - 1)  # of the number of grey levels
-    return {
-        "diff_avg": mean,
-        "diff_var": (shares * deviations**2).sum(axis=1),
-        "diff_entr": entropy_bits(shares),
-        "contrast": shares @ difference**2,
-        "dissimilarity": mean,
-        "inv_diff": shares @ (1 / (1 + difference)),
-        "inv_diff_norm": shares @ (1 / (1 + relative)),
-        "inv_diff_mom": shares @ (1 / (1 + difference**2)),
-        "inv_diff_mom_norm": shares @ (1 / (1 + relative**2)),
-        "inv_var": shares[:, 1:] @ (1 / difference[1:] ** 2),
-    }
-
-
-def _of_sums(shares: Floats) -> dict[str, Floats]:
-    mean, deviations = _moments(shares)
-    second = shares * deviations**2
-    variance = second.sum(axis=1)
-    return {
-        "sum_avg": mean,
-        "sum_var": variance,
-        "sum_entr": entropy_bits(shares),
-        "clust_tend": variance,
-        "clust_shade": (second * deviations).sum(axis=1),
-        "clust_prom": (second * deviations**2).sum(axis=1),
-    }
-
-
-def _joint(matrices: Cooccurrence, pairs: Floats, found: dict[str, Floats]) -> dict[str, Floats]:
-    """Correlation and information correlation 1 are missing where all pairs share one grey level."""
-    # In a symmetric matrix, E[(i + j - 2 mean)²] and E[(i - j)²] are twice the variance ± the covariance.
-    variance = (found["sum_var"] + found["contrast"]) / 4
-    covariance = (found["sum_var"] - found["contrast"]) / 4
-    mean = found["sum_avg"] / 2
-    joint_entropy = np.where(variance == 0, 0, np.log2(pairs) - matrices.sum_of_n_log_n / pairs)
-    level_entropy = entropy_bits(matrices.by_level / pairs[:, None])
-    # IBSI's HXY1 and HXY2 both equal twice the entropy of the levels.
-    information = np.maximum(2 * level_entropy - joint_entropy, 0)
-    return {
-        "joint_max": matrices.largest / pairs,
-        "joint_avg": mean,
-        "joint_var": variance,
-        "joint_entr": joint_entropy,
-        "energy": matrices.sum_of_squares / pairs**2,
-        "corr": covariance / variance,
-        "auto_corr": covariance + mean**2,
-        "info_corr1": -information / level_entropy,
-        "info_corr2": np.sqrt(1 - np.exp(-2 * information)),
-    }
+@kernel
+def _cooccurrence(pairs: Counts, margins: Indices, found: Floats) -> None:
+    side = pairs.shape[1]
+    for row in range(len(pairs)):
+        by_level, by_difference, by_sum = margins[row, 0], margins[row, 1], margins[row, 2]
+        total = largest = 0
+        squares = n_log_n = 0.0
+        for i in range(1, side):
+            for j in range(1, i + 1):
+                count = pairs[row, i, j] + pairs[row, j, i]  # of the symmetric matrix
+                if count:
+                    both = count if i == j else 2 * count
+                    by_level[i] += count
+                    by_level[j] += both - count
+                    by_difference[i - j] += both
+                    by_sum[i + j] += both
+                    total, largest = total + both, max(largest, count)
+                    squares += float(both) * count
+                    n_log_n += both * log_count(count)
+        if not total:
+            continue
+        mean, variance, _, _, level_entropy = _summarise(by_level[:side], total)
+        diff_mean, diff_variance, _, _, diff_entropy = _summarise(by_difference[:side], total)
+        sum_mean, sum_variance, shade, prominence, sum_entropy = _summarise(by_sum, total)
+        contrast = inverse = inverse_norm = moment = moment_norm = inverse_variance = 0.0
+        for difference in range(side - 1):
+            share, relative = by_difference[difference] / total, difference / (side - 1)
+            contrast += share * difference**2
+            inverse += share / (1 + difference)
+            inverse_norm += share / (1 + relative)
+            moment += share / (1 + difference**2)
+            moment_norm += share / (1 + relative**2)
+            inverse_variance += share / difference**2 if difference else 0.0
+        # In a symmetric matrix, E[(i + j - 2 mean)²] and E[(i - j)²] are twice the variance ± the covariance.
+        covariance = (sum_variance - contrast) / 4
+        entropy = log_count(total) - n_log_n / total if variance else 0.0
+        # IBSI's HXY1 and HXY2 both equal twice the entropy of the levels.
+        information = max(2 * level_entropy - entropy, 0.0)
+        values = (
+            largest / total, mean, variance, entropy,
+            diff_mean, diff_variance, diff_entropy, sum_mean, sum_variance, sum_entropy,
+            squares / total / total, contrast, diff_mean,
+            inverse, inverse_norm, moment, moment_norm, inverse_variance,
+            covariance / variance, covariance + mean**2, sum_variance, shade, prominence,
+            -information / level_entropy, math.sqrt(1 - math.exp(-2 * information)),
+        )  # fmt: skip
+        for column in range(len(values)):
+            found[row, column] = values[column]

@@ -1,48 +1,68 @@
-"""The formulas that GLRLM, GLSZM, GLDZM and NGLDM share, one value a matrix."""
+"""The formulas that GLRLM, GLSZM, GLDZM and NGLDM share, in their order and with a row for each matrix."""
 
 import numpy as np
 
 from deltarad.arrays import Floats
-from deltarad.features.families.common import entropy_bits
-from deltarad.features.matrices.sizes import SizeMatrices
+from deltarad.compiled import kernel
+from deltarad.features.families.common import log_count
+from deltarad.features.matrices.grey import Counts
+from deltarad.features.names.emphasis import FORMULAS
+from deltarad.imaging.solid import Indices
 
 
-def emphasis(matrices: SizeMatrices) -> dict[str, Floats]:
-    counts = np.ascontiguousarray(matrices.counts, dtype=np.float64)
-    total = counts.sum(axis=(1, 2))
-    levels, sizes = np.arange(1.0, counts.shape[1] + 1), matrices.sizes.astype(np.float64)
-    level_weights, size_weights = _weights(levels), _weights(sizes)
-    weighted = counts @ size_weights.T
-    # [a, b] is the mean of level weight a times size weight b.
-    means = (level_weights @ weighted).transpose(1, 2, 0) / total
-    by_level, by_size = weighted[:, :, 0] / total[:, None], level_weights[0] @ counts / total[:, None]
-    level_uniformity, size_uniformity = (by_level**2).sum(axis=1), (by_size**2).sum(axis=1)
-    cells = counts.reshape(len(counts), -1) / total[:, None]
-    return {
-        "small": means[0, 1],
-        "large": means[0, 2],
-        "low": means[1, 0],
-        "high": means[2, 0],
-        "small_low": means[1, 1],
-        "small_high": means[2, 1],
-        "large_low": means[1, 2],
-        "large_high": means[2, 2],
-        "level_nonuniformity": level_uniformity * total,
-        "level_nonuniformity_norm": level_uniformity,
-        "size_nonuniformity": size_uniformity * total,
-        "size_nonuniformity_norm": size_uniformity,
-        "percentage": total / matrices.voxels,
-        "level_variance": _variance(by_level, levels),
-        "size_variance": _variance(by_size, sizes),
-        "entropy": entropy_bits(cells),
-        "energy": (cells * cells).sum(axis=1),
-    }
+def emphasis(counts: Counts, sizes: Indices | None = None, *, voxels: int = 0) -> Floats:
+    """By default a column's size is its index, and the sizes add up to the voxels."""
+    found = np.empty((len(counts), len(FORMULAS)))
+    by_size = np.zeros((len(counts), counts.shape[2]))
+    _emphasis(counts, np.arange(counts.shape[2]) if sizes is None else sizes, voxels, by_size, found)
+    return found
 
 
-def _weights(values: Floats) -> Floats:
-    """Rows that weigh all alike, stress the low values, and stress the high ones."""
-    return np.array([np.ones(len(values)), 1 / values**2, values**2])
-
-
-def _variance(shares: Floats, values: Floats) -> Floats:
-    return np.asarray((shares * (values - (shares @ values)[:, None]) ** 2).sum(axis=1))
+@kernel
+def _emphasis(counts: Counts, sizes: Indices, voxels: int, by_size: Floats, found: Floats) -> None:
+    for row in range(len(counts)):
+        total = cells = 0
+        small = large = low = high = small_low = small_high = large_low = large_high = 0.0
+        level_squares = level_mean = level_variance = n_log_n = energy = 0.0
+        for level in range(1, counts.shape[1]):
+            count = 0
+            for column in range(counts.shape[2]):
+                count += counts[row, level, column]
+            shorter = longer = 0.0
+            left, at = count, 0
+            while left:
+                cell = counts[row, level, at] + 0
+                if cell:
+                    shorter += cell / float(sizes[at]) ** 2
+                    longer += cell * float(sizes[at]) ** 2
+                    by_size[row, at] += cell
+                    n_log_n += cell * log_count(cell)
+                    energy += float(cell) ** 2
+                    left, cells = left - cell, cells + 1
+                at += 1
+            if count:
+                weight = float(level) ** 2
+                small, large = small + shorter, large + longer
+                low, high = low + count / weight, high + count * weight
+                small_low, small_high = small_low + shorter / weight, small_high + shorter * weight
+                large_low, large_high = large_low + longer / weight, large_high + longer * weight
+                level_squares += float(count) ** 2
+                # Welford's update, which gives one level a variance of exactly 0.
+                level_variance += (level - level_mean) ** 2 * count * total / (total + count)
+                level_mean += (level - level_mean) * (count / (total + count))
+                total += count
+        size_sum = size_squares = size_variance = 0.0
+        for column in range(counts.shape[2]):
+            size_sum += by_size[row, column] * sizes[column]
+            size_squares += by_size[row, column] ** 2
+        for column in range(counts.shape[2]):
+            size_variance += by_size[row, column] * (sizes[column] - size_sum / total) ** 2
+        entropy = total * log_count(total) - n_log_n if cells > 1 else 0.0
+        sums = (
+            small, large, low, high, small_low, small_high, large_low, large_high,
+            level_squares, level_squares / total, size_squares, size_squares / total,
+            float(total) ** 2 / (voxels if voxels else size_sum), level_variance, size_variance,
+            entropy, energy / total,
+        )  # fmt: skip
+        for column in range(len(sums)):
+            found[row, column] = sums[column] / total

@@ -4,38 +4,39 @@ import math
 
 import numpy as np
 
-from deltarad.features.families.common import entropy_bits
+from deltarad.compiled import kernel
+from deltarad.features.families.common import log_count
 from deltarad.features.families.statistics import Distribution, statistics
-from deltarad.imaging.regions import Levels
+from deltarad.imaging.solid import Indices
+
+_BEFORE_MODE, _SHARED = 9, 16
 
 
-def histogram(levels: Levels) -> dict[str, float]:
-    counts = np.bincount(levels)[1:]
-    used = np.flatnonzero(counts)
-    shares = counts / len(levels)
-    found = statistics(Distribution(used.astype(np.float64) + 1, counts[used]))
-    modes = np.flatnonzero(counts == counts.max()) + 1
-    return (
-        found
-        | _gradients(counts)
-        | {
-            "mode": float(
-                modes[np.argmin(np.abs(modes - found["mean"]))]
-            ),  # of several, the nearest the mean
-            "entropy": float(entropy_bits(shares)),
-            "uniformity": float((shares * shares).sum()),
-        }
-    )
+def histogram(counts: Indices, voxels: int) -> tuple[float, ...]:
+    """In the catalogue's order, from the voxels at each level from 0."""
+    used = counts.nonzero()[0]
+    shared = statistics(Distribution(used.astype(np.float64), counts[used], voxels))
+    mode, *own = _histogram(counts, voxels, shared[0])
+    return (*shared[:_BEFORE_MODE], mode, *shared[_BEFORE_MODE:_SHARED], *own)
 
 
-def _gradients(counts: np.ndarray) -> dict[str, float]:
-    """Missing when the histogram is one bin, which has no slope."""
-    if len(counts) == 1:
-        return dict.fromkeys(("max_grad", "max_grad_g", "min_grad", "min_grad_g"), math.nan)
-    gradient = np.gradient(counts)
-    return {
-        "max_grad": float(gradient.max()),
-        "max_grad_g": float(gradient.argmax() + 1),
-        "min_grad": float(gradient.min()),
-        "min_grad_g": float(gradient.argmin() + 1),
-    }
+@kernel
+def _histogram(counts: Indices, voxels: int, mean: float) -> tuple[float, ...]:
+    """Of several modes, the nearest to the mean. One bin has no gradient."""
+    top, mode = len(counts) - 1, 1
+    entropy = uniformity = 0.0
+    steepest = lowest = steepest_at = lowest_at = math.nan
+    for level in range(1, top + 1):
+        if counts[level] > counts[mode] or (
+            counts[level] == counts[mode] and abs(level - mean) < abs(mode - mean)
+        ):
+            mode = level
+        entropy += counts[level] / voxels * (log_count(voxels) - log_count(counts[level]))
+        uniformity += (counts[level] / voxels) ** 2
+        below, above = max(level - 1, 1), min(level + 1, top)
+        gradient = (counts[above] - counts[below]) / (above - below)
+        if top > 1 and not gradient <= steepest:
+            steepest, steepest_at = gradient, float(level)
+        if top > 1 and not gradient >= lowest:
+            lowest, lowest_at = gradient, float(level)
+    return float(mode), entropy, uniformity, steepest, steepest_at, lowest, lowest_at

@@ -4,27 +4,27 @@ import math
 
 import numpy as np
 
-from deltarad.arrays import Floats
 from deltarad.features.families.common import ratio
-from deltarad.features.region import Region
-from deltarad.imaging.geometry import Mask
+from deltarad.features.region import Intensities
 from deltarad.imaging.hull import measure_hull
 from deltarad.imaging.mesh import volume_and_area
-from deltarad.imaging.moments import centre_of_mass, covariance
+from deltarad.imaging.solid import Solid
 
 _LEGENDRE_TERMS = 21
 _FLAT = 1e-12  # of the largest variance: less than this is rounding error
 
 
-def shape_features(inside: Mask, spacing_mm: tuple[float, ...]) -> dict[str, float]:
-    """`inside` must be cropped to its box."""
-    volume, area = volume_and_area(inside, spacing_mm)
-    hull = measure_hull(inside, spacing_mm)
+def shape_features(solid: Solid, spacing_mm: tuple[float, ...]) -> dict[str, float]:
+    """The solid must be cropped to its box."""
+    volume, area = volume_and_area(solid, spacing_mm)
+    hull = measure_hull(solid, spacing_mm)
     sphericity = (36 * math.pi * volume**2) ** (1 / 3) / area
-    depth, height, width = (side * spacing for side, spacing in zip(inside.shape, spacing_mm, strict=True))
-    return _principal_axes(inside, spacing_mm, volume, area) | {
+    depth, height, width = (
+        side * spacing for side, spacing in zip(solid.inside.shape, spacing_mm, strict=True)
+    )
+    return _principal_axes(solid, spacing_mm, volume, area) | {
         "volume": volume,
-        "vol_approx": np.count_nonzero(inside) * math.prod(spacing_mm),
+        "vol_approx": solid.moments[0] * math.prod(spacing_mm),
         "area_mesh": area,
         "av": area / volume,
         "comp_1": volume / math.sqrt(math.pi * area**3),
@@ -40,20 +40,23 @@ def shape_features(inside: Mask, spacing_mm: tuple[float, ...]) -> dict[str, flo
     }
 
 
-def weighted_features(region: Region, *, volume_mm3: float) -> dict[str, float]:
+def weighted_features(found: Intensities, *, volume_mm3: float) -> dict[str, float]:
     """The centre of mass is missing when the intensities sum to 0."""
-    weights = np.zeros(region.kept.shape)
-    weights[region.kept] = region.intensities
-    shift = (centre_of_mass(weights) - centre_of_mass(region.shape)) * region.spacing_mm
-    return {"com": math.hypot(*shift), "integ_int": volume_mm3 * float(region.intensities.mean())}
+    region, intensities = found.region, found.scaled(found.values)
+    shift = (region.kept.weighted_centre(intensities) - region.shape.moments[1]) * region.spacing_mm
+    return {
+        "com": math.hypot(*shift.tolist()),
+        "integ_int": volume_mm3 * float(intensities.sum()) / len(intensities),
+    }
 
 
 def _principal_axes(
-    inside: Mask, spacing_mm: tuple[float, ...], volume: float, area: float
+    solid: Solid, spacing_mm: tuple[float, ...], volume: float, area: float
 ) -> dict[str, float]:
     """A lesion in one plane has a least axis of 0, and so no ellipsoid to compare with."""
-    variances: Floats = np.linalg.eigvalsh(covariance(inside) * np.outer(spacing_mm, spacing_mm))
-    least, minor, major = (2 * math.sqrt(v) if v > _FLAT * variances[2] else 0.0 for v in variances.tolist())
+    spacing = np.array(spacing_mm)
+    variances = np.linalg.eigvalsh(solid.moments[2] * spacing * spacing[:, None]).tolist()
+    least, minor, major = (2 * math.sqrt(v) if v > _FLAT * variances[2] else 0.0 for v in variances)
     return {
         "pca_maj_axis": 2 * major,
         "pca_min_axis": 2 * minor,

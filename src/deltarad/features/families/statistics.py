@@ -1,78 +1,103 @@
 """Intensity statistics, of intensities or of grey levels."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from deltarad.arrays import Floats
-from deltarad.features.families.common import ratio
+from deltarad.compiled import kernel, summing_kernel
+from deltarad.imaging.solid import Indices
+
+_SHARES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
 
 
 @dataclass(frozen=True)
 class Distribution:
-    """Distinct values, ascending, with their counts: far fewer than the voxels."""
+    """Distinct values, ascending, with their counts: for whole HU, far fewer than the voxels."""
 
     values: Floats
-    counts: NDArray[np.intp]
+    counts: Indices
+    voxels: int
 
     @classmethod
-    def of(cls, voxels: NDArray[Any]) -> "Distribution":
-        values, counts = np.unique(voxels, return_counts=True)
-        return cls(values.astype(np.float64), counts)
+    def of(cls, voxels: Floats) -> "Distribution":
+        values, counts = np.sort(voxels), np.empty(len(voxels), dtype=np.int64)
+        distinct = _gather(values, counts)
+        return cls(values[:distinct], counts[:distinct], len(voxels))
 
-    def scaled(self, centre: float, scale: float) -> "Distribution":
-        return Distribution((self.values - centre) / scale, self.counts)
-
-    def quantiles(self, shares: Sequence[float]) -> list[float]:
-        """Linear between ranks, as NumPy and R do by default."""
-        ends = np.cumsum(self.counts)
-        ranks = np.round(np.array(shares) * (ends[-1] - 1), 6)  # so that a whole rank is whole
-        below, above = self.values[np.searchsorted(ends, [np.floor(ranks), np.ceil(ranks)], side="right")]
-        return list((below + (above - below) * (ranks % 1)).tolist())
-
-    def mean(self, of: Floats) -> float:
-        """The mean over voxels of a quantity given for each distinct value."""
-        return float((of * self.counts).sum() / self.counts.sum())
+    def quantiles(self, shares: Floats) -> Floats:
+        """At ascending shares; linear between ranks, as NumPy and R do by default."""
+        found = np.empty(len(shares))
+        _quantiles(self.values, self.counts, self.voxels, shares, found)
+        return found
 
 
-def statistics(distribution: Distribution) -> dict[str, float]:
-    """A uniform lesion has skewness and kurtosis 0, as IBSI rules."""
-    values, mean_of = distribution.values, distribution.mean
-    low, p10, p25, median, p75, p90, high = distribution.quantiles((0, 0.1, 0.25, 0.5, 0.75, 0.9, 1))
-    mean = mean_of(values) if high > low else low
-    deviations = values - mean
-    squares = deviations * deviations
-    variance, mean_square = mean_of(squares), mean_of(values * values)
-    return {
-        "mean": mean,
-        "var": variance,
-        "skew": mean_of(squares * deviations) / variance**1.5 if variance else 0.0,
-        "kurt": mean_of(squares * squares) / variance**2 - 3 if variance else 0.0,
-        "median": median,
-        "min": low,
-        "p10": p10,
-        "p90": p90,
-        "max": high,
-        "iqr": p75 - p25,
-        "range": high - low,
-        "mad": mean_of(np.abs(deviations)),
-        "rmad": _robust_deviation(distribution, p10, p90),
-        "medad": mean_of(np.abs(values - median)),
-        "cov": ratio(math.sqrt(variance), mean),
-        "qcod": ratio(p75 - p25, p75 + p25),
-        "energy": mean_square * int(distribution.counts.sum()),
-        "rms": math.sqrt(mean_square),
-    }
+def statistics(distribution: Distribution) -> tuple[float, ...]:
+    """In the catalogue's order. A uniform lesion has skewness and kurtosis 0, as IBSI rules."""
+    values, voxels = distribution.values, distribution.voxels
+    p10, p25, median, p75, p90 = distribution.quantiles(_SHARES).tolist()
+    low, high = float(values[0]), float(values[-1])
+    mean, variance, third, fourth, deviation, robust, from_median, square = _moments(
+        values, distribution.counts, voxels, p10, median, p90
+    )
+    skewness, kurtosis = (third / variance**1.5, fourth / variance**2 - 3) if variance**2 else (0.0, 0.0)
+    variation = math.sqrt(variance) / mean if mean else math.nan
+    dispersion = (p75 - p25) / (p75 + p25) if p75 + p25 else math.nan
+    return (
+        mean, variance, skewness, kurtosis, median, low, p10, p90, high, p75 - p25, high - low,
+        deviation, robust, from_median, variation, dispersion, square * voxels, math.sqrt(square),
+    )  # fmt: skip
 
 
-def _robust_deviation(distribution: Distribution, low: float, high: float) -> float:
-    """Missing for two unequal voxels, since neither lies between their 10th and 90th percentile."""
-    chosen = (distribution.values >= low) & (distribution.values <= high)
-    if not chosen.any():
-        return math.nan
-    middle = Distribution(distribution.values[chosen], distribution.counts[chosen])
-    return middle.mean(np.abs(middle.values - middle.mean(middle.values)))
+@kernel
+def _gather(values: Floats, counts: Indices) -> int:
+    """Moves the distinct ones of sorted values to the front."""
+    last = first = 0
+    for index in range(1, len(values)):
+        if values[index] != values[last]:
+            counts[last], first = index - first, index
+            last += 1
+            values[last] = values[index]
+    counts[last] = len(values) - first
+    return last + 1
+
+
+@kernel
+def _quantiles(values: Floats, counts: Indices, voxels: int, shares: Floats, found: Floats) -> None:
+    index, end = 0, counts[0]
+    for at in range(len(shares)):
+        rank = np.rint(shares[at] * (voxels - 1) * 1e6) / 1e6  # so that a whole rank is whole
+        while end <= math.floor(rank):
+            index += 1
+            end += counts[index]
+        above = values[index + 1] if end <= math.ceil(rank) else values[index]
+        found[at] = values[index] + (above - values[index]) * (rank - math.floor(rank))
+
+
+@summing_kernel
+def _moments(
+    values: Floats, counts: Indices, voxels: int, p10: float, median: float, p90: float
+) -> tuple[float, ...]:
+    """The robust deviation is missing for two unequal voxels, as neither lies between the percentiles."""
+    total = middle_total = middle_count = 0.0
+    for index in range(len(values)):
+        in_middle = counts[index] * ((values[index] >= p10) & (values[index] <= p90))
+        total += counts[index] * values[index]
+        middle_total += in_middle * values[index]
+        middle_count += in_middle
+    mean, middle = total / voxels if len(values) > 1 else values[0], middle_total / middle_count
+    second = third = fourth = deviation = robust = from_median = square = 0.0
+    for index in range(len(values)):
+        value, count = values[index], counts[index]
+        second += count * (value - mean) ** 2
+        third += count * (value - mean) ** 3
+        fourth += count * (value - mean) ** 4
+        deviation += count * abs(value - mean)
+        robust += count * ((value >= p10) & (value <= p90)) * abs(value - middle)
+        from_median += count * abs(value - median)
+        square += count * value * value
+    return (
+        mean, second / voxels, third / voxels, fourth / voxels, deviation / voxels,
+        robust / middle_count, from_median / voxels, square / voxels,
+    )  # fmt: skip

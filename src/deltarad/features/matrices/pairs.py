@@ -1,80 +1,64 @@
-"""Grey-level co-occurrence."""
-
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+"""Co-occurrence and run lengths, counted together: a run grows only where a pair is equal."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarad.arrays import Floats
 from deltarad.compiled import kernel
-from deltarad.imaging.regions import Field, Indices, Levels
+from deltarad.features.matrices.grey import Counts, Field, Levels
+from deltarad.imaging.solid import Directions, Places
 
-Counts = NDArray[np.int32]
 
+def count_pairs_and_runs(field: Field, directions: Directions, *, merged: int) -> tuple[Counts, Counts]:
+    """By direction, level, and the neighbour's level or the run's length. Level 0 and length 0 are void.
 
-@dataclass(frozen=True)
-class Cooccurrence:
-    """All that the formulas need of some symmetric matrices, as counts. One row a matrix.
-
-    The columns of `by_level`, `by_difference` and `by_sum` are i, |i - j| and i + j, each from 0.
+    A last matrix is the sum of the first `merged`. Pairs are counted one way round.
     """
-
-    by_level: Floats
-    by_difference: Floats
-    by_sum: Floats
-    largest: Floats
-    sum_of_squares: Floats
-    sum_of_n_log_n: Floats
-
-
-def count_pairs(field: Field, directions: Sequence[Sequence[int]]) -> Counts:
-    """Ordered pairs by direction, level and the neighbour's level. Level 0 is outside the lesion."""
-    side = int(field.flat.max()) + 1
-    counts = np.zeros((len(directions), side, side), dtype=np.int32)
-    _count_pairs(field.flat, field.voxels, field.steps(directions), counts)
-    return counts
-
-
-def summarise(counts: Counts, *, merged: int) -> Cooccurrence:
-    """Make each matrix symmetric. A last row is added, of the first `merged` matrices summed."""
-    rows, side = len(counts) + 1, counts.shape[1]
-    by_level, by_difference = np.zeros((2, rows, side))
-    by_sum, cells = np.zeros((rows, 2 * side - 1)), np.zeros((rows, 3))
-    together = counts[:merged].sum(axis=0, dtype=np.int32, keepdims=True)
-    for matrices, part in ((counts, slice(-1)), (together, slice(-1, None))):
-        _summarise(matrices, by_level[part], by_difference[part], by_sum[part], cells[part])
-    return Cooccurrence(by_level, by_difference, by_sum, *cells.T)
+    solid, side, count = field.solid, field.top + 1, len(directions) + 1
+    pairs = np.zeros((count, side, side), dtype=np.int32)
+    runs = np.zeros((count, side, max(solid.inside.shape) + 2), dtype=np.int32)
+    behind, equal = np.zeros(len(field.levels), dtype=np.uint16), np.empty(len(solid.voxels), dtype=np.uint32)
+    _count(field.levels, solid.voxels, solid.steps(directions), behind, equal, pairs, runs)
+    _finish(pairs, runs, merged)
+    return pairs, runs
 
 
 @kernel
-def _count_pairs(levels: Levels, voxels: Indices, steps: Indices, counts: Counts) -> None:
-    for direction in range(len(steps)):
-        step = steps[direction]
-        for voxel in voxels:
-            # Unsigned indices spare Numba its test for negative ones.
-            level, neighbour = levels[np.uint64(voxel)], levels[np.uint64(voxel + step)]
-            counts[direction, np.uint16(level), np.uint16(neighbour)] += 1
-
-
-@kernel
-def _summarise(
-    counts: Counts, by_level: Floats, by_difference: Floats, by_sum: Floats, cells: Floats
+def _count(
+    levels: Levels,
+    voxels: Places,
+    steps: Places,
+    behind: Levels,
+    equal: NDArray[np.uint32],
+    pairs: Counts,
+    runs: Counts,
 ) -> None:
-    for row in range(len(counts)):
-        largest = squares = n_log_n = 0.0
-        for i in range(1, counts.shape[1]):
-            for j in range(1, i + 1):
-                count = counts[row, i, j] + counts[row, j, i]
-                if count == 0:
-                    continue
-                both_sides = count if i == j else 2 * count
-                by_level[row, i] += count
-                by_level[row, j] += both_sides - count
-                by_difference[row, i - j] += both_sides
-                by_sum[row, i + j] += both_sides
-                largest = count if count > largest else largest
-                squares += float(both_sides) * count
-                n_log_n += both_sides * math.log2(count)
-        cells[row, 0], cells[row, 1], cells[row, 2] = largest, squares, n_log_n
+    """Counts the runs that reach each length from 2. There is no branch to mispredict."""
+    for direction in range(len(steps)):
+        step, found = steps[direction], np.uint64(0)
+        for voxel in voxels:
+            level, neighbour = levels[voxel], levels[voxel - step]
+            pairs[direction, level, neighbour] += 1
+            equal[found] = voxel
+            found += np.uint64(level == neighbour)
+        for at in range(found):
+            behind[equal[at]] = further = behind[equal[at] - step] + np.uint16(1)
+            runs[direction, levels[equal[at]], further + np.uint16(1)] += 1
+        for at in range(found):
+            behind[equal[at]] = 0
+
+
+@kernel
+def _finish(pairs: Counts, runs: Counts, merged: int) -> None:
+    """From the runs that reach each length to those that end there."""
+    last = len(pairs) - 1
+    for direction in range(last):
+        for level in range(1, pairs.shape[1]):
+            beginning, is_merged = -pairs[direction, level, level], direction < merged
+            for neighbour in range(pairs.shape[2]):
+                beginning += pairs[direction, level, neighbour]
+                pairs[last, level, neighbour] += pairs[direction, level, neighbour] * is_merged
+            runs[direction, level, 1], length = beginning, 1
+            while runs[direction, level, length]:
+                runs[direction, level, length] -= runs[direction, level, length + 1]
+                runs[last, level, length] += runs[direction, level, length] * is_merged
+                length += 1

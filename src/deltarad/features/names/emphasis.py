@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from deltarad.features.names.feature import Kind, Term
 
-_LABELS = {
+FORMULAS = {
     "small": "{small} emphasis",
     "large": "{large} emphasis",
     "low": "low grey level emphasis",
@@ -39,11 +39,11 @@ class EmphasisFamily:
     @property
     def formulas(self) -> dict[str, str]:
         """From the stem of an IBSI tag to its shared formula."""
-        return dict(zip(self.stems.split(), _LABELS, strict=False))
+        return dict(zip(self.stems.split(), FORMULAS, strict=False))
 
     def term(self, formula: str) -> Term:
         return Term(
-            _LABELS[formula].format(**vars(self)),
+            FORMULAS[formula].format(**vars(self)),
             "bit" if formula == "entropy" else "",
             Kind.OFTEN_ZERO if formula in self.often_zero else Kind.POSITIVE,
         )

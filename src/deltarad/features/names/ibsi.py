@@ -1,37 +1,47 @@
-"""IBSI's 3D features, in the order of its reference tables."""
+"""IBSI's features, in the order of its reference tables."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 from deltarad.features.names import emphasis, terms
 from deltarad.features.names.feature import Feature, Kind, Term
 from deltarad.settings.extraction import ExtractionSettings
 
+TEXTURES = {
+    "glcm": ("cm", terms.COOCCURRENCE),
+    "glrlm": ("rlm", emphasis.RUN_LENGTH.terms),
+    "glszm": ("szm", emphasis.SIZE_ZONE.terms),
+    "gldzm": ("dzm", emphasis.DISTANCE_ZONE.terms),
+    "ngtdm": ("ngt", terms.NEIGHBOURHOOD_TONE),
+    "ngldm": ("ngl", emphasis.DEPENDENCE.terms),
+}
+
 
 def ibsi_columns(settings: ExtractionSettings, intensity_unit: str) -> Iterator[Feature]:
+    """A filtered image has no `intensity_unit`."""
     morphology = terms.MORPHOLOGY | (terms.AUTOCORRELATION if settings.moran_geary else {})
     blocks = [
         ("morphology", "morph_{}", "{}", morphology),
+        ("local-intensity", "loc_{}", "{}", terms.LOCAL_INTENSITY),
         ("statistics", "stat_{}", "intensity {}", terms.STATISTICS),
         ("histogram", "ih_{}", "histogram {}", terms.HISTOGRAM),
-        ("intensity-volume", "ivh_{}", "{}", _intensity_volume(settings)),
-        ("glcm", "cm_{}_3D_avg", "GLCM {} (averaged)", terms.COOCCURRENCE),
-        ("glcm", "cm_{}_3D_comb", "GLCM {} (merged)", terms.COOCCURRENCE),
-        ("glrlm", "rlm_{}_3D_avg", "GLRLM {} (averaged)", emphasis.RUN_LENGTH.terms),
-        ("glrlm", "rlm_{}_3D_comb", "GLRLM {} (merged)", emphasis.RUN_LENGTH.terms),
-        ("glszm", "szm_{}_3D", "GLSZM {}", emphasis.SIZE_ZONE.terms),
-        ("gldzm", "dzm_{}_3D", "GLDZM {}", emphasis.DISTANCE_ZONE.terms),
-        ("ngtdm", "ngt_{}_3D", "NGTDM {}", terms.NEIGHBOURHOOD_TONE),
-        ("ngldm", "ngl_{}_3D", "NGLDM {}", emphasis.DEPENDENCE.terms),
+        ("intensity-volume", "ivh_{}", "{}", _intensity_volume(settings, intensity_unit)),
     ]
+    for family, (prefix, block) in TEXTURES.items():
+        ways = {"_avg": "averaged", "_comb": "merged"} if family in ("glcm", "glrlm") else {"": ""}
+        for aggregation, (ending, way) in product(settings.aggregations, ways.items()):
+            words = ", ".join(filter(None, [aggregation * (aggregation != "3D"), way]))
+            label = f"{family.upper()} {{}}" + f" ({words})" * bool(words)
+            blocks.append((family, f"{prefix}_{{}}_{aggregation.replace('.', '_')}{ending}", label, block))
     for family, tag, label, block in blocks:
-        for stem, term in block.items():
+        for stem, term in block.items() if family in settings.families else ():
             yield term.as_feature(tag.format(stem), family, label=label, intensity_unit=intensity_unit)
 
 
-def _intensity_volume(settings: ExtractionSettings) -> dict[str, Term]:
+def _intensity_volume(settings: ExtractionSettings, intensity_unit: str) -> dict[str, Term]:
     block = dict(terms.INTENSITY_VOLUME)
-    if isinstance(settings.ivh_levels, int) or settings.intensities == "z-score":
+    if isinstance(settings.ivh_levels, int) or intensity_unit != "HU":
         # With a count of bins, intensities are bin numbers.
         return {stem: Term(term.label) for stem, term in block.items()}
     if settings.range_hu != "all":

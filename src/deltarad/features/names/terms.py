@@ -30,6 +30,11 @@ MORPHOLOGY = {
 
 AUTOCORRELATION = {"moran_i": Term("Moran's I", kind=Kind.SIGNED), "geary_c": Term("Geary's C")}
 
+LOCAL_INTENSITY = {
+    "peak_loc": Term("local intensity peak", "{i}", Kind.SIGNED),
+    "peak_glob": Term("global intensity peak", "{i}", Kind.SIGNED),
+}
+
 STATISTICS = {
     "mean": Term("mean", "{i}", Kind.SIGNED),
     "var": Term("variance", "{i}²"),

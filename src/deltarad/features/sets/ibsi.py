@@ -1,77 +1,49 @@
-"""IBSI's 3D features of one lesion, by tag."""
+"""IBSI's features of one region in one image, in the catalogue's order."""
 
-from collections.abc import Mapping
-from typing import Any
+import math
+from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from deltarad.arrays import Floats
 from deltarad.features.families.autocorrelation import autocorrelation
-from deltarad.features.families.common import mean_of_defined
-from deltarad.features.families.cooccurrence import cooccurrence
-from deltarad.features.families.emphasis import emphasis
 from deltarad.features.families.histogram import histogram
 from deltarad.features.families.intensity_volume import intensity_volume
+from deltarad.features.families.local_intensity import peaks
 from deltarad.features.families.morphology import shape_features, weighted_features
-from deltarad.features.families.statistics import Distribution, statistics
-from deltarad.features.families.tone_difference import tone_difference
-from deltarad.features.matrices.neighbours import compare_neighbours
-from deltarad.features.matrices.pairs import count_pairs, summarise
-from deltarad.features.matrices.sizes import SizeMatrices, Zones, count_runs
-from deltarad.features.names.emphasis import DEPENDENCE, DISTANCE_ZONE, RUN_LENGTH, SIZE_ZONE, EmphasisFamily
-from deltarad.features.region import Region
-from deltarad.imaging.regions import DIRECTIONS_3D
+from deltarad.features.families.statistics import statistics
+from deltarad.features.names.terms import AUTOCORRELATION, MORPHOLOGY
+from deltarad.features.region import Intensities
+from deltarad.features.sets.texture import texture_features
+from deltarad.settings.extraction import TEXTURE_FAMILIES, ExtractionSettings
 
 
-def ibsi_features(region: Region) -> dict[str, float]:
-    """A feature that has no value is NaN or left out."""
-    found = _tagged("morph_{}", shape_features(region.shape, region.spacing_mm))
-    if not len(region.hu):
-        return found
-    found |= _tagged("morph_{}", weighted_features(region, volume_mm3=found["morph_volume"]))
-    if region.settings.moran_geary:
-        found |= _tagged("morph_{}", autocorrelation(region))
-    hu = Distribution.of(region.hu)
-    found |= _tagged("stat_{}", statistics(hu.scaled(region.centre, region.scale)))
-    found |= _tagged("ih_{}", histogram(region.levels))
-    found |= _tagged("ivh_{}", intensity_volume(hu, region.settings))
-    return found | _texture(region)
-
-
-def _texture(region: Region) -> dict[str, float]:
-    field = region.field(border=1)
-    pairs = summarise(count_pairs(field, DIRECTIONS_3D), merged=len(DIRECTIONS_3D))
-    zones = Zones.find(field)
-    tones, dependence = compare_neighbours(field)
-    return (
-        _averaged_and_merged("cm", cooccurrence(pairs))
-        | _averaged_and_merged("rlm", _emphasis(RUN_LENGTH, count_runs(field, DIRECTIONS_3D).with_merged()))
-        | _single("szm", _emphasis(SIZE_ZONE, zones.by_size()))
-        | _single("dzm", _emphasis(DISTANCE_ZONE, zones.by_distance(region.shape)))
-        | _tagged("ngt_{}_3D", tone_difference(tones))
-        | _single("ngl", _emphasis(DEPENDENCE, dependence))
-    )
-
-
-def _emphasis(family: EmphasisFamily, matrices: SizeMatrices) -> dict[str, Floats]:
-    found = emphasis(matrices)
-    return {stem: found[formula] for stem, formula in family.formulas.items()}
-
-
-def _tagged(pattern: str, by_stem: Mapping[str, Any]) -> dict[str, float]:
-    return {pattern.format(stem): value for stem, value in by_stem.items()}
-
-
-def _single(prefix: str, by_stem: dict[str, Floats]) -> dict[str, float]:
-    return {f"{prefix}_{stem}_3D": values[0] for stem, values in by_stem.items()}
-
-
-def _averaged_and_merged(prefix: str, by_stem: dict[str, Floats]) -> dict[str, float]:
-    """Each stem has a value for each direction, and then that of the merged matrix."""
-    values = np.array(list(by_stem.values()))
-    columns = {"avg": mean_of_defined(values[:, :-1]), "comb": values[:, -1]}
-    return {
-        f"{prefix}_{stem}_3D_{way}": value
-        for way, column in columns.items()
-        for stem, value in zip(by_stem, column.tolist(), strict=True)
-    }
+def ibsi_features(
+    found: Intensities, settings: ExtractionSettings, *, with_shape: bool
+) -> Iterator[ArrayLike]:
+    """If the region kept no voxel, they end after its shape."""
+    region, families = found.region, settings.families
+    if with_shape and "morphology" in families:
+        shape = shape_features(region.shape, region.spacing_mm)
+        if len(found.values):
+            shape |= weighted_features(found, volume_mm3=shape["volume"])
+            if settings.moran_geary:
+                pair = autocorrelation(region.kept.inside, found.values, region.spacing_mm)
+                shape.update(zip(AUTOCORRELATION, pair, strict=True))
+        yield [
+            shape.get(stem, math.nan)
+            for stem in (*MORPHOLOGY, *(AUTOCORRELATION if settings.moran_geary else ()))
+        ]
+    if not len(found.values):
+        return
+    if "local-intensity" in families:
+        voxels = np.argwhere(region.kept.inside) + np.subtract(region.box.start, found.where.start)
+        yield found.scaled(np.array(peaks(found.image, voxels, found.values, region.spacing_mm)))
+    if "statistics" in families:
+        yield statistics(found.scaled_distribution)
+    if "histogram" in families:
+        yield histogram(found.level_counts, len(found.values))
+    if "intensity-volume" in families:
+        yield intensity_volume(found.distribution, found.scale.ivh_levels, found.scale.range_hu)
+    if textures := [family for family in families if family in TEXTURE_FAMILIES]:
+        yield from texture_features(found, textures, settings.aggregations)

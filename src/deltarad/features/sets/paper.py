@@ -1,8 +1,11 @@
-"""The paper's 402 features of one lesion, by name."""
+"""The paper's 402 features of one region in one image, in the catalogue's order."""
 
 import math
+from collections.abc import Iterator, Mapping
+from functools import cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from deltarad.arrays import Floats
 from deltarad.features.families.common import mean_of_defined, ratio
@@ -10,62 +13,88 @@ from deltarad.features.families.cooccurrence import cooccurrence
 from deltarad.features.families.emphasis import emphasis
 from deltarad.features.families.histogram import histogram
 from deltarad.features.families.morphology import shape_features
-from deltarad.features.families.statistics import Distribution, statistics
-from deltarad.features.matrices.pairs import count_pairs, summarise
-from deltarad.features.matrices.sizes import Zones, count_runs
+from deltarad.features.families.statistics import statistics
+from deltarad.features.matrices.grey import Field
+from deltarad.features.matrices.neighbours import compare_neighbours
+from deltarad.features.matrices.pairs import count_pairs_and_runs
+from deltarad.features.matrices.zones import find_zones, tally
 from deltarad.features.names import paper as names
-from deltarad.features.region import Region
+from deltarad.features.names import terms
+from deltarad.features.names.emphasis import FORMULAS
+from deltarad.features.region import Intensities, Region
+from deltarad.imaging.solid import DIRECTIONS_3D, Solid
+from deltarad.settings.extraction import ExtractionSettings
 
 # From the patient's left towards their back: 0°, 45°, 90° and 135°, at each offset in turn.
-_DIRECTIONS = [(0, y * d, x * d) for d in names.OFFSETS for y, x in ((0, 1), (1, 1), (1, 0), (1, -1))]
+_DIRECTIONS = tuple((0, y * d, x * d) for d in names.OFFSETS for y, x in ((0, 1), (1, 1), (1, 0), (1, -1)))
+_SHARES, _SHARE_OF_COLUMN = np.unique(list(names.QUANTILES.values()), return_inverse=True)
+_TEXTURE_COLUMNS = 6 * len(names.OFFSETS) * (len(names.COOCCURRENCE) + len(names.RUNS)) + len(names.HARALICK)
 
 
-def paper_features(region: Region) -> dict[str, float]:
-    """A feature that has no value is NaN or left out."""
-    if not len(region.hu):
-        return _shape(region) | {"VolumeCount": 0, "FrequencySize": 0}
-    return _shape(region) | _histogram(region) | _texture(region)
+def paper_features(found: Intensities, _: ExtractionSettings, *, with_shape: bool) -> Iterator[ArrayLike]:
+    if len(found.values):
+        yield from _histogram(found)
+        yield from _by_direction(found)
+    else:
+        yield [0 if formula == "count" else math.nan for formula in names.HISTOGRAM.values()]
+        yield np.full(len(names.QUANTILES) + _TEXTURE_COLUMNS, np.nan)
+    if with_shape:
+        yield _shape(found.region)
+    if len(found.values):
+        field = Field.of(found.region.kept, found.levels, len(found.level_counts) - 1)
+        zones = find_zones(
+            field, DIRECTIONS_3D, compare_neighbours(field, DIRECTIONS_3D).equal, found.region.depths
+        )
+        yield _picked(emphasis(*tally(zones, 1, field.top)), FORMULAS, names.ZONES)[0]
 
 
-def _shape(region: Region) -> dict[str, float]:
+def _shape(region: Region) -> list[float]:
     found = shape_features(region.shape, region.spacing_mm)
     found |= {"volume_cc": found["volume"] / 1000, "voxel_volume": math.prod(region.spacing_mm)}
-    return {name: found[formula] for name, formula in names.SHAPE.items()}
+    return [found[formula] for formula in names.SHAPE.values()]
 
 
-def _histogram(region: Region) -> dict[str, float]:
-    intensities = Distribution.of(region.hu).scaled(region.centre, region.scale)
-    found, of_levels = statistics(intensities), histogram(region.levels)
-    found |= {
-        "sd": math.sqrt(found["var"]),
-        "count": len(region.hu),
-        "sum": found["mean"] * len(region.hu),
-        "relative_mad": ratio(found["mad"], abs(found["mean"])),
-        "one_minus_cov": 1 - found["cov"],
+def _histogram(found: Intensities) -> Iterator[ArrayLike]:
+    intensities, voxels = found.scaled_distribution, len(found.values)
+    values = dict(zip(terms.STATISTICS, statistics(intensities), strict=True))
+    of_levels = dict(zip(terms.HISTOGRAM, histogram(found.level_counts, voxels), strict=True))
+    values |= {
+        "sd": math.sqrt(values["var"]),
+        "count": voxels,
+        "sum": values["mean"] * voxels,
+        "relative_mad": ratio(values["mad"], abs(values["mean"])),
+        "one_minus_cov": 1 - values["cov"],
         "uniformity": of_levels["uniformity"],
         "entropy": of_levels["entropy"],
     }
-    quantiles = zip(names.QUANTILES, intensities.quantiles(list(names.QUANTILES.values())), strict=True)
-    return {name: found[formula] for name, formula in names.HISTOGRAM.items()} | dict(quantiles)
+    yield [values[formula] for formula in names.HISTOGRAM.values()]
+    yield intensities.quantiles(_SHARES)[_SHARE_OF_COLUMN]
 
 
-def _texture(region: Region) -> dict[str, float]:
-    field = region.field(border=max(names.OFFSETS))
-    pairs = cooccurrence(summarise(count_pairs(field, _DIRECTIONS), merged=len(names.ANGLES)))
-    runs, zones = emphasis(count_runs(field, _DIRECTIONS)), emphasis(Zones.find(field).by_size())
-    return (
-        _by_angle({name: pairs[formula][:-1] for name, formula in names.COOCCURRENCE.items()})
-        | {name: pairs[formula][-1] for name, formula in names.HARALICK.items()}
-        | _by_angle({name: runs[formula] for name, formula in names.RUNS.items()})
-        | {name: zones[formula][0] for name, formula in names.ZONES.items()}
-    )
+def _by_direction(found: Intensities) -> Iterator[Floats]:
+    solid = Solid(found.region.kept.inside, border=max(names.OFFSETS))
+    field = Field.of(solid, found.levels, len(found.level_counts) - 1)
+    pairs, runs = count_pairs_and_runs(field, _DIRECTIONS, merged=len(names.ANGLES))
+    of_pairs = cooccurrence(pairs)
+    yield _by_angle(_picked(of_pairs[:-1], terms.COOCCURRENCE, names.COOCCURRENCE))
+    yield _picked(of_pairs, terms.COOCCURRENCE, names.HARALICK)[-1]
+    yield _by_angle(_picked(emphasis(runs[:-1]), FORMULAS, names.RUNS))
 
 
-def _by_angle(by_name: dict[str, Floats]) -> dict[str, float]:
-    values = np.reshape(list(by_name.values()), (len(by_name), len(names.OFFSETS), len(names.ANGLES)))
-    mean = mean_of_defined(values)[..., None]
-    spread = np.sqrt(mean_of_defined((values - mean) ** 2))[..., None]
+def _picked(rows: Floats, every: Mapping[str, object], wanted: Mapping[str, str]) -> Floats:
+    return rows.take(_columns(tuple(every), tuple(wanted.values())), axis=1)
+
+
+@cache
+def _columns(every: tuple[str, ...], wanted: tuple[str, ...]) -> list[int]:
+    return [every.index(formula) for formula in wanted]
+
+
+def _by_angle(rows: Floats) -> Floats:
+    """At each offset: every feature's mean over the angles, then its spread, then each angle's values."""
+    offsets = len(names.OFFSETS)
+    by_angle = rows.reshape(offsets, len(names.ANGLES), -1).swapaxes(0, 1).reshape(len(names.ANGLES), -1)
+    mean = mean_of_defined(by_angle)
+    spread = np.sqrt(mean_of_defined((by_angle - mean) ** 2))
     spread[spread < 1e-12 * np.abs(mean)] = 0  # angles that agree have no spread, not one of rounding error
-    columns = np.concatenate([mean, spread, values], axis=-1).ravel().tolist()
-    suffixes = [suffix for offset in names.OFFSETS for suffix in names.suffixes(offset)]
-    return dict(zip([f"{name}_{suffix}" for name in by_name for suffix in suffixes], columns, strict=True))
+    return np.vstack([mean, spread, by_angle]).reshape(-1, offsets, rows.shape[1]).swapaxes(0, 1).ravel()

@@ -48,8 +48,7 @@ def fill_contours(polygons: Sequence[Floats], scan: Grid) -> Label | None:
     if not runs.size:
         return None
     grid = Grid(tuple(scan.shape[axis] for axis in axes), scan.origin_mm, scan.steps_mm[axes])
-    slices, rows, starts, stops = _merged(runs.astype(np.intp))
-    return Label(1, grid, (slices, rows, starts), stops - starts)
+    return Label(1, grid, _merged(runs.astype(np.intp)).T.copy())
 
 
 def _runs(points: Floats, following: Ints) -> Ints:

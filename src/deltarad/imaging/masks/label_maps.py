@@ -52,11 +52,11 @@ def slicer_names(notes: Mapping[str, str], layers: int) -> Names:
 
 def snap_names(mask: Path) -> Names:
     """From a label file beside the mask, with its name or called `labels`."""
-    folder = str(mask.parent)
+    folder = os.path.dirname(mask) or "."  # noqa: PTH120
     for stem in (image_stem(mask), "labels"):
         for suffix in (".label", ".txt"):
-            if os.path.isfile(path := f"{folder}/{stem}{suffix}"):  # noqa: PTH113
-                lines = _SNAP_LINE.findall(read_text(Path(path)))
+            if os.access(path := f"{folder}/{stem}{suffix}", os.F_OK):
+                lines = _SNAP_LINE.findall("\n".join(read_text(Path(path)).splitlines()))
                 if lines:
                     # `Label 3` is what ITK-SNAP calls a label that nobody named.
                     return {(0, int(value)): name for value, name in lines if name != f"Label {value}"}

@@ -2,21 +2,23 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from deltarad.arrays import Floats, Ints
+from deltarad.compiled import kernel
 from deltarad.errors import InputError
 from deltarad.imaging.geometry import Box, Grid, Mask
 from deltarad.imaging.limits import MAX_MASK_RUNS, MAX_MASK_VALUES
 from deltarad.imaging.readers.volume import Slab, Volume
+from deltarad.imaging.solid import locate
 
 _WHOLE_NUMBER_TOLERANCE = 1e-3
 # With more values than this, and most runs one voxel long, a file is no label map.
 _MANY_VALUES = 16
-
-_Part = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]
 
 
 class LooksLikeScan(InputError):
@@ -25,45 +27,62 @@ class LooksLikeScan(InputError):
 
 @dataclass(frozen=True)
 class Label:
-    """The runs of one value. `firsts` holds the three indices of each run's first voxel."""
+    """The runs of one value, in reading order: each one's slice, row, first column and stop."""
 
     value: float
     grid: Grid
-    firsts: tuple[NDArray[np.intp], ...]
-    lengths: NDArray[np.int64]
+    runs: Ints
 
-    @property
+    @cached_property
     def box(self) -> Box:
-        slices, rows, columns = self.firsts
-        stop = (slices[-1] + 1, rows.max() + 1, (columns + self.lengths).max())
-        return Box((int(slices[0]), int(rows.min()), int(columns.min())), tuple(map(int, stop)))
+        return Box(*_bounds(self.runs))
 
     def length_mm(self) -> float:
         return float(np.multiply(self.box.shape, self.grid.spacing_mm).max())
 
     def paint(self) -> Mask:
         """The label's voxels within its box."""
-        box = self.box
-        within = tuple(index - start for index, start in zip(self.firsts, box.start, strict=True))
-        starts = np.ravel_multi_index(within, box.shape)
-        edges = np.column_stack([starts, starts + self.lengths]).ravel()
-        spans = np.diff(np.concatenate([[0], edges, [math.prod(box.shape)]]))
-        return np.repeat(np.arange(len(spans)) % 2 == 1, spans).reshape(box.shape)
+        inside = np.zeros(self.box.shape, dtype=np.bool_)
+        _paint(self.runs, self.box.start, inside)
+        return inside
+
+
+@kernel
+def _bounds(runs: Ints) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    top, bottom, left, right = runs[0, 1], runs[0, 1], runs[0, 2], runs[0, 3]
+    for run in range(len(runs)):
+        top, bottom = min(top, runs[run, 1]), max(bottom, runs[run, 1])
+        left, right = min(left, runs[run, 2]), max(right, runs[run, 3])
+    return (runs[0, 0], top, left), (runs[-1, 0] + 1, bottom + 1, right)
+
+
+@kernel
+def _paint(runs: Ints, start: tuple[int, ...], inside: Mask) -> None:
+    for run in range(len(runs)):
+        for x in range(np.uint64(runs[run, 2] - start[2]), np.uint64(runs[run, 3] - start[2])):
+            inside[runs[run, 0] - start[0], runs[run, 1] - start[1], x] = True
 
 
 def read_labels(mask: Volume) -> dict[str, Label]:
     """Every label of a mask by name, in ascending order."""
-    starts, lengths, values = _read_runs(mask)
-    distinct = np.unique(values).tolist()
-    if len(distinct) > _MANY_VALUES and np.median(lengths) == 1:
-        raise _not_a_mask(mask, values)
-    labels = {}
-    for value in distinct:
-        chosen = values == value
-        name = "1" if len(distinct) == 1 and (value == 255 or value % 1) else str(int(value))
-        firsts = np.unravel_index(starts[chosen], mask.grid.shape)
-        labels[name] = Label(value, mask.grid, firsts, lengths[chosen])
-    return labels
+    parts, distinct, count = [], set[float](), 0
+    for first, slab in mask.all_slabs():
+        if slab.view(np.uint8).max():  # most slabs are empty, and this is the quickest way to see it
+            parts.append(_runs(first, slab))
+            distinct.update(parts[-1][1].tolist())
+            count += len(parts[-1][1])
+            # Judged as it is read, so that a scan given as a mask is refused at its first slab.
+            if not _are_labels(distinct) or count > MAX_MASK_RUNS:
+                raise _not_a_mask(mask, distinct)
+    if not distinct:
+        return {}
+    runs, values = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    if len(distinct) > _MANY_VALUES and np.median(runs[:, 3] - runs[:, 2]) == 1:
+        raise _not_a_mask(mask, distinct)
+    if len(distinct) == 1:
+        (value,) = distinct
+        return {"1" if value == 255 or value % 1 else str(int(value)): Label(value, mask.grid, runs)}
+    return {str(int(value)): Label(value, mask.grid, runs[values == value]) for value in sorted(distinct)}
 
 
 def check_slices_adjoin(slices: NDArray[Any], *, least: int) -> None:
@@ -75,49 +94,41 @@ def check_slices_adjoin(slices: NDArray[Any], *, least: int) -> None:
         )
 
 
-def _read_runs(mask: Volume) -> _Part:
-    parts: list[_Part] = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
-    distinct = np.empty(0)
-    runs = 0
-    for first, slab in mask.all_slabs():
-        if slab.view(np.uint8).max():  # most slabs are empty, and this is the quickest way to see it
-            starts, lengths, values = _runs(slab)
-            parts.append((starts + first * slab[0].size, lengths, values))
-            distinct, runs = np.union1d(distinct, values), runs + len(values)
-            # Judged as it is read, so that a scan given as a mask is refused at its first slab.
-            if not _are_labels(distinct) or runs > MAX_MASK_RUNS:
-                raise _not_a_mask(mask, distinct)
-    starts, lengths, values = (np.concatenate(column) for column in zip(*parts, strict=True))
-    return starts, lengths, values
-
-
-def _runs(slab: Slab) -> _Part:
-    columns = slab.shape[-1]
-    rows = slab.reshape(-1, columns)
-    used = np.flatnonzero(rows.view(np.uint8).max(axis=1))
-    voxels = rows[used].ravel()
+def _runs(first: int, slab: Slab) -> tuple[Ints, Floats]:
+    _, rows, columns = slab.shape
+    voxels = slab.reshape(-1)
     begins = np.empty(voxels.size + 1, dtype=np.bool_)
     np.not_equal(voxels[1:], voxels[:-1], out=begins[1:-1])
     begins[::columns] = True
-    edges = np.flatnonzero(begins)
-    kept = np.flatnonzero(voxels[edges[:-1]])
-    row, column = np.divmod(edges[kept], columns)
-    values = voxels[edges[kept]].astype(np.float64)
+    edges = begins.nonzero()[0]
+    values = voxels[edges[:-1]]
+    kept = values.nonzero()[0]
+    runs, values = np.empty((len(kept), 4), dtype=np.intp), values[kept].astype(np.float64)
+    _unravel(edges, kept, first, rows, columns, runs)
     if slab.dtype.kind == "f":  # a scale slope leaves a label a hair off its whole number
         whole = np.rint(values)
         values = np.where(
             np.isclose(values, whole, rtol=0, atol=_WHOLE_NUMBER_TOLERANCE) & (whole > 0), whole, values
         )
-    return used[row] * columns + column, edges[kept + 1] - edges[kept], values
+    return runs, values
 
 
-def _are_labels(distinct: NDArray[Any]) -> bool:
-    if len(distinct) > MAX_MASK_VALUES or not (np.isfinite(distinct) & (distinct > 0)).all():
+@kernel
+def _unravel(edges: Ints, kept: Ints, first: int, rows: int, columns: int, runs: Ints) -> None:
+    for run in range(len(kept)):
+        z, y, x = locate(edges[kept[run]], rows, columns)
+        runs[run, 0], runs[run, 1], runs[run, 2] = first + z, y, x
+        runs[run, 3] = x + edges[kept[run] + 1] - edges[kept[run]]
+
+
+def _are_labels(distinct: set[float]) -> bool:
+    if len(distinct) > MAX_MASK_VALUES or not all(0 < value < math.inf for value in distinct):
         return False
-    return len(distinct) == 1 or not (distinct % 1).any()
+    return len(distinct) == 1 or not any(value % 1 for value in distinct)
 
 
-def _not_a_mask(mask: Volume, values: NDArray[Any]) -> InputError:
+def _not_a_mask(mask: Volume, distinct: set[float]) -> InputError:
+    values = np.array(list(distinct))
     if not np.isfinite(values).all():
         return InputError(f"{mask.name} holds NaN or infinite values. Set its background to 0.")
     low, high = values.min(), values.max()

@@ -80,6 +80,8 @@ def is_pattern(label: str) -> bool:
 
 def with_distinct_names(segments: Sequence[Segment]) -> list[Segment]:
     """Segments that share a name each get their number after it."""
+    if len(segments) == 1 and segments[0].name.isalnum():
+        return list(segments)
     tidy = [" ".join("".join(filter(str.isprintable, segment.name)).split()) for segment in segments]
     counts, seen = Counter(map(_key, tidy)), Counter[tuple[str, float]]()
     distinct = []

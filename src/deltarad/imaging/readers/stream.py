@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
 import numpy as np
-from isal import igzip, igzip_lib
+from isal import igzip_lib
 
 from deltarad.arrays import Bools
 from deltarad.errors import InputError
@@ -16,44 +16,51 @@ from deltarad.imaging.readers.volume import Slab, rescaled, slab_ranges
 
 Compression = Literal["raw", "gzip", "zlib"]
 
-GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_MAGIC = b"\x1f\x8b"
 _BLOCK_BYTES = 2**16
 
 
-class _ZlibStream:
-    """Reads MetaImage's compressed data as `igzip` reads gzip, with the checksum verified at the end."""
+class _Inflated:
+    """Compressed data, with its checksum verified at the end. A gzip file may be several, end to end."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        self._inflater = igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_ZLIB)
+    def __init__(self, file: BinaryIO, compression: Compression) -> None:
+        self._file, self._is_gzip = file, compression == "gzip"
+        self._inflater = igzip_lib.IgzipDecompressor(
+            igzip_lib.DECOMP_GZIP if self._is_gzip else igzip_lib.DECOMP_ZLIB
+        )
 
     def read(self, count: int) -> bytes:
         parts = []
-        while count > 0 and not self._inflater.eof:
+        while count > 0:
             block = b""
-            if self._inflater.needs_input and not (block := self._file.read(_BLOCK_BYTES)):
+            if self._inflater.eof:
+                block = self._inflater.unused_data + self._file.read(2)
+                if not (self._is_gzip and block.startswith(_GZIP_MAGIC)):
+                    break
+                self._inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
+            elif self._inflater.needs_input and not (block := self._file.read(max(count, 4096))):
                 raise EOFError
             parts.append(self._inflater.decompress(block, count))
             count -= len(parts[-1])
         return b"".join(parts)
 
 
+def read_start(path: Path, count: int) -> tuple[bytes, Compression]:
+    """A file's first bytes, inflated if it is gzip, whatever its name."""
+    with _open(path) as file:
+        is_gzip = file.read(2) == _GZIP_MAGIC
+        file.seek(0)
+        return (_Inflated(file, "gzip").read(count), "gzip") if is_gzip else (file.read(count), "raw")
+
+
 @contextmanager
-def open_bytes(
-    path: Path, compression: Compression, *, start: int = 0
-) -> Iterator[BinaryIO | igzip.IGzipFile | _ZlibStream]:
-    """The file's bytes from `start`, inflated. A fault in reading them is an `InputError`."""
+def _open(path: Path) -> Iterator[BinaryIO]:
     try:
         with path.open("rb") as file:
-            file.seek(start)
-            if compression == "gzip":
-                with igzip.IGzipFile(fileobj=file) as inflated:  # type: ignore[no-untyped-call]
-                    yield inflated
-            else:
-                yield file if compression == "raw" else _ZlibStream(file)
+            yield file
     except EOFError:
         raise InputError(f"{path} is truncated: it ends before its data does. Copy it again.") from None
-    except (igzip.BadGzipFile, igzip_lib.IsalError):  # type: ignore[misc]  # the stub hides the class
+    except igzip_lib.IsalError:  # type: ignore[misc]  # the stub hides the class
         raise InputError(f"{path} is corrupt: its compressed data is damaged. Copy it again.") from None
     except OSError as error:
         raise InputError(
@@ -76,7 +83,9 @@ class StoredVoxels:
 
     def slabs(self, wanted: Bools) -> Iterator[tuple[int, Slab]]:
         slice_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
-        with open_bytes(self.path, self.compression, start=self.start) as stream:
+        with _open(self.path) as file:
+            file.seek(self.start)
+            stream = file if self.compression == "raw" else _Inflated(file, self.compression)
             stream.read(self.skip)
             for slices in slab_ranges(self.shape):
                 count = (slices.stop - slices.start) * slice_bytes

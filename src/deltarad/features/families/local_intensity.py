@@ -1,0 +1,46 @@
+"""Intensity peaks: the mean in a sphere of 1 cm³, which may reach out of the mask but not out of the scan."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deltarad.arrays import Floats
+from deltarad.compiled import kernel
+from deltarad.imaging.solid import Indices
+
+PEAK_RADIUS_MM = 10 * (3 / (4 * math.pi)) ** (1 / 3)
+
+
+def peak_margins(spacing_mm: tuple[float, ...]) -> list[int]:
+    return [math.floor(PEAK_RADIUS_MM / spacing) for spacing in spacing_mm]
+
+
+def peaks(
+    image: NDArray[Any], voxels: Indices, values: Floats, spacing_mm: tuple[float, ...]
+) -> tuple[float, float]:
+    """Around the brightest voxel, and the highest around any. `voxels` has rows of indices into `image`."""
+    deep, high, _ = peak_margins(spacing_mm)
+    offsets = np.indices((2 * deep + 1, 2 * high + 1)).reshape(2, -1).T - (deep, high)
+    room = PEAK_RADIUS_MM**2 - ((offsets * spacing_mm[:2]) ** 2).sum(axis=1)
+    rows = np.column_stack([offsets[room >= 0], np.sqrt(room[room >= 0]) // spacing_mm[2]]).astype(np.int64)
+    running = np.zeros((*image.shape[:2], image.shape[2] + 1))
+    np.cumsum(image, axis=2, dtype=np.float64, out=running[:, :, 1:])
+    means = np.empty(len(values))
+    _sphere_means(running, np.ascontiguousarray(voxels), np.ascontiguousarray(rows), means)
+    return float(means[values == values.max()].max()), float(means.max())
+
+
+@kernel
+def _sphere_means(running: Floats, voxels: Indices, rows: Indices, means: Floats) -> None:
+    """`rows` has the offset and half length of each row of the sphere; `running`, the sums along rows."""
+    for voxel in range(len(voxels)):
+        total, count = 0.0, 0
+        for row in range(len(rows)):
+            z, y, x = voxels[voxel, 0] + rows[row, 0], voxels[voxel, 1] + rows[row, 1], voxels[voxel, 2]
+            if 0 <= z < running.shape[0] and 0 <= y < running.shape[1]:
+                start, stop = max(x - rows[row, 2], 0), min(x + rows[row, 2] + 1, running.shape[2] - 1)
+                total += running[z, y, stop] - running[z, y, start]
+                count += stop - start
+        means[voxel] = total / count

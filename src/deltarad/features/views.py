@@ -1,0 +1,93 @@
+"""A sampled lesion's features: of the lesion and its rings, in each image, plain and filtered."""
+
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from deltarad.arrays import Floats
+from deltarad.features.catalogue import catalogue, view_columns
+from deltarad.features.families.local_intensity import peak_margins
+from deltarad.features.region import Intensities, Region, Scale, region_of, ring_masks
+from deltarad.features.sets.ibsi import ibsi_features
+from deltarad.features.sets.paper import paper_features
+from deltarad.imaging.geometry import Box
+from deltarad.imaging.resampling import Sampled
+from deltarad.settings.extraction import ExtractionSettings
+from deltarad.settings.filters import Filter
+
+_UNITLESS_IVH_BINS = 1000
+# Where a response is 0 but for rounding error, that error must not be spread over the grey levels.
+_RESPONSE_DECIMALS = 9
+
+
+@lru_cache(maxsize=256)
+def margins_needed(
+    settings: ExtractionSettings, spacing_mm: tuple[float, ...], extra_mm: float = 0
+) -> tuple[int, ...]:
+    """The voxels of the new grid that features draw on, around the lesion's box."""
+    reach_mm = max([0, *(outer for _, outer in settings.rings_mm)]) + extra_mm
+    filters = np.max(
+        [(0, 0, 0), *(_filter_margins(one, settings, spacing_mm) for one in settings.filters)], axis=0
+    )
+    # One more, since a resampled mask can end a voxel further out than its box.
+    rings = [math.ceil(reach_mm / spacing) + (reach_mm > 0) for spacing in spacing_mm]
+    return tuple((filters + rings + _peak_margins(settings, spacing_mm)).tolist())
+
+
+def plain_scale(settings: ExtractionSettings, centre: float, unit: float) -> Scale:
+    has_units = settings.intensities == "hu" or settings.ivh_levels != "auto"
+    ivh_levels = settings.ivh_levels if has_units else _UNITLESS_IVH_BINS
+    return Scale(settings.grey_levels, ivh_levels, settings.first_bin_hu, settings.range_hu, centre, unit)
+
+
+def compute_features(sampled: Sampled, lesion: Region, settings: ExtractionSettings, scale: Scale) -> Floats:
+    """In the catalogue's order. What has no value is NaN."""
+    regions: list[Region | None] = [lesion]
+    if settings.rings_mm:
+        regions += [region_of(sampled, ring, settings) for ring in ring_masks(sampled, settings.rings_mm)]
+    compute = ibsi_features if settings.features == "ibsi" else paper_features
+    row, starts = np.full(len(catalogue(settings)), np.nan), iter(view_columns(settings))
+    for image, where, own_scale in _images(sampled, regions, settings, scale):
+        for region in regions:
+            start = next(starts)
+            if region is not None:
+                found = Intensities(region, image, where, own_scale)
+                values = np.concatenate(
+                    [(), *compute(found, settings, with_shape=region is lesion and own_scale is scale)]
+                )
+                row[start : start + len(values)] = values
+    return row
+
+
+def _images(
+    sampled: Sampled, regions: list[Region | None], settings: ExtractionSettings, scale: Scale
+) -> Iterator[tuple[np.ndarray, Box, Scale]]:
+    yield sampled.hu, Box.whole(sampled.hu.shape), scale
+    boxes = [region.box for region in regions if region and len(region.kept.runs)]
+    if not (settings.filters and boxes):
+        return
+    from deltarad.imaging.filters.applying import apply_filter
+
+    spacing_mm = sampled.spacing_mm
+    used = Box.enclosing(boxes).grown(_peak_margins(settings, spacing_mm))
+    for chosen in settings.filters:
+        where = used.grown(_filter_margins(chosen, settings, spacing_mm)).cut_to(sampled.hu.shape)
+        intensities = (sampled.hu[where.slices].astype(np.float64) - scale.centre) / scale.unit
+        kept = used.cut_to(sampled.hu.shape)
+        response = apply_filter(intensities, chosen, spacing_mm)[kept.slices_in(where)].round(
+            _RESPONSE_DECIMALS
+        )
+        yield response, kept, Scale(settings.filtered_levels, _UNITLESS_IVH_BINS)
+
+
+def _filter_margins(chosen: Filter, settings: ExtractionSettings, spacing_mm: tuple[float, ...]) -> list[int]:
+    # The filters' libraries are slow to import, and most studies use none.
+    from deltarad.imaging.filters.applying import filter_margins
+
+    return filter_margins(chosen, spacing_mm, settings.fourier_margin_mm)
+
+
+def _peak_margins(settings: ExtractionSettings, spacing_mm: tuple[float, ...]) -> list[int]:
+    return peak_margins(spacing_mm) if "local-intensity" in settings.families else [0, 0, 0]

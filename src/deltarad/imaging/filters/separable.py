@@ -1,0 +1,122 @@
+"""Filters that work along one axis at a time: the mean, the Laplacian of Gaussian, Laws' and wavelets."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import permutations, product
+
+import numpy as np
+from scipy.ndimage import convolve1d
+
+from deltarad.arrays import Floats
+from deltarad.settings.filters import Boundary, LawsFilter, LogFilter, MeanFilter, Pooling, WaveletFilter
+
+SCIPY_MODES = {"mirror": "reflect", "nearest": "nearest", "zero": "constant", "periodic": "wrap"}
+_LAWS = {
+    "L3": (1, 2, 1),
+    "E3": (-1, 0, 1),
+    "S3": (-1, 2, -1),
+    "L5": (1, 4, 6, 4, 1),
+    "E5": (-1, -2, 0, 2, 1),
+    "S5": (-1, 0, 2, 0, -1),
+    "W5": (-1, 2, 0, -2, 1),
+    "R5": (1, -4, 6, -4, 1),
+}
+# For each of the last axes, the kernels that it is convolved with in turn.
+Chains = Sequence[Sequence[Floats]]
+
+
+def mean(image: Floats, chosen: MeanFilter) -> Floats:
+    return _box_mean(image, chosen.side_voxels, 2 if chosen.in_slice else 3, chosen.boundary)
+
+
+def laplacian_of_gaussian(image: Floats, chosen: LogFilter, spacing_mm: tuple[float, ...]) -> Floats:
+    """Per square voxel, as IBSI has it; where voxels are not cubes, per square pixel."""
+    gaussians, curvatures = [], []
+    for spacing in spacing_mm[chosen.in_slice :]:
+        sigma = chosen.sigma_mm / spacing
+        offsets = np.arange(-(reach := log_reach(chosen, spacing)), reach + 1) / sigma
+        gaussians.append(np.exp(-(offsets**2) / 2) / (sigma * math.sqrt(2 * math.pi)))
+        curvatures.append(gaussians[-1] * (offsets**2 - 1) * (spacing_mm[2] / chosen.sigma_mm) ** 2)
+    mode, smooth, total = SCIPY_MODES[chosen.boundary], image, None
+    for axis in range(-len(gaussians), 0):
+        curved = convolve1d(smooth, curvatures[axis], axis, mode=mode)
+        total = curved if total is None else curved + convolve1d(total, gaussians[axis], axis, mode=mode)
+        smooth = convolve1d(smooth, gaussians[axis], axis, mode=mode) if axis < -1 else smooth
+    return np.asarray(total)
+
+
+def log_reach(chosen: LogFilter, spacing_mm: float) -> int:
+    return math.floor(chosen.cutoff_sigmas * chosen.sigma_mm / spacing_mm + 0.5)
+
+
+def laws(image: Floats, chosen: LawsFilter) -> Floats:
+    names = [chosen.kernels[at : at + 2] for at in range(0, len(chosen.kernels), 2)]
+    chains = [[np.divide(_LAWS[name], math.hypot(*_LAWS[name]))] for name in reversed(names)]
+    response = _pooled(image, chains, chosen.boundary, chosen.pooling if chosen.rotation_invariant else None)
+    if chosen.energy_voxels is None:
+        return response
+    return _box_mean(np.abs(response), 2 * chosen.energy_voxels + 1, len(names), chosen.boundary)
+
+
+def wavelet(image: Floats, chosen: WaveletFilter) -> Floats:
+    return _pooled(
+        image, wavelet_chains(chosen), chosen.boundary, chosen.pooling if chosen.rotation_invariant else None
+    )
+
+
+def wavelet_chains(chosen: WaveletFilter) -> Chains:
+    """Undecimated: each level spreads the kernels out, and filters the level before's smooth image."""
+    import pywt
+
+    bank = dict(zip("LH", pywt.Wavelet(chosen.wavelet).filter_bank, strict=False))
+
+    def spread(letter: str, level: int) -> Floats:
+        weights = np.zeros(len(bank[letter]) * 2**level + 1)
+        weights[: -1 : 2**level] = bank[letter]
+        return weights
+
+    last = chosen.level - 1
+    return [
+        [*(spread("L", level) for level in range(last)), spread(letter, last)]
+        for letter in reversed(chosen.band)
+    ]
+
+
+def pool(responses: Iterator[Floats], pooling: Pooling) -> Floats:
+    total, count = next(responses).copy(), 1
+    for response in responses:
+        (np.maximum if pooling == "max" else np.add)(total, response, out=total)
+        count += 1
+    return total if pooling == "max" else total / count
+
+
+def _box_mean(image: Floats, side: int, axes: int, boundary: Boundary) -> Floats:
+    # A running sum would be quicker, but its rounding would depend on where the array begins.
+    return np.asarray(_convolve(image, [[np.ones(side)]] * axes, boundary) / side**axes)
+
+
+def _convolve(image: Floats, chains: Chains, boundary: Boundary) -> Floats:
+    passes = [(weights, axis) for axis, chain in enumerate(chains, -len(chains)) for weights in chain]
+    return reduce(lambda values, one: convolve1d(values, *one, mode=SCIPY_MODES[boundary]), passes, image)
+
+
+def _pooled(image: Floats, chains: Chains, boundary: Boundary, pooling: Pooling | None) -> Floats:
+    """With `pooling`, over the right-angle rotations: 24, or 4 in the slice. Those that agree count once."""
+    if pooling is None:
+        return _convolve(image, chains, boundary)
+    distinct = {
+        b"|".join((weights + 0.0).tobytes() for chain in turned for weights in chain): turned
+        for turned in _rotations(chains)
+    }
+    return pool((_convolve(image, turned, boundary) for turned in distinct.values()), pooling)
+
+
+def _rotations(chains: Chains) -> Iterator[Chains]:
+    for order in permutations(range(len(chains))):
+        for signs in product((1, -1), repeat=len(chains)):
+            if np.linalg.det(np.eye(len(chains))[list(order)] * signs) > 0:
+                yield [
+                    [weights[::sign] for weights in chains[axis]]
+                    for axis, sign in zip(order, signs, strict=True)
+                ]

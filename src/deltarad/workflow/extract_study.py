@@ -1,0 +1,47 @@
+"""Every scan of a study, at every time point, as one table of lesions."""
+
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from deltarad.cohort.lesion_rows import State
+from deltarad.cohort.scans import read_scan_list
+from deltarad.cohort.tracking import track_lesions
+from deltarad.errors import Problems
+from deltarad.imaging.readers.archive import exists
+from deltarad.settings.loading import SettingsSource
+from deltarad.workflow.lesion_frame import lesion_frame, measured_lesions, measurements_of
+from deltarad.workflow.scanning import ScanReader
+from deltarad.workflow.study_folder import open_study
+from deltarad.workflow.workers import worker_pool
+
+
+def extract_study(
+    folder: str | PathLike[str], overrides: SettingsSource, preset: str | None, jobs: int | None
+) -> pd.DataFrame:
+    study, problems = open_study(folder, overrides, preset), Problems()
+    settings = study.settings
+    listed = read_scan_list(study.scan_table(), study.path, settings.visits, problems)
+    for scan in listed.scans:
+        for path in {scan.image, *(Path(str(mask.source)) for mask in scan.masks)}:
+            if not exists(path):
+                problems.add(f"{scan.place}: {path}: no such file. Correct the path.")
+    problems.raise_if_any()
+    with worker_pool(jobs) as executor:
+        reader = ScanReader(settings.extraction, executor, settings.seeded_perturbation)
+        records = reader.extract(listed.scans, problems)
+    found = measured_lesions(records, listed.statements, settings.visits, problems)
+    rows = [row for row, _ in found]
+    # Whether the visits pair up is for `run` to judge. Only a mask that gave no row at all is a fault here.
+    tracks = track_lesions(rows, Problems(), absent_means_vanished=settings.visits.absent_means_vanished)
+    stated = {
+        (row.patient, row.timepoint) for row in rows if row.state not in (State.MEASURED, State.UNEXPLAINED)
+    }
+    followed = {track.patient for track in tracks}
+    for row in rows:
+        is_explained = row.patient in followed if row.visit else (row.patient, row.timepoint) in stated
+        if row.state is State.UNEXPLAINED and not (is_explained or row.is_repeat):
+            problems.add(f"{row.place}: the mask lacks the lesion. Outline it, or give the row a state.")
+    problems.raise_if_any()
+    return lesion_frame(rows, measurements_of(found, settings.extraction), tracks, settings.extraction)

@@ -1,0 +1,38 @@
+"""`filter_image`: a whole image's response to one filter."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from deltarad.arrays import Floats
+from deltarad.errors import InputError
+from deltarad.features.record import Source
+from deltarad.imaging.filters.applying import apply_filter
+from deltarad.imaging.geometry import Box
+from deltarad.imaging.lattice import place
+from deltarad.imaging.limits import MAX_BOX_VOXELS
+from deltarad.imaging.opening import open_image
+from deltarad.settings.loading import load_settings
+
+
+def filter_image(
+    image: Source, filter: Mapping[str, Any], *, spacing_mm: Sequence[float] | None = None
+) -> Floats:
+    """The response at each voxel, in the image's own array order. Nothing is resampled.
+
+    `filter` is a dict like one `[[extraction.filters]]` table. Its x, y and z are the patient's.
+    """
+    filters = load_settings({"extraction": {"filters": [filter]}}).extraction.filters
+    if len(filters) != 1:
+        raise InputError(f"That stands for {len(filters)} filters. Give one value for each key.")
+    scan = open_image(image, None if spacing_mm is None else tuple(spacing_mm))
+    if np.prod(scan.grid.shape) > MAX_BOX_VOXELS:
+        raise InputError(f"{scan.name} is over the limit of {MAX_BOX_VOXELS:,} voxels for a filter. Crop it.")
+    upright = scan.grid.canonical()
+    values = np.concatenate([slab for _, slab in scan.all_slabs()], dtype=np.float64)
+    values = place(Box.whole(values.shape), source=scan.grid, target=upright).turn(values)
+    response = apply_filter(values, filters[0], upright.rounded_spacing_mm)
+    return np.ascontiguousarray(
+        place(Box.whole(upright.shape), source=upright, target=scan.grid).turn(response)
+    )
