@@ -32,6 +32,7 @@ CONFIGURATIONS = {
         "outlier_sd": 3,
         "grey_levels": 32,
         "ivh_levels": 1000,
+        "lowest_hu": -2000,
     },
 }
 FILTERED = {"range_hu": [-1000, 400], "families": "statistics", "fourier_margin_mm": "whole image"}
@@ -59,7 +60,7 @@ class Value:
 
     @property
     def agrees(self):
-        """The tables give three significant figures, so a tolerance of 0 means equal when rounded to those."""
+        """The tables give three significant figures, so a tolerance of 0 means equal to those."""
         if self.tolerance:
             return abs(self.ours - self.expected) <= self.tolerance * (1 + 1e-12)
         return self.expected in (self.ours, float(f"{self.ours:.3g}"))
@@ -84,7 +85,7 @@ def ibsi_1(data, configuration):
 
 
 def _diagnostics(files, chosen):
-    """Sizes and means after each step, with the whole image taken through the steps that a lesion's box is."""
+    """Sizes and means after each step, with the whole image taken as a lesion's margin."""
     settings = ExtractionSettings(**chosen)
     selection = select_lesions(ScanRequest(files[0], (MaskRequest(files[1]),)), settings)
     survey = Survey(selection.image.grid.shape, lowest_hu=0, moments=False)

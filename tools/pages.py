@@ -94,9 +94,9 @@ def pyradiomics_page():
     ]
     return page(
         "From pyradiomics",
-        "Features with no remark have the same definition, and the tests match them to pyradiomics' baselines "
-        "to 1e-9 (shape to 2e-4, since our spacing is rounded). Under each tool's defaults their values still "
-        "differ, because the steps before them do:",
+        "Features with no remark have the same definition, and the tests match them to pyradiomics' "
+        "baselines to 1e-9 (shape to 2e-4, since our spacing is rounded). Under each tool's defaults their "
+        "values still differ, because the steps before them do:",
         table(["step", "pyradiomics", "deltarad"], differences),
         table(["pyradiomics, after `original_`", "deltarad", "difference"], sorted(rows)),
     )

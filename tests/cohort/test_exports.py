@@ -58,6 +58,25 @@ def test_a_pyradiomics_batch_file(tmp_path):
         lesions_of(tmp_path, features)
 
 
+def test_pyradiomics_with_dated_folders_a_file_a_lesion_and_complex_numbers(tmp_path):
+    rows = [
+        {
+            "Image": f"/post/{patient}/{date}/ct.nii",
+            "Mask": f"/post/{patient}/{date}/{site}.nii",
+            "diagnostics_a": 1,
+        }
+        for patient in PEOPLE.patient
+        for date in ("2020-03-01", "2019-12-01")
+        for site in ("liver", "lung")
+    ]
+    features = with_values(rows, ["original_shape_Flatness"])
+    written = features.assign(original_shape_Flatness=features.original_shape_Flatness.map(complex).map(str))
+    assert (
+        lesions_of(tmp_path, written).values[:, :2, 0].ravel().tolist()
+        == features.iloc[[2, 3, 0, 1], -1].tolist()
+    )
+
+
 def test_an_analysis_kit_export(tmp_path):
     names = [
         "HaraEntroy",

@@ -25,7 +25,7 @@ from pydicom import uid
 from deltarad import InputError
 from deltarad.features.scan import extract_scan
 from deltarad.imaging.masks.contours import fill_contours
-from deltarad.imaging.opening import open_image
+from deltarad.imaging.opening import open_image, open_mask
 
 IMAGE, MASK = nodule()
 OTHER = ball(MASK.shape, (9, 22, 14), 3).astype(np.uint8)
@@ -57,7 +57,11 @@ def test_any_polygons_are_filled_as_matplotlib_fills_them(seed):
 
 def test_a_ring_keeps_its_hole_and_stubs_and_repeats_are_skipped(tmp_path):
     outer, inner = rectangle(5, (4, 14), (4, 14)), rectangle(5, (7, 10), (7, 11))
-    regions = {"GTV": [outer, inner, outer, rectangle(6, (4, 14), (4, 14))[:2]], "iso": [outer[:1]], "x": []}
+    regions = {
+        "GTV": [outer, inner, outer[::-1], rectangle(6, (4, 14), (4, 14))[:2]],
+        "iso": [outer[:1]],
+        "x": [],
+    }
     assert voxels_by_name(save(structure_set(regions), tmp_path / "rs")) == {"GTV": 100 - 12}
 
 
@@ -85,12 +89,36 @@ def test_among_organs_the_user_picks_by_name_or_pattern(tmp_path):
         ((2, 4, 6), "no two of them adjacent"),
         ((16, 17), "partly outside"),
         ((90,), "misses"),
+        ((4, 5, 7, 8), "no contour on a slice through its middle"),
     ],
 )
 def test_contours_from_another_series_are_refused(tmp_path, slices, words):
     regions = {"GTV": [rectangle(index, (4, 14), (4, 14)) for index in slices]}
     with pytest.raises(InputError, match=words):
         voxels_by_name(save(structure_set(regions), tmp_path / "rs"))
+
+
+def test_what_a_structure_set_holds_besides_its_lesions(tmp_path):
+    small, lungs = [rectangle(5, (2, 4), (2, 4))], [rectangle(5, (2, 200), (2, 40))]
+    regions = {"GTV Zebedee": small, "Lung-GTV 2": small, "Lungs-GTV": lungs, "GTV+5mm": small, "Herz": small}
+    mask = open_mask(save(structure_set(regions), tmp_path / "rs"))
+    assert (mask.names[:2], mask.strays()) == (("GTV", "Lung-GTV 2"), ("Lungs-GTV", "GTV+5mm", "Herz"))
+
+
+def test_a_region_in_two_items_is_whole_and_one_with_open_contours_is_refused(tmp_path):
+    dataset = structure_set(
+        {name: [rectangle(index, (2, 4), (2, 4))] for index, name in enumerate(["GTV", "x"])}
+    )
+    dataset.ROIContourSequence[1].ReferencedROINumber = 1
+    assert voxels_by_name(save(dataset, tmp_path / "a")) == {"GTV": 8}
+    dataset.ROIContourSequence[1].ContourSequence[0].ContourGeometricType = "OPEN_PLANAR"
+    with pytest.raises(InputError, match="open contours"):
+        voxels_by_name(save(dataset, tmp_path / "b"))
+
+
+def test_a_scan_of_z_scores_is_refused_a_width_in_hu():
+    with pytest.raises(InputError, match="would make one grey level"):
+        lesion_of(volume((IMAGE - IMAGE.mean()) / IMAGE.std()), MASK)
 
 
 def test_a_structure_set_without_a_preamble(tmp_path):

@@ -189,6 +189,25 @@ def test_scans_are_checked_before_the_outcomes_are_filled_in(study):
         deltarad.check(study, jobs=1)
 
 
+def test_exchanged_follow_ups_a_repeated_scan_and_unclear_dates_are_refused(study):
+    scans = pd.read_csv(study / "scans.csv", dtype=str)
+    files = ["image", "mask"]
+    first, second, third = (
+        (scans.patient == name) & (scans.timepoint == "followup") for name in ("case00", "case02", "case04")
+    )
+    scans.loc[first, files], scans.loc[second, files] = (
+        scans.loc[second, files].values,
+        scans.loc[first, files].values,
+    )
+    scans.loc[third, files] = scans.loc[third, files].replace("Chest", "Thorax", regex=True)
+    scans["date"] = scans.timepoint.map({"baseline": "03/04/2019", "followup": "05/06/2019"})
+    scans.to_csv(study / "scans.csv", index=False)
+    faults = "day or the month first", "case00.*is of patient case02", "case04.*same scan as on .*case04"
+    with pytest.raises(InputError) as refusal:
+        deltarad.check(study, jobs=1)
+    assert [fault for fault in faults if not re.search(fault, str(refusal.value))] == []
+
+
 def test_a_mask_of_the_other_visit_or_a_lesion_outlined_twice_is_refused(study):
     baseline = pydicom.dcmread(study / "case00/Thorax/CT/IM0000").SeriesInstanceUID
 

@@ -31,6 +31,14 @@ def placed(draft, *columns):
         ("centre A/{p}/{v}/image.nii", "centre A/{p}/{v}/tumour.nii", ("2019-12-30", "20200301")),
         ("{p}/{v}/image.nii", "{p}/{v}/roi.nii", ("scan9", "scan10")),
         ("{p}_{v}_image.nii", "{p}_{v}_mask.nii", ("1", "2")),
+        ("{p}/ct{v}.nii", "{p}/mask{v}.nii", ("0", "1")),
+        ("pre-processed/{p}/{v}/ct_post_contrast.nii", "pre-processed/{p}/{v}/mask_v2.nii", ("T1", "T2")),
+        ("{p}/{v}/ct.nii", "{p}/{v}/mask_20230105.nii", ("PreTreat", "PostTreat")),
+        ("{p}/{v}/ct.nii", "{p}/{v}/mask_20230105.nii", ("2019-01-01", "2019-03-01")),
+        ("{p}/{v}/ct.nii", "{p}/{v}/mask.nii", ("screening", "C3D1")),
+        ("{p}/{v}/ct.nii", "{p}/{v}/mask.nii", ("baseline", "6weeks")),
+        ("{p}/{v}/ct.nii", "{p}/{v}/mask.nii", ("pre_cycle1", "pre_cycle3")),
+        ("{p}{v}.nii", "{p}{v}_seg.nii", ("pre", "post")),
         ("{p}/{v}.nii", "{p}/{v}_mask.nii", ("治疗前", "治疗后")),
     ],
 )
@@ -44,6 +52,65 @@ def test_usual_layouts(tmp_path, image, mask, visits):
             expected.append([patient, timepoint, *paths])
     draft = deltarad.init(tmp_path)
     assert (placed(draft, "image", "mask"), draft.unplaced) == (expected, [])
+
+
+def tree(folder, *stems):
+    for stem in stems:
+        put(folder, f"{stem}.nii", IMAGE)
+        put(folder, f"{stem}_seg.nii", MASK)
+    return placed(deltarad.init(folder))
+
+
+@pytest.mark.parametrize(
+    ("stems", "expected"),
+    [
+        (
+            "A/pre/A1 A/post/A1 A/pre/A2 A/post/A2 B/pre/B1",
+            "A1 baseline, A1 followup, A2 baseline, A2 followup, B1 baseline",
+        ),
+        ("s/A01 s/A02 t/B01 t/B02", "A01 baseline, A02 baseline, B01 baseline, B02 baseline"),
+        ("01-02_pre 02-01_pre T01_pre", "01-02 baseline, 02-01 baseline, T01 baseline"),
+        ("a/baseline a/fu1 b/fu1 b/fu2", "a baseline, a followup, b followup, b T2"),
+        ("a/old a/new b/old b/new", "a , a , b , b "),
+        ("a/15-11-2019 a/02-02-2020 b/01-01-2020", "a , a , b baseline"),
+    ],
+)
+def test_a_visit_is_never_guessed_nor_taken_for_a_patient(tmp_path, stems, expected):
+    assert ", ".join(map(" ".join, tree(tmp_path, *stems.split()))) == expected
+
+
+def dicom_visit(folder, **header):
+    slices = ct_slices(IMAGE[3:12], **header)
+    save_series(slices, folder / "CT")
+    save(structure_set({"GTV": contours_of(MASK[3:12])}, slices[0]), folder / "rs.dcm")
+
+
+def test_an_id_that_two_hospitals_use_is_two_patients_and_one_other_file_changes_nothing(tmp_path):
+    for home in ("Leeds/001", "York/001"):
+        for visit, date in (("baseline", "20200101"), ("followup", "20200301")):
+            dicom_visit(tmp_path / home / visit, PatientID="001", StudyDate=date)
+    for number, date in enumerate(("20200301", "20200101")):
+        dicom_visit(tmp_path / f"export{number}", PatientID="77", StudyDate=date)
+    put(tmp_path, "test.nii", IMAGE)
+    names = ("Leeds", "P001", "York")
+    assert placed(deltarad.init(tmp_path)) == [
+        [name, visit] for name in names for visit in ("baseline", "followup")
+    ]
+
+
+def test_dates_that_contradict_the_folders_stop_the_check(tmp_path):
+    for visit, date in (("baseline", "20200301"), ("followup", "20200101")):
+        dicom_visit(tmp_path / "a" / visit, StudyDate=date)
+    deltarad.init(tmp_path)
+    with pytest.raises(InputError, match="not dated after"):
+        deltarad.check(tmp_path, jobs=1)
+
+
+def test_no_spelling_of_a_name_or_birth_date_becomes_an_id(tmp_path):
+    people = {"Mueller_Joerg": "Müller^Jörg", "pt_23.09.1947": "Doe^Jane", "Smith_Al": "Smith^Al"}
+    for folder, name in people.items():
+        dicom_visit(tmp_path / folder, PatientName=name, PatientID=name, SpecificCharacterSet="ISO_IR 192")
+    assert deltarad.init(tmp_path).scans.patient.tolist() == ["P001", "P002", "P003"]
 
 
 def test_one_file_a_lesion_and_what_cannot_be_placed(tmp_path):

@@ -141,7 +141,7 @@ def test_extracted_features_serve_as_a_study_of_features(finished, study):
 
 def test_bad_input_is_all_reported_before_any_feature_is_computed(study, monkeypatch):
     monkeypatch.setattr(scanning, "warm_up", lambda _: None)
-    monkeypatch.setattr(lesion, "_features", lambda *_: pytest.fail("the long work was started"))
+    monkeypatch.setattr(lesion, "compute_features", lambda *_: pytest.fail("the long work was started"))
     (study / "001T0image.nii.gz").unlink()
     write_image(study / "002T0mask.nii.gz", balls(9, 6), origin=(900, 0, 0))
     write_image(study / "003T1mask.nii.gz", balls(9))
@@ -301,5 +301,5 @@ def test_filters_rings_readers_and_copies_flow_to_the_model_file(study):
     for rows in (lesions, again, again.query("reader != 'Bo'")):
         scored = model.predict(rows, study / "patients.csv").set_index("patient").probability
         np.testing.assert_allclose(scored[expected.index], expected, atol=1e-12)
-    with pytest.raises(InputError, match="no reading by 'Cy'.*Ann, Bo"):
+    with pytest.raises(InputError, match=r"no reading by 'Cy'.*Ann, Bo"):
         deltarad.check(study, settings={"visits": {"reader": "Cy"}}, jobs=1)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from deltarad.cohort.lesion_rows import LESION_NAMES
-from deltarad.cohort.path_names import read_path, split_words
+from deltarad.cohort.path_names import first_count, read_path, shared_folders, split_path, split_words
 from deltarad.cohort.table import Table
 from deltarad.cohort.visits import TIMEPOINT_NAMES
 from deltarad.errors import Problems
@@ -45,8 +45,9 @@ def with_patients_from_paths(table: Table, patients: Table) -> Table:
     """A table whose rows are named by their files gets the patients, and the visits, that those name."""
     known = {tuple(split_words(patient.casefold())): patient for patient in patients.ids}
     lengths, problems, ids = sorted({len(words) for words in known}, reverse=True), Problems(), []
+    shared = shared_folders(table.ids)
     for line, path in zip(table.lines, table.ids, strict=True):
-        words = split_words(path.casefold())
+        words = split_words(" ".join(split_path(path)[shared:]).casefold())
         spans = ({tuple(words[at : at + count]) for at in range(len(words))} for count in lengths)
         matches = next(
             filter(None, (sorted(known[span] for span in found & known.keys()) for found in spans)), []
@@ -59,10 +60,25 @@ def with_patients_from_paths(table: Table, patients: Table) -> Table:
             )
     problems.raise_if_any()
     columns = {name: cells for name, cells in table.columns.items() if name != table.id_column}
-    names = [read_path(path) for path in table.ids]
+    names = [read_path(path, shared) for path in table.ids]
     if not table.find(*TIMEPOINT_NAMES) and all(name.rank is not None for name in names):
-        first = min((name.rank or 0 for name in names if name.is_counted), default=0)
-        columns["timepoint"] = [f"T{(name.rank or 0) - first * name.is_counted}" for name in names]
+        ranks = sorted({first_count(names), *(name.rank or 0 for name in names)})
+        columns["timepoint"] = [f"T{ranks.index(name.rank or 0)}" for name in names]
+    elif not table.find(*TIMEPOINT_NAMES) and all(name.date for name in names):
+        dates: dict[str, set[str]] = {}
+        for patient, name in zip(ids, names, strict=True):
+            dates.setdefault(patient, set()).add(name.date)
+        visits = zip(ids, names, strict=True)
+        columns["timepoint"] = [f"T{sorted(dates[patient]).index(name.date)}" for patient, name in visits]
+    if "Mask" in columns and not table.find(*LESION_NAMES):
+        masks = [read_path(path, shared).words for path in table.text("Mask")]
+        own = [
+            " ".join(word for word in words if word not in name.words)
+            for words, name in zip(masks, names, strict=True)
+        ]
+        if all(own) and len(set(zip(table.ids, own, strict=True))) > len(set(table.ids)):
+            labels = table.text(table.find("Label"))
+            columns["lesion"] = [f"{name} {label}".strip() for name, label in zip(own, labels, strict=True)]
     return replace(table, columns={"patient": ids, **columns}, id_column="patient")
 
 

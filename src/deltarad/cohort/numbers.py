@@ -12,6 +12,8 @@ from deltarad.cohort.table import MISSING, Table, cell_text
 from deltarad.errors import InputError
 
 _NO_NUMBER = MISSING | {"none", "missing", "unknown", "#div/0!", "#value!", "#num!"}
+# As pyradiomics writes its axis lengths.
+_REAL_AS_COMPLEX = re.compile(r"\((-?\d+\.?\d*(?:e[-+]?\d+)?)[-+]0j\)")
 _OTHER_MARK = {".": ",", ",": "."}
 _SPACED = r"[ '’\u00a0\u202f]"
 _NUMBER = {
@@ -45,6 +47,8 @@ def parse_number(cell: object, mark: str) -> float | None:
     try:
         value = float(cell)  # type: ignore[arg-type]
     except (TypeError, ValueError):
+        if real := _REAL_AS_COMPLEX.fullmatch(cell_text(cell)):
+            return float(real[1])
         return math.nan if cell_text(cell).casefold() in _NO_NUMBER else None
     return value if math.isfinite(value) else math.nan
 

@@ -4,34 +4,33 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
-_EDGE = r"(?<![^\W_]){}(?![^\W_])"
 _SUFFIX = re.compile(r"(\.seg)?\.(nii|nrrd|nhdr|mha|mhd|gipl|hdr|dcm|zip)(\.gz)?$", re.IGNORECASE)
 _ROLE = re.compile(
-    _EDGE.format(
-        r"(images?(tr|ts)?|imgs?|ct|scans?|volumes?|dicom|dcm|nifti|(?<=_)0000"
-        r"|masks?|msk|seg|segs|segmentations?|labels?(tr|ts)?|labelmap|rois?|rtstruct|rs)"
-    ),
+    r"(?<![^\W_])(images?(tr|ts)?|imgs?|ct|scans?|volumes?|dicom|dcm|nifti|(?<=_)0000(?!\d)|(se|st|series|study)\d+"
+    r"|masks?|msk|seg|segs|segmentations?|labels?(tr|ts)?|labelmap|rois?|rtstruct|rs)(?![^\W\d_])",
     re.IGNORECASE,
 )
+_WHEN = r"(?:[-_ ]?(?:treat(?:ment)?|therapy|tx|op|ct|io))?"
 _VISIT = re.compile(
-    _EDGE.format(
-        r"(?:(?P<first>base-?line|bl|pre(?:[-_ ]?(?:treatment|therapy|tx))?|before|基线|治疗前)"
-        r"|(?P<later>follow[-_ ]?up|fu|post(?:[-_ ]?(?:treatment|therapy|tx))?|after|随访|治疗后)"
-        r"(?:[-_ ]?(?P<nth>\d)(?!\d))?"
-        r"|(?:tp|t|v|visit|time[-_ ]?point|ses|week|wk|cycle|day)[-_ ]?(?P<count>\d{1,2})"
-        r"|(?P<date>(?:19|20)\d\d[-_.]?(?:0[1-9]|1[0-2])[-_.]?(?:[0-2]\d|3[01])))"
-    ),
+    r"(?<![^\W_])(?:(?:pre[-_ ]?)?(?:tp|visit|time[-_ ]?point|ses|week|wk|cycle|day)[-_ ]?(?P<count>\d{1,2})"
+    r"|[tv](?P<digit>\d)|c(?P<cycle>\d)d\d+|(?P<weeks>\d{1,2})[-_ ]?(?:weeks?|wks?))(?![^\W_])"
+    rf"|(?<![a-z])(?:(?P<first>base-?line|bl|screening|pre{_WHEN}|before|基线|治疗前)"
+    rf"|(?:follow[-_ ]?up|fu|post{_WHEN}|after|随访|治疗后)(?:[-_ ]?(?P<nth>\d)(?!\d))?)"
+    r"(?![a-z]|[-_ ]?(?:contrast|process))",
     re.IGNORECASE,
 )
+_DATE = re.compile(r"(?<![^\W_])((?:19|20)\d\d)[-_.]?(0[1-9]|1[0-2])[-_.]?([0-2]\d|3[01])(?![^\W_])")
 _MOST_VISITS = 6
+Key = tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class PathNames:
     """`parts` are the path's folders and file, less the words for the visit and the kind of file."""
 
-    parts: tuple[str, ...]
+    parts: Key
     before_visit: int
     """How many of them lead up to the visit's."""
     rank: int | None
@@ -40,9 +39,12 @@ class PathNames:
     date: str
 
     @property
-    def words(self) -> frozenset[str]:
-        visit = [f"<{self.date or self.rank}>"] if self.date or self.rank is not None else []
-        return frozenset([*visit, *(word.casefold() for part in self.parts for word in split_words(part))])
+    def visit(self) -> str:
+        return self.date if self.rank is None else str(self.rank)
+
+    @property
+    def words(self) -> Key:
+        return tuple(word.casefold() for part in self.parts for word in split_words(part))
 
 
 def split_words(text: str) -> list[str]:
@@ -54,34 +56,69 @@ def natural_key(text: str) -> list[str]:
     return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", text.casefold())]
 
 
-def read_path(path: str) -> PathNames:
-    parts: list[str] = []
-    before_visit, rank, is_counted, date = 0, None, False, ""
-    for typed in re.split(r"[\\/:]", path):
-        part = _SUFFIX.sub("", typed)
-        visits = list(_VISIT.finditer(part))
-        rest = _ROLE.sub("", _VISIT.sub("", part)).strip("-_. ")
-        parts += [rest] if rest else []
-        for found in visits:
-            before_visit = before_visit or len(parts)
-            if found["date"]:
-                date = "{}-{}-{}".format(
-                    *re.split(r"(?<=^....)|(?<=^......)", re.sub(r"\D", "", found["date"]))
-                )
-            elif rank is None or is_counted:
-                is_counted = bool(found["count"])
-                rank = 0 if found["first"] else int(found["count"] or found["nth"] or 1)
-    return PathNames(tuple(parts), before_visit, rank, is_counted, date)
+def shared_folders(paths: Sequence[str]) -> int:
+    """How many folders all the paths begin with. Those tell nothing apart."""
+    levels = zip(*(split_path(path)[:-1] for path in paths), strict=False)
+    return len(list(takewhile(lambda names: len(set(names)) == 1, levels))) if len(paths) > 2 else 0
 
 
-def name_patients(paths: Sequence[PathNames]) -> list[str]:
-    """The shortest names that tell the patients of these scans apart."""
-    keys = [path.parts[: path.before_visit or None] for path in paths]
-    visits = [(key, path.rank, path.date) for key, path in zip(keys, paths, strict=True)]
-    if len(set(keys)) == 1 and len(set(visits)) < len(visits):
-        keys = [path.parts for path in paths]  # as in `scans/baseline/P01.nii`
-    if all(path.rank is None and not path.date for path in paths):
-        keys = _by_folder(keys)
+def split_path(path: str) -> list[str]:
+    return re.split(r"[\\/:]", path)
+
+
+def read_path(path: str, skip: int = 0) -> PathNames:
+    """One word gives the visit: a folder called only `baseline` or the like, else the first there is."""
+    typed = [_SUFFIX.sub("", part) for part in split_path(path)[skip:]]
+    visits = [(at, found) for at, part in enumerate(typed) for found in _VISIT.finditer(part)]
+    dates = [(at, found) for at, part in enumerate(typed) for found in _DATE.finditer(part)]
+    plain = [(at, found) for at, found in visits if found[0] == typed[at] and not _count(found)]
+    visit, date = next(iter(plain or visits), None), next(iter(dates), None)
+    for at, found in filter(None, (visit, date)):
+        typed[at] = typed[at].replace(found[0], "", 1)
+    parts = [_ROLE.sub("", part).strip("-_. ") for part in typed]
+    last = visit or date
+    count = visit and _count(visit[1])
+    return PathNames(
+        parts=tuple(filter(None, parts)),
+        before_visit=sum(map(bool, parts[: last[0] + 1])) if last else 0,
+        rank=None if visit is None else 0 if visit[1]["first"] else int(count or visit[1]["nth"] or 1),
+        is_counted=bool(count),
+        date="-".join(date[1].groups()) if date else "",
+    )
+
+
+def _count(found: re.Match[str]) -> str | None:
+    return found["count"] or found["digit"] or found["cycle"] or found["weeks"]
+
+
+def first_count(paths: Sequence[PathNames]) -> int:
+    """The number of the baseline, where all visits are numbered."""
+    ranks = [path.rank or 0 for path in paths if path.rank is not None]
+    return min(ranks) if ranks and all(path.is_counted for path in paths if path.rank is not None) else 0
+
+
+def patient_keys(paths: Sequence[PathNames]) -> list[Key]:
+    """The same for one patient's scans."""
+    whole = [path.parts for path in paths]
+    if not any(path.visit for path in paths):
+        return _by_folder(whole)
+    leading = [path.parts[: path.before_visit or None] for path in paths]
+    # A scan whose path names no visit belongs to the patient whose folder it is in.
+    known = {key for key, path in zip(leading, paths, strict=True) if path.visit}
+    leading = [
+        next((key[:cut] for cut in range(len(key), 0, -1) if key[:cut] in known), key) for key in leading
+    ]
+
+    def followed(keys: list[Key]) -> int:
+        pairs = set(zip(keys, (path.visit for path in paths), strict=True))
+        return sum(count > 1 for count in Counter(key for key, _ in pairs).values())
+
+    # As in `site/baseline/P01.nii`, where the patient comes after the visit.
+    return whole if followed(whole) > followed(leading) else leading
+
+
+def short_names(keys: Sequence[Key]) -> list[str]:
+    """The shortest that tell the keys apart."""
     distinct = set(keys)
     for names in ({key: key[at] for key in distinct if key} for at in (-1, 0)):
         if len(set(names.values())) == len(distinct):
@@ -89,14 +126,18 @@ def name_patients(paths: Sequence[PathNames]) -> list[str]:
     return ["-".join(dict.fromkeys(key)) or "1" for key in keys]
 
 
-def _by_folder(keys: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
-    """With no word for the visit, a few scans that differ only at the end are one patient's."""
-    shortened = [
-        [key[:-1] for key in keys],
-        [(*key[:-1], *(re.sub(r"[-_. ][^\W_]+$", "", part) for part in key[-1:])) for key in keys],
+def _by_folder(keys: list[Key]) -> list[Key]:
+    """With no word for the visit, endings that recur from patient to patient are taken for visits."""
+    folders = [(key[:-1], "".join(key[-1:])) for key in keys]
+    words = [
+        ((*start, re.sub(r"[-_. ][^\W_]+$", "", end)), "".join(split_words(end)[-1:]))
+        for start, end in folders
     ]
-    for shorter in shortened:
-        counts = Counter(shorter)
-        if len(counts) > 1 and 1 < max(counts.values()) <= _MOST_VISITS:
-            return shorter
+    for pairs in (folders, words):
+        starts, endings = Counter(start for start, _ in pairs), Counter(end for _, end in pairs)
+        is_dated = all(re.fullmatch(r"\d\d?[-_.]\d\d?[-_.]\d{4}", end) for end in endings)
+        recur = len(endings) <= _MOST_VISITS and max(endings.values(), default=0) > 1
+        are_visits = is_dated or (recur and not any(re.search(r"\d{3}", end) for end in endings))
+        if len(starts) > 1 and 1 < max(starts.values()) <= _MOST_VISITS and are_visits:
+            return [start for start, _ in pairs]
     return keys

@@ -11,6 +11,7 @@ from deltarad.cohort.visits import Visit
 from deltarad.features.record import LesionRecord
 
 DOUBTFUL_GROWTH, DOUBTFUL_SHRINKAGE, DOUBTFUL_HU, FEW_VOXELS = 1.0, -0.7, 150, 10
+ORGAN_MM3 = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,15 @@ def _lesion(
             doubts.append("Its size changed a great deal")
         if abs(after.mean_hu - before.mean_hu) > DOUBTFUL_HU:
             doubts.append(f"Its mean changed by {abs(after.mean_hu - before.mean_hu):.0f} HU")
+        if (before.voxels, before.centroid_mm) == (after.voxels, after.centroid_mm):
+            doubts.append("Its outline is the same at both visits")
     for record, when in ((before, "baseline"), (after, "follow-up")):
         if record and record.voxels < FEW_VOXELS:
             doubts.append(f"It has only {record.voxels} voxel{'s' * (record.voxels > 1)} at {when}")
+        if record and record.fragments > 1:
+            doubts.append(f"It is in {record.fragments} pieces at {when}, whose diameters are added up")
+        if record and record.volume_mm3 > ORGAN_MM3:
+            doubts.append(f"It is as large as an organ at {when}")
         if record and record.touches_edge:
             doubts.append(f"It reaches the edge of the scan at {when}")
     absence = "not outlined" if state in (State.UNEXPLAINED, State.MEASURED) else state.word

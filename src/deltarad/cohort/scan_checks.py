@@ -8,8 +8,10 @@ from deltarad.cohort.lesion_rows import LesionRow, State
 from deltarad.cohort.scans import Scan
 from deltarad.cohort.visits import Visit
 from deltarad.errors import listing
-from deltarad.features.record import LesionOutline, ScanOutline
+from deltarad.features.record import LesionOutline, LesionRecord, ScanOutline
 from deltarad.settings.study import VisitSettings
+
+LUNG_MM3, LUNG_HU = 300_000, -500
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,13 @@ def outline_problems(one: Inspected) -> Iterator[str]:
         twin = None if found.repeats is None else targets.get(id(one.outline.lesions[found.repeats]))
         if row.is_target and twin and twin.lesion.casefold() != row.lesion.casefold():
             yield (
-                f"{row.place}: lesions {twin.lesion} and {row.lesion} mostly cover the same voxels, so they "
-                "are one lesion outlined twice. Pick one of them in the 'label' column."
+                f"{row.place}: lesions {twin.lesion} and {row.lesion} share most of the smaller one's "
+                "voxels, so they are one lesion outlined twice. Pick one of them in the 'label' column."
             )
     for row, organs in zip(one.scan.rows, one.outline.strays, strict=True):
         if organs:
             yield (
-                f"{row.place}: the mask also outlines {listing(organs)}, which would be taken for lesions. "
+                f"{row.place}: the mask outlines {listing(organs)}, which would be taken for lesions. "
                 "Pick the lesions in the 'label' column, by name or by a pattern; * takes them all."
             )
 
@@ -53,7 +55,22 @@ def series_problems(inspected: Sequence[Inspected], *, dated: set[str]) -> Itera
         for one, details in series
         if details and one.scan.visit is Visit.BASELINE
     }
+    people = {
+        one.scan.patient: details.person
+        for one, details in series
+        if details and one.scan.visit is Visit.BASELINE
+    }
+    holders = {person: patient for patient, person in people.items()}
     for one, details in series:
+        if (
+            details
+            and details.person in holders
+            and people.get(one.scan.patient, details.person) != details.person
+        ):
+            yield (
+                f"{one.scan.place}: by its header, this scan is of patient {holders[details.person]}. "
+                "Give each patient their own scans."
+            )
         for row, uids in zip(one.scan.rows, one.outline.drawn_on, strict=True):
             others = [owners[uid] for uid in uids if uid in owners]
             if details and details.uid not in uids and others:
@@ -66,6 +83,22 @@ def series_problems(inspected: Sequence[Inspected], *, dated: set[str]) -> Itera
             yield (
                 f"{one.scan.place}: by its header, this follow-up was made before the baseline. Swap the two "
                 "time points; or, if the headers' dates were altered, give the true ones in a 'date' column."
+            )
+
+
+def organ_problems(found: Sequence[tuple[LesionRow, LesionRecord | None]]) -> Iterator[str]:
+    for row, lesion in found:
+        if (
+            lesion
+            and row.visit is not None
+            and row.is_target
+            and lesion.volume_mm3 > LUNG_MM3
+            and lesion.mean_hu < LUNG_HU
+        ):
+            yield (
+                f"{row.place}: lesion {row.lesion} is {lesion.volume_mm3 / 1000:.0f} cm³ at "
+                f"{lesion.mean_hu:.0f} HU, which is lung and no lesion. Remove the row, or "
+                "pick the lesion in the 'label' column."
             )
 
 

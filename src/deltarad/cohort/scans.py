@@ -9,7 +9,7 @@ from deltarad.cohort.table import Table, level_key, tidy_name
 from deltarad.cohort.visits import Visit, timepoint_key
 from deltarad.errors import InputError, Problems, listing
 from deltarad.features.record import MaskRequest, ScanOutline, ScanRecord, ScanRequest
-from deltarad.imaging.masks.segments import is_pattern
+from deltarad.imaging.masks.segments import is_called_non_target, is_pattern
 from deltarad.settings.study import VisitSettings
 
 
@@ -86,10 +86,7 @@ def lesions_found(scan: Scan, found: ScanOutline | ScanRecord) -> list[tuple[Les
     for index, (mask, row) in enumerate(zip(scan.masks, scan.rows, strict=True)):
         positions = [at for at in range(len(found.lesions)) if found.lesions[at].mask_index == index]
         if row.state is State.MEASURED or not row.lesion:
-            lesions += [
-                (replace(row, lesion=found.lesions[position].name, state=State.MEASURED), position)
-                for position in positions
-            ]
+            lesions += [(_measured(row, found.lesions[position].name), position) for position in positions]
         elif positions and not mask.label:
             problems.add(
                 f"{row.place}: lesion {row.lesion} is {row.state.word}, but the mask on this row outlines "
@@ -107,6 +104,12 @@ def lesions_found(scan: Scan, found: ScanOutline | ScanRecord) -> list[tuple[Les
             problems.add(f"{row.place}: {nothing_outlined(mask, found.mask_labels[index])}")
     problems.raise_if_any()
     return lesions
+
+
+def _measured(row: LesionRow, name: str) -> LesionRow:
+    if row.is_target and is_called_non_target(name):
+        row = replace(row, is_target=False, is_non_target=True)
+    return replace(row, lesion=name, state=State.MEASURED)
 
 
 def nothing_outlined(mask: MaskRequest, labels: tuple[str, ...]) -> str:

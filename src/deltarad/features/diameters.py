@@ -27,6 +27,7 @@ class Diameters:
     long_mm: float
     short_mm: float
     slice_index: int
+    fragments: int
 
 
 def measure_diameters(outline: Outline) -> Diameters:
@@ -43,7 +44,8 @@ def measure_diameters(outline: Outline) -> Diameters:
     least_voxels = min(MIN_FRAGMENT_VOXELS, max(section[5] for section in sections))
     main, *others = sorted((one for one in sections if one[5] >= least_voxels), key=lambda one: -one[0])
     long_mm = short_mm = 0.0
-    for length, dy, dx, first, last, voxels in (main, *(one for one in others if one[0] >= MIN_FRAGMENT_MM)):
+    fragments = [main, *(one for one in others if one[0] >= MIN_FRAGMENT_MM)]
+    for length, dy, dx, first, last, voxels in fragments:
         points = np.empty((2, 4 * min(int(voxels), rows * columns)))
         count = _turned_outline(
             solid.padded, runs[int(first) : int(last)], dy / length, dx / length, height, width, points
@@ -52,7 +54,7 @@ def measure_diameters(outline: Outline) -> Diameters:
         # At right angles to the long axis, to within half a pixel.
         across = _widest(points[0, along], points[1, along], max(height, width) / 2 + 1e-9)
         long_mm, short_mm = long_mm + length, short_mm + min(across, length)
-    return Diameters(long_mm, short_mm, int(runs[int(main[3]), 0]) // (rows * columns) - 1)
+    return Diameters(long_mm, short_mm, int(runs[int(main[3]), 0]) // (rows * columns) - 1, len(fragments))
 
 
 @kernel

@@ -90,6 +90,7 @@ def measure_lesion(lesion: Lesion, crop: Crop, wanted: Wanted, scale: Scale) -> 
         centroid_mm=outline.centroid_mm,
         features=_features(outline, sampled, wanted, scale),
         perturbed=tuple(copies),
+        fragments=diameters.fragments,
         touches_edge=outline.touches_edge,
         thumbnails=views,
     )

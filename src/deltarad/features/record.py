@@ -58,6 +58,7 @@ class LesionRecord:
     features: NDArray[np.float64]
     perturbed: tuple[NDArray[np.float64], ...]
     """The features of each perturbed copy."""
+    fragments: int
     touches_edge: bool
     thumbnails: tuple[Thumbnail, ...]
     """Axial, coronal and sagittal, if pictures were asked for."""

@@ -21,11 +21,11 @@ from deltarad.features.views import plain_scale
 from deltarad.imaging.crops import read_crops
 from deltarad.imaging.pieces import describe_detached
 from deltarad.imaging.survey import Survey, content_hash
-from deltarad.settings.extraction import ExtractionSettings, Perturbation
+from deltarad.settings.extraction import ExtractionSettings, Perturbation, width_hu
 
 # What lesions from ground glass (-750 HU) to enhancing tissue (+250 HU) read as when 1024 is added.
 _OFFSET_LESION_HU = (274, 1274)
-_SAME_LESION_DICE = 0.5
+_SAME_LESION_OVERLAP = 0.5
 
 
 def inspect_scan(request: ScanRequest, settings: ExtractionSettings) -> ScanOutline:
@@ -34,7 +34,9 @@ def inspect_scan(request: ScanRequest, settings: ExtractionSettings) -> ScanOutl
     outlines = []
     for index, one in enumerate(chosen.lesions):
         outline, axes = one.outline, measure_diameters(one.outline)
-        twins = (at for at in range(index) if outline.dice(chosen.lesions[at].outline) > _SAME_LESION_DICE)
+        twins = (
+            at for at in range(index) if outline.overlap(chosen.lesions[at].outline) > _SAME_LESION_OVERLAP
+        )
         outlines.append(
             LesionOutline(
                 name=one.name,
@@ -79,6 +81,16 @@ def extract_scan(
         with problems.gathering(lesion.subject):
             records.append(measure_lesion(lesion, crops.pop(0), wanted, plain_scale(settings, centre, scale)))
     problems.raise_if_any()
+    if (
+        settings.check_hu
+        and isinstance(settings.grey_levels, str)
+        and survey.spans_under(width_hu(settings.grey_levels))
+    ):
+        raise InputError(
+            f"{chosen.image.name} has only small fractions, as z-scores are, so grey_levels = "
+            f'"{settings.grey_levels}" would make one grey level. '
+            "Give the scan in HU, or a count of grey_levels."
+        )
     if settings.check_hu and not isinstance(request.image, np.ndarray):
         _check_hu(chosen.image.name, survey, records)
     return ScanRecord(

@@ -119,7 +119,7 @@ def _check_pairing(image: object, mask: object) -> None:
 
 def _chosen(wanted: MaskRequest, mask: MaskFile) -> list[Segment]:
     segments = mask.segments if wanted.label is None else mask.pick(wanted.label)
-    if wanted.label is None and mask.is_structure_set and mask.strays():
+    if wanted.label is None and mask.is_structure_set and len(segments) > 1 and mask.strays():
         raise InputError(
             f"{mask.name} outlines more than lesions: {listing(mask.names, most=40)}. Pick the lesions "
             "with a label, which is a name or a pattern such as GTV*."

@@ -35,14 +35,15 @@ class Outline:
     def touches_edge(self) -> bool:
         return 0 in self.box.start or any(map(operator.eq, self.box.stop, self.grid.shape))
 
-    def dice(self, other: "Outline") -> float:
+    def overlap(self, other: "Outline") -> float:
+        """The share of the smaller one's voxels that both have."""
         both = Box(
             tuple(map(max, self.box.start, other.box.start)), tuple(map(min, self.box.stop, other.box.stop))
         )
         if min(both.shape) <= 0:
             return 0.0
         shared = self.inside[both.slices_in(self.box)] & other.inside[both.slices_in(other.box)]
-        return float(2 * shared.sum() / (self.inside.sum() + other.inside.sum()))
+        return float(shared.sum() / min(self.inside.sum(), other.inside.sum()))
 
 
 def place_outline(label: Label, scan: Grid) -> Outline:

@@ -16,7 +16,7 @@ from deltarad.imaging.readers.volume import Slab, Volume
 _SAMPLE_STRIDE = 101  # odd, so as not to follow one column
 _FAT_HU = -50
 _PADDING_HU = -1500
-_OFFSET_PADDING_HU = -2000 + 1024
+_OTHER_PADDING_HU = (-2000 + 1024, -1024)
 _STRAY_SHARE = 0.001
 
 
@@ -58,10 +58,17 @@ class Survey:
         mean, mean_square = (self._sums / math.prod(self._shape)).tolist()
         return mean, math.sqrt(max(mean_square - mean**2, 0))
 
+    def spans_under(self, width: float) -> bool:
+        """Whether all that was read is within `width` of 0, and is not whole numbers."""
+        if self._samples[0].dtype.kind != "f":
+            return False
+        sample = np.concatenate(self._samples)
+        return bool(np.abs(sample).max() < width and (sample % 1).any())
+
     def lacks_air_and_fat(self) -> bool:
         """Whether all that was read, apart from padding, is denser than fat."""
         sample = np.concatenate(self._samples).astype(np.float64)
-        light = (sample < _FAT_HU) & (sample > _PADDING_HU) & (sample != _OFFSET_PADDING_HU)
+        light = (sample < _FAT_HU) & (sample > _PADDING_HU) & ~np.isin(sample, _OTHER_PADDING_HU)
         return bool(light.mean() < _STRAY_SHARE)
 
 

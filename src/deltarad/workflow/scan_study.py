@@ -19,6 +19,7 @@ from deltarad.cohort.scan_checks import (
     Inspected,
     identity_findings,
     identity_problems,
+    organ_problems,
     outline_problems,
     series_problems,
 )
@@ -102,6 +103,7 @@ def read_scans(
         check_scans_differ(reader.identities(records, problems))
 
     found = measured_lesions(records, statements, visits, problems)
+    problems.found += organ_problems(found)
     rows = [row for row, _ in found]
     tracks = follow(rows, Problems())
     acquisition = summarise_acquisition(_acquisitions(records))

@@ -1,5 +1,7 @@
 """How a series was acquired. Free text, where staff type names, is never taken."""
 
+from hashlib import sha256
+
 from pydicom import Dataset
 from pydicom.multival import MultiValue
 
@@ -20,6 +22,7 @@ def series_details(series: Series) -> SeriesDetails:
     return SeriesDetails(
         uid=series.uid,
         date=_text(header.get("StudyDate") or header.get("SeriesDate") or header.get("AcquisitionDate")),
+        person=sha256(_text(header.get("PatientID")).encode()).hexdigest(),
         scanner=_text(f"{header.get('Manufacturer') or ''} {header.get('ManufacturerModelName') or ''}"),
         kernel=_text(kernel[0] if isinstance(kernel, MultiValue) else kernel),
         thickness_mm=float(thickness[0]) if len(thickness) and thickness[0] > 0 else None,

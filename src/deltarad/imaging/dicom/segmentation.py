@@ -16,7 +16,7 @@ from deltarad.imaging.dicom.stack import normal_of, plane_steps
 from deltarad.imaging.geometry import Box, Grid, check_grid
 from deltarad.imaging.lattice import MAX_DRIFT_VOXELS
 from deltarad.imaging.masks.labels import Label, check_slices_adjoin, read_labels
-from deltarad.imaging.masks.segments import Segment, with_distinct_names
+from deltarad.imaging.masks.segments import Segment
 from deltarad.imaging.readers.archive import Member
 from deltarad.imaging.readers.volume import Slab, Volume
 
@@ -71,7 +71,7 @@ def segmentation_segments(dataset: Dataset, member: Member) -> list[Segment]:
                     (str(description),) if description else (),
                 )
             )
-    return with_distinct_names(segments)
+    return segments
 
 
 def _label(segment: _Frames, scan: Grid) -> Label:

@@ -1,17 +1,18 @@
 """RTSTRUCT: each region's closed contours."""
 
-import math
 from collections.abc import Iterable
 from functools import partial
 
+import numpy as np
 from pydicom import Dataset
 
+from deltarad.arrays import Floats
 from deltarad.errors import InputError
 from deltarad.imaging.dicom.files import code, numbers, parsing
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.masks.contours import fill_contours
 from deltarad.imaging.masks.labels import Label
-from deltarad.imaging.masks.segments import Segment, with_distinct_names
+from deltarad.imaging.masks.segments import Segment
 from deltarad.imaging.readers.archive import Member
 
 _GEOMETRIC_TYPE, _CONTOUR_DATA = 0x30060042, 0x30060050
@@ -20,20 +21,28 @@ _LEAST_POINTS = 3
 
 def structure_segments(dataset: Dataset, member: Member) -> list[Segment]:
     """Points, lines and regions that were never drawn enclose nothing, and are left out."""
-    drawn = {int(item.ReferencedROINumber): item for item in dataset.ROIContourSequence}
+    drawn: dict[int, list[Dataset]] = {}
+    for item in dataset.ROIContourSequence:
+        drawn.setdefault(int(item.ReferencedROINumber), []).extend(item.get("ContourSequence") or ())
     segments = []
     for region in dataset.StructureSetROISequence:
         number = int(region.ROINumber)
-        contours = drawn[number].get("ContourSequence") or () if number in drawn else ()
-        if any(map(_is_closed, contours)):
+        if any(map(_is_closed, contours := drawn.get(number, []))):
             name = str(region.get("ROIName") or number)
-            segments.append(Segment(name, number, partial(_fill, contours, member), _as_an_organ))
-    return with_distinct_names(segments)
+            segments.append(
+                Segment(name, number, partial(_fill, contours, member), partial(_length_mm, contours, member))
+            )
+    return segments
 
 
-def _as_an_organ() -> float:
-    """In radiotherapy a region that is named after an organ is that organ, however little of it is drawn."""
-    return math.inf
+def _polygons(contours: Iterable[Dataset], member: Member) -> list[Floats]:
+    with parsing(member):
+        found = [(code(one, _GEOMETRIC_TYPE), numbers(one, _CONTOUR_DATA).reshape(-1, 3)) for one in contours]
+    return [points for kind, points in found if len(points) >= _LEAST_POINTS and kind != "OPEN_NONPLANAR"]
+
+
+def _length_mm(contours: Iterable[Dataset], member: Member) -> float:
+    return float(np.ptp(np.concatenate(_polygons(contours, member)), axis=0).max())
 
 
 def _is_closed(contour: Dataset) -> bool:
@@ -42,10 +51,9 @@ def _is_closed(contour: Dataset) -> bool:
 
 
 def _fill(contours: Iterable[Dataset], member: Member, scan: Grid) -> Label:
-    with parsing(member):
-        closed = (contour for contour in contours if code(contour, _GEOMETRIC_TYPE).startswith("CLOSED"))
-        polygons = [numbers(contour, _CONTOUR_DATA).reshape(-1, 3) for contour in closed]
-    label = fill_contours([polygon for polygon in polygons if len(polygon) >= _LEAST_POINTS], scan)
+    if any(code(one, _GEOMETRIC_TYPE) == "OPEN_PLANAR" and _polygons([one], member) for one in contours):
+        raise InputError("has open contours among its closed ones. Close them, or remove them.")
+    label = fill_contours(_polygons(contours, member), scan)
     if label is None:
         raise InputError("is too small to hold the centre of any voxel. Outline it again, or leave it out.")
     return label

@@ -3,6 +3,7 @@
 Inside is by the even-odd rule, so that inner rings are holes.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,17 +12,18 @@ from deltarad.arrays import Floats, Ints
 from deltarad.errors import InputError
 from deltarad.imaging.geometry import Grid, span
 from deltarad.imaging.lattice import MAX_DRIFT_VOXELS
-from deltarad.imaging.limits import MAX_MASK_RUNS, MAX_SIDE_VOXELS
+from deltarad.imaging.limits import MAX_BOX_VOXELS, MAX_MASK_RUNS, MAX_SIDE_VOXELS
 from deltarad.imaging.masks.labels import Label, check_slices_adjoin
 
 # Of a voxel. Points that lie on a centre then do so exactly, whatever the arithmetic's rounding.
 _DECIMALS = 9
+_MOST_SKIPPED = 3
 
 
 def fill_contours(polygons: Sequence[Floats], scan: Grid) -> Label | None:
     """Each polygon is rows of x, y, z in mm. None if they hold no voxel's centre."""
     # The even-odd rule would take a contour that was saved twice for its own hole.
-    polygons = list({polygon.tobytes(): polygon for polygon in polygons}.values())
+    polygons = list({frozenset(map(tuple, polygon.tolist())): polygon for polygon in polygons}.values())
     world, counts = np.concatenate(polygons), np.array([len(polygon) for polygon in polygons])
     points = np.round((world - scan.origin_mm) @ scan.indices_per_mm, _DECIMALS)
     misses = (points.max(axis=0) < -0.5) | (points.min(axis=0) > np.array(scan.shape) - 0.5)
@@ -48,7 +50,23 @@ def fill_contours(polygons: Sequence[Floats], scan: Grid) -> Label | None:
     if not runs.size:
         return None
     grid = Grid(tuple(scan.shape[axis] for axis in axes), scan.origin_mm, scan.steps_mm[axes])
-    return Label(1, grid, _merged(runs.astype(np.intp)).T.copy())
+    label = Label(1, grid, _merged(runs.astype(np.intp)).T.copy())
+    _check_none_skipped(label)
+    return label
+
+
+def _check_none_skipped(label: Label) -> None:
+    """Planning systems interpolate over a slice that was not drawn. Here it would cut the lesion in two."""
+    used = np.unique(label.runs[:, 0]) - label.box.start[0]
+    gaps = np.flatnonzero((np.diff(used) > 1) & (np.diff(used) <= _MOST_SKIPPED + 1))
+    if len(gaps) and math.prod(label.box.shape) <= MAX_BOX_VOXELS:
+        inside = label.paint()
+        for below, above in zip(used[gaps], used[gaps + 1], strict=True):
+            if (inside[below] & inside[above]).sum() > inside.sum(axis=(1, 2)).max() / 2:
+                raise InputError(
+                    "has no contour on a slice through its middle, which would cut it in two. "
+                    "Interpolate its contours, and export it again."
+                )
 
 
 def _runs(points: Floats, following: Ints) -> Ints:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from unicodedata import normalize
@@ -52,8 +52,14 @@ class MaskFile:
         return tuple(segment.name for segment in self.segments)
 
     def strays(self) -> tuple[str, ...]:
-        """The segments that are probably no lesions, if it has others."""
-        return tuple(one.name for one in self.segments if len(self.segments) > 1 and _is_anatomy(one))
+        """The segments that are probably no lesions: in a structure set that names some, all others."""
+        found = [one.name for one in self.segments if _is_anatomy(one, is_planned=self.is_structure_set)]
+        lesions = [name for name in self.names if name not in found and _LESION.search(_words(name))]
+        return (
+            tuple(name for name in self.names if name not in lesions)
+            if lesions and self.is_structure_set
+            else tuple(found)
+        )
 
     def pick(self, label: str) -> list[Segment]:
         """By name, else by number, else by pattern. One that is picked by number is named by it."""
@@ -95,15 +101,30 @@ def with_distinct_names(segments: Sequence[Segment]) -> list[Segment]:
     return distinct
 
 
-def sounds_like_lesion(name: str) -> bool:
-    return bool(_LESION.search(_words(name))) and not _MARGIN.search(_words(name))
+def without_name(text: str, name: Iterable[str]) -> str:
+    """Without the words of a person's name, but for those that are also words for what is outlined."""
+    for word in name:
+        if not any(pattern.search(word.casefold()) for pattern in (_LESION, _ANATOMY, _SITE)):
+            text = re.sub(rf"[-_ ^]*(?<![^\W\d_]){word}(?![^\W\d_])", "", text, flags=re.IGNORECASE).lstrip(
+                "-_ ^"
+            )
+    return text
 
 
-def _is_anatomy(segment: Segment) -> bool:
-    """An organ, or a margin for radiotherapy."""
+def is_called_non_target(name: str) -> bool:
+    return bool(re.search(r"\bnon ?target", _words(name)))
+
+
+def _is_anatomy(segment: Segment, *, is_planned: bool) -> bool:
+    """An organ, or a margin. In radiotherapy an organ's name alone is that organ, however little is drawn."""
     words = _words(segment.name)
-    is_organ = _ANATOMY.search(words) or (_SITE.search(words) and segment.length_mm() > _ORGAN_MM)
-    return bool(_MARGIN.search(words) or (is_organ and not _LESION.search(words)))
+    if _MARGIN.search(words) or re.search(r"\+ ?\d", segment.name):
+        return True
+    is_lesion, is_site = _LESION.search(words), _SITE.search(words)
+    if not is_lesion and (_ANATOMY.search(words) or (is_site and is_planned)):
+        return True
+    # `Lungs-GTV` is the lungs without the tumour.
+    return bool(is_site and (is_planned or not is_lesion) and segment.length_mm() > _ORGAN_MM)
 
 
 def _words(name: str) -> str:

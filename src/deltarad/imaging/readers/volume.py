@@ -20,10 +20,12 @@ _SLAB_VOXELS = 2**18  # small enough to stay in the processor's cache while it i
 
 @dataclass(frozen=True)
 class SeriesDetails:
-    """From a DICOM header. `uid` and `date` serve the checks, and are written to no result."""
+    """From a DICOM header. The first three serve the checks, and are written to no result."""
 
     uid: str
     date: str
+    person: str
+    """A digest of the patient's id."""
     scanner: str
     kernel: str
     thickness_mm: float | None

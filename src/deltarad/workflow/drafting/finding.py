@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os.path import commonpath
 from pathlib import Path
 
-from deltarad.cohort.path_names import PathNames, read_path
+from deltarad.cohort.path_names import PathNames, read_path, shared_folders
 from deltarad.errors import InputError, Problems
 from deltarad.imaging.dicom.details import series_details
 from deltarad.imaging.dicom.files import parsing
@@ -25,10 +25,11 @@ class Found:
     """`path` is as `scans.csv` gives it, from the folder that was searched."""
 
     path: str
+    shared_folders: int = field(default=0, kw_only=True)
 
     @cached_property
     def names(self) -> PathNames:
-        return read_path(self.path)
+        return read_path(self.path, self.shared_folders)
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,10 @@ class FoundScan(Found):
     header: Header | None = None
     one_slice: str = ""
     """Set if `path` holds other series too, from which only a mask that refers to this one can tell it."""
+
+    @property
+    def date(self) -> str:
+        return (self.header and self.header.date) or self.names.date
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +103,9 @@ def find_files(folder: Path) -> Contents:
     zipped = [member for member in index.others if image_suffix(Path(member.inner))]
     contents.unplaced += [*problems.found, *index.damaged]
     contents.unplaced += [f"{_relative(member, folder)}: only DICOM is read from a zip." for member in zipped]
+    shared = shared_folders([found.path for found in (*contents.scans, *contents.masks)])
+    contents.scans = [replace(scan, shared_folders=shared) for scan in contents.scans]
+    contents.masks = [replace(mask, shared_folders=shared) for mask in contents.masks]
     return contents
 
 

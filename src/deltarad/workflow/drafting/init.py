@@ -8,12 +8,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from deltarad.cohort.path_names import first_count
 from deltarad.cohort.reading import find_table
 from deltarad.cohort.writing import write_csv
 from deltarad.errors import InputError, listing
 from deltarad.workflow.drafting.finding import FoundScan, find_files
 from deltarad.workflow.drafting.pairing import MaskRow, pair_masks
-from deltarad.workflow.drafting.patients import Patients, group_patients, order_visits, scan_date
+from deltarad.workflow.drafting.patients import Patients, group_patients
+from deltarad.workflow.drafting.visits import number_visits
 from deltarad.workflow.study_folder import SETTINGS_FILE, find_settings
 from deltarad.workflow.workers import log
 
@@ -87,34 +89,36 @@ def _present(study: Path) -> dict[str, str]:
 def _scan_frame(
     patients: Patients, masked: dict[FoundScan, list[MaskRow]], notes: list[str], *, prefix: Path
 ) -> pd.DataFrame:
-    rows, guessed = [], []
-    first_count = min((scan.names.rank or 0 for scan in masked if scan.names.is_counted), default=0)
+    rows, unordered = [], []
+    first_rank = first_count([scan.names for scans in patients.values() for scan in scans])
     for patient, scans in patients.items():
-        places, basis = order_visits(scans)
-        used = sorted({places[scan] for scan in scans if scan in masked})
-        guessed += [patient] * (basis == "name" and len(used) > 1)
-        has_several = any(len(masked.get(scan, ())) > 1 for scan in scans)
-        for scan in sorted((scan for scan in scans if scan in masked), key=places.__getitem__):
-            visit = used.index(places[scan])
-            # A lone outlined scan that is plainly not the first must not pass for the baseline.
-            is_later = places[scan] > 0 or (scan.names.rank or 0) > first_count * scan.names.is_counted
-            visit += len(used) == 1 and is_later
+        outlined = [scan for scan in scans if scan in masked]
+        if not outlined:
+            continue
+        visits = number_visits(outlined, [scan for scan in scans if scan not in masked], first_rank)
+        unordered += [patient] * (None in visits.values())
+        has_several = any(len(masked[scan]) > 1 for scan in outlined)
+        # An anonymiser may have given every visit one date.
+        has_dates = len({scan.date for scan in outlined}) == len(set(visits.values()))
+        for scan, visit in sorted(visits.items(), key=lambda pair: pair[1] or 0):
             refers = scan.header and all(scan.header.series in row.mask.drawn_on for row in masked[scan])
             rows += [
                 {
                     "patient": patient,
-                    "timepoint": ("baseline", "followup")[visit] if visit < 2 else f"T{visit}",
+                    "timepoint": {None: "", 0: "baseline", 1: "followup"}.get(visit, f"T{visit}"),
                     "image": (prefix / (scan.path if refers else scan.one_slice or scan.path)).as_posix(),
                     "mask": (prefix / row.mask.path).as_posix(),
                     "label": row.label,
                     "lesion": row.lesion if has_several else "",
                     "state": "",
-                    "date": scan_date(scan) if basis == "date" or len(used) == 1 else "",
+                    "date": scan.date if has_dates else "",
                 }
                 for row in masked[scan]
             ]
-    if guessed:
-        notes.append(f"Only the files' names order the visits, so check that of: {listing(guessed)}.")
+    if unordered:
+        notes.append(
+            f"Nothing says which scan came first, so fill in the timepoints of: {listing(unordered)}."
+        )
     frame = pd.DataFrame(rows)
     return frame[
         [name for name in frame if name in (*REQUIRED_COLUMNS, "lesion", "state") or frame[name].any()]

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from deltarad.cohort.path_names import split_words
+from deltarad.cohort.path_names import read_path, split_words
 from deltarad.errors import listing
-from deltarad.imaging.masks.segments import sounds_like_lesion
 from deltarad.workflow.drafting.finding import Contents, FoundMask, FoundScan
 
 
@@ -35,7 +34,7 @@ def pair_masks(contents: Contents) -> dict[FoundScan, list[MaskRow]]:
 class _Scans:
     def __init__(self, scans: Sequence[FoundScan]) -> None:
         self._by: dict[tuple[str, object], list[FoundScan]] = {}
-        counts = Counter(word for scan in scans for word in scan.names.words)
+        counts = Counter(word for scan in scans for word in set(scan.names.words))
         for scan in scans:
             path = PurePosixPath(scan.path)
             keys: list[tuple[str, object]] = [("folder", place) for place in (path, *path.parents)]
@@ -49,28 +48,48 @@ class _Scans:
     def candidates(self, mask: FoundMask) -> list[FoundScan]:
         if referred := [scan for uid in set(mask.drawn_on) for scan in self._by.get(("series", uid), [])]:
             return referred
-        words = mask.names.words
-        named = [scan for word in (*words, "") for scan in self._by.get(("word", word), [])]
-        named = [scan for scan in named if scan.names.words <= words]
-        most = max((len(scan.names.words) for scan in named), default=0)
         if mask.study and len(same_study := self._by.get(("study", mask.study), [])) == 1:
             return same_study
-        if named := [scan for scan in named if len(scan.names.words) == most and _same_visit(scan, mask)]:
-            return named
         folder = PurePosixPath(mask.path).parent
         # A folder that is called only `masks`, or the like, is part of the one above.
-        while ("folder", folder) not in self._by and folder.name and not FoundScan(folder.name).names.words:
+        while ("folder", folder) not in self._by and folder.name and not _says_anything(folder.name):
             folder = folder.parent
-        return [scan for scan in self._by.get(("folder", folder), []) if _same_visit(scan, mask)]
+        nearby = self._by.get(("folder", folder), [])
+        words = mask.names.words
+        named = [scan for word in {*words, ""} for scan in self._by.get(("word", word), [])]
+        found = [
+            scan
+            for scan in named
+            if set(scan.names.words) <= set(words) and scan.names.visit == mask.names.visit
+        ]
+        found = found or [scan for scan in nearby if _agree(scan, mask)]
+
+        def fit(scan: FoundScan) -> tuple[int, bool, bool]:
+            remaining = iter(words)
+            is_in_order = all(word in remaining for word in scan.names.words)
+            return (
+                len(set(scan.names.words) & set(words)),
+                is_in_order,
+                bool(scan.header) == bool(mask.modality),
+            )
+
+        best = max(map(fit, found), default=None)
+        return [scan for scan in found if fit(scan) == best]
 
 
-def _same_visit(scan: FoundScan, mask: FoundMask) -> bool:
-    ours, theirs = scan.names, mask.names
-    ranks_agree = None in (ours.rank, theirs.rank) or ours.rank == theirs.rank
-    return ranks_agree and ("" in (ours.date, theirs.date) or ours.date == theirs.date)
+def _says_anything(name: str) -> bool:
+    names = read_path(name)
+    return bool(names.parts or names.visit)
+
+
+def _agree(scan: FoundScan, mask: FoundMask) -> bool:
+    return scan.names.visit == mask.names.visit or "" in (scan.names.visit, mask.names.visit)
 
 
 def _rows(scan: FoundScan, masks: list[FoundMask], unplaced: list[str]) -> list[MaskRow]:
+    organs = [mask for mask in masks if mask.segments and mask.strays == mask.segments]
+    unplaced += [f"{mask.path}: not taken for lesions: {listing(mask.strays)}." for mask in organs]
+    masks = [mask for mask in masks if mask not in organs]
     if {mask.modality for mask in masks} >= {"SEG", "RTSTRUCT"}:
         spare = [mask for mask in masks if mask.modality == "RTSTRUCT"]
         unplaced += [f"{mask.path}: its scan also has a SEG, which is used." for mask in spare]
@@ -81,11 +100,8 @@ def _rows(scan: FoundScan, masks: list[FoundMask], unplaced: list[str]) -> list[
             rows.append(MaskRow(mask, lesion=_lesion_name(scan, mask, masks)))
             continue
         lesions = [name for name in mask.segments if name not in mask.strays]
-        if mask.modality == "RTSTRUCT":  # which holds much else besides organs
-            lesions = list(filter(sounds_like_lesion, lesions)) or lesions
         rows += [MaskRow(mask, label=name) for name in lesions]
-        left_out = (name for name in mask.segments if name not in lesions)
-        unplaced.append(f"{mask.path}: not taken for lesions: {listing(left_out)}.")
+        unplaced.append(f"{mask.path}: not taken for lesions: {listing(mask.strays)}.")
     return rows
 
 
