@@ -6,8 +6,9 @@ from pyradiomics_names import SAME
 
 from deltarad.features.names.definitions import definitions
 
-# pictologics gives the volume fractions at other shares than IBSI's, and its mesh is another table's.
-NOT_COMPARABLE = ("ivh_",)
+# pictologics takes the nearest rank for a percentile, where we interpolate; both are within IBSI's tolerance.
+# The intensity-volume histogram is left out, since its features share their codes.
+NOT_COMPARABLE = re.compile(r"ivh_|(stat|ih)_(p10|p90|iqr|qcod|rmad)")
 
 
 def paired_values(peer, theirs, ours):
@@ -24,6 +25,6 @@ def paired_values(peer, theirs, ours):
     pairs = {}
     for stem, defined in definitions().items():
         name = next((stem + ending for ending in ("", "_3D", "_3D_comb") if stem + ending in ours), None)
-        if name and defined.code in by_code and not name.startswith(NOT_COMPARABLE):
+        if name and defined.code in by_code and not NOT_COMPARABLE.match(name):
             pairs[name] = by_code[defined.code], ours[name]
     return pairs

@@ -103,7 +103,7 @@ def lidc_job(crops, folder):
     (folder / "lidc").mkdir(exist_ok=True)
     rows = [f"{number},baseline,{image},{mask}" for number, (image, mask) in enumerate(cases)]
     (folder / "lidc" / "scans.csv").write_text("\n".join(["patient,timepoint,image,mask", *rows]))
-    return USUAL | {"cases": cases, "study": str(folder / "lidc"), "labels": [1], "repeats": 2}
+    return USUAL | {"cases": cases, "study": str(folder / "lidc"), "labels": [1], "repeats": 3}
 
 
 def main():

@@ -18,6 +18,10 @@ class InputError(ValueError):
         return "\n".join([f"{len(self.problems)} problems:", *(f"- {text}" for text in self.problems)])
 
 
+class TooLarge(InputError):
+    """Input past a limit, which is refused before anything else is read."""
+
+
 class Problems:
     """Gathers problems, so that the user hears of all of them at once."""
 

@@ -71,6 +71,14 @@ def tree(folder, *stems):
         ("s/A01 s/A02 t/B01 t/B02", "A01 baseline, A02 baseline, B01 baseline, B02 baseline"),
         ("01-02_pre 02-01_pre T01_pre", "01-02 baseline, 02-01 baseline, T01 baseline"),
         ("a/baseline a/fu1 b/fu1 b/fu2", "a baseline, a followup, b followup, b T2"),
+        (
+            "a/chest_20200301093000_3 a/lung_20200101120301_2 b/chest_20200101120301_3",
+            "a baseline, a followup, b baseline",
+        ),
+        (
+            "20190101/pre 20190101/post 20190102/pre",
+            "20190101 baseline, 20190101 followup, 20190102 baseline",
+        ),
         ("a/old a/new b/old b/new", "a , a , b , b "),
         ("a/15-11-2019 a/02-02-2020 b/01-01-2020", "a , a , b baseline"),
     ],

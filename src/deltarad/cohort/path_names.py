@@ -21,7 +21,9 @@ _VISIT = re.compile(
     r"(?![a-z]|[-_ ]?(?:contrast|process))",
     re.IGNORECASE,
 )
-_DATE = re.compile(r"(?<![^\W_])((?:19|20)\d\d)[-_.]?(0[1-9]|1[0-2])[-_.]?([0-2]\d|3[01])(?![^\W_])")
+_DATE = re.compile(
+    r"(?<![^\W_])((?:19|20)\d\d)[-_.]?(0[1-9]|1[0-2])[-_.]?([0-2]\d|3[01])(?:\d{6})?(?![^\W_])"
+)
 _MOST_VISITS = 6
 Key = tuple[str, ...]
 
@@ -73,6 +75,8 @@ def read_path(path: str, skip: int = 0) -> PathNames:
     dates = [(at, found) for at, part in enumerate(typed) for found in _DATE.finditer(part)]
     plain = [(at, found) for at, found in visits if found[0] == typed[at] and not _count(found)]
     visit, date = next(iter(plain or visits), None), next(iter(dates), None)
+    if visit and date and (date[0], visit[0]) == (0, 1) and date[1][0] == typed[0]:
+        date = None  # an id that looks like a date
     for at, found in filter(None, (visit, date)):
         typed[at] = typed[at].replace(found[0], "", 1)
     parts = [_ROLE.sub("", part).strip("-_. ") for part in typed]
@@ -113,8 +117,13 @@ def patient_keys(paths: Sequence[PathNames]) -> list[Key]:
         pairs = set(zip(keys, (path.visit for path in paths), strict=True))
         return sum(count > 1 for count in Counter(key for key, _ in pairs).values())
 
-    # As in `site/baseline/P01.nii`, where the patient comes after the visit.
-    return whole if followed(whole) > followed(leading) else leading
+    # The patient may come after the visit, as in `site/baseline/P01.nii`; or be the folder of files with
+    # names of their own, as in `P01/chest_20200101.nii`.
+    folders = [key[:-1] for key in leading]
+    is_one_each = all(folders) and len(set(zip(folders, (path.visit for path in paths), strict=True))) == len(
+        paths
+    )
+    return max([leading, whole, *[folders] * is_one_each], key=followed)
 
 
 def short_names(keys: Sequence[Key]) -> list[str]:

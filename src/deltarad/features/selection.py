@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from deltarad.errors import InputError, Problems, listing
+from deltarad.errors import InputError, Problems, TooLarge, listing
 from deltarad.features.record import Acquisition, MaskRequest, ScanRequest
 from deltarad.features.views import margins_needed
 from deltarad.imaging.geometry import Grid
@@ -77,30 +77,42 @@ def select_lesions(request: ScanRequest, settings: ExtractionSettings) -> Select
 
 
 def open_request(request: ScanRequest) -> tuple[Volume, list[MaskFile]]:
-    """Masks come first, since they say which series they were drawn on."""
-    problems = Problems()
-    sources = {_identity(wanted.source): wanted.source for wanted in request.masks}
+    """Masks are read even if the image cannot be opened, so that their problems are heard too."""
+    problems, mask_problems = Problems(), Problems()
+    identities = [_identity(wanted.source) for wanted in request.masks]
+    sources = {identity: wanted.source for identity, wanted in zip(identities, request.masks, strict=True)}
     read: dict[object, MaskFile] = {}
-    for identity, source in sources.items():
-        with problems.gathering():
-            _check_pairing(request.image, source)
-            if not isinstance(source, np.ndarray):
-                read[identity] = open_mask(source)
-    mask_problems, problems.found = problems.found, []
-    with problems.gathering():
-        drawn_on = {uid for mask in read.values() for uid in mask.drawn_on}
-        image = open_image(request.image, request.spacing_mm, drawn_on)
+
+    unread = list(sources.items())
+
+    def read_masks() -> set[str]:
+        """Returns the series that they were drawn on, which only a DICOM image asks for."""
+        while unread:
+            identity, source = unread.pop(0)
+            with mask_problems.gathering():
+                _check_pairing(request.image, source)
+                if not isinstance(source, np.ndarray):
+                    read[identity] = open_mask(source)
+        return {uid for mask in read.values() for uid in mask.drawn_on}
+
+    try:
+        image = open_image(request.image, request.spacing_mm, read_masks)
         for identity, source in sources.items():
             if isinstance(source, np.ndarray):
                 read[identity] = open_mask_array(source, image)
-    problems.found += mask_problems
+    except TooLarge:
+        raise
+    except InputError as error:
+        problems.found += error.problems
+    read_masks()
+    problems.found += mask_problems.found
     problems.raise_if_any()
-    return image, [read[_identity(wanted.source)] for wanted in request.masks]
+    return image, [read[identity] for identity in identities]
 
 
 def _identity(source: object) -> object:
     """So that a file named by several requests is read once."""
-    return os.path.abspath(source) if isinstance(source, str | os.PathLike) else id(source)  # noqa: PTH100 (twice as quick)
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else id(source)
 
 
 def _check_pairing(image: object, mask: object) -> None:
@@ -109,11 +121,7 @@ def _check_pairing(image: object, mask: object) -> None:
             "The image is an array, which has no position, so its mask cannot be placed on it. "
             "Give the mask as an array too, or the image as a file or a SimpleITK image."
         )
-    if (
-        isinstance(image, str | os.PathLike)
-        and _identity(image) == _identity(mask)
-        and is_image_file(Path(image))
-    ):
+    if isinstance(image, str | os.PathLike) and image == mask and is_image_file(Path(image)):
         raise InputError(f"{image} is given as both the image and the mask. Name the scan as the image.")
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from deltarad.arrays import Floats
-from deltarad.errors import InputError
+from deltarad.errors import InputError, TooLarge
 from deltarad.imaging import limits
 
 Mask = NDArray[np.bool_]
@@ -200,7 +200,7 @@ def check_grid(grid: Grid, name: str) -> None:
         and math.prod(grid.shape[1:]) <= limits.MAX_SLICE_VOXELS
         and math.prod(grid.shape) <= limits.MAX_SCAN_VOXELS
     ):
-        raise InputError(
+        raise TooLarge(
             f"{name} claims {times(grid.shape)} voxels, which is empty or beyond the limit for a scan. "
             "Its header is probably damaged: export it again, or crop it."
         )

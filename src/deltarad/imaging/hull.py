@@ -35,12 +35,29 @@ def measure_hull(solid: Solid, spacing_mm: tuple[float, ...]) -> Hull:
     points, count = np.empty((sum(view.size for view in views), 3)), 0
     for axis, view in enumerate(views):
         count = _add_peaks(view, axis, points, count)
-    points = points[points[:count, 0].argsort(kind="stable")]
-    normals, cones = enclose(points)
-    half_mm, cell_mm3 = np.array(spacing_mm) / 2, math.prod(spacing_mm) / 8
-    area = np.sqrt(normals**2 @ (cell_mm3 / half_mm) ** 2).sum() / 2
-    diameter = _longest_chord((points - (shape[0] - 1, shape[1] - 1, shape[2] - 1)) * half_mm)
-    return Hull(float(cones.sum()) * cell_mm3 / 6, float(area), diameter)
+    points = points.take(points[:count, 0].argsort(kind="stable"), axis=0)
+    planes = enclose(points)
+    volume, area = _to_mm(
+        points, planes, shape, (float(spacing_mm[0]), float(spacing_mm[1]), float(spacing_mm[2]))
+    )
+    return Hull(volume, area, _longest_chord(points))
+
+
+@kernel
+def _to_mm(
+    points: Floats, planes: Floats, shape: tuple[int, ...], spacing_mm: tuple[float, ...]
+) -> tuple[float, float]:
+    """The hull's volume and area. The points are left in mm from the middle."""
+    for point in range(len(points)):
+        for axis in range(3):
+            points[point, axis] = (points[point, axis] - (shape[axis] - 1)) * spacing_mm[axis] / 2
+    (z, y, x), volume, area = spacing_mm, 0.0, 0.0
+    for face in range(len(planes)):
+        volume += planes[face, 3]
+        area += math.sqrt(
+            (planes[face, 0] * y * x) ** 2 + (planes[face, 1] * z * x) ** 2 + (planes[face, 2] * z * y) ** 2
+        )
+    return volume * z * y * x / 48, area / 8
 
 
 @kernel

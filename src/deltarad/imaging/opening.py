@@ -1,7 +1,7 @@
 """Choosing the reader. The libraries are slow to import, so each is loaded on first need."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +16,9 @@ from deltarad.imaging.readers.volume import Volume, only_layer
 
 
 def open_image(
-    source: object, spacing_mm: tuple[float, ...] | None, drawn_on: Collection[str] = ()
+    source: object, spacing_mm: tuple[float, ...] | None, drawn_on: Callable[[], Collection[str]] = tuple
 ) -> Volume:
-    """Of several DICOM series, that in `drawn_on` is taken."""
+    """Of several DICOM series, one that `drawn_on` gives is taken."""
     if isinstance(source, np.ndarray):
         return open_array(source, plain_grid(source, spacing_mm, "the image array"), "the image array")
     if not isinstance(source, str | os.PathLike):
@@ -27,7 +27,7 @@ def open_image(
         return only_layer(_open_file(path)[0])
     from deltarad.imaging.dicom.series import open_series
 
-    return open_series(_existing(path), drawn_on=drawn_on)
+    return open_series(_existing(path), drawn_on=drawn_on())
 
 
 def open_mask(source: object) -> MaskFile:

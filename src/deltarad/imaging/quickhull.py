@@ -17,16 +17,15 @@ _OWNER, _NEXT, _STARTS = 0, 1, 2
 _NONE = -1
 
 
-def enclose(points: Floats) -> tuple[Floats, Floats]:
-    """For each triangle: its outward normal, twice as long as its area, and that times any point in it."""
+def enclose(points: Floats) -> Floats:
+    """By triangle: its outward normal, twice as long as its area, and that times any point in it."""
     room = 4 * len(points) + 8
     faces, planes = np.empty((room, 8), dtype=np.int64), np.empty((room, 4))
     links, (free, seen, made) = (
         np.empty((len(points), 3), dtype=np.int64),
         np.empty((3, room), dtype=np.int64),
     )
-    planes = planes[: _grow(points, faces, planes, links, free, seen, made)]
-    return planes[:, :3], planes[:, 3]
+    return planes[: _grow(points, faces, planes, links, free, seen, made)]
 
 
 @inner_kernel

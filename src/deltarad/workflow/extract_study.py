@@ -24,7 +24,7 @@ def extract_study(
     settings = study.settings
     listed = read_scan_list(study.scan_table(), study.path, settings.visits, problems)
     for scan in listed.scans:
-        for path in {scan.image, *(Path(str(mask.source)) for mask in scan.masks)}:
+        for path in {scan.image, *(mask.source for mask in scan.masks if isinstance(mask.source, Path))}:
             if not exists(path):
                 problems.add(f"{scan.place}: {path}: no such file. Correct the path.")
     problems.raise_if_any()

@@ -13,7 +13,8 @@ from deltarad.imaging.solid import Indices
 
 
 def cooccurrence(pairs: Counts) -> Floats:
-    found = np.full((len(pairs), len(COOCCURRENCE)), np.nan)
+    found = np.empty((len(pairs), len(COOCCURRENCE)))
+    found.fill(np.nan)
     _cooccurrence(pairs, np.zeros((len(pairs), 3, 2 * pairs.shape[1]), dtype=np.int64), found)
     return found
 

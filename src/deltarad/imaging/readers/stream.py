@@ -23,8 +23,8 @@ _BLOCK_BYTES = 2**16
 class _Inflated:
     """Compressed data, with its checksum verified at the end. A gzip file may be several, end to end."""
 
-    def __init__(self, file: BinaryIO, compression: Compression) -> None:
-        self._file, self._is_gzip = file, compression == "gzip"
+    def __init__(self, file: BinaryIO, compression: Compression, start: bytes = b"") -> None:
+        self._file, self._is_gzip, self._start = file, compression == "gzip", start
         self._inflater = igzip_lib.IgzipDecompressor(
             igzip_lib.DECOMP_GZIP if self._is_gzip else igzip_lib.DECOMP_ZLIB
         )
@@ -32,13 +32,13 @@ class _Inflated:
     def read(self, count: int) -> bytes:
         parts = []
         while count > 0:
-            block = b""
+            block, self._start = self._start, b""
             if self._inflater.eof:
                 block = self._inflater.unused_data + self._file.read(2)
                 if not (self._is_gzip and block.startswith(_GZIP_MAGIC)):
                     break
                 self._inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
-            elif self._inflater.needs_input and not (block := self._file.read(max(count, 4096))):
+            elif self._inflater.needs_input and not (block := block or self._file.read(max(count, 512))):
                 raise EOFError
             parts.append(self._inflater.decompress(block, count))
             count -= len(parts[-1])
@@ -47,16 +47,19 @@ class _Inflated:
 
 def read_start(path: Path, count: int) -> tuple[bytes, Compression]:
     """A file's first bytes, inflated if it is gzip, whatever its name."""
-    with _open(path) as file:
-        is_gzip = file.read(2) == _GZIP_MAGIC
-        file.seek(0)
-        return (_Inflated(file, "gzip").read(count), "gzip") if is_gzip else (file.read(count), "raw")
+    with _open(path, buffering=0) as file:
+        start = file.read(count)
+        return (
+            (_Inflated(file, "gzip", start).read(count), "gzip")
+            if start.startswith(_GZIP_MAGIC)
+            else (start, "raw")
+        )
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[BinaryIO]:
+def _open(path: Path, *, buffering: int) -> Iterator[BinaryIO]:
     try:
-        with path.open("rb") as file:
+        with path.open("rb", buffering=buffering) as file:
             yield file
     except EOFError:
         raise InputError(f"{path} is truncated: it ends before its data does. Copy it again.") from None
@@ -83,7 +86,7 @@ class StoredVoxels:
 
     def slabs(self, wanted: Bools) -> Iterator[tuple[int, Slab]]:
         slice_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
-        with _open(self.path) as file:
+        with _open(self.path, buffering=-1 if self.compression == "raw" else 0) as file:
             file.seek(self.start)
             stream = file if self.compression == "raw" else _Inflated(file, self.compression)
             stream.read(self.skip)

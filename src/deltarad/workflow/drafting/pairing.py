@@ -64,12 +64,13 @@ class _Scans:
         ]
         found = found or [scan for scan in nearby if _agree(scan, mask)]
 
-        def fit(scan: FoundScan) -> tuple[int, bool, bool]:
+        def fit(scan: FoundScan) -> tuple[int, bool, bool, bool]:
             remaining = iter(words)
             is_in_order = all(word in remaining for word in scan.names.words)
             return (
                 len(set(scan.names.words) & set(words)),
                 is_in_order,
+                scan in nearby,
                 bool(scan.header) == bool(mask.modality),
             )
 
