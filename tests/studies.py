@@ -5,10 +5,10 @@ import pandas as pd
 
 from deltarad.cohort.feature_study import feature_cohort
 from deltarad.cohort.reading import id_names, read_table
-from deltarad.evaluation.findings import gather_results
 from deltarad.evaluation.resampling import corrected_auc
 from deltarad.evaluation.trials import choose_design, run_trials
 from deltarad.settings.loading import load_settings
+from deltarad.workflow.validating import validate
 from deltarad.workflow.workers import InThisProcess
 
 QUICK = {"outcome": {"column": "outcome"}, "validation": {"repeats": 1}}
@@ -74,8 +74,7 @@ def trials_of(people, features=None, settings=QUICK, preset=None):
 
 def results_of(people, features=None, settings=QUICK, preset=None):
     cohort, chosen = cohort_of(people, features, settings, preset)
-    design = choose_design(cohort, chosen)
-    return gather_results(cohort, design, run_trials(cohort, design, chosen, InThisProcess()), chosen)
+    return validate(cohort, chosen, InThisProcess())[1]
 
 
 def auc_of_noise(seed):

@@ -58,9 +58,7 @@ def test_a_patients_out_of_fold_score_owes_nothing_to_their_own_fold():
     for tables in ((people, features), tampered(people, features, people.patient[1:16], outcomes=True)):
         cohort, settings = cohort_of(*tables, TWO_VISITS)
         plans = choose_design(cohort, settings).plans
-        results.append(
-            validate_on_folds(plans, cohort.lesions, cohort.patients.outcome.happened, settings, folds)
-        )
+        results.append(validate_on_folds(plans, cohort.lesions, cohort.patients.outcome, settings, folds))
     for name, before in results[0].items():
         assert results[1][name].probability[0] == before.probability[0]
         assert results[1][name].margins[0, 0] == before.margins[0, 0]

@@ -143,6 +143,7 @@ def fit(
     event: Annotated[
         str | None, Option(metavar="V", help="The value to predict, unless the outcome is 0/1.")
     ] = None,
+    time: Annotated[str | None, Option(metavar="COL", help="Times to the outcome, for a Cox model.")] = None,
     ignore: Annotated[list[str] | None, Option(metavar="COL", help="Not a feature; may be repeated.")] = None,
     preset: Preset = None,
     settings: SettingsFile = None,
@@ -155,6 +156,7 @@ def fit(
         outcome=outcome,
         id=id,
         event=event,
+        time=time,
         ignore=ignore or (),
         preset=preset,
         settings=settings,

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from deltarad.arrays import Bools
+from deltarad.arrays import Bools, Floats
 from deltarad.cohort.acquisition import AcquisitionItem
 from deltarad.cohort.factors import is_known
 from deltarad.cohort.lesion_rows import LesionRow, State
@@ -36,6 +36,8 @@ class Cohort:
     """What a reader should know of how the data was taken."""
     response: ResponseResults | None = None
     acquisition: Sequence[AcquisitionItem] = ()
+    clock_starts: Sequence[Floats | None] = ()
+    """For each of the patients' endpoints, the times of the follow-up scans if they are known."""
 
 
 def check_ids(patients: Table, lesions: Table, excluded: Collection[str], problems: Problems) -> None:
@@ -72,6 +74,8 @@ def shortage(patients: Patients, among: Bools, settings: Settings) -> str | None
 
     def counts(rows: Bools) -> tuple[int, str]:
         events, others = int((rows & outcome.happened).sum()), int((rows & ~outcome.happened).sum())
+        if outcome.survival:
+            return events, f"{events} events"
         return min(events, others), f"{events} with {outcome.column} = '{outcome.event}' and {others} without"
 
     least = max(LEAST_IN_CLASS, settings.validation.folds)

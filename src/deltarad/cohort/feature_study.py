@@ -50,6 +50,7 @@ def _read_features(
     table: Table, settings: Settings, notes: list[str], *, is_wide: bool
 ) -> tuple[list[LesionRow], Measurements]:
     others = [settings.outcome.column, settings.biomarker.column, settings.split.column]
+    others += [settings.survival.time, settings.survival.event]
     others += [settings.columns.excluded, "exclude", *clinical_names(settings)]
     taken = {table.id_column, *filter(None, (table.find(name) for name in others if name))}
     if is_wide:

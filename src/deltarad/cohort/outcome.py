@@ -1,12 +1,13 @@
 """What the models predict."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from deltarad.arrays import Bools
+from deltarad.arrays import Bools, Floats, Ints
 from deltarad.cohort.factors import read_levels
+from deltarad.cohort.survival import Endpoint, Survival, Target
 from deltarad.cohort.table import Table, level_key
 from deltarad.errors import InputError, listing
 
@@ -14,14 +15,46 @@ _IMPLIED_EVENT = {frozenset({"0", "1"}): "1", frozenset({"false", "true"}): "tru
 
 
 @dataclass(frozen=True)
-class BinaryOutcome:
+class Outcome:
+    """One of two values; or, with `survival`, an event and the time to it."""
+
     column: str
     event: str
     other: str
     happened: Bools
+    survival: Survival | None = None
+    followup_time: Floats | None = None
+    """When each patient's follow-up scan was made, on the survival's clock."""
+
+    def __getitem__(self, rows: Bools | Ints) -> "Outcome":
+        return replace(
+            self,
+            happened=self.happened[rows],
+            survival=self.survival and self.survival[rows],
+            followup_time=None if self.followup_time is None else self.followup_time[rows],
+        )
+
+    def target(self, *, from_followup: bool) -> Target:
+        if self.survival is None:
+            return self.happened
+        if from_followup and self.followup_time is not None:
+            return replace(self.survival, time=self.survival.time - self.followup_time)
+        return self.survival
 
 
-def read_outcome(table: Table, column: str, event: str | None) -> BinaryOutcome:
+def survival_outcome(endpoint: Endpoint, column: str, horizon: float | None) -> Outcome:
+    """By default the horizon is the median time of the events, to one significant figure."""
+    survival = endpoint.survival
+    times = survival.time[survival.happened]
+    if horizon is None:
+        horizon = float(f"{np.median(times):.1g}") if len(times) else 0.0
+    elif horizon > survival.time.max():
+        raise InputError(f"[survival] horizon is {horizon:g}, but nobody was followed that long. Lower it.")
+    event = f"the event by {horizon:g} {endpoint.unit.removesuffix('s' * (horizon == 1))}".strip()
+    return Outcome(column, event, "censored", survival.happened, replace(survival, horizon=horizon))
+
+
+def read_outcome(table: Table, column: str, event: str | None) -> Outcome:
     levels = read_levels(table, column)
     counts = Counter(levels.tolist())
     found = listing(f"'{level}' ({count})" for level, count in counts.most_common())
@@ -41,4 +74,4 @@ def read_outcome(table: Table, column: str, event: str | None) -> BinaryOutcome:
             "Name the one that the models should predict as [outcome] event (--event for fit)."
         )
     event_level = by_key.pop(event_key)
-    return BinaryOutcome(column, event_level, by_key.popitem()[1], np.asarray(levels == event_level))
+    return Outcome(column, event_level, by_key.popitem()[1], np.asarray(levels == event_level))

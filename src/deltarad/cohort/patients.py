@@ -1,6 +1,6 @@
 """The table of patients: who is in the study, and what is known of them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,8 @@ import numpy as np
 from deltarad.arrays import Bools, Column, Floats
 from deltarad.cohort.biomarker import read_biomarker
 from deltarad.cohort.factors import read_factor
-from deltarad.cohort.outcome import BinaryOutcome, read_outcome
+from deltarad.cohort.outcome import Outcome, read_outcome, survival_outcome
+from deltarad.cohort.survival import Endpoint, read_endpoints
 from deltarad.cohort.table import Table, level_key, name_key
 from deltarad.errors import InputError, Problems, listing
 from deltarad.settings.study import ColumnSettings, Settings
@@ -23,12 +24,13 @@ _IS_TRAINING = dict.fromkeys(["train", "training", "development"], True) | dict.
 @dataclass(frozen=True)
 class Patients:
     ids: tuple[str, ...]
-    outcome: BinaryOutcome
+    outcome: Outcome
     clinical: dict[str, Column]
     """Factors, subgroups and the centre, under the names that the settings give them."""
     biomarker: Floats | None
     training: Bools | None
     """The user's own split, if there is one."""
+    endpoints: list[Endpoint]
 
 
 def check_one_row_each(table: Table) -> None:
@@ -53,8 +55,11 @@ def stated_exclusions(table: Table, settings: Settings) -> dict[str, str]:
     outcome = table.find(settings.outcome.column or "")
     # A column that is yet to be filled in excludes nobody, so that the scans can already be checked.
     outcome = outcome if any(map(level_key, table.graded_text(outcome))) else None
+    values = table.graded_text(outcome)
+    if settings.survival.is_outcome and (time := table.find(str(settings.survival.time))):
+        values = [value * bool(level_key(when)) for value, when in zip(values, table.text(time), strict=True)]
     reasons = {}
-    for patient, reason, value in zip(table.ids, table.text(column), table.graded_text(outcome), strict=True):
+    for patient, reason, value in zip(table.ids, table.text(column), values, strict=True):
         if level_key(reason) in _EXCLUDED_WITHOUT_REASON:
             reasons[patient] = "excluded by the study team"
         elif level_key(reason) not in _NOT_EXCLUDED:
@@ -71,7 +76,12 @@ def read_patients(table: Table, settings: Settings, excluded: Mapping[str, str])
     problems = Problems()
     biomarker = training = None
     with problems.gathering():
-        outcome = read_outcome(table, _outcome_column(table, settings), settings.outcome.event)
+        endpoints = read_endpoints(table, settings.survival)
+        if settings.survival.is_outcome:
+            outcome = survival_outcome(endpoints[0], str(settings.survival.time), settings.survival.horizon)
+    with problems.gathering():
+        if not settings.survival.is_outcome:
+            outcome = read_outcome(table, _outcome_column(table, settings), settings.outcome.event)
     with problems.gathering():
         clinical = _read_clinical(table, settings)
     with problems.gathering():
@@ -81,8 +91,12 @@ def read_patients(table: Table, settings: Settings, excluded: Mapping[str, str])
     with problems.gathering():
         if settings.split.column:
             training = _read_split(table, table.require(settings.split.column, "[split] column"))
+        if settings.split.test_centres and not problems.found:
+            training = _outside_centres(clinical, settings)
+        if settings.harmonisation.reference and not problems.found:
+            _at_centres(clinical, settings, [settings.harmonisation.reference], "[harmonisation] reference")
     problems.raise_if_any()
-    return Patients(tuple(table.ids), outcome, clinical, biomarker, training)
+    return Patients(tuple(table.ids), outcome, clinical, biomarker, training, endpoints)
 
 
 def clinical_names(settings: Settings) -> list[str]:
@@ -110,11 +124,36 @@ def _read_clinical(table: Table, settings: Settings) -> dict[str, Column]:
     for name in clinical_names(settings):
         with problems.gathering():
             column = table.require(name, "named under [clinical]")
-            if column in (table.id_column, table.find(settings.outcome.column or "")):
+            if column in (
+                table.id_column,
+                *(
+                    table.find(name or "")
+                    for name in (settings.outcome.column, settings.survival.time, settings.survival.event)
+                ),
+            ):
                 raise InputError(f"'{name}' is the id or the outcome. Take it out of [clinical].")
             clinical[name] = read_factor(table, column, categorical=name_key(name) in levelled)
     problems.raise_if_any()
     return clinical
+
+
+def _outside_centres(clinical: Mapping[str, Column], settings: Settings) -> Bools:
+    if settings.split.column:
+        raise InputError("[split] has both a column and test_centres. Keep one of them.")
+    return ~_at_centres(clinical, settings, settings.split.test_centres, "[split] test_centres")
+
+
+def _at_centres(
+    clinical: Mapping[str, Column], settings: Settings, names: Sequence[str], setting: str
+) -> Bools:
+    if settings.clinical.centre is None:
+        raise InputError(f"{setting} needs to know each patient's centre. Set [clinical] centre.")
+    centres = clinical[settings.clinical.centre].tolist()
+    keys = list(map(level_key, centres))
+    if unknown := [name for name in names if level_key(name) not in keys]:
+        known = listing(sorted(set(centres) - {""}))
+        raise InputError(f"{setting}: no patient is from {listing(unknown)}. The centres are {known}.")
+    return np.isin(keys, list(map(level_key, names)))
 
 
 def _read_split(table: Table, column: str) -> Bools:

@@ -36,19 +36,20 @@ class Calibration(Record):
 
 
 def calibration(outcome: Bools, probability: Floats) -> Calibration:
-    events = outcome.astype(np.float64)
     log_odds = logit(np.clip(probability, PROBABILITY_FLOOR, 1 - PROBABILITY_FLOOR))
     design = with_intercept([log_odds], len(outcome))
-    line = maximum_likelihood(design, events)
+    line = maximum_likelihood(design, outcome)
     has_line = line.converged and independent_columns(design).all()
-    shift = maximum_likelihood(design[:, :1], events, offset=log_odds)
+    shift = maximum_likelihood(design[:, :1], outcome, offset=log_odds)
     groups = risk_groups(outcome, probability, 10 if len(outcome) >= 10 * LEAST_GROUP_SIZE else 5)
     curve = np.empty((0, 2))
     if len(np.unique(probability)) >= LEAST_DISTINCT_FOR_CURVE:
         with np.errstate(invalid="ignore"):
-            curve = lowess(events, probability, frac=2 / 3, it=0, delta=0.01 * np.ptp(probability))
+            curve = lowess(
+                outcome.astype(np.float64), probability, frac=2 / 3, it=0, delta=0.01 * np.ptp(probability)
+            )
     return Calibration(
-        brier=float(np.mean((probability - events) ** 2)),
+        brier=float(np.mean((probability - outcome) ** 2)),
         slope=line.coefficients[1] if has_line else None,
         intercept=line.coefficients[0] if has_line else None,
         in_the_large=shift.coefficients[0] if shift.converged else None,

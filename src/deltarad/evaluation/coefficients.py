@@ -4,7 +4,9 @@ import numpy as np
 from scipy import optimize, stats
 from scipy.special import expit
 
+from deltarad.cohort.survival import Survival, events_of
 from deltarad.evaluation.roc import Z_95
+from deltarad.modelling.cox import slope_and_curvature
 from deltarad.modelling.logistic import LogisticFit, firth, information
 from deltarad.modelling.regression import Regression
 from deltarad.modelling.terms import CategoricalTerm, term_name
@@ -14,7 +16,7 @@ BRACKET_STEPS = 200
 
 
 class Coefficient(Record):
-    """On the log-odds scale. Intervals are Wald's, or for Firth's fit from the penalised profile."""
+    """In log odds or log hazards. Intervals are Wald's, or for Firth's fit the penalised profile's."""
 
     term: str
     kind: str
@@ -37,6 +39,8 @@ def coefficient_table(regression: Regression) -> list[Coefficient]:
     estimable = [column for column, kept in zip(columns, regression.estimable, strict=True) if kept]
     rows = []
     for position, (name, kind, level, against) in enumerate(estimable):
+        if kind == "intercept" and isinstance(regression.fit.outcome, Survival):
+            continue
         low, high, p = (profile_inference if regression.fit.is_firth else wald_inference)(
             regression.fit, position
         )
@@ -63,14 +67,14 @@ def wald_inference(fit: LogisticFit, position: int) -> tuple[float | None, float
 
 def profile_inference(fit: LogisticFit, position: int) -> tuple[float | None, float | None, float]:
     estimate, error = fit.coefficients[position], _standard_error(fit, position)
-    peak = firth(fit.design, fit.outcome, start=fit.coefficients).log_likelihood
+    peak = firth(fit.design, events_of(fit.outcome), start=fit.coefficients).log_likelihood
     solved = {estimate: fit.coefficients}
 
     def likelihood_ratio(value: float) -> float:
         # From the nearest solved point, since far from the ridge the penalised likelihood is flat.
         start = solved[min(solved, key=lambda known: abs(known - value))].copy()
         start[position] = value
-        best = firth(fit.design, fit.outcome, start=start, fixed=position)
+        best = firth(fit.design, events_of(fit.outcome), start=start, fixed=position)
         solved[value] = best.coefficients
         return 2 * (peak - best.log_likelihood)
 
@@ -88,10 +92,18 @@ def profile_inference(fit: LogisticFit, position: int) -> tuple[float | None, fl
 
     low, high = limit(-1), limit(1)
     start = np.zeros_like(fit.coefficients)
-    at_zero = 2 * (peak - firth(fit.design, fit.outcome, start=start, fixed=position).log_likelihood)
+    at_zero = 2 * (
+        peak - firth(fit.design, events_of(fit.outcome), start=start, fixed=position).log_likelihood
+    )
     return low, high, float(stats.chi2.sf(max(at_zero, 0), 1))
 
 
 def _standard_error(fit: LogisticFit, position: int) -> float:
-    covariance = np.linalg.inv(information(fit.design, expit(fit.design @ fit.coefficients)))
+    scores = fit.design @ fit.coefficients
+    if isinstance(fit.outcome, Survival):
+        covariance = np.pad(
+            np.linalg.pinv(slope_and_curvature(fit.design[:, 1:], scores, fit.outcome)[1]), (1, 0)
+        )
+    else:
+        covariance = np.linalg.inv(information(fit.design, expit(scores)))
     return float(np.sqrt(covariance[position, position]))

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from deltarad.evaluation.discrimination import paired_difference
 from deltarad.evaluation.performance import Trial
 from deltarad.evaluation.resampling import corrected_difference
-from deltarad.evaluation.roc import Auc, Difference, paired_delong
+from deltarad.evaluation.roc import Auc, Difference
 from deltarad.record import Record
 
 Verdict = Literal["no signal", "adds value", "no better than comparators", "not compared"]
@@ -21,7 +22,7 @@ class Comparison(Record):
 
 def compare(first: Trial, second: Trial, folds: int) -> Comparison:
     train, test = (
-        paired_delong(first.outcome[rows], first.scores.probability[rows], second.scores.probability[rows])
+        paired_difference(first.target[rows], first.scores.probability[rows], second.scores.probability[rows])
         for rows in (first.train, first.test)
     )
     return Comparison(

@@ -1,7 +1,8 @@
 """From a study's trials to its results."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
+from itertools import zip_longest
 from platform import python_version
 
 import numpy as np
@@ -14,12 +15,17 @@ from deltarad.cohort.measures import MEASUREMENT_LABELS
 from deltarad.cohort.table import name_key
 from deltarad.evaluation.characteristics import characteristic
 from deltarad.evaluation.comparisons import compare, paper_comparisons, verdict
-from deltarad.evaluation.performance import Trial, summarise
+from deltarad.evaluation.performance import ModelResult, Trial, summarise
 from deltarad.evaluation.results import Analysis, Count, Exclusion, LassoResult, Results
+from deltarad.evaluation.robustness import reliability_analysis, selection_shares
+from deltarad.evaluation.sample_size import SampleSize, judge_sample
 from deltarad.evaluation.subsets import Subgroup, biomarker_analysis, subgroup_analysis
+from deltarad.evaluation.survival import SurvivalResult, survival_analysis
 from deltarad.features.catalogue import catalogue
+from deltarad.modelling.links import to_score
 from deltarad.modelling.model import OutcomeNames
 from deltarad.modelling.plans import Design
+from deltarad.modelling.regression import factor_block
 from deltarad.settings.study import Settings
 
 RECORDED_VERSIONS = ("deltarad", "numpy", "scipy", "numba", "scikit-learn", "statsmodels", "pandas")
@@ -37,10 +43,11 @@ def gather_results(
         if trial.plan.has_signature and trial.plan.timing == headline.plan.timing
     ]
     biomarker = None
-    if patients.biomarker is not None:
+    is_binary = patients.outcome.survival is None
+    if patients.biomarker is not None and is_binary:
         predicts_event = settings.biomarker.positive_predicts_event
         biomarker = biomarker_analysis(patients.biomarker, peers, predicts_event=predicts_event)
-    followed = cohort.lesions.has_followup
+    followed, stability = cohort.lesions.has_followup, selection_shares(headline)
     outcome = patients.outcome
     return Results(
         headline=design.headline,
@@ -62,15 +69,24 @@ def gather_results(
         comparisons=paper_comparisons(trials, folds),
         analyses=_analyses(cohort, trials),
         subgroups=[
-            subgroup_analysis(name, patients.clinical[name], peers) for name in settings.clinical.subgroups
+            subgroup_analysis(name, patients.clinical[name], peers)
+            for name in settings.clinical.subgroups
+            if is_binary
         ],
         not_progressed=_not_progressed(cohort, [headline, *(trials[name] for name in design.comparators)]),
         response=cohort.response,
         acquisition=tuple(cohort.acquisition),
         biomarker=biomarker,
+        metric="AUC" if is_binary else "C-index",
+        reliability=tuple(reliability_analysis(cohort.lesions[headline.train])),
+        stability=stability,
+        sample_size=_sample_size(cohort, headline, models[design.headline]) if is_binary else None,
+        survival=tuple(_survival(cohort, [headline, *(trials[name] for name in design.comparators)])),
         models=models,
         lasso=_lasso_results(trials),
-        labels=_labels(cohort, [name for model in models.values() for name in model.features], settings),
+        labels=_labels(
+            cohort, [*stability, *(name for model in models.values() for name in model.features)], settings
+        ),
         versions={"python": python_version()} | {name: version(name) for name in RECORDED_VERSIONS},
         seed=settings.seed,
         settings=settings,
@@ -78,12 +94,41 @@ def gather_results(
 
 
 def _not_progressed(cohort: Cohort, trials: list[Trial]) -> Subgroup | None:
-    if not any(trial.plan.kind == "first-response" for trial in trials):
+    if cohort.patients.outcome.survival or not any(trial.plan.kind == "first-response" for trial in trials):
         return None
     levels = np.where(
         np.isin(cohort.lesions.clinical[FIRST_RESPONSE], ["", PROGRESSED]), "", "not progressed"
     )
     return next(iter(subgroup_analysis(FIRST_RESPONSE, levels, trials).groups), None)
+
+
+def _sample_size(cohort: Cohort, headline: Trial, model: ModelResult) -> SampleSize:
+    """For the saved model, which is fitted on the training set."""
+    assert headline.fitted.signature is not None
+    factors = {
+        name: factor_block(name, cohort.lesions.clinical[name]).columns.shape[1]
+        for name in headline.plan.factors
+    }
+    return judge_sample(
+        int(headline.train.sum()),
+        model.events / model.patients,
+        model.cross_validated.auc,
+        candidates=int((~headline.fitted.signature.preparation.unreliable_).sum()) + sum(factors.values()),
+        kept=len(model.features) + sum(factors[name] for name in model.factors),
+    )
+
+
+def _survival(cohort: Cohort, trials: list[Trial]) -> Iterator[SurvivalResult]:
+    headline = trials[0]
+    scores = {
+        trial.plan.name: to_score(
+            np.clip(trial.out_of_fold.probabilities, 1e-12, 1 - 1e-12), trial.fitted.formula.link
+        )
+        for trial in trials
+    }
+    for endpoint, start in zip_longest(cohort.patients.endpoints, cohort.clock_starts):
+        start = None if headline.plan.timing == "baseline" else start
+        yield survival_analysis(endpoint, start, headline.patients, headline.out_of_fold.called, scores)
 
 
 def _analyses(cohort: Cohort, trials: Mapping[str, Trial]) -> list[Analysis]:
@@ -122,10 +167,11 @@ def _analyses(cohort: Cohort, trials: Mapping[str, Trial]) -> list[Analysis]:
 def _lasso_results(trials: Mapping[str, Trial]) -> dict[str, LassoResult]:
     results = {}
     for name, trial in trials.items():
-        if trial.plan.kind == "signature" and (signature := trial.fitted.signature):
-            offered, estimator = signature.features.names_, signature.estimator
-            candidates = [offered[column] for column in estimator.candidates_]
-            results[name] = LassoResult.of(estimator.lasso_, candidates, len(offered))
+        signature = trial.fitted.signature
+        if trial.plan.kind == "signature" and signature and signature.learnt.lasso:
+            offered = signature.preparation.names_
+            candidates = [offered[column] for column in signature.learnt.candidates]
+            results[name] = LassoResult.of(signature.learnt.lasso, candidates, len(offered))
     return results
 
 

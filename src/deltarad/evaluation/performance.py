@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from deltarad.arrays import Bools
+from deltarad.cohort.survival import Survival, Target, events_of
 from deltarad.evaluation.calibration import Calibration, calibration
 from deltarad.evaluation.classification import Classification, classification
 from deltarad.evaluation.coefficients import Coefficient, coefficient_table
 from deltarad.evaluation.decision import net_benefit
-from deltarad.evaluation.resampling import OutOfFold, corrected_auc
-from deltarad.evaluation.roc import Auc, RocCurve, auc_with_interval, roc_curve, youden_threshold
+from deltarad.evaluation.discrimination import with_interval
+from deltarad.evaluation.resampling import OutOfFold, corrected_auc, risk_threshold
+from deltarad.evaluation.roc import Auc, RocCurve, roc_curve
 from deltarad.modelling.formula import Formula, Scores
 from deltarad.modelling.nomogram import Nomogram, build_nomogram
 from deltarad.modelling.plans import Kind, Plan
@@ -24,11 +26,15 @@ class Trial:
 
     plan: Plan
     fitted: Fitted
-    outcome: Bools
+    target: Target
     train: Bools
     test: Bools
     scores: Scores
     out_of_fold: OutOfFold
+
+    @property
+    def outcome(self) -> Bools:
+        return events_of(self.target)
 
     @property
     def patients(self) -> Bools:
@@ -36,7 +42,7 @@ class Trial:
 
     @property
     def threshold(self) -> float:
-        return youden_threshold(self.outcome[self.train], self.scores.probability[self.train])
+        return risk_threshold(self.target[self.train], self.scores.probability[self.train])
 
 
 class SetDetails(Record):
@@ -64,7 +70,7 @@ class ModelResult(Record):
     coefficients: list[Coefficient]
     nomogram: Nomogram | None
     details: dict[str, SetDetails]
-    """For `train`, `test` and `out_of_fold`."""
+    """For `train`, `test` and `out_of_fold`; none for survival."""
 
 
 def summarise(trial: Trial, folds: int) -> ModelResult:
@@ -82,15 +88,15 @@ def summarise(trial: Trial, folds: int) -> ModelResult:
         events=int(outcome[trial.patients].sum()),
         features=[given.feature for given in formula.feature_inputs],
         factors=[term.factor for term in formula.factor_terms],
-        train=auc_with_interval(outcome[trial.train], probability[trial.train]),
-        test=auc_with_interval(outcome[trial.test], probability[trial.test]),
+        train=with_interval(trial.target[trial.train], probability[trial.train]),
+        test=with_interval(trial.target[trial.test], probability[trial.test]),
         cross_validated=corrected_auc(trial.out_of_fold.fold_aucs, folds),
         fold_aucs=trial.out_of_fold.fold_aucs.tolist(),
         threshold=trial.threshold,
         formula=formula,
         is_firth=regression is not None and regression.fit.is_firth,
         coefficients=coefficient_table(regression) if regression else [],
-        nomogram=build_nomogram(formula.intercept, trial.fitted.blocks),
+        nomogram=build_nomogram(formula.intercept, trial.fitted.blocks, formula.link),
         details={
             name: SetDetails(
                 at_threshold=classification(outcome[rows], calls[rows]),
@@ -100,5 +106,6 @@ def summarise(trial: Trial, folds: int) -> ModelResult:
                 net_benefit_treating_all=net_benefit(outcome[rows], np.ones(rows.sum())),
             )
             for name, (rows, predicted, calls) in sets.items()
+            if not isinstance(trial.target, Survival)
         },
     )

@@ -10,17 +10,19 @@ import numpy as np
 from deltarad.arrays import Bools, Floats, Ints
 from deltarad.cohort.cohort import LEAST_IN_CLASS, LEAST_IN_TEST_CLASS
 from deltarad.cohort.lesion_table import LesionTable
+from deltarad.cohort.outcome import Outcome
+from deltarad.cohort.survival import Survival, Target
+from deltarad.evaluation.discrimination import discrimination
 from deltarad.evaluation.roc import (
     Auc,
     Difference,
-    area_under_curve,
     bounded_auc,
     difference_test,
     youden_threshold,
 )
 from deltarad.modelling.folds import stratified_folds
 from deltarad.modelling.plans import Plan
-from deltarad.modelling.training import fit_models, patients_of
+from deltarad.modelling.training import fit_models, patients_of, target_of
 from deltarad.settings.study import Settings
 
 # Separate random streams, so that changing the number of repeats leaves the split alone.
@@ -36,6 +38,8 @@ class OutOfFold:
     """Repeat x patient."""
     margins: Floats
     """The probability less the Youden threshold of the fold's own training rows."""
+    selected: list[str]
+    """Each feature, once for every fit that selected it."""
 
     @property
     def probability(self) -> Floats:
@@ -68,23 +72,36 @@ def training_split(groups: Ints, settings: Settings) -> Bools:
     return training
 
 
+def repeated_folds(table: LesionTable, outcome: Outcome, settings: Settings) -> list[Ints]:
+    random = np.random.default_rng([settings.seed, FOLD_STREAM])
+    groups, wanted = strata(table, outcome.happened), settings.validation
+    return [stratified_folds(groups, wanted.folds, random) for _ in range(wanted.repeats)]
+
+
 def cross_validate(
-    plans: Sequence[Plan], table: LesionTable, outcome: Bools, settings: Settings, executor: Executor
+    plans: Sequence[Plan], table: LesionTable, outcome: Outcome, settings: Settings, executor: Executor
 ) -> Iterator[dict[str, OutOfFold]]:
     """Each repeat's results, in order."""
-    random = np.random.default_rng([settings.seed, FOLD_STREAM])
-    groups, wanted = strata(table, outcome), settings.validation
-    repeats = [stratified_folds(groups, wanted.folds, random) for _ in range(wanted.repeats)]
-    return executor.map(partial(validate_on_folds, plans, table, outcome, settings), repeats)
+    validate = partial(validate_on_folds, plans, table, outcome, settings)
+    return executor.map(validate, repeated_folds(table, outcome, settings))
+
+
+def risk_threshold(target: Target, probability: Floats) -> float:
+    """Youden's; or for survival, which has no one time to be right at, the median."""
+    return (
+        float(np.median(probability))
+        if isinstance(target, Survival)
+        else youden_threshold(target, probability)
+    )
 
 
 def validate_on_folds(
-    plans: Sequence[Plan], table: LesionTable, outcome: Bools, settings: Settings, folds: Ints
+    plans: Sequence[Plan], table: LesionTable, outcome: Outcome, settings: Settings, folds: Ints
 ) -> dict[str, OutOfFold]:
     numbers = np.unique(folds)
     results = {
         plan.name: OutOfFold(
-            np.empty(len(numbers)), np.full((1, len(table)), np.nan), np.full((1, len(table)), np.nan)
+            np.empty(len(numbers)), np.full((1, len(table)), np.nan), np.full((1, len(table)), np.nan), []
         )
         for plan in plans
     }
@@ -94,8 +111,10 @@ def validate_on_folds(
             eligible = patients_of(fitted.formula.timing, table)
             seen, held_out = eligible & training, eligible & ~training
             probability = fitted.formula.score(table).probability
-            threshold = youden_threshold(outcome[seen], probability[seen])
-            results[name].fold_aucs[position] = area_under_curve(outcome[held_out], probability[held_out])
+            target = target_of(fitted.formula.timing, outcome)
+            threshold = risk_threshold(target[seen], probability[seen])
+            results[name].selected.extend(fitted.signature.selected if fitted.signature else ())
+            results[name].fold_aucs[position] = discrimination(target[held_out], probability[held_out])
             results[name].probabilities[0, held_out] = probability[held_out]
             results[name].margins[0, held_out] = probability[held_out] - threshold
     return results
@@ -106,6 +125,7 @@ def pooled(repeats: Sequence[OutOfFold]) -> OutOfFold:
         fold_aucs=np.concatenate([repeat.fold_aucs for repeat in repeats]),
         probabilities=np.concatenate([repeat.probabilities for repeat in repeats]),
         margins=np.concatenate([repeat.margins for repeat in repeats]),
+        selected=[name for repeat in repeats for name in repeat.selected],
     )
 
 

@@ -5,10 +5,16 @@ from typing import Literal
 from deltarad.cohort.acquisition import AcquisitionItem
 from deltarad.cohort.cohort import Source
 from deltarad.criteria.course import ResponseResults
+from deltarad.evaluation.centres import CentreResult
+from deltarad.evaluation.chance import PermutationResult
 from deltarad.evaluation.characteristics import Characteristic
+from deltarad.evaluation.classifiers import ClassifierResult
 from deltarad.evaluation.comparisons import Comparison, Verdict
 from deltarad.evaluation.performance import ModelResult
+from deltarad.evaluation.robustness import Reliability
+from deltarad.evaluation.sample_size import SampleSize
 from deltarad.evaluation.subsets import BiomarkerResult, Subgroup, SubgroupResult
+from deltarad.evaluation.survival import SurvivalResult
 from deltarad.modelling.aggregation import Timing
 from deltarad.modelling.lasso import LassoFit
 from deltarad.modelling.model import OutcomeNames
@@ -83,6 +89,16 @@ class Results(Record):
     response: ResponseResults | None
     acquisition: tuple[AcquisitionItem, ...] = ()
     biomarker: BiomarkerResult | None
+    metric: Literal["AUC", "C-index"] = "AUC"
+    """What every `auc` holds."""
+    centres: CentreResult | None = None
+    reliability: tuple[Reliability, ...] = ()
+    stability: dict[str, float] | None = None
+    """The share of the cross-validation's fits in which each feature entered the headline's signature."""
+    sample_size: SampleSize | None = None
+    permutation: PermutationResult | None = None
+    survival: tuple[SurvivalResult, ...] = ()
+    classifier: ClassifierResult | None = None
     models: dict[str, ModelResult]
     lasso: dict[str, LassoResult]
     labels: dict[str, str]

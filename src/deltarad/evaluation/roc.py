@@ -38,8 +38,12 @@ def area_under_curve(outcome: Bools, scores: Floats) -> float:
 
 
 def auc_with_interval(outcome: Bools, scores: Floats) -> Auc:
-    auc, variance = _mean_and_variance(*_placements(outcome, scores))
+    auc, variance = auc_and_variance(outcome, scores)
     return bounded_auc(auc, Z_95 * np.sqrt(variance))
+
+
+def auc_and_variance(outcome: Bools, scores: Floats) -> tuple[float, float]:
+    return _mean_and_variance(*_placements(outcome, scores))
 
 
 def bounded_auc(auc: float, margin: float) -> Auc:

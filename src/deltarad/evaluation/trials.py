@@ -7,7 +7,7 @@ from deltarad.cohort.cohort import Cohort, shortage
 from deltarad.evaluation.performance import Trial
 from deltarad.evaluation.resampling import OutOfFold, cross_validate, pooled, strata, training_split
 from deltarad.modelling.plans import Design, design_study, design_wide_table
-from deltarad.modelling.training import fit_models, patients_of
+from deltarad.modelling.training import fit_models, patients_of, target_of
 from deltarad.settings.study import Settings
 
 Repeats = Iterable[dict[str, OutOfFold]]
@@ -33,10 +33,10 @@ def run_trials(
     watch: Callable[[Repeats], Repeats] = iter,
 ) -> dict[str, Trial]:
     """`watch` is handed the repeats of the cross-validation as they finish, to show progress."""
-    table, outcome = cohort.lesions, cohort.patients.outcome.happened
+    table, outcome = cohort.lesions, cohort.patients.outcome
     training = cohort.patients.training
     if training is None:
-        training = training_split(strata(table, outcome), settings)
+        training = training_split(strata(table, outcome.happened), settings)
     fitted = fit_models(design.plans, table[training], outcome[training], settings)
     repeats = list(watch(cross_validate(design.plans, table, outcome, settings, executor)))
     trials = {}
@@ -45,7 +45,7 @@ def run_trials(
         trials[plan.name] = Trial(
             plan=plan,
             fitted=fitted[plan.name],
-            outcome=outcome,
+            target=target_of(plan.timing, outcome),
             train=patients & training,
             test=patients & ~training,
             scores=fitted[plan.name].formula.score(table),

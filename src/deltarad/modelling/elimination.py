@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from deltarad.arrays import Bools, Floats
+from deltarad.cohort.survival import Target
 from deltarad.modelling.logistic import independent_columns, maximum_likelihood
 from deltarad.settings.study import Criterion
 
@@ -25,7 +26,7 @@ def with_intercept(blocks: Sequence[Floats], rows: int) -> Floats:
     return np.column_stack([np.ones(rows), *blocks])
 
 
-def eliminate(blocks: Sequence[Floats], outcome: Floats, criterion: Criterion) -> list[int]:
+def eliminate(blocks: Sequence[Floats], outcome: Target, criterion: Criterion) -> list[int]:
     """The positions of the blocks of columns that stay in the model."""
     full = with_intercept(blocks, len(outcome))
     owners = np.repeat(np.arange(-1, len(blocks)), [1, *(block.shape[1] for block in blocks)])

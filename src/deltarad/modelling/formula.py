@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 from pydantic import FiniteFloat, model_validator
-from scipy.special import expit
 
 from deltarad.arrays import Floats
 from deltarad.cohort.lesion_table import LesionTable
 from deltarad.modelling.aggregation import Approach, Timing, chosen_lesions
+from deltarad.modelling.links import Link, to_probability
 from deltarad.modelling.terms import (
     CategoricalTerm,
     FeatureInput,
@@ -36,11 +36,10 @@ class Formula(Record):
     signature: Signature | None
     intercept: FiniteFloat
     terms: tuple[Term, ...]
+    link: Link = "logit"
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if self.signature and len(self.signature.inputs) != len(self.signature.coefficients):
-            raise ValueError("the signature needs one coefficient for each input")
         for term in self.terms:
             if isinstance(term, RadscoreTerm) and self.signature is None:
                 raise ValueError("the Radscore term needs a signature")
@@ -72,4 +71,4 @@ class Formula(Record):
                 log_odds += term.coefficient * term.values(table.clinical[term.factor])
             else:
                 log_odds += [term.coefficients[level] for level in term.levels(table.clinical[term.factor])]
-        return Scores(radscore, expit(log_odds))
+        return Scores(radscore, to_probability(log_odds, self.link))

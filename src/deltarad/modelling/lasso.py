@@ -1,12 +1,14 @@
-"""Cross-validated LASSO logistic regression, with glmnet's objective and conventions."""
+"""Cross-validated LASSO logistic or Cox regression, with glmnet's objective and conventions."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from deltarad.arrays import Floats, Ints
+from deltarad.arrays import Bools, Floats, Ints
+from deltarad.cohort.survival import Survival, Target, events_of
 from deltarad.compiled import summing_kernel
+from deltarad.modelling.cox import log_partial_likelihood, martingale_residuals
 from deltarad.modelling.lasso_solver import ROW_BLOCK, solve_path
 from deltarad.modelling.mrmr import LEAST_RELATIVE_SPREAD
 from deltarad.settings.study import PenaltyRule
@@ -36,33 +38,55 @@ class LassoFit:
         return int(np.argmax(self.deviance <= self.deviance[least] + self.deviance_error[least]))
 
 
-def cross_validate_lasso(features: Floats, outcome: Floats, folds: Ints) -> LassoFit:
-    columns = np.ascontiguousarray(features.T)
-    penalties = _penalty_grid(columns, outcome)
-    scores = np.empty((len(outcome), len(penalties)))
+def cross_validate_lasso(
+    features: Floats, target: Target, folds: Ints, penalties: Floats | None = None
+) -> LassoFit:
+    columns, events = np.ascontiguousarray(features.T), events_of(target)
+    if penalties is None:
+        response = martingale_residuals(target) if isinstance(target, Survival) else events.astype(np.float64)
+        penalties = penalty_grid(columns, response)
     held_out = folds == np.unique(folds)[:, None]
-    for rows in held_out:
-        path = lasso_path(columns, outcome, np.flatnonzero(~rows), penalties, FOLD_TOLERANCE)
-        scores[rows] = path[:, 0] + features[rows] @ path[:, 1:].T
-    limit = np.log(1 / HELD_OUT_PROBABILITY_FLOOR - 1)
-    losses = 2 * np.log1p(np.exp(np.clip(scores * (1 - 2 * outcome)[:, None], -limit, limit)))
+    sums = np.empty((len(held_out), len(penalties)))
+    for fold, rows in enumerate(held_out):
+        path = lasso_path(columns, target, np.flatnonzero(~rows), penalties, FOLD_TOLERANCE)
+        sums[fold] = _held_out_deviance(features, target, path, rows)
     sizes = held_out.sum(axis=1)
-    deviance = losses.mean(axis=0)
-    spread = sizes @ (held_out @ losses / sizes[:, None] - deviance) ** 2 / len(outcome)
-    path = lasso_path(columns, outcome, np.arange(len(outcome)), penalties, PATH_TOLERANCE)
+    deviance = sums.sum(axis=0) / len(events)
+    spread = sizes @ (sums / sizes[:, None] - deviance) ** 2 / len(events)
+    path = lasso_path(columns, target, np.arange(len(events)), penalties, PATH_TOLERANCE)
     return LassoFit(penalties, path, columns.std(axis=1), deviance, np.sqrt(spread / (len(sizes) - 1)))
 
 
-def lasso_path(columns: Floats, outcome: Floats, rows: Ints, penalties: Floats, tolerance: float) -> Floats:
+def _held_out_deviance(features: Floats, target: Target, path: Floats, rows: Bools) -> Floats:
+    if isinstance(target, Survival):
+        # What the fold adds to the partial likelihood of the rest, as a fold alone has too few at risk.
+        scores = features @ path[:, 1:].T
+        return _cox_deviance(scores, target) - _cox_deviance(scores[~rows], target[~rows])
+    limit, scores = np.log(1 / HELD_OUT_PROBABILITY_FLOOR - 1), path[:, 0] + features[rows] @ path[:, 1:].T
+    return np.asarray(
+        2 * np.log1p(np.exp(np.clip(scores * (1 - 2 * target[rows, None]), -limit, limit))).sum(axis=0)
+    )
+
+
+def _cox_deviance(scores: Floats, survival: Survival) -> Floats:
+    tied = np.unique(survival.time[survival.happened], return_counts=True)[1]
+    return np.asarray(-2 * (log_partial_likelihood(scores, survival) + tied @ np.log(tied)))
+
+
+def lasso_path(columns: Floats, target: Target, rows: Ints, penalties: Floats, tolerance: float) -> Floats:
     """The path for `rows` of `columns` (feature x row), which are standardised on those rows alone."""
+    times = np.empty(0)
+    if isinstance(target, Survival):
+        rows = rows[np.argsort(-target.time[rows], kind="stable")]
+        times = target.time[rows]
     design, means, scales = _standardised(columns, rows)
-    events = outcome[rows]
+    events = events_of(target)[rows].astype(np.float64)
     rate = float(events.sum()) / len(rows)
     bounded = min(max(rate, HELD_OUT_PROBABILITY_FLOOR), 1 - HELD_OUT_PROBABILITY_FLOOR)
     path = np.zeros((len(penalties), len(design)))
     path[:, 0] = math.log(bounded / (1 - bounded))
-    if 0 < rate < 1:
-        solve_path(design, events, penalties, tolerance, path)
+    if 0 < rate < 1 + len(times):
+        solve_path(design, events, times, penalties, tolerance, path)
     path /= scales
     path[:, 0] -= path @ means
     return path[:, : len(columns) + 1]
@@ -94,7 +118,7 @@ def _standardise_into(columns: Floats, rows: Ints, design: Floats, means: Floats
             design[j, i] = (design[j, i] - mean) * inverse
 
 
-def _penalty_grid(columns: Floats, outcome: Floats) -> Floats:
+def penalty_grid(columns: Floats, outcome: Floats) -> Floats:
     """From the least penalty that keeps no feature, down in even steps of its logarithm."""
     design = _standardised(columns, np.arange(len(outcome)))[0]
     largest = np.abs(design[1:] @ (outcome - outcome.mean()) / len(outcome)).max(initial=1e-6)

@@ -1,4 +1,4 @@
-"""The LASSO logistic path, by Newton steps on an active set.
+"""The LASSO path of a logistic or a Cox model, by Newton steps on an active set.
 
 Each penalty starts from what the last quadratic model predicts, corrected by how far off the
 prediction before it was. The Hessian is kept in swept form, so that a feature enters or leaves in
@@ -27,8 +27,13 @@ PRODUCT_LENGTH = 1000
 
 
 @summing_kernel
-def solve_path(design: Floats, outcome: Floats, penalties: Floats, tolerance: float, path: Floats) -> None:
-    """Fill `path` (penalty x coefficient), whose first row comes in holding the null model."""
+def solve_path(
+    design: Floats, outcome: Floats, times: Floats, penalties: Floats, tolerance: float, path: Floats
+) -> None:
+    """Fill `path` (penalty x coefficient), whose first row comes in holding the null model.
+
+    With `times`, which must descend, it is a Cox model, and the intercept means nothing.
+    """
     size, count = design.shape
     beta, accepted, predicted = np.zeros(size), np.zeros(size), np.zeros(size)
     gradient, signs, pull, move = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size)
@@ -46,7 +51,7 @@ def solve_path(design: Floats, outcome: Floats, penalties: Floats, tolerance: fl
             if index and guess * beta[j] > 0:
                 beta[j] = guess
         for _ in range(MAX_STEPS):
-            objective = _evaluate(design, outcome, beta, gradient, weights, work)
+            objective = _evaluate(design, outcome, times, beta, gradient, weights, work)
             error = abs(gradient[0])
             for j in range(1, size):
                 objective += penalty * abs(beta[j])
@@ -73,7 +78,13 @@ def solve_path(design: Floats, outcome: Floats, penalties: Floats, tolerance: fl
 
 @summing_kernel
 def _evaluate(
-    design: Floats, outcome: Floats, beta: Floats, gradient: Floats, weights: Floats, work: Floats
+    design: Floats,
+    outcome: Floats,
+    times: Floats,
+    beta: Floats,
+    gradient: Floats,
+    weights: Floats,
+    work: Floats,
 ) -> float:
     """The mean negative log-likelihood; also fills the log-likelihood's gradient and the row weights."""
     size, count = design.shape
@@ -84,8 +95,8 @@ def _evaluate(
         a, b, c, d = beta[j], beta[j + 1], beta[j + 2], beta[j + 3]
         for i in range(count):
             work[i] += a * design[j, i] + b * design[j + 1, i] + c * design[j + 2, i] + d * design[j + 3, i]
-    loss = 0.0
-    for start in range(0, count, PRODUCT_LENGTH):
+    loss = _cox_loss(outcome, times, weights, work) if len(times) else 0.0
+    for start in range(0, 0 if len(times) else count, PRODUCT_LENGTH):
         # One logarithm of a product costs far less than one for each row.
         product = 1.0
         for i in range(max(start, 0), min(start + PRODUCT_LENGTH, count)):
@@ -99,6 +110,31 @@ def _evaluate(
         loss += math.log(product)
     _multiply(design, work, gradient, size)
     return float(loss / count)
+
+
+@summing_kernel
+def _cox_loss(events: Floats, times: Floats, weights: Floats, work: Floats) -> float:
+    """With Breslow's ties. `work` turns from scores to residuals.
+
+    The weights are the expected events. They bound the Hessian from above, which is all that a step needs.
+    """
+    count, top = len(work), work[0]
+    for i in range(count):
+        top = max(top, work[i])
+    loss = at_risk = tied = 0.0
+    for i in range(count):
+        loss -= events[i] * (work[i] - top)
+        weights[i], work[i] = math.exp(max(work[i] - top, -600.0)), 0.0
+        at_risk, tied = at_risk + weights[i], tied + events[i]
+        if tied and (i + 1 == count or times[i + 1] != times[i]):
+            loss += tied * math.log(at_risk)
+            work[i], tied = tied / at_risk, 0.0
+    hazard = 0.0
+    for i in range(count - 1, -1, -1):
+        hazard += work[i]
+        weights[i] *= hazard / count
+        work[i] = events[i] / count - weights[i]
+    return loss
 
 
 @summing_kernel

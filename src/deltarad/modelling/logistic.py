@@ -1,4 +1,4 @@
-"""Logistic regression on a few terms: maximum likelihood, or Firth's fit where that does not exist.
+"""Logistic or Cox regression on a few terms: maximum likelihood, or a penalised fit where there is none.
 
 A study fits some ten thousand of these in its cross-validation, too many for statsmodels.
 """
@@ -10,6 +10,8 @@ import numpy as np
 from scipy.special import expit
 
 from deltarad.arrays import Bools, Floats
+from deltarad.cohort.survival import Survival, Target
+from deltarad.modelling.cox import log_hazard_at_horizon, log_partial_likelihood, slope_and_curvature
 
 # Newton's method settles in under ten steps unless the classes are separated; then it never does.
 SEPARATION_STEPS = 30
@@ -18,6 +20,8 @@ SETTLED = 1e-8
 LONGEST_FIRTH_STEP = 5.0
 HALVINGS = 30
 ALIASED = 1e-7
+# Per squared SD of a term: it keeps a Cox model finite where one group has no events.
+COX_RIDGE = 0.25
 
 
 @dataclass(frozen=True)
@@ -30,27 +34,58 @@ class Ascent:
 @dataclass(frozen=True)
 class LogisticFit:
     design: Floats
-    outcome: Floats
+    outcome: Target
     coefficients: Floats
     is_firth: bool
 
 
-def fit_logistic(design: Floats, outcome: Floats) -> LogisticFit:
-    """`design` has independent columns, the intercept's among them."""
-    ordinary = maximum_likelihood(design, outcome)
-    best = ordinary if ordinary.converged else firth(design, outcome)
-    return LogisticFit(design, outcome, best.coefficients, is_firth=not ordinary.converged)
+def fit_logistic(design: Floats, outcome: Target, *, offset: Floats | float = 0.0) -> LogisticFit:
+    """`design` has independent columns, the intercept's first. For survival it is Cox's regression."""
+    best = maximum_likelihood(design, outcome, offset=offset)
+    if isinstance(outcome, Survival):
+        found = best if best.converged else _cox(design, outcome, offset, None, SETTLED, ridge=COX_RIDGE)
+        return LogisticFit(design, outcome, found.coefficients, is_firth=False)
+    return LogisticFit(
+        design, outcome, (best if best.converged else firth(design, outcome)).coefficients, not best.converged
+    )
+
+
+def _cox(
+    design: Floats,
+    survival: Survival,
+    offset: Floats | float,
+    start: Floats | None,
+    settled: float,
+    *,
+    ridge: float = 0,
+) -> Ascent:
+    """The intercept is the log of the baseline hazard up to the horizon."""
+    terms = design[:, 1:] - design[:, 1:].mean(axis=0)
+    penalty = ridge * terms.var(axis=0)
+
+    def evaluate(coefficients: Floats) -> tuple[float, Floats]:
+        scores = terms @ coefficients + offset
+        with np.errstate(all="ignore"):
+            slope, curvature = slope_and_curvature(terms, scores, survival)
+            height = float(log_partial_likelihood(scores, survival) - penalty @ coefficients**2 / 2)
+        return height, _solve(curvature + np.diag(penalty), slope - penalty * coefficients)
+
+    found = _ascend(evaluate, terms, None if start is None else start[1:], SEPARATION_STEPS, settled)
+    intercept = log_hazard_at_horizon(design[:, 1:] @ found.coefficients + offset, survival)
+    return Ascent(np.append(intercept, found.coefficients), found.log_likelihood, found.converged)
 
 
 def maximum_likelihood(
     design: Floats,
-    outcome: Floats,
+    outcome: Target,
     *,
     offset: Floats | float = 0.0,
     start: Floats | None = None,
     settled: float = SETTLED,
 ) -> Ascent:
     """Under separation it does not converge, and the log-likelihood is the limit that it tends to."""
+    if isinstance(outcome, Survival):
+        return _cox(design, outcome, offset, start, settled)
 
     def evaluate(coefficients: Floats) -> tuple[float, Floats]:
         scores = design @ coefficients + offset
@@ -61,9 +96,7 @@ def maximum_likelihood(
     return _ascend(evaluate, design, start, SEPARATION_STEPS, settled)
 
 
-def firth(
-    design: Floats, outcome: Floats, *, start: Floats | None = None, fixed: int | None = None
-) -> Ascent:
+def firth(design: Floats, outcome: Bools, *, start: Floats | None = None, fixed: int | None = None) -> Ascent:
     """Maximise the likelihood under Jeffreys' prior; coefficient `fixed` stays at its value in `start`."""
     free = np.arange(design.shape[1]) != fixed
 
@@ -138,5 +171,5 @@ def _solve(matrix: Floats, vector: Floats) -> Floats:
         return np.full_like(vector, np.nan)
 
 
-def _log_likelihood(scores: Floats, outcome: Floats) -> float:
+def _log_likelihood(scores: Floats, outcome: Bools) -> float:
     return float(outcome @ scores - np.logaddexp(0, scores).sum())

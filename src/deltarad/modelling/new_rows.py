@@ -52,6 +52,8 @@ def read_new_rows(
     for term in formula.factor_terms:
         with problems.gathering():
             clinical[term.factor] = _factor(factor_table, term, ids)
+    if formula.signature and (centres := formula.signature.centres):
+        clinical.setdefault(centres.column, _centres(factor_table, centres.column, ids))
     problems.raise_if_any()
 
     blank = _blank_rows(table, measured, formula)
@@ -84,11 +86,20 @@ def scoring_notes(table: LesionTable, formula: Formula) -> list[str]:
         column = table.clinical[term.factor]
         known = term.seen(column) if isinstance(term, CategoricalTerm) else is_known(column).tolist()
         lacking[term.factor] = np.array([not value for value in known])
+    unadjusted = np.zeros(len(table), dtype=bool)
+    if formula.signature and (centres := formula.signature.centres):
+        seen = set(map(level_key, centres.lines))
+        unadjusted = np.array([level_key(centre) not in seen for centre in table.clinical[centres.column]])
     notes = []
     for patient, vanished in enumerate(vanished_share(lesions) == 1):
         imputed = [name for name, rows in lacking.items() if rows[patient]]
         cause = "vanished; imputed" if vanished else "missing or unseen in training, so imputed"
-        notes.append(f"{cause}: {listing(imputed)}" if imputed else "")
+        own = [f"{cause}: {listing(imputed)}"] * bool(imputed)
+        notes.append(
+            "; ".join(
+                own + ["not harmonised, as the model does not know the centre"] * bool(unadjusted[patient])
+            )
+        )
     return notes
 
 
@@ -129,6 +140,12 @@ def _blank_rows(table: Table, measured: Measurements, formula: Formula) -> Bools
             for row, blank in enumerate(measured.blank_rows)
         ]
     )
+
+
+def _centres(table: Table, name: str, ids: list[str]) -> Column:
+    """New patients need not have a centre: most will be from none that the model knows."""
+    given = dict(zip(table.ids, table.text(table.find(name)), strict=True))
+    return np.array([given.get(patient, "") for patient in ids], dtype=str)
 
 
 def _factor(table: Table, term: NumericTerm | CategoricalTerm, ids: list[str]) -> Column:

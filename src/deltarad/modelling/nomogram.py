@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit, logit
 
 from deltarad.arrays import Floats
+from deltarad.modelling.links import Link, to_probability, to_score
 from deltarad.modelling.regression import Block
 from deltarad.modelling.terms import CategoricalTerm, NumericTerm, term_name
 from deltarad.record import Record
@@ -32,7 +32,7 @@ class Nomogram(Record):
     risk_points: list[float]
 
 
-def build_nomogram(intercept: float, blocks: Sequence[Block]) -> Nomogram | None:
+def build_nomogram(intercept: float, blocks: Sequence[Block], link: Link = "logit") -> Nomogram | None:
     """The term with the widest effect spans 100 points. A model with no varying term has no nomogram."""
     scales = [(block.term, *_scale(block)) for block in blocks]
     widest = max((float(np.ptp(effects)) for _, _, effects in scales), default=0.0)
@@ -50,7 +50,7 @@ def build_nomogram(intercept: float, blocks: Sequence[Block]) -> Nomogram | None
     ]
     at_zero = intercept + sum(float(effects.min()) for _, _, effects in scales)
     total = pretty(0, sum(max(axis.points) for axis in axes))
-    lowest, highest = expit([at_zero, at_zero + total[-1] / per_log_odds]).tolist()
+    lowest, highest = to_probability([at_zero, at_zero + total[-1] / per_log_odds], link).tolist()
     risks = [risk for risk in RISKS if lowest <= risk <= highest]
     # The axis reaches as far as a patient can, to the nearest hundredth.
     ends = {math.ceil(100 * lowest) / 100, math.floor(100 * highest) / 100}
@@ -63,7 +63,7 @@ def build_nomogram(intercept: float, blocks: Sequence[Block]) -> Nomogram | None
         log_odds_at_zero_points=at_zero,
         total_points=total,
         risks=risks,
-        risk_points=((logit(risks) - at_zero) * per_log_odds).tolist(),
+        risk_points=((to_score(risks, link) - at_zero) * per_log_odds).tolist(),
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from deltarad.arrays import Bools, Column, Floats
 from deltarad.cohort.factors import is_categorical, is_known
+from deltarad.cohort.survival import Target
 from deltarad.cohort.table import level_key
 from deltarad.modelling.elimination import eliminate, with_intercept
 from deltarad.modelling.logistic import LogisticFit, fit_logistic, independent_columns
@@ -47,7 +48,7 @@ def factor_block(name: str, column: Column) -> Block:
     return Block(term, indicators.astype(np.float64))
 
 
-def fit_regression(candidates: Sequence[Block], outcome: Floats, criterion: Criterion | None) -> Regression:
+def fit_regression(candidates: Sequence[Block], outcome: Target, criterion: Criterion | None) -> Regression:
     blocks = [block for block in candidates if np.ptp(block.columns, axis=0).any()]
     if criterion:
         blocks = [blocks[kept] for kept in eliminate([block.columns for block in blocks], outcome, criterion)]

@@ -11,11 +11,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from deltarad.arrays import Floats
-from deltarad.modelling.folds import stratified_folds
-from deltarad.modelling.lasso import cross_validate_lasso
+from deltarad.modelling.learners import learn
 from deltarad.modelling.limits import learn_limits
-from deltarad.modelling.mrmr import rank_by_mrmr
-from deltarad.settings.study import PenaltyRule, SignatureSettings
+from deltarad.settings.study import Learner, PenaltyRule, SignatureSettings
 
 _STANDARD = SignatureSettings()
 
@@ -30,11 +28,13 @@ class RadiomicsSignature(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     After fitting, `coef_` and `intercept_` give the formula on the features' own scales,
     `candidates_` the columns that mRMR kept, `lasso_` the whole path and `limits_` the imputed
     values and clipping limits. No feature may survive; all Radscores are then equal.
+    With `learner="ensemble"` the formula is on the features' ranks, and there is no one path.
     """
 
     def __init__(
         self,
         *,
+        learner: Learner = _STANDARD.learner,
         clip_outliers: bool = _STANDARD.clip_outliers,
         mrmr_features: int = _STANDARD.mrmr_features,
         folds: int = _STANDARD.folds,
@@ -42,6 +42,7 @@ class RadiomicsSignature(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         unclipped: tuple[int, ...] = (),
         random_state: int | None = 0,
     ) -> None:
+        self.learner = learner
         self.clip_outliers = clip_outliers
         self.mrmr_features = mrmr_features
         self.folds = folds
@@ -50,7 +51,9 @@ class RadiomicsSignature(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        SignatureSettings(mrmr_features=self.mrmr_features, folds=self.folds, penalty=self.penalty)
+        settings = SignatureSettings(
+            learner=self.learner, mrmr_features=self.mrmr_features, folds=self.folds, penalty=self.penalty
+        )
         features, labels = validate_data(self, X, y, dtype=np.float64, ensure_all_finite=False)
         self.classes_, classes = np.unique(labels, return_inverse=True)
         if len(self.classes_) != 2:
@@ -58,22 +61,16 @@ class RadiomicsSignature(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(
                 f"Only binary classification is supported, but y has {len(self.classes_)} class(es)."
             )
-        outcome = classes.astype(np.float64)
         self.limits_ = learn_limits(features, clip=self.clip_outliers, unclipped=self.unclipped)
-        features = self.limits_.apply(features)
-        self.candidates_ = rank_by_mrmr(features, outcome, self.mrmr_features)
-        folds = stratified_folds(classes, self.folds, np.random.default_rng(self.random_state))
-        self.lasso_ = cross_validate_lasso(features[:, self.candidates_], outcome, folds)
-        chosen = self.lasso_.path[self.lasso_.index_of(self.penalty)]
-        self.intercept_ = chosen[:1]
-        self.coef_ = np.zeros((1, features.shape[1]))
-        self.coef_[0, self.candidates_] = chosen[1:]
+        self.learnt_ = learn(self.limits_.apply(features), classes == 1, settings, self.random_state)
+        self.candidates_, self.lasso_ = self.learnt_.candidates, self.learnt_.lasso
+        self.intercept_, self.coef_ = np.array([self.learnt_.intercept]), self.learnt_.coefficients[None]
         return self
 
     def decision_function(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
         features = validate_data(self, X, dtype=np.float64, ensure_all_finite=False, reset=False)
-        return np.asarray(self.limits_.apply(features) @ self.coef_[0] + self.intercept_)
+        return self.learnt_.scores(self.limits_.apply(features))
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         probability = expit(self.decision_function(X))

@@ -1,18 +1,20 @@
 """The terms of a stored model. Each knows how to prepare its own input."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, FiniteFloat
+from pydantic import Field, FiniteFloat, model_validator
 
 from deltarad.arrays import Column, Floats
 from deltarad.cohort.factors import is_known
 from deltarad.cohort.lesion_table import LesionTable
 from deltarad.cohort.table import level_key
 from deltarad.modelling.aggregation import Timing, patient_values
+from deltarad.modelling.harmonisation import harmonised
 from deltarad.modelling.limits import Limits
 from deltarad.modelling.patient_features import fill_vanished
+from deltarad.modelling.ranks import KNOTS, ranked
 from deltarad.record import Record
 
 
@@ -26,14 +28,41 @@ class FeatureInput(Record):
     high: FiniteFloat | None
 
 
+class Centres(Record):
+    column: str
+    lines: dict[str, tuple[tuple[FiniteFloat, ...], tuple[FiniteFloat, ...]]]
+    """By centre: an intercept and a slope for each input. Any other centre's values stay as they are."""
+
+
 class Signature(Record):
     intercept: FiniteFloat
     inputs: tuple[FeatureInput, ...]
     coefficients: tuple[FiniteFloat, ...]
+    centres: Centres | None = None
+    knots: tuple[tuple[FiniteFloat, ...], ...] | None = None
+    """For each input, if it enters by its rank: its training values at every fifth percentile."""
+
+    def values(self, lesions: LesionTable, timing: Timing) -> Floats:
+        """What the coefficients multiply."""
+        values = feature_values(self.inputs, lesions, timing)
+        if self.centres:
+            lines = {name: np.array(line) for name, line in self.centres.lines.items()}
+            values = harmonised(values, lesions.clinical[self.centres.column], lines)
+        return values if self.knots is None else ranked(values, self.knots)
 
     def radscores(self, lesions: LesionTable, timing: Timing) -> Floats:
-        weighted = feature_values(self.inputs, lesions, timing) * self.coefficients
-        return np.asarray(self.intercept + weighted.sum(axis=1))
+        return np.asarray(self.intercept + (self.values(lesions, timing) * self.coefficients).sum(axis=1))
+
+    @model_validator(mode="after")
+    def _has_one_of_each(self) -> Self:
+        lines = [part for line in (self.centres.lines.values() if self.centres else ()) for part in line]
+        if any(
+            len(part) != len(self.inputs) for part in (self.coefficients, *lines, self.knots or self.inputs)
+        ):
+            raise ValueError("the signature needs one coefficient for each input")
+        if any(len(row) != KNOTS or sorted(row) != list(row) for row in self.knots or ()):
+            raise ValueError(f"each input needs {KNOTS} ascending knots")
+        return self
 
 
 class RadscoreTerm(Record):

@@ -1,8 +1,8 @@
 """Every key of `study.toml`. The defaults are the `standard` preset."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from deltarad.settings.extraction import (
     PAPER_EXTRACTION,
@@ -14,6 +14,7 @@ from deltarad.settings.section import Section
 
 ChangeKind = Literal["by sign", "relative", "absolute"]
 Criterion = Literal["aic", "bic", "p"]
+Learner = Literal["lasso", "ensemble"]
 PenaltyRule = Literal["min", "1se"]
 
 
@@ -64,6 +65,7 @@ class ResponseSettings(Section):
 
 class SplitSettings(Section):
     column: str | None = None
+    test_centres: tuple[str, ...] = ()
     test_share: float = Field(default=0.3, ge=0.1, le=0.5)
 
 
@@ -72,6 +74,7 @@ class ChangeSettings(Section):
 
 
 class SignatureSettings(Section):
+    learner: Learner = "lasso"
     clip_outliers: bool = True
     mrmr_features: int = Field(default=30, ge=1, le=200)
     folds: int = Field(default=10, ge=3, le=100)
@@ -80,11 +83,38 @@ class SignatureSettings(Section):
 
 class CombinedSettings(Section):
     elimination: Criterion = "aic"
+    radscores: Literal["out-of-fold", "in-sample"] = "out-of-fold"
 
 
 class ValidationSettings(Section):
     repeats: int = Field(default=10, ge=1, le=200)
     folds: int = Field(default=5, ge=2, le=20)
+    permutations: int = Field(default=0, ge=0, le=10_000)
+
+
+class HarmonisationSettings(Section):
+    method: Literal["combat", "combat-means", "none"] = "combat"
+    reference: str | None = None
+    least_patients: int = Field(default=5, ge=2)
+
+
+class ReliabilitySettings(Section):
+    least_icc: float = Field(default=0.75, ge=0, lt=1)
+
+
+class SurvivalSettings(Section):
+    time: str | None = None
+    event: str | None = None
+    unit: Literal["", "days", "weeks", "months", "years"] = ""
+    followup_time: float | None = Field(default=None, ge=0)
+    is_outcome: bool = False
+    horizon: float | None = Field(default=None, gt=0)
+
+    @model_validator(mode="after")
+    def _has_both_columns(self) -> Self:
+        if (self.time is None) != (self.event is None) or (self.is_outcome and self.time is None):
+            raise ValueError("it needs both time and event, each the name of a column")
+        return self
 
 
 class ReportSettings(Section):
@@ -109,7 +139,17 @@ class Settings(Section):
     signature: SignatureSettings = SignatureSettings()
     combined: CombinedSettings = CombinedSettings()
     validation: ValidationSettings = ValidationSettings()
+    harmonisation: HarmonisationSettings = HarmonisationSettings()
+    reliability: ReliabilitySettings = ReliabilitySettings()
+    survival: SurvivalSettings = SurvivalSettings()
     report: ReportSettings = ReportSettings()
+
+    def predicting_survival(self) -> "Settings":
+        """With the survival's event as the outcome's column."""
+        survival = self.survival.model_copy(update={"is_outcome": True})
+        return self.model_copy(
+            update={"outcome": OutcomeSettings(column=survival.event), "survival": survival}
+        )
 
     @property
     def seeded_perturbation(self) -> Perturbation | None:
@@ -122,5 +162,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "extraction": PAPER_EXTRACTION,
         "change": {"kind": "relative"},
         "signature": {"clip_outliers": False},
+        "combined": {"radscores": "in-sample"},
+        "harmonisation": {"method": "none"},
     },
 }

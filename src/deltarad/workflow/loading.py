@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 
 from deltarad.cohort.assessments.labelling import Labelling
 from deltarad.cohort.assessments.outcomes import with_labels, with_responses
+from deltarad.cohort.clocks import followup_days, with_clocks
 from deltarad.cohort.cohort import Cohort, check_enough, check_ids
 from deltarad.cohort.feature_study import feature_cohort
 from deltarad.cohort.patients import read_patients, stated_exclusions
 from deltarad.cohort.problems import StudyError
 from deltarad.cohort.table import Table
 from deltarad.errors import InputError, Problems
+from deltarad.settings.study import Settings
 from deltarad.workflow.assessing import assess_study, has_assessments
 from deltarad.workflow.scan_study import ScanStudy, read_scans
 from deltarad.workflow.scanning import ScanReader
@@ -22,6 +24,7 @@ class Loaded:
     problems: list[str]
     found: Cohort | None
     scans: ScanStudy | None
+    settings: Settings
 
     def cohort(self) -> Cohort:
         """Raises all the problems, if there are any."""
@@ -38,6 +41,9 @@ def load_study(folder: StudyFolder, executor: Executor) -> Loaded:
     patients, lesions = _read_tables(folder)
     labelling: Labelling | None = None
     settings = folder.settings
+    if is_survival_study(settings) and (settings.survival.is_outcome or not has_assessments(folder)):
+        settings = settings.predicting_survival()
+    folder = replace(folder, settings=settings)
     if has_assessments(folder) or settings.outcome.column is None or settings.response.targets_only:
         with problems.gathering():
             labelling = assess_study(folder, patients, lesions, reader)
@@ -60,8 +66,17 @@ def load_study(folder: StudyFolder, executor: Executor) -> Loaded:
             cohort = scans.cohort(people, excluded) if people and not problems.found else None
         elif not lacks_outcome:
             cohort = feature_cohort(patients, lesions, settings, assessed=assessed)
-    return Loaded(
-        problems.found, with_responses(cohort, labelling) if cohort and labelling else cohort, scans
+    with problems.gathering():
+        cohort = with_responses(cohort, labelling) if cohort and labelling else cohort
+        if cohort and (cohort.patients.endpoints or labelling):
+            days = labelling.followup_days if labelling else followup_days(patients, lesions, settings)
+            cohort = with_clocks(cohort, days, settings)
+    return Loaded(problems.found, cohort, scans, folder.settings)
+
+
+def is_survival_study(settings: Settings) -> bool:
+    return settings.survival.is_outcome or (
+        settings.outcome.column is None and settings.survival.time is not None
     )
 
 

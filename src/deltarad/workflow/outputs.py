@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from deltarad.cohort.cohort import Cohort
+from deltarad.cohort.survival import Survival
 from deltarad.evaluation.performance import Trial
 from deltarad.evaluation.results import Results
 from deltarad.modelling.model import Model
@@ -27,6 +28,9 @@ def prediction_frame(cohort: Cohort, trials: Mapping[str, Trial]) -> pd.DataFram
         )[trial.patients]
         for name, trial in trials.items()
     ]
+    for frame, trial in zip(frames, trials.values(), strict=True):
+        if isinstance(trial.target, Survival):
+            frame["time"] = trial.target.time[trial.patients]
     return pd.concat(frames, ignore_index=True)
 
 
@@ -35,7 +39,7 @@ def delta_frame(cohort: Cohort, trials: Mapping[str, Trial]) -> pd.DataFrame | N
     frames = []
     for trial in trials.values():
         if trial.plan.timing == "delta" and trial.plan.kind == "signature" and trial.fitted.signature:
-            step, patients = trial.fitted.signature.features, cohort.lesions[trial.patients]
+            step, patients = trial.fitted.signature.preparation.features_, cohort.lesions[trial.patients]
             names = pd.DataFrame({"patient": patients.patients, "approach": trial.plan.approach})
             frames.append(
                 pd.concat([names, pd.DataFrame(step.measured(patients), columns=step.names_)], axis=1)

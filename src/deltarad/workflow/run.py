@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,9 +14,8 @@ from deltarad.cohort.exports import FILE_COLUMNS
 from deltarad.cohort.feature_study import feature_cohort
 from deltarad.cohort.reading import TableSource, id_names, read_table
 from deltarad.cohort.writing import write_csv
-from deltarad.evaluation.findings import gather_results
+from deltarad.errors import InputError
 from deltarad.evaluation.results import Results
-from deltarad.evaluation.trials import choose_design, run_trials
 from deltarad.modelling.model import Model
 from deltarad.report.answer import answer
 from deltarad.report.outline import outline
@@ -25,13 +23,14 @@ from deltarad.report.review import write_review
 from deltarad.settings.loading import SettingsSource, load_settings
 from deltarad.settings.study import Settings
 from deltarad.workflow.check import announce
-from deltarad.workflow.loading import load_study
+from deltarad.workflow.loading import is_survival_study, load_study
 from deltarad.workflow.outputs import delta_frame, prediction_frame, stored_models
 from deltarad.workflow.report_files import write_report
 from deltarad.workflow.response_files import write_response_files
 from deltarad.workflow.results_folder import staged_results
 from deltarad.workflow.study_folder import open_study
-from deltarad.workflow.workers import log, progress, worker_pool
+from deltarad.workflow.validating import validate
+from deltarad.workflow.workers import log, worker_pool
 
 
 @dataclass(frozen=True)
@@ -54,10 +53,12 @@ def run(
     preset: str | None = None,
     settings: SettingsSource = None,
     jobs: int | None = None,
+    classifier: Any = None,
 ) -> Finished:
     """Analyse the study in the folder `study`, and write the results into the folder `output`.
 
     `settings`, a TOML file or a dict like one, overrides the study's own `study.toml` key by key.
+    `classifier`, any of scikit-learn's, is validated beside the headline on the same features and folds.
     Bad input raises `InputError`, which lists every problem found.
     """
     folder = open_study(study, settings, preset)
@@ -67,7 +68,7 @@ def run(
         if loaded.scans:
             write_csv(loaded.scans.frame(folder.settings.extraction), staging / "lesions.csv")
             write_review(loaded.scans.review, folder.settings, staging)
-        return _analyse(cohort, folder.settings, staging, Path(output), executor)
+        return _analyse(cohort, loaded.settings, staging, Path(output), executor, classifier)
 
 
 def fit(
@@ -77,15 +78,18 @@ def fit(
     outcome: str | None = None,
     id: str | None = None,
     event: str | int | None = None,
+    time: str | None = None,
     ignore: Sequence[str] = (),
     preset: str | None = None,
     settings: SettingsSource = None,
     jobs: int | None = None,
+    classifier: Any = None,
 ) -> Finished:
     """Fit and validate a signature on a table, a path or a DataFrame, with one row for each patient.
 
     Every numeric column is a feature, apart from `id`, `outcome`, those in `ignore` and those that
-    `settings` names as clinical factors, the biomarker or the split.
+    `settings` names as clinical factors, the biomarker or the split. With `time`, a column, the outcome is
+    survival and `outcome` says whose event was seen. `classifier` is as for `run`.
     """
     ignored = [*load_settings(settings).columns.ignore, *([ignore] if isinstance(ignore, str) else ignore)]
     given: dict[str, dict[str, Any]] = {
@@ -95,22 +99,25 @@ def fit(
     overrides = {
         name: {key: value for key, value in keys.items() if value is not None} for name, keys in given.items()
     }
+    if time is not None:
+        if event is not None and str(event) != "1":
+            raise InputError("With a time, the outcome's column must be 1 for the event and 0 if censored.")
+        overrides["survival"] = {"time": time, "event": outcome, "is_outcome": True}
     chosen = load_settings(settings, overrides, preset=preset)
+    chosen = chosen.predicting_survival() if is_survival_study(chosen) else chosen
     source = Path(table) if isinstance(table, str | PathLike) else None
     with staged_results(Path(output), source=source) as staging, worker_pool(jobs) as executor:
         cohort = feature_cohort(
             read_table(table, [id] if id else (*id_names(chosen.columns), *FILE_COLUMNS)), None, chosen
         )
-        return _analyse(cohort, chosen, staging, Path(output), executor)
+        return _analyse(cohort, chosen, staging, Path(output), executor, classifier)
 
 
-def _analyse(cohort: Cohort, settings: Settings, staging: Path, output: Path, executor: Executor) -> Finished:
+def _analyse(
+    cohort: Cohort, settings: Settings, staging: Path, output: Path, executor: Executor, classifier: Any
+) -> Finished:
     announce(cohort)
-    design = choose_design(cohort, settings)
-    repeats, folds = settings.validation.repeats, settings.validation.folds
-    watch = partial(progress, total=repeats, doing=f"Cross-validating, {repeats} x {folds} folds")
-    trials = run_trials(cohort, design, settings, executor, watch=watch)
-    results = gather_results(cohort, design, trials, settings)
+    trials, results = validate(cohort, settings, executor, classifier)
     predictions, models = prediction_frame(cohort, trials), stored_models(cohort, results)
 
     (staging / "results.json").write_text(results.model_dump_json(indent=1), encoding="utf-8")

@@ -1,0 +1,90 @@
+"""Survival's clock. A delta model knows nothing until the follow-up scan, so its clock starts there."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from deltarad.arrays import Floats
+from deltarad.cohort.assessments.entries import Remarks
+from deltarad.cohort.assessments.labelling import PATIENT_DATES, START
+from deltarad.cohort.cohort import Cohort
+from deltarad.cohort.dates import When, read_dates
+from deltarad.cohort.lesion_rows import State
+from deltarad.cohort.survival import DAYS_IN, Endpoint, Survival
+from deltarad.cohort.table import Table
+from deltarad.cohort.visit_dates import visit_dates
+from deltarad.cohort.visits import timepoint_key
+from deltarad.criteria.course import ResponseResults
+from deltarad.errors import InputError, listing
+from deltarad.settings.study import Settings
+
+
+def followup_days(patients: Table, lesions: Table, settings: Settings) -> dict[str, int]:
+    """From the start of treatment, or else from the baseline scan, to the follow-up scan."""
+    dates, column = visit_dates(lesions, Remarks(), required=False), patients.find(*PATIENT_DATES[START])
+    starts = dict(zip(patients.ids, read_dates(patients, column), strict=True)) if column and dates else {}
+    days = {}
+    for patient, visits in dates.items():
+        first, later = (
+            visits.get(timepoint_key(name)) for name in (settings.visits.baseline, settings.visits.followup)
+        )
+        start = starts.get(patient)
+        start = start if isinstance(start, When) and start.is_calendar else first
+        if later and (start or not later.is_calendar):
+            days[patient] = later.day - (start.day if start and later.is_calendar else 0)
+    return days
+
+
+def with_clocks(cohort: Cohort, days: Mapping[str, int], settings: Settings) -> Cohort:
+    """With each endpoint's time at the follow-up scan, and progression-free survival from the responses."""
+    patients, lesions, notes = cohort.patients, cohort.lesions, list(cohort.notes)
+    endpoints = list(patients.endpoints)
+    if cohort.response and not any(endpoint.name.startswith("Progression") for endpoint in endpoints):
+        endpoints.append(_progression_free(patients.ids, cohort.response))
+    starts = [
+        _start(one, patients.ids, days, settings) if lesions.has_followup.any() else None for one in endpoints
+    ]
+    outcome = patients.outcome
+    if outcome.survival and starts[0] is not None:
+        # One clock serves all the study's models, so that they can be compared.
+        early = lesions.has_followup & (outcome.survival.time <= starts[0])
+        states = np.where(np.repeat(early, lesions.lesion_counts), State.NOT_EVALUATED, lesions.states)
+        if early.any():
+            names = listing(lesions[early].patients)
+            notes.append(
+                f"Follow-up ended by the time of the follow-up scan, which is not used, in: {names}."
+            )
+        lesions, outcome = replace(lesions, states=states), replace(outcome, followup_time=starts[0])
+    patients = replace(patients, outcome=outcome, endpoints=endpoints)
+    return replace(cohort, patients=patients, lesions=lesions, notes=notes, clock_starts=starts)
+
+
+def _start(
+    endpoint: Endpoint, ids: tuple[str, ...], days: Mapping[str, int], settings: Settings
+) -> Floats | None:
+    stated = settings.survival.followup_time
+    if stated is not None and not endpoint.name.endswith(")"):
+        return np.full(len(ids), stated)
+    known = np.array([days.get(patient, np.nan) for patient in ids], dtype=np.float64)
+    if np.isnan(known).all():
+        return None
+    if not endpoint.unit:
+        raise InputError(
+            f"The clock of '{settings.survival.time}' must start at the follow-up scan, but its unit is not "
+            f"known. Set [survival] unit to one of {', '.join(DAYS_IN)}."
+        )
+    return np.asarray(np.where(np.isnan(known), np.nanmedian(known), known) / DAYS_IN[endpoint.unit])
+
+
+def _progression_free(ids: tuple[str, ...], results: ResponseResults) -> Endpoint:
+    """To progression or death, or censored at the last assessment."""
+    courses = {course.patient: course for course in results.courses}
+    days, happened = np.full(len(ids), np.nan), np.zeros(len(ids), dtype=bool)
+    for row, patient in enumerate(ids):
+        if course := courses.get(patient):
+            ends = [day for day in (course.progression_day, course.death_day) if day is not None]
+            seen = [visit.day for visit in course.visits if visit.irecist != "NE"]
+            days[row], happened[row] = min(ends, default=max(seen, default=np.nan)), bool(ends)
+    name = f"Progression-free survival ({results.criteria})"
+    return Endpoint(name, "months", Survival(days / DAYS_IN["months"], happened))

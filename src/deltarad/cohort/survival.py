@@ -1,0 +1,89 @@
+"""Times to an event, from the table of patients."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from deltarad.arrays import Bools, Floats, Ints
+from deltarad.cohort.numbers import read_numbers
+from deltarad.cohort.table import Table, level_key, name_key
+from deltarad.errors import InputError, listing
+from deltarad.settings.study import SurvivalSettings
+
+DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
+_HAPPENED = dict.fromkeys(["1", "true", "yes", "y", "dead", "died", "deceased", "death", "event"], True)
+_HAPPENED |= dict.fromkeys(["progressed", "progression", "relapse"], True)
+_HAPPENED |= dict.fromkeys(["0", "false", "no", "n", "alive", "living", "censored"], False)
+_USUAL = {"pfs": "Progression-free survival", "os": "Overall survival"}
+
+
+@dataclass(frozen=True)
+class Survival:
+    """`time` is NaN where it is not known. A model of it gives the risk of the event by `horizon`."""
+
+    time: Floats
+    happened: Bools
+    horizon: float = np.nan
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, rows: Bools | Ints) -> "Survival":
+        return replace(self, time=self.time[rows], happened=self.happened[rows])
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    name: str
+    unit: str
+    """Empty if nothing says."""
+    survival: Survival
+
+
+Target = Bools | Survival
+"""What a model is fitted to."""
+
+
+def events_of(target: Target) -> Bools:
+    return target.happened if isinstance(target, Survival) else target
+
+
+def read_endpoints(table: Table, settings: SurvivalSettings) -> list[Endpoint]:
+    """The one that the settings name; or else those in columns such as `pfs_months` and `pfs_event`."""
+    if settings.time and settings.event:
+        columns = (
+            table.require(settings.time, "[survival] time"),
+            table.require(settings.event, "[survival] event"),
+        )
+        return [_read(table, *columns, settings)]
+    endpoints = []
+    for stem in _USUAL:
+        time = table.find(*(f"{stem} {unit}" for unit in DAYS_IN))
+        event = table.find(f"{stem} event", f"{stem} status")
+        # Columns that nobody asked for must not stop a study.
+        if time and event and all(level_key(text) in (*_HAPPENED, "") for text in table.text(event)):
+            try:
+                endpoints.append(_read(table, time, event, settings))
+            except InputError:
+                continue
+    return endpoints
+
+
+def _read(table: Table, time_column: str, event_column: str, settings: SurvivalSettings) -> Endpoint:
+    time, words = read_numbers(table, time_column), [level_key(text) for text in table.text(event_column)]
+    if unknown := sorted(set(words) - {*_HAPPENED, ""}):
+        raise InputError(
+            f"{table.name}: '{event_column}' holds {listing(unknown)}. "
+            "Write 1 where the event happened, and 0 where the patient is censored."
+        )
+    if (time < 0).any():
+        raise InputError(f"{table.place(int((time < 0).argmax()))}: {time_column} is negative. Correct it.")
+    named: list[str] = [unit for unit in DAYS_IN if unit[:-1] in name_key(time_column)]
+    unit = settings.unit or "".join(named[:1])
+    first_word = re.split(r"[\W_]", time_column.casefold())[0]
+    survival = Survival(
+        np.where(np.array(words) == "", np.nan, time),
+        np.array([_HAPPENED.get(word, False) for word in words]),
+    )
+    return Endpoint(_USUAL.get(first_word, "Survival"), unit, survival)

@@ -1,0 +1,103 @@
+"""Whether a model holds within centres, and in a centre that it has never seen."""
+
+from concurrent.futures import Executor
+from functools import partial
+
+import numpy as np
+
+from deltarad.arrays import Bools, Column, Floats
+from deltarad.cohort.cohort import LEAST_IN_CLASS, Cohort
+from deltarad.cohort.lesion_table import LesionTable
+from deltarad.cohort.outcome import Outcome
+from deltarad.cohort.survival import Target, events_of
+from deltarad.cohort.table import level_key
+from deltarad.evaluation.discrimination import comparable_pairs, estimate_and_variance, with_interval
+from deltarad.evaluation.performance import Trial
+from deltarad.evaluation.roc import Z_95, Auc, bounded_auc
+from deltarad.evaluation.subsets import LEAST_IN_SUBSET_CLASS
+from deltarad.modelling.plans import Plan
+from deltarad.modelling.training import fit_models
+from deltarad.record import Record
+from deltarad.settings.study import Settings
+
+
+class HeldOutCentre(Record):
+    name: str
+    patients: int
+    events: int
+    auc: Auc | None
+    """None if it, or the rest, has too few patients with either outcome."""
+
+
+class CentreResult(Record):
+    within: Auc | None
+    """The headline's out-of-fold AUC among pairs of patients from one centre."""
+    held_out: list[HeldOutCentre]
+    held_out_pooled: Auc | None
+    harmonised: list[str]
+    """The centres that ComBat adjusted in the training set."""
+
+
+def centre_analysis(
+    cohort: Cohort, headline: Trial, settings: Settings, executor: Executor
+) -> CentreResult | None:
+    if settings.clinical.centre is None:
+        return None
+    centres: Column = cohort.patients.clinical[settings.clinical.centre]
+    names = sorted(set(centres[headline.patients].tolist()) - {""}, key=level_key)
+    members = {name: headline.patients & (centres == name) for name in names}
+    usable = {
+        name: rows
+        for name, rows in members.items()
+        if _has_enough(headline.target[rows], LEAST_IN_SUBSET_CLASS)
+    }
+    left_out = [
+        name
+        for name in usable
+        if _has_enough(headline.target[headline.patients & ~members[name]], LEAST_IN_CLASS)
+    ]
+    score = partial(_score_without, headline.plan, cohort.lesions, cohort.patients.outcome, settings)
+    scores = dict(zip(left_out, executor.map(score, [centres == name for name in left_out]), strict=True))
+    combat = headline.fitted.signature and headline.fitted.signature.preparation.combat_
+    target, out_of_fold = headline.target, headline.out_of_fold.probabilities
+    return CentreResult(
+        within=pooled_within([(target[rows], out_of_fold[:, rows]) for rows in usable.values()]),
+        held_out=[
+            HeldOutCentre(
+                name=name,
+                patients=int(rows.sum()),
+                events=int(headline.outcome[rows].sum()),
+                auc=with_interval(target[rows], scores[name][rows]) if name in scores else None,
+            )
+            for name, rows in members.items()
+        ],
+        held_out_pooled=pooled_within(
+            [(target[members[name]], own[members[name]]) for name, own in scores.items()]
+        ),
+        harmonised=list(combat.lines_) if combat else [],
+    )
+
+
+def pooled_within(groups: list[tuple[Target, Floats]]) -> Auc | None:
+    """Each group counts by its pairs, so this is the AUC over all pairs that share a group."""
+    if not groups:
+        return None
+    weights = np.array([comparable_pairs(target) for target, _ in groups], dtype=np.float64)
+    values, variances = np.transpose([estimate_and_variance(*group) for group in groups])
+    weights /= weights.sum() or 1
+    return bounded_auc(float(weights @ values), Z_95 * np.sqrt(weights**2 @ variances))
+
+
+def _has_enough(target: Target, least: int) -> bool:
+    events = int(events_of(target).sum())
+    return events >= least and (not isinstance(target, np.ndarray) or len(target) - events >= least)
+
+
+def _score_without(
+    plan: Plan, table: LesionTable, outcome: Outcome, settings: Settings, left_out: Bools
+) -> Floats:
+    return (
+        fit_models([plan], table[~left_out], outcome[~left_out], settings)[plan.name]
+        .formula.score(table)
+        .probability
+    )

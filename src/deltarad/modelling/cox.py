@@ -1,0 +1,53 @@
+"""Cox's partial likelihood with Breslow's ties, for the thousands of small fits of a cross-validation."""
+
+import numpy as np
+
+from deltarad.arrays import Floats
+from deltarad.cohort.survival import Survival
+
+
+def log_partial_likelihood(scores: Floats, survival: Survival) -> Floats:
+    """`scores` has a row for each patient, and may have a column for each of several models."""
+    scores = scores - scores.max(axis=0)
+    return np.asarray((scores - np.log(_at_risk(np.exp(scores), survival)))[survival.happened].sum(axis=0))
+
+
+def cumulative_hazard(scores: Floats, survival: Survival, times: Floats) -> Floats:
+    """Breslow's, for a score of 0."""
+    steps = survival.happened / _at_risk(np.exp(scores), survival)
+    order = np.argsort(survival.time)
+    return np.asarray(
+        np.append(0, steps[order].cumsum())[np.searchsorted(survival.time[order], times, "right")]
+    )
+
+
+def martingale_residuals(survival: Survival) -> Floats:
+    """Each patient's events less those expected in their time: what a feature must follow to be relevant."""
+    return survival.happened - cumulative_hazard(np.zeros(len(survival)), survival, survival.time)
+
+
+def log_hazard_at_horizon(scores: Floats, survival: Survival) -> float:
+    """As an intercept, it makes a score the log of the cumulative hazard by the horizon."""
+    horizon = max(survival.horizon, survival.time[survival.happened].min(initial=np.inf))
+    return float(
+        np.log(max(cumulative_hazard(scores - scores.max(), survival, np.array([horizon]))[0], 1e-300))
+        - scores.max()
+    )
+
+
+def slope_and_curvature(design: Floats, scores: Floats, survival: Survival) -> tuple[Floats, Floats]:
+    """The gradient of the log partial likelihood, and its information matrix."""
+    scores, design = scores - scores.max(), design - design.mean(axis=0)
+    risks = np.exp(scores)
+    expected = risks * cumulative_hazard(scores, survival, survival.time)
+    means = (_at_risk(design * risks[:, None], survival) / _at_risk(risks, survival)[:, None])[
+        survival.happened
+    ]
+    return (survival.happened - expected) @ design, (design.T * expected) @ design - means.T @ means
+
+
+def _at_risk(values: Floats, survival: Survival) -> Floats:
+    """For each patient, the sum over those who were still followed at their time."""
+    order = np.argsort(-survival.time, kind="stable")
+    last = np.searchsorted(-survival.time[order], -survival.time, "right") - 1
+    return np.asarray(values[order].cumsum(axis=0)[last])
