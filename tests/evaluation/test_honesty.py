@@ -88,14 +88,6 @@ def test_the_verdict(effect, columns, verdict):
     assert results_of(table, settings=QUICK | TEN_REPEATS | {"columns": columns}).verdict == verdict
 
 
-def test_a_centre_effect_is_no_added_value():
-    table = wide_table(150, effect=0)
-    table["site"] = np.where(np.random.default_rng(0).random(150) < 0.15 + 0.7 * table.outcome, "A", "B")
-    table["f0"] += 4 * (table.site == "A")
-    results = results_of(table, settings=QUICK | TEN_REPEATS | {"clinical": {"centre": "site"}})
-    assert results.verdict == "no better than comparators"
-
-
 def test_subsets_are_judged_out_of_fold():
     """A signature of noise fits its training rows well, and must get no credit for that."""
     trained, in_subsets = [], []

@@ -6,11 +6,12 @@ from deltarad.cohort.imported import imported_lesions, read_measurements, whole_
 from deltarad.cohort.lesion_rows import LesionRow, structural_columns
 from deltarad.cohort.lesion_table import Measurements, build_lesion_table
 from deltarad.cohort.patients import clinical_names, read_patients, stated_exclusions
+from deltarad.cohort.survival import read_endpoints
 from deltarad.cohort.table import Table
 from deltarad.cohort.tracking import NOTHING_ASSESSED, AssessedStates, track_lesions
 from deltarad.cohort.visits import Visit, check_visits, unused_timepoint_notes
 from deltarad.errors import Problems
-from deltarad.settings.study import Settings
+from deltarad.settings.study import Settings, SurvivalSettings
 
 
 def feature_cohort(
@@ -51,6 +52,7 @@ def _read_features(
 ) -> tuple[list[LesionRow], Measurements]:
     others = [settings.outcome.column, settings.biomarker.column, settings.split.column]
     others += [settings.survival.time, settings.survival.event]
+    others += [name for endpoint in read_endpoints(table, SurvivalSettings()) for name in endpoint.columns]
     others += [settings.columns.excluded, "exclude", *clinical_names(settings)]
     taken = {table.id_column, *filter(None, (table.find(name) for name in others if name))}
     if is_wide:

@@ -39,6 +39,7 @@ class Endpoint:
     unit: str
     """Empty if nothing says."""
     survival: Survival
+    columns: tuple[str, ...] = ()
 
 
 Target = Bools | Survival
@@ -86,4 +87,4 @@ def _read(table: Table, time_column: str, event_column: str, settings: SurvivalS
         np.where(np.array(words) == "", np.nan, time),
         np.array([_HAPPENED.get(word, False) for word in words]),
     )
-    return Endpoint(_USUAL.get(first_word, "Survival"), unit, survival)
+    return Endpoint(_USUAL.get(first_word, "Survival"), unit, survival, (time_column, event_column))

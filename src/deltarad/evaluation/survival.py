@@ -1,6 +1,7 @@
 """Survival by predicted group: Kaplan-Meier curves, the log-rank test, hazard ratios and the C-index."""
 
 import warnings
+from bisect import bisect_left
 from collections.abc import Mapping
 
 import numpy as np
@@ -29,6 +30,9 @@ class Curve(Record):
     low: list[float]
     high: list[float]
     median: float | None
+
+    def at_risk_at(self, time: float) -> int:
+        return [*self.at_risk, 0][bisect_left(self.times, time)]
 
 
 class HazardRatio(Record):

@@ -3,7 +3,16 @@
 from deltarad.evaluation.comparisons import Comparison
 from deltarad.evaluation.results import Results
 from deltarad.report.page import Answer
-from deltarad.report.words import Words, auc_text, capitalised, difference_text, fixed, joined
+from deltarad.report.words import (
+    Words,
+    auc_text,
+    capitalised,
+    difference_text,
+    fixed,
+    joined,
+    p_phrase,
+    signature_name,
+)
 
 
 def answer(results: Results) -> Answer:
@@ -17,17 +26,18 @@ def answer(results: Results) -> Answer:
     return Answer(
         _sentence(results, words),
         _explanation(results, words),
-        [*lines, *_before_progression(results, words)],
+        [*lines, *_adds_nothing(results, words), *_before_progression(results, words), *_further(results)],
         results.verdict,
     )
 
 
 def _sentence(results: Results, words: Words) -> str:
     auc = results.models[results.headline].cross_validated
-    figure = f"AUC {fixed(auc.auc)}, 95% CI {fixed(auc.low)} to {fixed(auc.high)}"
+    figure = f"{words.metric} {fixed(auc.auc)}, 95% CI {fixed(auc.low)} to {fixed(auc.high)}"
+    outcome = "survival" if words.is_survival else f"“{words.event}”"
     if results.verdict == "no signal":
-        return f"The model is not shown to predict “{words.event}” better than chance ({figure})."
-    predicts = f"The model predicts “{words.event}” ({figure})"
+        return f"The model is not shown to predict {outcome} better than chance ({figure})."
+    predicts = f"The model predicts {outcome} ({figure})"
     if results.verdict == "not compared":
         return f"{predicts}, but there was nothing simpler to compare it with."
     unbeaten = [pair.second for pair in results.against_comparators if pair.cross_validated.low <= 0]
@@ -46,12 +56,18 @@ def _explanation(results: Results, words: Words) -> str:
         inputs += ", averaged over target lesions"
     if model.kind == "combined":
         inputs += ", together with clinical factors"
-    tested = model.details["test"].at_threshold.accuracy.of
+    tested = results.analyses[-1].test.patients
+    external = joined(results.settings.split.test_centres)
+    who = (
+        f"patients of {external}, an external test set"
+        if external
+        else "test patients held out from the saved model"
+    )
     text = (
         f"The headline is the {words.model_in_sentence(results.headline)}, fixed in advance and not "
-        f"picked by its results. It was offered {inputs}. Its AUC comes from repeating the whole "
+        f"picked by its results. It was offered {inputs}. Its {words.metric} comes from repeating the whole "
         f"procedure in cross-validation on {model.patients} patients; 0.5 is chance and 1 is perfect. "
-        f"In the {tested} test patients held out from the saved model, the AUC is {auc_text(model.test)}."
+        f"In the {tested} {who}, the {words.metric} is {auc_text(model.test)}."
     )
     if not model.features:
         text += (
@@ -62,6 +78,40 @@ def _explanation(results: Results, words: Words) -> str:
     if "delta" in results.unavailable:
         text += f" There is no delta model, since {results.unavailable['delta']}."
     return text
+
+
+def _adds_nothing(results: Results, words: Words) -> list[str]:
+    """Where something simpler predicts the outcome, and so may be all that the signature has found."""
+    rivals = {pair.second: pair.cross_validated for pair in results.against_comparators}
+    predictive = [name for name in rivals if results.models[name].cross_validated.low > 0.5]
+    lines, hedge = [], "as far as this study can show"
+    if "centre" in predictive:
+        centre, signature = (
+            results.models[name].cross_validated for name in ("centre", signature_name(results.headline))
+        )
+        does = "beats the radiomics" if centre.auc > signature.auc else "predicts the outcome"
+        text = (
+            f"The centre alone {does} ({words.metric} {fixed(centre.auc)}; the "
+            f"signature, {fixed(signature.auc)})."
+        )
+        if within := results.centres and results.centres.within:
+            text += f" Within centres the model’s {words.metric} is {auc_text(within)}"
+            text += "." if within.low > 0.5 else f", so the signature adds nothing, {hedge}."
+        lines.append(text)
+    # If the headline has clinical factors, only a rival with them too leaves texture as the difference.
+    if "size" in predictive and rivals.get("size-combined", rivals["size"]).low <= 0:
+        lines.append(f"Texture adds nothing to {_rival('size', words)}, {hedge}.")
+    return lines
+
+
+def _further(results: Results) -> list[str]:
+    lines = []
+    if chance := results.permutation:
+        lines.append(f"Against {len(chance.shuffled)} shuffles of the outcome, {p_phrase(chance.p)}.")
+    if own := results.classifier:
+        gap = difference_text(own.against[results.headline])
+        lines.append(f"Your {own.name} has AUC {auc_text(own.cross_validated)}: {gap} against the headline.")
+    return lines
 
 
 def _before_progression(results: Results, words: Words) -> list[str]:
@@ -85,7 +135,8 @@ def _against(comparison: Comparison, words: Words) -> str:
         else "not shown to be better than"
     )
     return capitalised(
-        f"{finding} {_rival(comparison.second, words)}: difference in AUC {difference_text(difference)}."
+        f"{finding} {_rival(comparison.second, words)}: difference in {words.metric} "
+        f"{difference_text(difference)}."
     )
 
 

@@ -13,11 +13,7 @@ from deltarad.report.figures.nomogram import draw_nomogram
 from deltarad.report.figures.radscores import ScoredSet, draw_radscores
 from deltarad.report.figures.style import KIND_COLOURS, SET_TITLES
 from deltarad.report.tables.models import radscore_equation, signature_table, term_title
-from deltarad.report.words import Words, significant
-
-
-def signature_name(name: str) -> str:
-    return name.replace("combined", "signature")
+from deltarad.report.words import Words, signature_name, significant
 
 
 def with_rivals(name: str, results: Results) -> dict[str, ModelResult]:
@@ -28,45 +24,47 @@ def with_rivals(name: str, results: Results) -> dict[str, ModelResult]:
     return {name: results.models[name] for name in names}
 
 
-def labelled(models: dict[str, ModelResult], words: Words) -> dict[str, ModelResult]:
-    return {words.model(name): model for name, model in models.items()}
-
-
 def signature_blocks(name: str, results: Results, predictions: pd.DataFrame, words: Words) -> list[Block]:
-    lasso, signature, rule = (
-        results.lasso[name],
-        results.models[name].formula.signature,
-        results.settings.signature.penalty,
-    )
-    title = words.model_in_sentence(name)
-    selection = f"Of {lasso.offered} features, mRMR kept {len(lasso.candidates)}, and the LASSO"
-    tuning = Figure(
-        f"lasso-{name}",
-        f"LASSO selection for the {title}",
-        "(A) Cross-validated deviance ± 1 SE in the training set. (B) Coefficient paths, in colour for the "
-        "features kept. The dashed line is the chosen penalty, and the dotted line is the "
-        f"{'one-standard-error' if rule == 'min' else 'least-deviance'} penalty.",
-        partial(draw_lasso, lasso, rule),
-    )
+    signature, title = results.models[name].formula.signature, words.model_in_sentence(name)
+    selection, tuning = _selection(name, len(signature.inputs) if signature else 0, results, words)
     if signature is None or not signature.inputs:
-        nothing = f"{selection} kept none. There is no signature: every patient has the same Radscore."
-        return [Paragraph(nothing), tuning]
-    penalty = significant(lasso.penalties[lasso.indices[rule]])
+        return [
+            Paragraph(f"{selection} There is no signature: every patient has the same Radscore."),
+            *tuning,
+        ]
+    text = f"{selection} A higher Radscore makes “{words.event}” more likely."
+    if signature.centres:
+        text += " Each value is first adjusted for the patient’s centre, by a line that the model file holds."
     return [
-        Paragraph(
-            f"{selection} kept {len(signature.inputs)} of those (λ = {penalty}). "
-            f"A higher Radscore makes “{words.event}” more likely."
-        ),
-        radscore_equation(signature),
+        Paragraph(text),
+        *([radscore_equation(signature)] if signature.knots is None else []),
         signature_table(name, signature, words),
-        tuning,
+        *tuning,
         Figure(
             f"radscores-{name}",
             f"Radscores of the {title}, by outcome",
             "Each dot is a patient, and boxes show the median and quartiles. Judge by the test set (B): "
             "the Radscore was fitted to separate the training set (A).",
-            partial(draw_radscores, _scored_sets(name, results, predictions), words.other, words.event),
+            partial(draw_radscores, _scored_sets(name, results, predictions), words.other, words.observed),
         ),
+    ]
+
+
+def _selection(name: str, kept: int, results: Results, words: Words) -> tuple[str, list[Block]]:
+    lasso, rule = results.lasso.get(name), results.settings.signature.penalty
+    if lasso is None:
+        return f"The ensemble’s Radscore is a weighted sum of the ranks of {kept} features.", []
+    tuning = Figure(
+        f"lasso-{name}",
+        f"LASSO selection for the {words.model_in_sentence(name)}",
+        "(A) Cross-validated deviance ± 1 SE in the training set. (B) Coefficient paths, in colour for the "
+        "features kept. The dashed line is the chosen penalty, and the dotted line is the "
+        f"{'one-standard-error' if rule == 'min' else 'least-deviance'} penalty.",
+        partial(draw_lasso, lasso, rule),
+    )
+    left = f"{kept} of those (λ = {significant(lasso.penalties[lasso.indices[rule]])})" if kept else "none"
+    return f"Of {lasso.offered} features, mRMR kept {len(lasso.candidates)}, and the LASSO kept {left}.", [
+        tuning
     ]
 
 
@@ -84,17 +82,21 @@ def nomogram_block(name: str, results: Results, words: Words) -> Block:
     )
 
 
-def roc_figure(name: str, results: Results, words: Words) -> Figure:
-    return Figure(
+def roc_figures(name: str, results: Results, words: Words) -> list[Block]:
+    """None for survival, where censoring hides some patients' outcome."""
+    figure = Figure(
         f"roc-{name}",
         f"ROC curves of the {words.model_in_sentence(name)}",
         "AUCs are given with DeLong 95% intervals. Judge by the test set (B): the models were fitted to "
         "the training set (A).",
         partial(draw_roc, _curves(name, results, words)),
     )
+    return [] if words.is_survival else [figure]
 
 
 def usefulness_figures(name: str, results: Results, words: Words) -> list[Block]:
+    if words.is_survival:
+        return []
     title = words.model_in_sentence(name)
     return [
         Figure(
@@ -118,7 +120,7 @@ def usefulness_figures(name: str, results: Results, words: Words) -> list[Block]
 def _curves(name: str, results: Results, words: Words) -> dict[str, ModelResult]:
     """The centre is a check on confounding, not a model that anyone would use."""
     models = with_rivals(name, results)
-    return labelled({rival: model for rival, model in models.items() if model.kind != "centre"}, words)
+    return {words.model(rival): model for rival, model in models.items() if model.kind != "centre"}
 
 
 def _scored_sets(name: str, results: Results, predictions: pd.DataFrame) -> list[ScoredSet]:

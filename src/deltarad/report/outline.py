@@ -6,23 +6,26 @@ import pandas as pd
 
 from deltarad.evaluation.results import Results
 from deltarad.report.blocks import Block, Figure, Paragraph, Section
-from deltarad.report.figures.forest import draw_forest
-from deltarad.report.methods import methods_paragraphs
+from deltarad.report.centre_section import centre_section
+from deltarad.report.checklists.evidence import checklist_section
+from deltarad.report.figures.forest import Estimate, draw_forest
+from deltarad.report.figures.style import INK, KIND_COLOURS
+from deltarad.report.methods import methods_section
 from deltarad.report.model_blocks import (
-    labelled,
     nomogram_block,
-    roc_figure,
+    roc_figures,
     signature_blocks,
-    signature_name,
     usefulness_figures,
     with_rivals,
 )
 from deltarad.report.patient_section import patient_section
 from deltarad.report.response_section import response_section
+from deltarad.report.robustness_section import robustness_section
+from deltarad.report.survival_section import survival_section
 from deltarad.report.tables.models import regression_table
 from deltarad.report.tables.performance import auc_table, comparison_table, threshold_table
 from deltarad.report.tables.subsets import biomarker_table, not_progressed_table, subgroup_table
-from deltarad.report.words import Words
+from deltarad.report.words import Words, signature_name
 
 
 def outline(results: Results, predictions: pd.DataFrame) -> list[Section]:
@@ -32,37 +35,49 @@ def outline(results: Results, predictions: pd.DataFrame) -> list[Section]:
     peers = [name for name, model in results.models.items() if model.kind == kind and words.is_shown(name)]
     main = [name for name in peers if results.models[name].formula.timing == timing]
     rivals = with_rivals(headline, results)
+    estimates = [
+        Estimate(words.model(name), model.cross_validated, KIND_COLOURS[model.kind], name == headline)
+        for name, model in rivals.items()
+    ]
+    if own := results.classifier:
+        estimates.append(Estimate(own.name, own.cross_validated, INK))
     forest = Figure(
         "summary",
         "The headline beside simpler models" if len(rivals) > 1 else "The headline’s discrimination",
-        "The mean AUC over the folds, on the same patients. The dashed line is chance.",
-        partial(draw_forest, labelled(rivals, words)),
+        f"The mean {words.metric} over the folds, on the same patients. The dashed line is chance.",
+        partial(draw_forest, estimates, f"Cross-validated {words.metric}"),
     )
-    performance: list[Block] = [auc_table(results, words), roc_figure(headline, results, words)]
+    performance: list[Block] = [auc_table(results, words), *roc_figures(headline, results, words)]
     if (comparisons := comparison_table(results, words)).rows:
         performance.append(comparisons)
     if results.not_progressed and results.not_progressed.aucs:
         performance.append(not_progressed_table(results.not_progressed, words))
+    if not words.is_survival:
+        performance.append(threshold_table(rivals, words))
+    regression = f"Multivariable {'Cox' if words.is_survival else 'logistic'} regression"
     sections = [
         Section("Answer", [forest]),
         patient_section(results, words),
         Section(
             "Nomogram",
             [
-                *_regressions("regression", "Multivariable logistic regression", main, results, words),
+                *_regressions("regression", regression, main, results, words),
                 nomogram_block(headline, results, words),
             ],
         ),
         Section("Signature", signature_blocks(signature_name(headline), results, predictions, words)),
-        Section("Discrimination", [*performance, threshold_table(rivals, words)]),
+        Section("Discrimination", performance),
         Section("Calibration and net benefit", usefulness_figures(headline, results, words)),
+        centre_section(results, words),
+        survival_section(results, words),
+        robustness_section(results, words),
         Section(
             "Subgroups",
             [subgroup_table(n, found, results, words) for n, found in enumerate(results.subgroups, 1)],
         ),
         Section("Biomarker", _biomarker(results, words)),
         *([response_section(results.response)] if results.response and results.response.courses else []),
-        Section("Methods", [Paragraph(text) for text in methods_paragraphs(results, words)]),
+        methods_section(results, words),
     ]
     for name in (name for name in peers if name != headline):
         blocks = signature_blocks(signature_name(name), results, predictions, words)
@@ -70,14 +85,15 @@ def outline(results: Results, predictions: pd.DataFrame) -> list[Section]:
             blocks += _regressions(
                 f"regression-{name}", f"The {words.model_in_sentence(name)}", [name], results, words
             )
-        blocks += [nomogram_block(name, results, words), roc_figure(name, results, words)]
+        blocks += [nomogram_block(name, results, words), *roc_figures(name, results, words)]
         if name in main:
             blocks += usefulness_figures(name, results, words)
         sections.append(Section(words.model(name).removesuffix(f" {kind}"), blocks, is_supplement=True))
     comparators = [comparison.second for comparison in results.against_comparators]
     blocks = _regressions("regression-comparators", "The comparators", comparators, results, words)
     sections.append(Section("Comparators", blocks, is_supplement=True))
-    return [section for section in sections if section.blocks]
+    sections = [section for section in sections if section.blocks]
+    return [*sections, checklist_section(results, sections, words)]
 
 
 def _regressions(name: str, title: str, models: list[str], results: Results, words: Words) -> list[Block]:

@@ -44,7 +44,9 @@ def patient_section(results: Results, words: Words) -> Section:
 
 def _stages(results: Results, words: Words) -> list[Stage]:
     def outcomes(count: Count) -> str:
-        return f"{capitalised(words.other)}: {count.patients - count.events}; {words.event}: {count.events}"
+        return (
+            f"{capitalised(words.other)}: {count.patients - count.events}; {words.observed}: {count.events}"
+        )
 
     stages = [Stage(["Patients listed", f"n = {results.listed}"])]
     for analysis in results.analyses:

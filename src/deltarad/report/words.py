@@ -61,6 +61,10 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:] if text.split(" ")[0].islower() else text
 
 
+def signature_name(name: str) -> str:
+    return name.replace("combined", "signature")
+
+
 class Words:
     """The names that depend on one study."""
 
@@ -71,7 +75,11 @@ class Words:
         self.event, self.other = (
             f"{outcome.column} = {value}" if is_code else value for value in (outcome.event, outcome.other)
         )
-        self.has_change = results.models[results.headline].formula.timing == "delta"
+        self.metric, self.is_survival = results.metric, results.metric == "C-index"
+        # A survival model predicts the event by a horizon, but patients are counted by any event.
+        self.observed = "event" if self.is_survival else self.event
+        self.headline = results.models[results.headline]
+        self.has_change = self.headline.formula.timing == "delta"
         targets_only = results.response is not None and results.response.targets_only
         self.first_response = f"{'Target response' if targets_only else 'iRECIST'} at first follow-up"
         first = results.analyses[0]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 from deltarad.evaluation.coefficients import Coefficient
 from deltarad.evaluation.performance import ModelResult
@@ -10,6 +11,7 @@ from deltarad.report.blocks import Equation, Row, Table
 from deltarad.report.words import DASH, Words, auc_text, p_text, significant
 
 LARGEST_LOG_ODDS = 700
+MOST_RANKED_FEATURES = 25
 
 
 def regression_table(name: str, title: str, models: Mapping[str, ModelResult], words: Words) -> Table:
@@ -22,12 +24,13 @@ def regression_table(name: str, title: str, models: Mapping[str, ModelResult], w
             rows.append(Row(cells, "indented"))
         for label, auc in (("training", model.train), ("test", model.test)):
             rows.append(Row([f"C-index, {label} set", auc_text(auc), "", ""], "indented"))
+    ratio = "Hazard ratio" if words.is_survival else "Odds ratio"
     note = (
-        "Fitted on the training set. Odds ratios are for one unit, or against the named level. Intervals "
+        f"Fitted on the training set. {ratio}s are for one unit, or against the named level. Intervals "
         "(Wald’s, or profile intervals for Firth’s fit) and P values do not allow for the selection of "
         "features and terms, and so are optimistic."
     )
-    return Table(name, title, ["Variable", "Coefficient", "Odds ratio (95% CI)", "P"], rows, note)
+    return Table(name, title, ["Variable", "Coefficient", f"{ratio} (95% CI)", "P"], rows, note)
 
 
 def term_title(name: str, kind: str, model: ModelResult, words: Words) -> str:
@@ -49,25 +52,32 @@ def radscore_equation(signature: Signature) -> Equation:
 
 def signature_table(name: str, signature: Signature, words: Words) -> Table:
     rows = []
-    for given, coefficient in zip(signature.inputs, signature.coefficients, strict=True):
+    shown = signature.inputs if signature.knots is None else signature.inputs[:MOST_RANKED_FEATURES]
+    for given, coefficient in zip(shown, signature.coefficients, strict=False):
         limits = DASH if given.low is None else f"{significant(given.low, 4)} to {significant(given.high, 4)}"
         numbers = [significant(coefficient, 5), limits, significant(given.if_missing, 4)]
         rows.append(Row([words.input_name(given), words.labels.get(given.feature, ""), *numbers]))
     rows.append(Row(["Intercept", "", significant(signature.intercept, 5), "", ""]))
     columns = ["Feature", "Meaning", "Coefficient", "Clipped to", "If missing"]
-    filled = [
-        position for position in range(len(columns)) if {row.cells[position] for row in rows} - {"", DASH}
-    ]
-    note = "Coefficients are on each feature’s own scale. The model file holds every value in full."
+    scale = "Coefficients are on each feature’s own scale."
+    if signature.knots is not None:
+        scale = (
+            f"The {len(shown)} largest coefficients, each of a rank among the training patients, from 0 to 1."
+        )
+    note = f"{scale} The model file holds every value in full."
     if any(given.change for given in signature.inputs):
         note = f"Δ is follow-up minus baseline, and Δrel is that divided by baseline. {note}"
-    return Table(
-        name=f"features-{name}",
-        title=f"Features of the {words.model_in_sentence(name)}",
-        columns=[columns[position] for position in filled],
-        rows=[Row([row.cells[position] for position in filled]) for row in rows],
-        note=note,
-        text_columns=2 if 1 in filled else 1,
+    title = f"Features of the {words.model_in_sentence(name)}"
+    return without_empty_columns(Table(f"features-{name}", title, columns, rows, note, text_columns=2))
+
+
+def without_empty_columns(table: Table) -> Table:
+    filled = [at for at in range(len(table.columns)) if {row.cells[at] for row in table.rows} - {"", DASH}]
+    return replace(
+        table,
+        columns=[table.columns[at] for at in filled],
+        rows=[Row([row.cells[at] for at in filled]) for row in table.rows],
+        text_columns=sum(at < table.text_columns for at in filled),
     )
 
 

@@ -12,7 +12,7 @@ _TESTS = "P values: Pearson’s chi-square; ᵃ with Yates’ correction; ᵇ We
 def characteristics_table(analysis: Analysis, words: Words) -> Table:
     columns = ["Characteristic"]
     for count in (analysis.train, analysis.test):
-        sizes = [(words.other, count.patients - count.events), (words.event, count.events)]
+        sizes = [(words.other, count.patients - count.events), (words.observed, count.events)]
         columns += [*(f"{capitalised(name)}\n(n = {size})" for name, size in sizes), "P"]
     shown = [
         found for found in analysis.characteristics if not found.is_radscore or words.is_shown(found.name)

@@ -6,7 +6,7 @@ from deltarad.evaluation.classification import Classification
 from deltarad.evaluation.performance import ModelResult
 from deltarad.evaluation.results import Results
 from deltarad.report.blocks import Row, Table
-from deltarad.report.words import Words, auc_text, difference_text, fixed, p_text, proportion_text
+from deltarad.report.words import DASH, Words, auc_text, difference_text, fixed, p_text, proportion_text
 
 CLASSIFICATION_COLUMNS = ["Accuracy", "Sensitivity", "Specificity"]
 
@@ -20,13 +20,16 @@ def auc_table(results: Results, words: Words) -> Table:
             aucs = map(auc_text, (model.train, model.test, model.cross_validated))
             cells = [words.model(name), str(model.patients), features, *aucs]
             rows.append(Row(cells, "strong" if name == results.headline else "plain"))
+    if own := results.classifier:
+        patients = str(words.headline.patients)
+        rows.append(Row([own.name, patients, DASH, DASH, auc_text(own.test), auc_text(own.cross_validated)]))
     return Table(
         name="discrimination",
         title="Discrimination of every model",
-        groups=[("", 3), ("AUC (95% CI)", 3)],
+        groups=[("", 3), (f"{words.metric} (95% CI)", 3)],
         columns=["Model", "Patients", "Image features", "Training set", "Test set", "Cross-validated"],
         rows=rows,
-        note="The headline is in bold. A training AUC is optimistic, and one test set is noisy: "
+        note=f"The headline is in bold. A training {words.metric} is optimistic, and one test set is noisy: "
         "quote the cross-validated figure. Picking the best row afterwards would overstate its worth.",
     )
 
@@ -48,13 +51,14 @@ def comparison_table(results: Results, words: Words) -> Table:
         for pair in [*results.against_comparators, *results.comparisons]
         if words.is_shown(pair.first) and words.is_shown(pair.second)
     ]
+    change, test = ("ΔC", "jackknife") if words.is_survival else ("ΔAUC", "DeLong")
     return Table(
         name="comparisons",
-        title="Differences in AUC between models",
+        title=f"Differences in {words.metric} between models",
         groups=[("", 1), ("Training set", 2), ("Test set", 2), ("Cross-validated", 2)],
-        columns=["Comparison", "ΔAUC", "P", "ΔAUC", "P", "ΔAUC (95% CI)", "P"],
+        columns=["Comparison", change, "P", change, "P", f"{change} (95% CI)", "P"],
         rows=rows,
-        note="Paired DeLong tests in the two sets, and the corrected paired t test over the folds. "
+        note=f"Paired {test} tests in the two sets, and the corrected paired t test over the folds. "
         "No P value is adjusted for the number of comparisons.",
     )
 

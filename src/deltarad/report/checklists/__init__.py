@@ -1,0 +1,1 @@
+"""Reporting checklists, filled in with a study's evidence."""
