@@ -10,14 +10,24 @@ from scipy.ndimage import gaussian_filter
 from deltarad.arrays import Floats
 from deltarad.settings.filters import LogFilter, SimoncelliFilter
 
+_IBSI_SIDE = 64
+
 
 def simoncelli(image: Floats, chosen: SimoncelliFilter) -> Floats:
     axes = range(chosen.in_slice, 3)
-    # IBSI's maps need frequencies that run from -pi to pi inclusive, and not the transform's own.
-    frequencies = np.ix_(*(fft.ifftshift(np.linspace(-1, 1, image.shape[axis])) for axis in axes))
+    frequencies = np.ix_(*(_frequencies(image.shape[axis]) for axis in axes))
     radius = np.sqrt(sum(axis**2 for axis in frequencies)) * 2 ** (chosen.level - 1)
     band = np.cos(np.pi / 2 * np.log2(2 * np.clip(radius, 0.25, 1))) * ((radius >= 0.25) & (radius <= 1))
     return np.asarray(fft.ifftn(fft.fftn(image, axes=axes) * band, axes=axes, overwrite_x=True).real)
+
+
+def _frequencies(side: int) -> Floats:
+    """In units of pi. IBSI's maps need them to run from -1 to 1 inclusive, which distorts a short axis."""
+    if side < _IBSI_SIDE:
+        return np.asarray(2 * fft.fftfreq(side))
+    frequencies = fft.ifftshift(np.linspace(-1, 1, side))
+    frequencies[0] = 0  # an even count has no 0 of its own, and would let the mean through
+    return np.asarray(frequencies)
 
 
 def riesz(image: Floats, chosen: LogFilter | SimoncelliFilter, spacing_mm: tuple[float, ...]) -> Floats:

@@ -22,6 +22,7 @@ _LAWS = {
     "W5": (-1, 2, 0, -2, 1),
     "R5": (1, -4, 6, -4, 1),
 }
+_LEAST_SIGMA = 0.2  # in voxels: the kernel is already (1, -2, 1), and a narrower one would underflow
 # For each of the last axes, the kernels that it is convolved with in turn.
 Chains = Sequence[Sequence[Floats]]
 
@@ -34,10 +35,9 @@ def laplacian_of_gaussian(image: Floats, chosen: LogFilter, spacing_mm: tuple[fl
     """Per square voxel, as IBSI has it; where voxels are not cubes, per square pixel."""
     gaussians, curvatures = [], []
     for spacing in spacing_mm[chosen.in_slice :]:
-        sigma = chosen.sigma_mm / spacing
-        offsets = np.arange(-(reach := log_reach(chosen, spacing)), reach + 1) / sigma
-        gaussians.append(np.exp(-(offsets**2) / 2) / (sigma * math.sqrt(2 * math.pi)))
-        curvatures.append(gaussians[-1] * (offsets**2 - 1) * (spacing_mm[2] / chosen.sigma_mm) ** 2)
+        gaussian, curvature = _log_kernels(chosen.sigma_mm / spacing, log_reach(chosen, spacing))
+        gaussians.append(gaussian)
+        curvatures.append(curvature * (spacing_mm[2] / spacing) ** 2)
     mode, smooth, total = SCIPY_MODES[chosen.boundary], image, None
     for axis in range(-len(gaussians), 0):
         curved = convolve1d(smooth, curvatures[axis], axis, mode=mode)
@@ -47,7 +47,17 @@ def laplacian_of_gaussian(image: Floats, chosen: LogFilter, spacing_mm: tuple[fl
 
 
 def log_reach(chosen: LogFilter, spacing_mm: float) -> int:
-    return math.floor(chosen.cutoff_sigmas * chosen.sigma_mm / spacing_mm + 0.5)
+    return max(math.floor(chosen.cutoff_sigmas * chosen.sigma_mm / spacing_mm + 0.5), 1)
+
+
+def _log_kernels(sigma: float, reach: int) -> tuple[Floats, Floats]:
+    """A Gaussian that sums to 1 and its second derivative, which sums to 0, however coarsely sampled."""
+    squares = np.arange(-reach, reach + 1) ** 2
+    gaussian = np.exp(-squares / (2 * max(sigma, _LEAST_SIGMA) ** 2))
+    gaussian /= gaussian.sum()
+    curvature = gaussian * (squares - gaussian @ squares)
+    # Under a voxel the samples miss the Gaussian's flanks, so the scale is the one that gives 2 for x².
+    return gaussian, curvature / (sigma**4 if sigma >= 1 else curvature @ squares / 2)
 
 
 def laws(image: Floats, chosen: LawsFilter) -> Floats:
