@@ -303,3 +303,23 @@ def test_filters_rings_readers_and_copies_flow_to_the_model_file(study):
         np.testing.assert_allclose(scored[expected.index], expected, atol=1e-12)
     with pytest.raises(InputError, match=r"no reading by 'Cy'.*Ann, Bo"):
         deltarad.check(study, settings={"visits": {"reader": "Cy"}}, jobs=1)
+
+
+def test_a_second_reader_changes_nothing_that_the_chosen_one_says(study):
+    with_dates(study)
+    settings = {"response": {"targets_only": True}, "visits": {"reader": "Ann"}}
+    scans = pd.read_csv(study / "scans.csv", dtype=str).assign(reader="Ann")
+    scans.to_csv(study / "scans.csv", index=False)
+    alone = deltarad.response(study, study / "alone", settings=settings, jobs=1)
+    # Bo still sees the lesion that Ann calls vanished.
+    second = scans.query("patient == '000'").dropna(subset="mask").assign(reader="Bo", mask="second.nii.gz")
+    write_image(study / "second.nii.gz", balls(8, 5))
+    pd.concat([second, scans]).to_csv(study / "scans.csv", index=False)
+    both = deltarad.response(study, study / "both", settings=settings, jobs=1)
+    pd.testing.assert_frame_equal(both.visits, alone.visits)
+
+    settings["visits"]["reader"] = "An"
+    with pytest.raises(InputError, match=r"no reading by 'An'.*Ann, Bo"):
+        deltarad.response(study, study / "out", settings=settings, jobs=1)
+    with pytest.raises(InputError, match=r"no reading by 'An'.*Ann, Bo"):
+        deltarad.extract(study, settings=settings, jobs=1)

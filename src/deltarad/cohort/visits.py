@@ -60,12 +60,7 @@ def check_visits(table: Table, settings: VisitSettings) -> None:
             f"{table.place(unknown[0])}: timepoint {listing(sorted({timepoints[row] for row in unknown}))} "
             "is not known. Write baseline, followup, T2 and so on, or name your own under [visits]."
         )
-    readers = set(table.text(table.find("reader")))
-    if settings.reader and level_key(settings.reader) not in map(level_key, readers):
-        raise InputError(
-            f"{table.name} has no reading by '{settings.reader}'. Set [visits] reader to one of its readers: "
-            f"{listing(sorted(readers - {''})) or 'it names none'}."
-        )
+    check_reader(table, settings)
     expects_followup = None in visits or settings.followup != VisitSettings().followup
     for visit, name in [(Visit.BASELINE, settings.baseline), (Visit.FOLLOWUP, settings.followup)]:
         if visit not in visits and (visit is Visit.BASELINE or expects_followup):
@@ -73,6 +68,15 @@ def check_visits(table: Table, settings: VisitSettings) -> None:
                 f"{table.name} has no row at timepoint '{name}', only at {listing(sorted(set(timepoints)))}. "
                 f"Choose among these with [visits] {visit.name.lower()}."
             )
+
+
+def check_reader(table: Table, settings: VisitSettings) -> None:
+    readers = set(table.text(table.find("reader")))
+    if settings.reader and level_key(settings.reader) not in map(level_key, readers):
+        raise InputError(
+            f"{table.name} has no reading by '{settings.reader}'. Set [visits] reader to one of its readers: "
+            f"{listing(sorted(readers - {''})) or 'it names none'}."
+        )
 
 
 def unused_timepoint_notes(table: Table, settings: VisitSettings) -> list[str]:

@@ -12,7 +12,7 @@ from deltarad.cohort.reading import find_table, read_table
 from deltarad.cohort.scans import read_scan_list
 from deltarad.cohort.table import Table
 from deltarad.cohort.visit_dates import visit_dates
-from deltarad.cohort.visits import timepoint_key
+from deltarad.cohort.visits import check_reader, timepoint_key
 from deltarad.errors import InputError, Problems
 from deltarad.settings.study import OutcomeSettings
 from deltarad.workflow.scan_study import inspect_lesions
@@ -97,15 +97,17 @@ def _check_sources(study: StudyFolder, table: Table | None, scans: Table | None)
 def _outlines(
     study: StudyFolder, table: Table, excluded: Mapping[str, str], reader: ScanReader, remarks: Remarks
 ) -> dict[str, list[Outlined]]:
+    check_reader(table, study.settings.visits)
     problems = Problems()
     included = table.without(excluded)
     if study.settings.response.reader and any(included.text(included.find("reader"))):
         included = rows_of_reader(included, study.settings.response.reader)
     listed = read_scan_list(included, study.path, study.settings.visits, problems)
     outlined: dict[str, list[Outlined]] = {}
-    for one in inspect_lesions(listed.scans, reader, study.settings.visits, problems):
+    inspected, statements = inspect_lesions(listed, reader, study.settings.visits, problems)
+    for one in inspected:
         outlined.setdefault(one.scan.patient, []).extend(one.lesions)
-    for row in listed.statements:
+    for row in statements:
         outlined.setdefault(row.patient, []).append((row, None))
     for problem in problems.found:
         patient = patient_in(problem) or ""

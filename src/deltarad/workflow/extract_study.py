@@ -8,6 +8,7 @@ import pandas as pd
 from deltarad.cohort.lesion_rows import State
 from deltarad.cohort.scans import read_scan_list
 from deltarad.cohort.tracking import track_lesions
+from deltarad.cohort.visits import check_reader
 from deltarad.errors import Problems
 from deltarad.imaging.readers.archive import exists
 from deltarad.settings.loading import SettingsSource
@@ -22,7 +23,10 @@ def extract_study(
 ) -> pd.DataFrame:
     study, problems = open_study(folder, overrides, preset), Problems()
     settings = study.settings
-    listed = read_scan_list(study.scan_table(), study.path, settings.visits, problems)
+    table = study.scan_table()
+    with problems.gathering():
+        check_reader(table, settings.visits)
+    listed = read_scan_list(table, study.path, settings.visits, problems)
     for scan in listed.scans:
         for path in {scan.image, *(mask.source for mask in scan.masks if isinstance(mask.source, Path))}:
             if not exists(path):
@@ -36,7 +40,9 @@ def extract_study(
     # Whether the visits pair up is for `run` to judge. Only a mask that gave no row at all is a fault here.
     tracks = track_lesions(rows, Problems(), absent_means_vanished=settings.visits.absent_means_vanished)
     stated = {
-        (row.patient, row.timepoint) for row in rows if row.state not in (State.MEASURED, State.UNEXPLAINED)
+        (row.patient, row.timepoint)
+        for row in rows
+        if row.state not in (State.MEASURED, State.UNEXPLAINED) and not row.is_repeat
     }
     followed = {track.patient for track in tracks}
     for row in rows:

@@ -13,7 +13,7 @@ from deltarad.cohort.lesion_rows import LesionRow
 from deltarad.cohort.lesion_table import Measurements, build_lesion_table
 from deltarad.cohort.patients import Patients
 from deltarad.cohort.problems import patient_in
-from deltarad.cohort.readers import mark_repeats
+from deltarad.cohort.readers import mark_repeats, reader_notes
 from deltarad.cohort.review import ReviewedPatient, review_patients
 from deltarad.cohort.scan_checks import (
     Inspected,
@@ -23,7 +23,7 @@ from deltarad.cohort.scan_checks import (
     outline_problems,
     series_problems,
 )
-from deltarad.cohort.scans import Scan, check_scans_differ, lesions_found, read_scan_list
+from deltarad.cohort.scans import Scan, ScanList, check_scans_differ, lesions_found, read_scan_list
 from deltarad.cohort.table import Table
 from deltarad.cohort.tracking import AssessedStates, Track, track_lesions
 from deltarad.cohort.visit_dates import visit_dates
@@ -73,7 +73,7 @@ def read_scans(
     listed = read_scan_list(included, study.path, visits, own)
     scans = [scan for scan in listed.scans if scan.visit is not None]
     statements = [row for row in listed.statements if row.visit is not None]
-    inspected = inspect_lesions(scans, reader, visits, own)
+    inspected, stated = inspect_lesions(ScanList(scans, statements), reader, visits, own)
 
     def follow(rows: Sequence[LesionRow], faults: Problems) -> list[Track]:
         return track_lesions(
@@ -83,10 +83,7 @@ def read_scans(
     # A scan that could not be read would only bring false complaints about the patient's other visit.
     unread = set(map(patient_in, own.found))
     outlined = [row for one in inspected for row, _ in one.lesions]
-    follow(
-        [row for row in mark_repeats([*outlined, *statements], visits.reader) if row.patient not in unread],
-        own,
-    )
+    follow([row for row in (*outlined, *stated) if row.patient not in unread], own)
     findings = list(identity_findings(inspected))
     problems.found += [
         *own.found,
@@ -109,7 +106,11 @@ def read_scans(
     acquisition = summarise_acquisition(_acquisitions(records))
     doubts = _doubts(inspected, findings, visits.confirmed_pairing)
     review = review_patients(found, tracks, doubts, acquisition)
-    notes = [*unused_timepoint_notes(table, visits), *lesion_notes(rows, tracks)]
+    notes = [
+        *unused_timepoint_notes(table, visits),
+        *lesion_notes(rows, tracks),
+        *reader_notes(rows, visits.reader),
+    ]
     if doubtful := [one.patient for one in review if one.is_doubtful]:
         notes.append(
             f"Outlines worth a second look on the review page ({len(doubtful)}): {listing(doubtful)}."
@@ -119,18 +120,20 @@ def read_scans(
 
 
 def inspect_lesions(
-    scans: Sequence[Scan], reader: ScanReader, visits: VisitSettings, problems: Problems
-) -> list[Inspected]:
+    listed: ScanList, reader: ScanReader, visits: VisitSettings, problems: Problems
+) -> tuple[list[Inspected], list[LesionRow]]:
+    """The outlines and the statements of the readings that count."""
     found = []
-    for scan, outline in reader.inspect(scans, problems):
+    for scan, outline in reader.inspect(listed.scans, problems):
         with problems.gathering():
             found.append((scan, outline, lesions_found(scan, outline)))
-    marked = iter(mark_repeats([row for _, _, lesions in found for row, _ in lesions], visits.reader))
+    rows = [row for _, _, lesions in found for row, _ in lesions]
+    marked = iter(mark_repeats([*rows, *listed.statements], visits.reader, every_timepoint=True))
     inspected = []
     for scan, outline, lesions in found:
         every = [(next(marked), None if at is None else outline.lesions[at]) for _, at in lesions]
         inspected.append(Inspected(scan, outline, [(row, one) for row, one in every if not row.is_repeat]))
-    return inspected
+    return inspected, [row for row in marked if not row.is_repeat]
 
 
 def _check_dates(table: Table, problems: Problems) -> set[str]:
