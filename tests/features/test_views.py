@@ -107,6 +107,35 @@ def test_a_fourier_filter_sees_only_its_fixed_margin():
     assert features_of(NOISE, mask, settings, **MM)["simoncelli-1_stat_var"] == pytest.approx(whole, rel=0.15)
 
 
+@pytest.mark.parametrize(
+    "shape", [(1, 20, 21), (2, 9, 9), (46, 46, 46), (47, 47, 47), (64, 64, 64), (65, 66, 1)]
+)
+def test_simoncelli_passes_no_mean(shape):
+    for level in range(1, 5):
+        found = deltarad.filter_image(np.full(shape, -800), {"type": "simoncelli", "level": level}, **MM)
+        np.testing.assert_allclose(found, 0, atol=1e-9)
+
+
+@pytest.mark.parametrize("slices", [1, 2, 3, 8])
+def test_simoncelli_passes_the_middle_of_its_band_whole(slices):
+    wave = np.broadcast_to(np.cos(np.arange(32) * np.pi / 2), (slices, 20, 32))
+    np.testing.assert_allclose(
+        deltarad.filter_image(wave + 40, {"type": "simoncelli"}, **MM), wave, atol=1e-9
+    )
+
+
+@pytest.mark.parametrize("spacing", [(1.5, 1.5, 1.5), (0.7, 0.7, 5), (20, 20, 20)])
+@pytest.mark.parametrize("sigma", [0.1, 0.5, 1, 1.5])
+def test_log_is_the_laplacian_however_coarse_the_voxels(sigma, spacing):
+    def ours(image):
+        table = {"type": "log", "sigma_mm": sigma, "cutoff_sigmas": 8}
+        return deltarad.filter_image(image, table, spacing_mm=spacing)
+
+    np.testing.assert_allclose(ours(np.full((9, 9, 9), 100)), 0, atol=1e-9)
+    bowl = sum(np.ix_(*((np.arange(-20, 21) * step) ** 2 for step in spacing[::-1])))
+    assert ours(bowl + 100)[20, 20, 20] == pytest.approx(6 * spacing[0] ** 2, rel=1e-5)
+
+
 def test_a_uniform_image_has_no_texture_after_a_filter():
     found = features_of(np.full(NOISE.shape, 40), ball(NOISE.shape, (22, 23, 24), 5), EVERYTHING, **MM)
     assert found["wavelet-coif1-HLH_ih_entropy"] == found["log-2mm_cm_contrast_3D_avg"] == 0
@@ -141,6 +170,16 @@ def test_rings_are_the_voxels_at_those_distances():
         "-2to0": NOISE[mask][within <= 2],
     }.items():
         assert found[f"ring{name}mm_stat_energy"] == pytest.approx((values.astype(float) ** 2).sum())
+
+
+@pytest.mark.parametrize("rings", [[(0, 3), (3, 6)], [(3, 6)]])
+@pytest.mark.parametrize(("range_hu", "kept"), [((-150, 400), ""), ((-900, -800), "ring3to6mm_")])
+def test_a_region_that_the_range_empties_has_no_values_in_any_image(rings, range_hu, kept):
+    image, mask = np.where(ball(NOISE.shape, (22, 23, 24), 8), 40, -850), ball(NOISE.shape, (22, 23, 24), 6)
+    chosen = native(range_hu=range_hu, rings_mm=rings, filters=[{"type": "log", "sigma_mm": 2, "name": "f"}])
+    found, emptied = features_of(image, mask, chosen, **MM), "" if kept else "ring3to6mm_"
+    assert np.isnan([found[f"{emptied}stat_mean"], found[f"{emptied}f_stat_mean"]]).all()
+    assert np.isfinite([found[f"{kept}stat_mean"], found[f"{kept}f_stat_mean"], found["morph_volume"]]).all()
 
 
 def test_peaks_are_means_in_a_sphere_that_the_scan_cuts_off():
@@ -179,11 +218,11 @@ def test_nearest_interpolation_makes_up_no_value():
     assert found["stat_var"] == pytest.approx(found["stat_mean"] * (100 - found["stat_mean"]))
 
 
-def copies_of(image, mask, *, pictures=False, **changes):
+def copies_of(image, mask, *, pictures=False, scan_mm=(1, 1, 1), extraction=None, **changes):
     still = {"copies": 4, "shift_mm": 0, "noise_hu": 0, "grow_mm": 0, "shrink_mm": 0, "seed": 0}
-    chosen, settings = Perturbation(**still | changes), ExtractionSettings(spacing_mm=1)
+    chosen, settings = Perturbation(**still | changes), ExtractionSettings(**extraction or {"spacing_mm": 1})
     (lesion,) = extract_scan(
-        request(image, mask, **MM), settings, perturbation=chosen, pictures=pictures
+        request(image, mask, spacing_mm=scan_mm), settings, perturbation=chosen, pictures=pictures
     ).lesions
     return dict(
         zip(
@@ -206,6 +245,45 @@ def test_each_perturbation_does_what_it_says():
     moves = np.diff(copies_of(ramp, mask, shift_mm=2)["stat_mean"][1:]) / 10
     assert 0.1 < np.abs(moves).max() < 4
     assert (copies_of(NOISE, ball(NOISE.shape, (9, 9, 9), 1.5), shrink_mm=9)["morph_vol_approx"] > 0).all()
+
+
+def thick_lesion(slices):
+    mask = np.zeros(NOISE.shape, dtype=bool)
+    mask[20 : 20 + slices] = ball(NOISE.shape[1:], (23, 24), 7)
+    return mask
+
+
+GRIDS = [
+    {"spacing_mm": 1.5},
+    {"spacing_mm": [1, 1], "grid": "image"},
+    {"spacing_mm": "native"},
+    {"spacing_mm": "native", "interpolation": "cubic"},
+]
+
+
+@pytest.mark.parametrize("slices", [1, 2, 3])
+@pytest.mark.parametrize("extraction", GRIDS, ids=str)
+def test_an_unperturbed_copy_is_the_lesion(extraction, slices):
+    chosen = extraction | {"rings_mm": [(0, 3)], "filters": [{"type": "simoncelli"}], "fourier_margin_mm": 5}
+    found = copies_of(NOISE / 7, thick_lesion(slices), scan_mm=(0.7, 0.7, 5), extraction=chosen, copies=2)
+    lesion, *copies = np.transpose(list(found.values()))
+    np.testing.assert_array_equal(copies, [lesion, lesion])
+
+
+@pytest.mark.parametrize("slices", [1, 2, 3])
+@pytest.mark.parametrize("extraction", GRIDS[:3], ids=str)
+def test_copies_on_thick_slices_grow_and_shrink(extraction, slices):
+    usual = {"copies": 20, "shift_mm": 0.5, "grow_mm": 1, "shrink_mm": 1}
+    found = copies_of(NOISE, thick_lesion(slices), scan_mm=(0.7, 0.7, 5), extraction=extraction, **usual)
+    volumes = found["morph_vol_approx"]
+    assert 0 < volumes[2::2].min() <= volumes[2::2].max() < volumes[0] < volumes[1::2].min()
+
+
+def test_a_copys_noise_does_not_depend_on_the_margin():
+    mask, usual = ball(NOISE.shape, (22, 23, 24), 5), {"noise_hu": 10, "shift_mm": 1, "grow_mm": 1}
+    further = {"spacing_mm": 1, "rings_mm": [(0, 6)], "filters": [{"type": "log", "sigma_mm": 3}]}
+    plain, every = copies_of(NOISE, mask, **usual), copies_of(NOISE, mask, extraction=further, **usual)
+    np.testing.assert_array_equal(list(plain.values()), [every[name] for name in plain])
 
 
 def test_perturbed_copies_follow_the_seed_alone():
@@ -235,6 +313,16 @@ def test_lists_stand_for_several_filters_whose_columns_are_known_by_name():
         ({"filters": [{"type": "laws", "kernels": "L4"}]}, "expected two or three of L3"),
         ({"filters": [{"type": "mean", "side_voxels": 4}]}, "must be odd"),
         ({"filters": [{"type": "log", "sigma_mm": [1, 1]}]}, "log-1mm is there twice"),
+        (
+            {"rings_mm": [[0, 3]], "filters": [FINITE[0] | {"name": "ring0to3mm"}]},
+            "ring0to3mm is there twice",
+        ),
+        ({"rings_mm": [[0, 3], [0, 3.0000001]]}, "ring0to3mm is there twice"),
+        ({"filters": [FINITE[0] | {1: 2}]}, "1 is not a setting"),
+        ({1: 2}, "1 is not a setting"),
+        ({"lowest_hu": 1e300}, "from -1e9 to 1e9"),
+        ({"range_hu": [-1e300, 0]}, "from -1e9 to 1e9"),
+        ({"grey_levels": f"0.{'0' * 320}1 HU"}, "a width such as"),
         ({"rings_mm": [3, 6]}, r"such as \[\[0, 3\]"),
         ({"families": ["glcm", "haralick"]}, "haralick"),
     ],
@@ -242,3 +330,41 @@ def test_lists_stand_for_several_filters_whose_columns_are_known_by_name():
 def test_a_wrong_setting_is_explained(changes, words):
     with pytest.raises(InputError, match=words):
         load_settings({"extraction": changes})
+
+
+GABOR = {"type": "gabor", "sigma_mm": 50, "wavelength_mm": 2, "gamma": 0.2}
+STEERED = {"type": "simoncelli", "riesz": [4, 4, 4], "rotation_invariant": True}
+
+
+@pytest.mark.parametrize(
+    ("extraction", "perturbation", "words"),
+    [
+        ({"spacing_mm": 0.15, "families": "all"}, {}, "sums for its intensity peaks.*Raise spacing_mm"),
+        ({"spacing_mm": 0.6, "filters": [STEERED]}, {}, "values to steer.*lower riesz order"),
+        ({"filters": [GABOR]}, {}, "with its padding.*higher gamma"),
+        ({"spacing_mm": 0.25, "filters": [{"type": "log", "sigma_mm": 50}]}, {}, "multiplications"),
+        ({"spacing_mm": 0.15}, {"copies": 1, "grow_mm": 10, "shift_mm": 5}, "would span.*perturbation"),
+    ],
+)
+def test_runaway_work_is_refused(extraction, perturbation, words):
+    mask, settings = (
+        ball(NOISE.shape, (22, 23, 24), 8),
+        {"extraction": extraction, "perturbation": perturbation},
+    )
+    with pytest.raises(InputError, match=words):
+        deltarad.extract(NOISE, mask, spacing_mm=(1.6, 1.6, 1.6), settings=settings)
+
+
+def test_filter_image_refuses_what_it_cannot_filter():
+    with pytest.raises(InputError, match="too much for the filter gabor"):
+        deltarad.filter_image(NOISE, GABOR, **MM)
+    with pytest.raises(InputError, match=r"NaN or infinite.*Replace them"):
+        deltarad.filter_image(np.where(NOISE.max() == NOISE, np.nan, NOISE), {"type": "simoncelli"}, **MM)
+
+
+@pytest.mark.parametrize("spacing", [1, 1.0, "native", (1, None, 1), ("a", "b", "c"), (1, 1), {"x": 1}])
+def test_an_arrays_spacing_is_three_numbers(spacing):
+    with pytest.raises(InputError, match="three positive numbers"):
+        deltarad.extract(NOISE, NOISE > 0, spacing_mm=spacing)
+    with pytest.raises(InputError, match="three positive numbers"):
+        deltarad.filter_image(NOISE, FINITE[0], spacing_mm=spacing)

@@ -8,7 +8,7 @@ from itertools import accumulate
 from deltarad.features.names.feature import Feature
 from deltarad.features.names.ibsi import ibsi_columns
 from deltarad.features.names.paper import paper_columns
-from deltarad.settings.extraction import PAPER_EXTRACTION, ExtractionSettings, Ring
+from deltarad.settings.extraction import PAPER_EXTRACTION, ExtractionSettings, Ring, view_prefix
 from deltarad.settings.filters import Filter
 
 __all__ = ["Feature", "catalogue", "find_feature", "narrowed", "view_columns"]
@@ -79,13 +79,13 @@ def _views(settings: ExtractionSettings) -> Iterator[tuple[Filter | None, Ring |
 
 def _further(columns: list[Feature], chosen: Filter | None, ring: Ring | None) -> Iterator[Feature]:
     """Shape is the lesion's own, so no other view repeats it."""
-    names = [*([f"ring{ring[0]:g}to{ring[1]:g}mm"] if ring else []), *([chosen.title] if chosen else [])]
+    prefix = view_prefix(chosen, ring)
     words = [*([f"ring {ring[0]:g} to {ring[1]:g} mm"] if ring else []), *([chosen.title] if chosen else [])]
     for feature in columns:
         if feature.family not in _SHAPE_FAMILIES:
             yield replace(
                 feature,
-                name="_".join([*names, feature.name]),
+                name=f"{prefix}_{feature.name}",
                 label=", ".join([feature.label, *words]),
                 unit="" if chosen and feature.unit == "²" else feature.unit,
                 is_size=False,

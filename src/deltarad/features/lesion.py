@@ -21,9 +21,7 @@ from deltarad.imaging.outline import Outline
 from deltarad.imaging.perturbation import perturbed_copies
 from deltarad.imaging.resampling import Sampled, new_spacing, resample
 from deltarad.imaging.solid import Solid
-from deltarad.settings.extraction import ExtractionSettings, Perturbation
-
-_IMPOSSIBLE_HU = 1e9
+from deltarad.settings.extraction import IMPOSSIBLE_HU, ExtractionSettings, Perturbation
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Wanted:
 
     def margins(self, outline: Outline, *, perturbed: bool) -> tuple[int, ...]:
         chosen = self.perturbation
-        extra_mm = chosen.grow_mm + 2 * chosen.shift_mm if perturbed and chosen else 0
+        extra_mm = chosen.reach_mm if perturbed and chosen else 0
         return margins_needed(
             self.settings, new_spacing(outline.grid.rounded_spacing_mm, self.settings), extra_mm
         )
@@ -70,7 +68,7 @@ def measure_lesion(lesion: Lesion, crop: Crop, wanted: Wanted, scale: Scale) -> 
     views = thumbnails(outline, crop, diameters.slice_index) if wanted.pictures else ()
     copies = []
     if wanted.perturbation and wanted.features:
-        # The same box with or without pictures, so that the noise falls on the same voxels.
+        # The pictures' surroundings need no noise.
         box = wanted.box_to_read(outline, pictures=False)
         margins = wanted.margins(outline, perturbed=True)
         perturbed = perturbed_copies(
@@ -98,8 +96,8 @@ def measure_lesion(lesion: Lesion, crop: Crop, wanted: Wanted, scale: Scale) -> 
 
 def _count_and_mean(outline: Outline, crop: Crop) -> tuple[int, float]:
     hu = crop.within(outline.box)[outline.inside]
-    if not -_IMPOSSIBLE_HU < hu.min() <= hu.max() < _IMPOSSIBLE_HU:
-        unusable = len(hu) - np.count_nonzero(np.abs(hu) < _IMPOSSIBLE_HU)
+    if not -IMPOSSIBLE_HU < hu.min() <= hu.max() < IMPOSSIBLE_HU:
+        unusable = len(hu) - np.count_nonzero(np.abs(hu) < IMPOSSIBLE_HU)
         raise InputError(
             f"has {unusable} voxels whose value in the scan is NaN, infinite or absurdly large. "
             "Mend the scan, or take them out of the mask."

@@ -66,7 +66,8 @@ def extract_scan(
     perturbation: Perturbation | None = None,
 ) -> ScanRecord:
     """Read the masks, stream the image once, and measure every lesion. Without `features` they are NaN."""
-    chosen, wanted = select_lesions(request, settings), Wanted(settings, features, pictures, perturbation)
+    chosen = select_lesions(request, settings, perturbation)
+    wanted = Wanted(settings, features, pictures, perturbation)
     z_score = settings.intensities == "z-score"
     survey = Survey(chosen.image.grid.shape, lowest_hu=settings.lowest_hu, moments=z_score)
     boxes = [wanted.box_to_read(lesion.outline) for lesion in chosen.lesions]

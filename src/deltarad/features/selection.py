@@ -8,7 +8,7 @@ import numpy as np
 
 from deltarad.errors import InputError, Problems, TooLarge, listing
 from deltarad.features.record import Acquisition, MaskRequest, ScanRequest
-from deltarad.features.views import margins_needed
+from deltarad.features.views import check_size
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.limits import MAX_LESIONS_A_MASK
 from deltarad.imaging.masks.segments import MaskFile, Segment
@@ -16,8 +16,7 @@ from deltarad.imaging.opening import open_image, open_mask, open_mask_array
 from deltarad.imaging.outline import Outline, place_outline
 from deltarad.imaging.readers.sources import is_image_file
 from deltarad.imaging.readers.volume import Volume
-from deltarad.imaging.resampling import check_size, new_spacing
-from deltarad.settings.extraction import ExtractionSettings
+from deltarad.settings.extraction import ExtractionSettings, Perturbation
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,9 @@ class Selection:
         return Acquisition(self.grid.shape[::-1], self.grid.spacing_mm[::-1], self.image.details)
 
 
-def select_lesions(request: ScanRequest, settings: ExtractionSettings) -> Selection:
+def select_lesions(
+    request: ScanRequest, settings: ExtractionSettings, perturbation: Perturbation | None = None
+) -> Selection:
     """Raises all the problems that the image's header and the masks show."""
     problems = Problems()
     image, masks = open_request(request)
@@ -69,8 +70,7 @@ def select_lesions(request: ScanRequest, settings: ExtractionSettings) -> Select
                 subject = f"Lesion {name} of {mask.name} on {image.name} "
                 with problems.gathering(subject):
                     outline = place_outline(segment.read(grid), grid)
-                    margins = margins_needed(settings, new_spacing(grid.rounded_spacing_mm, settings))
-                    check_size(outline, settings, margins)
+                    check_size(outline, settings, perturbation)
                     lesions.append(Lesion(name, index, subject, outline))
     problems.raise_if_any()
     return Selection(image, grid, tuple(lesions), tuple(masks))
@@ -121,7 +121,11 @@ def _check_pairing(image: object, mask: object) -> None:
             "The image is an array, which has no position, so its mask cannot be placed on it. "
             "Give the mask as an array too, or the image as a file or a SimpleITK image."
         )
-    if isinstance(image, str | os.PathLike) and image == mask and is_image_file(Path(image)):
+    if (
+        isinstance(image, str | os.PathLike)
+        and _identity(image) == _identity(mask)
+        and is_image_file(Path(image))
+    ):
         raise InputError(f"{image} is given as both the image and the mask. Name the scan as the image.")
 
 

@@ -7,14 +7,17 @@ from functools import lru_cache
 import numpy as np
 
 from deltarad.arrays import Floats
+from deltarad.errors import InputError
 from deltarad.features.catalogue import catalogue, view_columns
-from deltarad.features.families.local_intensity import peak_margins
+from deltarad.features.families.local_intensity import peak_margins, sphere_rows
 from deltarad.features.region import Intensities, Region, Scale, region_of, ring_masks
 from deltarad.features.sets.ibsi import ibsi_features
 from deltarad.features.sets.paper import paper_features
-from deltarad.imaging.geometry import Box
-from deltarad.imaging.resampling import Sampled
-from deltarad.settings.extraction import ExtractionSettings
+from deltarad.imaging.geometry import Box, times
+from deltarad.imaging.limits import MAX_PEAK_SUMS, MAX_RESAMPLED_VOXELS
+from deltarad.imaging.outline import Outline
+from deltarad.imaging.resampling import Sampled, new_shape, new_spacing
+from deltarad.settings.extraction import ExtractionSettings, Perturbation
 from deltarad.settings.filters import Filter
 
 _UNITLESS_IVH_BINS = 1000
@@ -27,13 +30,39 @@ def margins_needed(
     settings: ExtractionSettings, spacing_mm: tuple[float, ...], extra_mm: float = 0
 ) -> tuple[int, ...]:
     """The voxels of the new grid that features draw on, around the lesion's box."""
-    reach_mm = max([0, *(outer for _, outer in settings.rings_mm)]) + extra_mm
     filters = np.max(
         [(0, 0, 0), *(_filter_margins(one, settings, spacing_mm) for one in settings.filters)], axis=0
     )
-    # One more, since a resampled mask can end a voxel further out than its box.
-    rings = [math.ceil(reach_mm / spacing) + (reach_mm > 0) for spacing in spacing_mm]
+    rings = _ring_margins(settings, spacing_mm, extra_mm)
     return tuple((filters + rings + _peak_margins(settings, spacing_mm)).tolist())
+
+
+def check_size(outline: Outline, settings: ExtractionSettings, perturbation: Perturbation | None) -> None:
+    """Refuse what would exhaust memory or time. A message is the rest of a sentence about the lesion."""
+    spacing_mm = new_spacing(outline.grid.rounded_spacing_mm, settings)
+    extra_mm = perturbation.reach_mm if perturbation else 0
+    margins = margins_needed(settings, spacing_mm, extra_mm)
+    if settings.spacing_mm == "native" and not any(margins) and not perturbation:
+        return
+    if math.prod(shape := new_shape(outline, settings, margins)) > MAX_RESAMPLED_VOXELS:
+        narrower = ", or narrow the filters, rings and perturbation" if any(margins) else ""
+        raise InputError(
+            f"would span {times(shape)} voxels with its margin, over the limit of {MAX_RESAMPLED_VOXELS:,}. "
+            f"Check its outline and its scan's spacing, or raise spacing_mm{narrower}."
+        )
+    regions = _ring_margins(settings, spacing_mm, extra_mm)
+    if "local-intensity" in settings.families:
+        sums = math.prod(new_shape(outline, settings, regions)) * len(sphere_rows(spacing_mm))
+        if sums > MAX_PEAK_SUMS:
+            raise InputError(
+                f"would need {sums:,} sums for its intensity peaks, over the limit of {MAX_PEAK_SUMS:,}. "
+                "Raise spacing_mm, or leave local-intensity out of families."
+            )
+    for chosen in settings.filters:
+        from deltarad.imaging.filters.applying import check_filter_size
+
+        own = [regions, _peak_margins(settings, spacing_mm), _filter_margins(chosen, settings, spacing_mm)]
+        check_filter_size(chosen, new_shape(outline, settings, np.sum(own, axis=0).tolist()), spacing_mm)
 
 
 def plain_scale(settings: ExtractionSettings, centre: float, unit: float) -> Scale:
@@ -51,12 +80,10 @@ def compute_features(sampled: Sampled, lesion: Region, settings: ExtractionSetti
     row, starts = np.full(len(catalogue(settings)), np.nan), iter(view_columns(settings))
     for image, where, own_scale in _images(sampled, regions, settings, scale):
         for region in regions:
-            start = next(starts)
-            if region is not None:
+            start, with_shape = next(starts), region is lesion and own_scale is scale
+            if region is not None and (with_shape or len(region.kept.runs)):
                 found = Intensities(region, image, where, own_scale)
-                values = np.concatenate(
-                    [(), *compute(found, settings, with_shape=region is lesion and own_scale is scale)]
-                )
+                values = np.concatenate([(), *compute(found, settings, with_shape=with_shape)])
                 row[start : start + len(values)] = values
     return row
 
@@ -87,6 +114,12 @@ def _filter_margins(chosen: Filter, settings: ExtractionSettings, spacing_mm: tu
     from deltarad.imaging.filters.applying import filter_margins
 
     return filter_margins(chosen, spacing_mm, settings.fourier_margin_mm)
+
+
+def _ring_margins(settings: ExtractionSettings, spacing_mm: tuple[float, ...], extra_mm: float) -> list[int]:
+    reach_mm = max([0, *(outer for _, outer in settings.rings_mm)]) + extra_mm
+    # One more, since a resampled mask can end a voxel further out than its box.
+    return [math.ceil(reach_mm / spacing) + (reach_mm > 0) for spacing in spacing_mm]
 
 
 def _peak_margins(settings: ExtractionSettings, spacing_mm: tuple[float, ...]) -> list[int]:

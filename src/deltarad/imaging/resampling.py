@@ -14,11 +14,9 @@ from numpy.typing import NDArray
 
 from deltarad.arrays import Floats
 from deltarad.compiled import kernel
-from deltarad.errors import InputError
 from deltarad.imaging.crops import Crop
-from deltarad.imaging.geometry import Mask, times
+from deltarad.imaging.geometry import Mask
 from deltarad.imaging.interpolation import TIE, interpolate
-from deltarad.imaging.limits import MAX_RESAMPLED_VOXELS
 from deltarad.imaging.outline import Outline
 from deltarad.settings.extraction import ExtractionSettings
 
@@ -45,10 +43,9 @@ def resample(outline: Outline, crop: Crop, settings: ExtractionSettings, margins
     spacing_mm = new_spacing(outline.grid.rounded_spacing_mm, settings)
     if settings.spacing_mm != "native":
         positions = new_positions(outline, settings, margins)
-        cover = interpolate(
-            outline.inside.view(np.uint8), positions, "linear", first=(0, 0, 0), repeat_edge=False
+        return Sampled(
+            sample_hu(outline, crop, positions, settings), sample_mask(outline, positions), spacing_mm
         )
-        return Sampled(sample_hu(outline, crop, positions, settings), cover >= 0.5 - TIE, spacing_mm)
     if not any(margins):
         return Sampled(crop.within(outline.box), outline.inside, spacing_mm)
     box = outline.box.grown(margins).cut_to(outline.grid.shape)
@@ -57,13 +54,23 @@ def resample(outline: Outline, crop: Crop, settings: ExtractionSettings, margins
     return Sampled(crop.within(box), inside, spacing_mm)
 
 
+def sample_mask(outline: Outline, positions: Sequence[Floats]) -> Mask:
+    cover = interpolate(
+        outline.inside.view(np.uint8), positions, "linear", first=(0, 0, 0), repeat_edge=False
+    )
+    return cover >= 0.5 - TIE
+
+
 def sample_hu(
     outline: Outline, crop: Crop, positions: Sequence[Floats], settings: ExtractionSettings
 ) -> Floats:
     first = [own - held for own, held in zip(outline.box.start, crop.box.start, strict=True)]
     method = settings.interpolation if all(map(len, positions)) else "linear"
+    is_native = settings.spacing_mm == "native"
+    if is_native and not any((axis % 1).any() for axis in positions):
+        method = "nearest"  # a spline gives the scan's own values only nearly
     hu = interpolate(crop.values, positions, method, first=first, repeat_edge=True)
-    _settle(hu.reshape(-1), settings.round_hu, float(settings.lowest_hu))
+    _settle(hu.reshape(-1), settings.round_hu and not is_native, float(settings.lowest_hu))
     return hu
 
 
@@ -99,15 +106,8 @@ def _new_axes(
     return axes
 
 
-def check_size(outline: Outline, settings: ExtractionSettings, margins: Sequence[int]) -> None:
-    if settings.spacing_mm == "native" and not any(margins):
-        return
-    shape = [high - low + 1 for _, _, low, high in _new_axes(outline, settings, margins)]
-    if math.prod(shape) > MAX_RESAMPLED_VOXELS:
-        raise InputError(
-            f"would span {times(shape)} voxels with its margin, over the limit of {MAX_RESAMPLED_VOXELS:,}. "
-            "Check its outline and its scan's spacing, or raise spacing_mm."
-        )
+def new_shape(outline: Outline, settings: ExtractionSettings, margins: Sequence[int]) -> list[int]:
+    return [round(high - low) + 1 for _, _, low, high in _new_axes(outline, settings, margins)]
 
 
 @kernel

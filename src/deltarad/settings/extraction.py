@@ -1,8 +1,10 @@
 """The `[extraction]` table: how an image and a mask become features."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from functools import cache
+from itertools import product
 from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, ValidationInfo, ValidatorFunctionWrapHandler, field_validator, model_validator
@@ -12,6 +14,7 @@ from deltarad.settings.section import Section
 
 MAX_GREY_LEVELS = 2048
 MAX_VIEWS = 500
+IMPOSSIBLE_HU = 1e9
 Family = Literal[
     "morphology", "local-intensity", "statistics", "histogram", "intensity-volume",
     "glcm", "glrlm", "glszm", "gldzm", "ngtdm", "ngldm",
@@ -26,7 +29,8 @@ _EXPECTED = {
     "spacing_mm": 'a number from 0.1 to 20, a list of them for x, y and z or for x and y, or "native"',
     "rings_mm": "a list of distances from the lesion such as [[0, 3], [3, 6]], from -20 to 50",
     "fourier_margin_mm": 'a number from 0 to 200, or "whole image"',
-    "range_hu": 'a lower and a higher value such as [-1000, 400], or "all"',
+    "lowest_hu": "a value such as -1024, from -1e9 to 1e9",
+    "range_hu": 'a lower and a higher value such as [-1000, 400], from -1e9 to 1e9, or "all"',
     "outlier_sd": 'a number above 0, or "keep"',
     "grey_levels": f'a count from 2 to {MAX_GREY_LEVELS}, or a width such as "25 HU"',
     "ivh_levels": f'a count from 2 to {MAX_GREY_LEVELS}, a width such as "2.5 HU", or "auto"',
@@ -96,13 +100,12 @@ class ExtractionSettings(Section):
 
     @model_validator(mode="after")
     def _have_distinct_columns(self) -> Self:
-        for names in ([one.title.casefold() for one in self.filters], [str(ring) for ring in self.rings_mm]):
-            if repeated := [name for name in names if names.count(name) > 1]:
-                raise ValueError(
-                    f"{repeated[0]} is there twice: remove one, or give each filter its own name"
-                )
         if (len(self.filters) + 1) * (len(self.rings_mm) + 1) > MAX_VIEWS:
             raise ValueError(f"filters and rings make over {MAX_VIEWS} sets of features: use fewer")
+        views = product((None, *self.filters), (None, *self.rings_mm))
+        name, count = Counter(view_prefix(*view).casefold() for view in views).most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"{name} is there twice: remove one, or give each filter its own name")
         return self
 
     @model_validator(mode="after")
@@ -114,6 +117,12 @@ class ExtractionSettings(Section):
                     f'fall in one grey level: give a count, such as {key} = 256, or set intensities = "hu"'
                 )
         return self
+
+
+def view_prefix(chosen: Filter | None, ring: Ring | None) -> str:
+    """Begins the names of the features of this ring in this filter's image."""
+    names = [ring and f"ring{ring[0]:g}to{ring[1]:g}mm", chosen and chosen.title]
+    return "_".join(name for name in names if isinstance(name, str))
 
 
 @cache
@@ -129,11 +138,13 @@ def _is_allowed(key: str, value: Any) -> bool:
     if key in ("grey_levels", "ivh_levels"):
         if isinstance(value, int):
             return 2 <= value <= MAX_GREY_LEVELS
-        return (key, value) == ("ivh_levels", "auto") or width_hu(value) > 0
+        return (key, value) == ("ivh_levels", "auto") or width_hu(value) >= 1 / IMPOSSIBLE_HU
     if isinstance(value, str):
         return True
     if key == "range_hu":
-        return bool(value[0] < value[1])
+        return bool(-IMPOSSIBLE_HU <= value[0] < value[1] <= IMPOSSIBLE_HU)
+    if key == "lowest_hu":
+        return bool(abs(value) <= IMPOSSIBLE_HU)
     if key == "rings_mm":
         return all(-20 <= inner < outer <= 50 for inner, outer in value)
     if key == "spacing_mm":
@@ -154,6 +165,11 @@ class PerturbationSettings(Section):
 
 class Perturbation(PerturbationSettings):
     seed: int
+
+    @property
+    def reach_mm(self) -> float:
+        """How far beyond the lesion's box a copy may look."""
+        return self.grow_mm + 2 * self.shift_mm
 
 
 PAPER_EXTRACTION: dict[str, Any] = {"features": "paper", "intensities": "z-score", "grey_levels": 256}

@@ -139,7 +139,7 @@ def one_by_one(table: Any) -> Iterator[Any]:
     if not isinstance(table, Mapping):
         yield table
         return
-    typed = {key.lower(): _in_its_case(key.lower(), value) for key, value in table.items()}
+    typed = {str(key).lower(): _in_its_case(str(key).lower(), value) for key, value in table.items()}
     if typed.get("type") == "wavelet" and typed.get("band", "ALL") == "ALL":
         typed["band"] = ["".join(letters) for letters in product("LH", repeat=3)]
     lists = {key: typed[key] for key in _EXPANDED if isinstance(typed.get(key), list | tuple) and typed[key]}

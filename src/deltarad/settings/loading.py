@@ -68,7 +68,7 @@ def _as_meant(typed: Mapping[str, Any], section: type[BaseModel]) -> dict[str, A
     """Forgive the letter case of keys and choices, and one name where a list of names belongs."""
     meant = {}
     for typed_key, value in typed.items():
-        key = typed_key.lower() if typed_key.lower() not in typed else typed_key
+        key = lower if (lower := str(typed_key).lower()) not in typed else typed_key
         annotation = section.model_fields[key].annotation if key in section.model_fields else None
         if isinstance(value, Mapping) and key in _subsections(section):
             value = _as_meant(value, _subsections(section)[key])

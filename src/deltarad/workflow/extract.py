@@ -14,6 +14,7 @@ from deltarad.cohort.table import tidy_name
 from deltarad.errors import InputError
 from deltarad.features.record import MaskRequest, ScanRequest, Source
 from deltarad.features.scan import extract_scan
+from deltarad.imaging.readers.array import given_spacing
 from deltarad.settings.loading import SettingsSource, load_settings
 from deltarad.workflow.lesion_columns import as_frame, record_values
 
@@ -44,7 +45,7 @@ def extract(
     wanted = [labels] if isinstance(labels, int | str) else labels
     picked = list(dict.fromkeys(tidy_name(str(label)) for label in wanted))
     masks = tuple(MaskRequest(mask, label) for label in picked) or (MaskRequest(mask),)
-    request = ScanRequest(image, masks, None if spacing_mm is None else tuple(spacing_mm))
+    request = ScanRequest(image, masks, given_spacing(spacing_mm))
     record = extract_scan(request, chosen.extraction, perturbation=chosen.seeded_perturbation)
     if any(map(record.acquisition.is_other_than, record.drawn_on)):
         doubt = f"{mask} refers to another series than {image}. Check that it was drawn on this one."

@@ -6,14 +6,18 @@ from typing import Any
 import numpy as np
 
 from deltarad.arrays import Floats
-from deltarad.errors import InputError
+from deltarad.errors import InputError, Problems
 from deltarad.features.record import Source
-from deltarad.imaging.filters.applying import apply_filter
+from deltarad.imaging.filters.applying import apply_filter, check_filter_size
 from deltarad.imaging.geometry import Box
 from deltarad.imaging.lattice import place
 from deltarad.imaging.limits import MAX_BOX_VOXELS
 from deltarad.imaging.opening import open_image
+from deltarad.imaging.readers.array import given_spacing
 from deltarad.settings.loading import load_settings
+
+# A whole scan is filtered once, where a study filters hundreds of boxes.
+_ALLOWANCE = 8
 
 
 def filter_image(
@@ -26,11 +30,19 @@ def filter_image(
     filters = load_settings({"extraction": {"filters": [filter]}}).extraction.filters
     if len(filters) != 1:
         raise InputError(f"That stands for {len(filters)} filters. Give one value for each key.")
-    scan = open_image(image, None if spacing_mm is None else tuple(spacing_mm))
+    scan = open_image(image, given_spacing(spacing_mm))
     if np.prod(scan.grid.shape) > MAX_BOX_VOXELS:
         raise InputError(f"{scan.name} is over the limit of {MAX_BOX_VOXELS:,} voxels for a filter. Crop it.")
-    upright = scan.grid.canonical()
+    upright, problems = scan.grid.canonical(), Problems()
+    with problems.gathering(f"{scan.name} "):
+        check_filter_size(filters[0], upright.shape, upright.rounded_spacing_mm, allowance=_ALLOWANCE)
+    problems.raise_if_any()
     values = np.concatenate([slab for _, slab in scan.all_slabs()], dtype=np.float64)
+    if unusable := values.size - np.count_nonzero(np.isfinite(values)):
+        raise InputError(
+            f"{scan.name} has {unusable} voxels that are NaN or infinite, which a filter would spread. "
+            "Replace them with a number, such as -1024."
+        )
     values = place(Box.whole(values.shape), source=scan.grid, target=upright).turn(values)
     response = apply_filter(values, filters[0], upright.rounded_spacing_mm)
     return np.ascontiguousarray(

@@ -17,14 +17,19 @@ def peak_margins(spacing_mm: tuple[float, ...]) -> list[int]:
     return [math.floor(PEAK_RADIUS_MM / spacing) for spacing in spacing_mm]
 
 
+def sphere_rows(spacing_mm: tuple[float, ...]) -> Indices:
+    """The offset along z and y, and the half length, of each row of the sphere."""
+    deep, high, _ = peak_margins(spacing_mm)
+    offsets = np.indices((2 * deep + 1, 2 * high + 1)).reshape(2, -1).T - (deep, high)
+    room = PEAK_RADIUS_MM**2 - ((offsets * spacing_mm[:2]) ** 2).sum(axis=1)
+    return np.column_stack([offsets[room >= 0], np.sqrt(room[room >= 0]) // spacing_mm[2]]).astype(np.int64)
+
+
 def peaks(
     image: NDArray[Any], voxels: Indices, values: Floats, spacing_mm: tuple[float, ...]
 ) -> tuple[float, float]:
     """Around the brightest voxel, and the highest around any. `voxels` has rows of indices into `image`."""
-    deep, high, _ = peak_margins(spacing_mm)
-    offsets = np.indices((2 * deep + 1, 2 * high + 1)).reshape(2, -1).T - (deep, high)
-    room = PEAK_RADIUS_MM**2 - ((offsets * spacing_mm[:2]) ** 2).sum(axis=1)
-    rows = np.column_stack([offsets[room >= 0], np.sqrt(room[room >= 0]) // spacing_mm[2]]).astype(np.int64)
+    rows = sphere_rows(spacing_mm)
     running = np.zeros((*image.shape[:2], image.shape[2] + 1))
     np.cumsum(image, axis=2, dtype=np.float64, out=running[:, :, 1:])
     means = np.empty(len(values))
@@ -34,7 +39,7 @@ def peaks(
 
 @kernel
 def _sphere_means(running: Floats, voxels: Indices, rows: Indices, means: Floats) -> None:
-    """`rows` has the offset and half length of each row of the sphere; `running`, the sums along rows."""
+    """`running` has the sums along the image's rows."""
     for voxel in range(len(voxels)):
         total, count = 0.0, 0
         for row in range(len(rows)):

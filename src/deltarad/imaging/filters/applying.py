@@ -1,12 +1,14 @@
 """Any filter's response, and how far around a voxel it looks."""
 
 import math
+from collections.abc import Sequence
 
 from deltarad.arrays import Floats
+from deltarad.errors import InputError
 from deltarad.imaging.filters import separable
 from deltarad.imaging.filters.fourier import riesz, simoncelli
 from deltarad.imaging.filters.gabor import gabor, gabor_reach
-from deltarad.imaging.limits import MAX_SCAN_VOXELS
+from deltarad.imaging.limits import MAX_FILTER_PRODUCTS, MAX_GABOR_VOXELS, MAX_SCAN_VOXELS, MAX_STEERED_VALUES
 from deltarad.settings.filters import (
     Filter,
     GaborFilter,
@@ -18,6 +20,7 @@ from deltarad.settings.filters import (
 )
 
 WHOLE_IMAGE = MAX_SCAN_VOXELS
+_STEERING_ARRAYS = 10  # finding the direction costs about as much as this many components
 
 
 def apply_filter(image: Floats, chosen: Filter, spacing_mm: tuple[float, ...]) -> Floats:
@@ -41,20 +44,7 @@ def filter_margins(
     chosen: Filter, spacing_mm: tuple[float, ...], fourier_margin_mm: float | str
 ) -> list[int]:
     """In voxels. Within them a filter's response is the whole image's, unless it is a Fourier filter."""
-    match chosen:
-        case MeanFilter():
-            margins, in_slice = [chosen.side_voxels // 2] * 3, chosen.in_slice
-        case LawsFilter():
-            margins, in_slice = [2 + (chosen.energy_voxels or 0)] * 3, len(chosen.kernels) == 4
-        case WaveletFilter():
-            reach = sum(len(weights) // 2 for weights in separable.wavelet_chains(chosen)[0])
-            margins, in_slice = [reach] * 3, len(chosen.band) == 2
-        case GaborFilter():
-            margins, in_slice = [gabor_reach(chosen, step) for step in spacing_mm], not chosen.three_planes
-        case LogFilter():
-            margins, in_slice = [separable.log_reach(chosen, step) for step in spacing_mm], chosen.in_slice
-        case SimoncelliFilter():
-            margins, in_slice = [0] * 3, chosen.in_slice
+    margins, in_slice = _reach(chosen, spacing_mm)
     if isinstance(chosen, SimoncelliFilter) or (isinstance(chosen, LogFilter) and any(chosen.riesz)):
         margins = [
             WHOLE_IMAGE if isinstance(fourier_margin_mm, str) else own + math.ceil(fourier_margin_mm / step)
@@ -63,3 +53,53 @@ def filter_margins(
     elif chosen.boundary == "periodic":  # beyond one edge of the scan lies the other
         margins = [WHOLE_IMAGE] * 3
     return [0 if in_slice else margins[0], *margins[1:]]
+
+
+def check_filter_size(
+    chosen: Filter, shape: Sequence[int], spacing_mm: tuple[float, ...], *, allowance: int = 1
+) -> None:
+    """A message is the rest of a sentence about the image. `allowance` raises all limits but steering's."""
+    reach, in_slice = _reach(chosen, spacing_mm)
+    voxels, remedy = math.prod(shape), "Use a narrower filter"
+    if isinstance(chosen, GaborFilter):
+        padded = [side + 2 * own for side, own in zip(shape, reach, strict=True)]
+        planes = range(1 if in_slice else 3)
+        count = max(math.prod(padded) // padded[across] * shape[across] for across in planes)
+        loads = [
+            (count, MAX_GABOR_VOXELS * allowance, "voxels with its padding", f"{remedy} or a higher gamma")
+        ]
+    else:
+        is_pooled = isinstance(chosen, LawsFilter | WaveletFilter) and chosen.rotation_invariant
+        turns = (4 if in_slice else 24) if is_pooled else 1
+        count = voxels * turns * sum(2 * own + 1 for own in reach[in_slice:])
+        loads = [(count, MAX_FILTER_PRODUCTS * allowance, "multiplications", remedy)]
+    if isinstance(chosen, LogFilter | SimoncelliFilter) and chosen.rotation_invariant:
+        components = math.comb(sum(chosen.riesz) + 2 - in_slice, 2 - in_slice)
+        count = voxels * (components + _STEERING_ARRAYS)
+        loads.append(
+            (count, MAX_STEERED_VALUES, "values to steer", "Use a lower riesz order or fourier_margin_mm")
+        )
+    for count, limit, what, remedy in loads:
+        if count > limit:
+            raise InputError(
+                f"is too much for the filter {chosen.title}: {count:,} {what}, over the limit of {limit:,}. "
+                f"{remedy}, or larger voxels (spacing_mm)."
+            )
+
+
+def _reach(chosen: Filter, spacing_mm: tuple[float, ...]) -> tuple[list[int], bool]:
+    """Its kernel's half length along each axis, and whether it keeps to the slice."""
+    match chosen:
+        case MeanFilter():
+            return [chosen.side_voxels // 2] * 3, chosen.in_slice
+        case LawsFilter():
+            return [2 + (chosen.energy_voxels or 0)] * 3, len(chosen.kernels) == 4
+        case WaveletFilter():
+            reach = sum(len(weights) // 2 for weights in separable.wavelet_chains(chosen)[0])
+            return [reach] * 3, len(chosen.band) == 2
+        case GaborFilter():
+            return [gabor_reach(chosen, step) for step in spacing_mm], not chosen.three_planes
+        case LogFilter():
+            return [separable.log_reach(chosen, step) for step in spacing_mm], chosen.in_slice
+        case SimoncelliFilter():
+            return [0] * 3, chosen.in_slice

@@ -1,6 +1,7 @@
 """Voxels that are already in memory."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,19 @@ from deltarad.arrays import Bools
 from deltarad.errors import InputError
 from deltarad.imaging.geometry import Grid, times
 from deltarad.imaging.readers.volume import Slab, Volume, slab_ranges
+
+
+def given_spacing(spacing_mm: Any) -> tuple[float, ...] | None:
+    """A caller's `spacing_mm`, as numbers."""
+    if spacing_mm is None:
+        return None
+    with suppress(TypeError, ValueError):
+        if (sides := np.array(spacing_mm, dtype=np.float64)).ndim == 1 and np.isfinite(sides).all():
+            return tuple(sides.tolist())
+    raise InputError(
+        f"spacing_mm is the size of an array's voxels. Give three positive numbers (x, y, z), "
+        f"not {spacing_mm!r}. To resample, set spacing_mm under [extraction]."
+    )
 
 
 def plain_grid(array: NDArray[Any], spacing_mm: tuple[float, ...] | None, name: str) -> Grid:
