@@ -90,7 +90,7 @@ def pyradiomics_page():
             "wraps round the cropped image",
             "`wavelet-coif1-LLH`: IBSI's alignment, on the scan around the lesion",
         ],
-        ["one grey level", "correlation is 1", "correlation is missing"],
+        ["one grey level", "`Correlation` is 1 and `Imc1` is 0", "both are missing"],
     ]
     return page(
         "From pyradiomics",
