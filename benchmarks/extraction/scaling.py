@@ -36,9 +36,8 @@ def sizes():
         took, voxels = seconds(job, 3), mask.sum()
         tracemalloc.start()
         job()
-        print(
-            f"{diameter:12} {voxels:8} {took / voxels * 1e9:11.0f} {tracemalloc.get_traced_memory()[1] / voxels:14.0f}"
-        )
+        peak_bytes = tracemalloc.get_traced_memory()[1]
+        print(f"{diameter:12} {voxels:8} {took / voxels * 1e9:11.0f} {peak_bytes / voxels:14.0f}")
         tracemalloc.stop()
 
 
