@@ -3,6 +3,8 @@
     python examples/lidc_study.py DATA/images/lidc_nodules lidc
     deltarad run lidc -o lidc/results
 
+With `readers` as a third argument, three radiologists' outlines of each nodule stand in for their union.
+
 A patient's outcome is any malignant nodule. Malignancy is the LIDC radiologists' median rating,
 not pathology and not response to treatment.
 """
@@ -11,6 +13,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import SimpleITK as sitk
 
 SETTINGS = """\
 [outcome]
@@ -22,7 +25,7 @@ title = "Malignancy ratings of LIDC-IDRI lung nodules"
 """
 
 
-def lay_out(data: Path, study: Path) -> None:
+def lay_out(data: Path, study: Path, readers: bool = False) -> None:
     nodules = pd.read_csv(data / "nodules.csv").rename(columns={"patient_id": "patient", "nodule": "lesion"})
     scans = nodules[["patient", "lesion"]].assign(timepoint="baseline")
     for column in ("image", "mask"):
@@ -38,12 +41,27 @@ def lay_out(data: Path, study: Path) -> None:
         }
     )
     study.mkdir(parents=True)
+    if readers:
+        scans = by_reader(scans, data / "readers", study)
     scans.to_csv(study / "scans.csv", index=False)
     patients.to_csv(study / "patients.csv")
     (study / "study.toml").write_text(SETTINGS)
 
 
+def by_reader(scans: pd.DataFrame, packed: Path, study: Path) -> pd.DataFrame:
+    """LIDC's outlines are the bits of one image. Their numbers are an order, not the same person throughout."""
+    rows = []
+    (study / "masks").mkdir()
+    for row in scans.to_dict("records"):
+        bits = sitk.ReadImage(packed / f"{row['lesion']}.nii.gz")
+        for reader in (1, 2, 3):
+            mask = f"masks/{row['lesion']}-{reader}.nii.gz"
+            sitk.WriteImage(bits & (1 << (reader - 1)) > 0, study / mask)
+            rows.append(row | {"mask": mask, "reader": f"reader {reader}"})
+    return pd.DataFrame(rows)
+
+
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
+    if len(sys.argv) < 3 or sys.argv[3:] not in ([], ["readers"]):
         sys.exit(__doc__)
-    lay_out(Path(sys.argv[1]), Path(sys.argv[2]))
+    lay_out(Path(sys.argv[1]), Path(sys.argv[2]), bool(sys.argv[3:]))

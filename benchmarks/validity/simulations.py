@@ -62,7 +62,8 @@ def loaded(table, **given):
 def verdict_of(options, seed):
     given = {"clinical": {"centre": "site"}} if options.get("by_centre") else {}
     results = validate(*loaded(cohort(seed, **options), **given), InThisProcess())[1]
-    return results.verdict, "adds nothing" in " ".join(answer(results).comparisons)
+    gain = results.against_comparators[0].cross_validated.difference
+    return results.verdict, "adds nothing" in " ".join(answer(results).comparisons), gain
 
 
 def verdicts(count, executor):
@@ -70,9 +71,11 @@ def verdicts(count, executor):
         "centre only": {"size_auc": 0.5, "by_centre": True},
         "size only": {},
         "size, and texture worth 0.15": {"gain": 0.15},
+        "size, and texture worth 0.20": {"gain": 0.20},
     }.items():
-        found, nothing = zip(*executor.map(partial(verdict_of, options), range(count)), strict=True)
-        print(f"{name}: {dict(Counter(found))}; 'adds nothing' in {sum(nothing)} of {count}", flush=True)
+        found, nothing, gains = zip(*executor.map(partial(verdict_of, options), range(count)), strict=True)
+        print(f"{name}: {dict(Counter(found))}; 'adds nothing' in {sum(nothing)} of {count}")
+        print(f"  the signature's mean AUC less size's: {np.mean(gains):.3f}", flush=True)
 
 
 def permutation_p(seed):

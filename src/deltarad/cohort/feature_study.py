@@ -6,6 +6,7 @@ from deltarad.cohort.imported import imported_lesions, read_measurements, whole_
 from deltarad.cohort.lesion_rows import LesionRow, structural_columns
 from deltarad.cohort.lesion_table import Measurements, build_lesion_table
 from deltarad.cohort.patients import clinical_names, read_patients, stated_exclusions
+from deltarad.cohort.readers import reader_notes
 from deltarad.cohort.survival import read_endpoints
 from deltarad.cohort.table import Table
 from deltarad.cohort.tracking import NOTHING_ASSESSED, AssessedStates, track_lesions
@@ -43,7 +44,7 @@ def feature_cohort(
 
     lesions = build_lesion_table(patients.ids, rows, tracks, measured, patients.clinical)
     notes += check_giveaways(lesions, patients.outcome.happened, settings.columns, table.name)
-    notes += lesion_notes(rows, tracks)
+    notes += lesion_notes(rows, tracks) + reader_notes(rows, settings.visits.reader)
     return Cohort("table" if feature_table is None else "features", patients, lesions, excluded, notes)
 
 
