@@ -49,7 +49,7 @@ def lay_out(data: Path, study: Path, readers: bool = False) -> None:
 
 
 def by_reader(scans: pd.DataFrame, packed: Path, study: Path) -> pd.DataFrame:
-    """LIDC's outlines are the bits of one image. Their numbers are an order, not the same person throughout."""
+    """LIDC's outlines are the bits of one image. A bit is not the same person throughout."""
     rows = []
     (study / "masks").mkdir()
     for row in scans.to_dict("records"):

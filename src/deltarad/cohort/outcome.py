@@ -50,7 +50,8 @@ def survival_outcome(endpoint: Endpoint, column: str, horizon: float | None) -> 
         horizon = float(f"{np.median(times):.1g}") if len(times) else 0.0
     elif horizon > survival.time.max():
         raise InputError(f"[survival] horizon is {horizon:g}, but nobody was followed that long. Lower it.")
-    event = f"the event by {horizon:g} {endpoint.unit.removesuffix('s' * (horizon == 1))}".strip()
+    unit = endpoint.unit.removesuffix("s" * (horizon == 1))
+    event = f"the event by {horizon:g} {unit}" if unit else f"the event by time {horizon:g}"
     return Outcome(column, event, "censored", survival.happened, replace(survival, horizon=horizon))
 
 

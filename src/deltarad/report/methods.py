@@ -139,14 +139,16 @@ def _validation(results: Results, words: Words, cite: Citations) -> str:
         split = "as the study team specified into a training and a test set"
     if settings.split.test_centres:
         split = f"by centre: those of {joined(settings.split.test_centres)} were the external test set"
-    corrected = f"is the mean over folds, with Nadeau and Bengio’s corrected interval {cite('nadeau')}"
+    measure = f"C-index {cite('harrell')}" if words.is_survival else "AUC"
+    corrected = (
+        f"The cross-validated {measure} is the mean over folds, with Nadeau and Bengio’s "
+        f"corrected interval {cite('nadeau')}"
+    )
     if words.is_survival:
-        measures = (
-            f"The cross-validated C-index {cite('harrell')} {corrected}; others have jackknife intervals."
-        )
+        measures = f"{corrected}; others have jackknife intervals."
     else:
         measures = (
-            f"The cross-validated AUC {corrected}; other AUCs have DeLong intervals {cite('delong')}. "
+            f"{corrected}; other AUCs have DeLong intervals {cite('delong')}. "
             f"Calibration and net benefit {cite('vickers')} were judged in each set."
         )
     return (

@@ -83,7 +83,7 @@ def _stability_table(shares: dict[str, float], results: Results, words: Words) -
                 *(_icc_text(one.features.get(name)) for one in results.reliability),
             ]
         )
-        for name in names
+        for name in sorted(names, key=lambda name: -shares.get(name, 0))
     ]
     columns = ["Feature", "Meaning", "Selected", "In the saved model"]
     columns += [f"ICC, {one.source}" for one in results.reliability]
