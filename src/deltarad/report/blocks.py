@@ -1,6 +1,6 @@
 """The pieces that a report is made of."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -56,7 +56,36 @@ class Link:
     file: str
 
 
-Block = Table | Figure | Paragraph | Equation | Items | Link
+@dataclass(frozen=True)
+class Choice:
+    title: str
+    points: Mapping[str, float]
+    """By level."""
+
+
+@dataclass(frozen=True)
+class Quantity:
+    title: str
+    points_at_zero: float
+    points_per_unit: float
+    axis: tuple[float, float]
+    """The ends of its scale on the nomogram."""
+    limits: tuple[float | None, float | None] = (None, None)
+    """The model takes a value beyond a limit as that limit."""
+
+
+@dataclass(frozen=True)
+class Calculator:
+    """A nomogram to type into. Only the page has it, and not if it has no inputs."""
+
+    inputs: Sequence[Choice | Quantity]
+    event: str
+    link: str
+    score_at_zero_points: float = 0.0
+    points_per_score: float = 1.0
+
+
+Block = Table | Figure | Paragraph | Equation | Items | Link | Calculator
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from deltarad.evaluation.results import Results
 from deltarad.report.blocks import Block, Figure, Paragraph, Section
+from deltarad.report.calculator import calculator_block
 from deltarad.report.figures.forest import draw_forest
 from deltarad.report.methods import methods_paragraphs
 from deltarad.report.model_blocks import (
@@ -51,6 +52,7 @@ def outline(results: Results, predictions: pd.DataFrame) -> list[Section]:
             [
                 *_regressions("regression", "Multivariable logistic regression", main, results, words),
                 nomogram_block(headline, results, words),
+                calculator_block(headline, results, words),
             ],
         ),
         Section("Signature", signature_blocks(signature_name(headline), results, predictions, words)),
