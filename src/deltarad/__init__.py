@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from deltarad.workflow.drafting.init import init
     from deltarad.workflow.extract import extract
     from deltarad.workflow.filtering import filter_image
+    from deltarad.workflow.predict import predict
     from deltarad.workflow.response import response
     from deltarad.workflow.run import fit, run
 
@@ -27,6 +28,7 @@ __all__ = [
     "fit",
     "init",
     "load_model",
+    "predict",
     "response",
     "run",
 ]
@@ -42,6 +44,7 @@ _HOMES = {
     "extract": "workflow.extract",
     "filter_image": "workflow.filtering",
     "fit": "workflow.run",
+    "predict": "workflow.predict",
     "response": "workflow.response",
     "run": "workflow.run",
 }

@@ -99,6 +99,22 @@ def run(
 
 
 @app.command()
+def predict(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A model.json that run or fit wrote.")],
+    study: StudyArgument,
+    output: OutputFolder,
+    jobs: Jobs = None,
+) -> None:
+    """Score new patients, and validate on any outcomes."""
+    predicted = deltarad.predict(model, study, output, jobs=jobs)
+    if len(predicted.refused) == len(predicted.pages):
+        raise deltarad.InputError(
+            "No patient could be scored. The reasons are above, and in predictions.csv."
+        )
+    print((predicted.report or output / "predictions.csv").resolve())
+
+
+@app.command()
 def response(
     study: Annotated[
         Path, Argument(metavar="STUDY", help="A folder with assessments.csv, SDTM tables or dated scans.")

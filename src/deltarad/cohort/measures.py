@@ -6,13 +6,13 @@ from deltarad.cohort.lesion_table import Measure
 from deltarad.features.catalogue import catalogue, find_feature
 from deltarad.settings.extraction import ExtractionSettings
 
-DIAMETER, VOLUME = "long_axis_mm", "volume_mm3"
+DIAMETER, SHORT_AXIS, VOLUME = "long_axis_mm", "short_axis_mm", "volume_mm3"
 MEASUREMENT_LABELS = {
     "voxels": "Voxels",
     VOLUME: "Volume (mm³)",
     "mean_hu": "Mean HU",
     DIAMETER: "Long axis (mm)",
-    "short_axis_mm": "Short axis (mm)",
+    SHORT_AXIS: "Short axis (mm)",
 }
 
 

@@ -28,7 +28,7 @@ def martingale_residuals(survival: Survival) -> Floats:
 
 def log_hazard_at_horizon(scores: Floats, survival: Survival) -> float:
     """As an intercept, it makes a score the log of the cumulative hazard by the horizon."""
-    horizon = max(survival.horizon, survival.time[survival.happened].min(initial=np.inf))
+    horizon = _horizon(survival)
     return float(
         np.log(max(cumulative_hazard(scores - scores.max(), survival, np.array([horizon]))[0], 1e-300))
         - scores.max()
@@ -44,6 +44,21 @@ def slope_and_curvature(design: Floats, scores: Floats, survival: Survival) -> t
         survival.happened
     ]
     return (survival.happened - expected) @ design, (design.T * expected) @ design - means.T @ means
+
+
+def covariance_at_horizon(design: Floats, scores: Floats, survival: Survival) -> Floats:
+    """Of that intercept and the coefficients, as R's `survfit` has it (Tsiatis 1981)."""
+    risks, counted = np.exp(scores - scores.max()), survival.happened & (survival.time <= _horizon(survival))
+    steps = 1 / _at_risk(risks, survival)[counted]
+    centre = steps**2 @ _at_risk(design * risks[:, None], survival)[counted] / steps.sum()
+    pull = np.vstack([-centre, np.eye(design.shape[1])])
+    covariance = pull @ np.linalg.pinv(slope_and_curvature(design, scores, survival)[1]) @ pull.T
+    covariance[0, 0] += steps @ steps / steps.sum() ** 2
+    return np.asarray(covariance)
+
+
+def _horizon(survival: Survival) -> float:
+    return float(max(survival.horizon, survival.time[survival.happened].min(initial=np.inf)))
 
 
 def _at_risk(values: Floats, survival: Survival) -> Floats:

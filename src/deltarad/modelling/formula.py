@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from pydantic import FiniteFloat, model_validator
 
-from deltarad.arrays import Floats
+from deltarad.arrays import Column, Floats
 from deltarad.cohort.lesion_table import LesionTable
 from deltarad.modelling.aggregation import Approach, Timing, chosen_lesions
 from deltarad.modelling.links import Link, to_probability
@@ -57,18 +57,37 @@ class Formula(Record):
         return [term for term in self.terms if isinstance(term, NumericTerm | CategoricalTerm)]
 
     def score(self, table: LesionTable) -> Scores:
-        lesions = chosen_lesions(table, self.approach)
-        radscore = np.full(len(table), np.nan)
-        if self.signature:
-            radscore = self.signature.radscores(lesions, self.timing)
+        radscore = self._radscores(table)
         log_odds = np.full(len(table), self.intercept)
         for term in self.terms:
-            if isinstance(term, RadscoreTerm):
-                log_odds += term.coefficient * radscore
-            elif isinstance(term, SizeTerm):
-                log_odds += term.coefficient * feature_values([term.input], lesions, self.timing)[:, 0]
-            elif isinstance(term, NumericTerm):
-                log_odds += term.coefficient * term.values(table.clinical[term.factor])
-            else:
-                log_odds += [term.coefficients[level] for level in term.levels(table.clinical[term.factor])]
+            log_odds += _effect(term, self._value(term, table, radscore))
         return Scores(radscore, to_probability(log_odds, self.link))
+
+    def term_values(self, table: LesionTable) -> list[Column]:
+        """For each term, every patient's number or level."""
+        radscore = self._radscores(table)
+        return [self._value(term, table, radscore) for term in self.terms]
+
+    def effects(self, table: LesionTable) -> Floats:
+        """Patient x term: what each adds to the intercept."""
+        effects = list(map(_effect, self.terms, self.term_values(table)))
+        return np.reshape(effects, (len(self.terms), len(table))).T
+
+    def _radscores(self, table: LesionTable) -> Floats:
+        if self.signature is None:
+            return np.full(len(table), np.nan)
+        return self.signature.radscores(chosen_lesions(table, self.approach), self.timing)
+
+    def _value(self, term: Term, table: LesionTable, radscore: Floats) -> Column:
+        if isinstance(term, RadscoreTerm):
+            return radscore
+        if isinstance(term, SizeTerm):
+            return feature_values([term.input], chosen_lesions(table, self.approach), self.timing)[:, 0]
+        column = table.clinical[term.factor]
+        return term.values(column) if isinstance(term, NumericTerm) else np.array(term.levels(column))
+
+
+def _effect(term: Term, values: Column) -> Floats:
+    if isinstance(term, CategoricalTerm):
+        return np.array([term.coefficients[level] for level in values.tolist()])
+    return np.asarray(term.coefficient * values)

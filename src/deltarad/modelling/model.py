@@ -3,15 +3,17 @@
 import json
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import FiniteFloat, ValidationError
+from pydantic import FiniteFloat, ValidationError, model_validator
 
+from deltarad.arrays import Column, Floats
 from deltarad.cohort.reading import TableSource
 from deltarad.errors import InputError
 from deltarad.files import read_text
+from deltarad.modelling.card import ModelCard
 from deltarad.modelling.formula import Formula
 from deltarad.modelling.new_rows import InputLayout, read_new_rows, scoring_notes
 from deltarad.modelling.training import patients_of
@@ -40,6 +42,18 @@ class Model(Record):
     layout: InputLayout
     formula: Formula
     threshold: FiniteFloat
+    card: ModelCard | None = None
+    """None in a file from before there were cards."""
+
+    @model_validator(mode="after")
+    def _has_its_own_card(self) -> Self:
+        if self.card:
+            self.card.check_describes(self.formula)
+        return self
+
+    def called(self, probability: Floats) -> Column:
+        """The outcome that each probability predicts, at the training threshold."""
+        return np.where(probability >= self.threshold, self.outcome.event, self.outcome.other)
 
     def predict(self, rows: TableSource, patients: "TableSource | None" = None) -> pd.DataFrame:
         """Score each patient in `rows`, a path or a DataFrame laid out as in training.
@@ -54,13 +68,12 @@ class Model(Record):
         scorable = patients_of(timing, table) & ~blank
         reason = np.where(blank, "not scored: no feature values", "not scored: no follow-up")
         scores = self.formula.score(table)
-        called = np.where(scores.probability >= self.threshold, self.outcome.event, self.outcome.other)
         return pd.DataFrame(
             {
                 "patient": table.patients,
                 "radscore": np.where(scorable, scores.radscore, np.nan),
                 "probability": np.where(scorable, scores.probability, np.nan),
-                "predicted": np.where(scorable, called, ""),
+                "predicted": np.where(scorable, self.called(scores.probability), ""),
                 "note": np.where(scorable, scoring_notes(table, self.formula), reason),
             }
         )
@@ -72,9 +85,10 @@ class Model(Record):
 def load_model(path: str | PathLike[str]) -> Model:
     """Open a `model.json`."""
     remedy = "Use a model.json as deltarad wrote it."
+    text = read_text(Path(path))
     try:
-        stored = json.loads(read_text(Path(path)))
-    except json.JSONDecodeError as error:
+        stored = json.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not JSON ({error}). {remedy}") from None
     if isinstance(stored, dict) and isinstance(stored.get("format"), int) and stored["format"] > MODEL_FORMAT:
         raise InputError(f"{path} has format {stored['format']}, from a later deltarad. Upgrade to open it.")
@@ -82,5 +96,7 @@ def load_model(path: str | PathLike[str]) -> Model:
         return Model.model_validate(stored)
     except ValidationError as error:
         first = error.errors()[0]
-        where = ".".join(map(str, first["loc"]))
+        where = ".".join(map(str, first["loc"])) or "the file"
+        if all(fault["type"] == "extra_forbidden" for fault in error.errors()):
+            remedy += " If a later deltarad wrote it, upgrade."
         raise InputError(f"{path} is not a whole model ({where}: {first['msg']}). {remedy}") from None

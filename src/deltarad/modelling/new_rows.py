@@ -1,6 +1,6 @@
 """New patients' rows, read as a model's training rows were."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ import pandas as pd
 from deltarad.arrays import Bools, Column
 from deltarad.cohort.factors import is_known, read_levels
 from deltarad.cohort.imported import imported_lesions, whole_patient_rows
-from deltarad.cohort.lesion_rows import structural_columns
+from deltarad.cohort.lesion_rows import LesionRow, structural_columns
 from deltarad.cohort.lesion_table import (
     VANISHED_SHARE,
     LesionTable,
@@ -16,11 +16,12 @@ from deltarad.cohort.lesion_table import (
     Measurements,
     build_lesion_table,
 )
+from deltarad.cohort.measures import SHORT_AXIS
 from deltarad.cohort.numbers import read_numbers
 from deltarad.cohort.patients import check_one_row_each
 from deltarad.cohort.reading import USUAL_ID_NAMES, TableSource, read_table
 from deltarad.cohort.table import MINUS_LEVEL, Table, cell_text, level_key, name_key
-from deltarad.cohort.tracking import track_lesions
+from deltarad.cohort.tracking import Track, track_lesions
 from deltarad.cohort.visits import Visit
 from deltarad.errors import InputError, Problems, listing
 from deltarad.modelling.aggregation import chosen_lesions, patient_values, vanished_share
@@ -38,6 +39,15 @@ class InputLayout(Record):
     """None for a wide table, with one row for each patient."""
 
 
+@dataclass(frozen=True)
+class NewLesions:
+    rows: list[LesionRow]
+    measured: Measurements
+    tracks: list[Track]
+    valued: set[str]
+    """The patients with any value at baseline."""
+
+
 def read_new_rows(
     rows: TableSource, patients: "TableSource | None", formula: Formula, layout: InputLayout
 ) -> tuple[LesionTable, Bools]:
@@ -46,18 +56,26 @@ def read_new_rows(
     ids = list(dict.fromkeys(table.ids))
     problems = Problems()
     with problems.gathering():
-        measured = _measurements(table, formula, layout)
+        found = read_new_lesions(table, formula, layout)
     clinical = {}
     factor_table = table if patients is None else _read(patients, layout)
     for term in formula.factor_terms:
         with problems.gathering():
-            clinical[term.factor] = _factor(factor_table, term, ids)
+            clinical[term.factor] = read_term(factor_table, term, ids)
     if formula.signature and (centres := formula.signature.centres):
-        clinical.setdefault(centres.column, _centres(factor_table, centres.column, ids))
+        clinical.setdefault(centres.column, read_centres(factor_table, centres.column, ids))
     problems.raise_if_any()
+    blank = np.array([patient not in found.valued for patient in ids])
+    return build_lesion_table(ids, found.rows, found.tracks, found.measured, clinical), blank
 
+
+def read_new_lesions(
+    table: Table, formula: Formula, layout: InputLayout, *, with_sizes: bool = False
+) -> NewLesions:
+    """`with_sizes` also reads the sizes that the table has and the formula could do without."""
+    measured, problems = _measurements(table, formula, layout, with_sizes), Problems()
     blank = _blank_rows(table, measured, formula)
-    if layout.visits and formula.feature_inputs:
+    if layout.visits and measured.measures:
         lesions, measured = imported_lesions(table, measured, layout.visits, blank=blank)
         if formula.timing == "baseline":
             lesions = [row if row.visit is Visit.BASELINE else replace(row, visit=None) for row in lesions]
@@ -68,10 +86,8 @@ def read_new_rows(
     confirmed = bool(layout.visits and layout.visits.absent_means_vanished)
     tracks = track_lesions(lesions, problems, absent_means_vanished=confirmed)
     problems.raise_if_any()
-    has_values = {track.patient for track in tracks if not blank[track.baseline_row]}
-    return build_lesion_table(ids, lesions, tracks, measured, clinical), np.array(
-        [patient not in has_values for patient in ids]
-    )
+    valued = {track.patient for track in tracks if not blank[track.baseline_row]}
+    return NewLesions(lesions, measured, tracks, valued)
 
 
 def scoring_notes(table: LesionTable, formula: Formula) -> list[str]:
@@ -112,12 +128,19 @@ def _read(source: TableSource, layout: InputLayout) -> Table:
     return read_table(source, names)
 
 
-def _measurements(table: Table, formula: Formula, layout: InputLayout) -> Measurements:
+def _measurements(table: Table, formula: Formula, layout: InputLayout, with_sizes: bool) -> Measurements:
     is_size = {given.feature: given.is_size for given in formula.feature_inputs}
     # Sizes pick the largest lesion and mark a vanished one; otherwise they are needed only as inputs.
     needs_sizes = is_size and layout.visits and (formula.approach == "LL" or formula.timing != "baseline")
-    diameter, volume = (layout.diameter, layout.volume) if needs_sizes else (None, None)
-    is_size |= dict.fromkeys(filter(None, [diameter, volume]), True)
+    diameter, volume, short_axis = (
+        name if name and (needed or (with_sizes and table.find(name))) else None
+        for name, needed in [
+            (layout.diameter, needs_sizes),
+            (layout.volume, needs_sizes),
+            (SHORT_AXIS, False),
+        ]
+    )
+    is_size |= dict.fromkeys(filter(None, [diameter, volume, short_axis]), True)
     is_size.pop(VANISHED_SHARE, None)
     problems = Problems()
     values = np.empty((len(table), len(is_size)))
@@ -142,13 +165,13 @@ def _blank_rows(table: Table, measured: Measurements, formula: Formula) -> Bools
     )
 
 
-def _centres(table: Table, name: str, ids: list[str]) -> Column:
+def read_centres(table: Table, name: str, ids: list[str]) -> Column:
     """New patients need not have a centre: most will be from none that the model knows."""
     given = dict(zip(table.ids, table.text(table.find(name)), strict=True))
     return np.array([given.get(patient, "") for patient in ids], dtype=str)
 
 
-def _factor(table: Table, term: NumericTerm | CategoricalTerm, ids: list[str]) -> Column:
+def read_term(table: Table, term: NumericTerm | CategoricalTerm, ids: list[str]) -> Column:
     column = table.require(term.factor, "a clinical factor of the model; give it in the rows or as patients")
     if isinstance(term, CategoricalTerm):
         values = read_levels(table, column, has_minus=MINUS_LEVEL in term.coefficients)

@@ -11,6 +11,7 @@ from deltarad.evaluation.performance import Trial
 from deltarad.evaluation.results import Results
 from deltarad.modelling.model import Model
 from deltarad.modelling.new_rows import InputLayout
+from deltarad.workflow.model_cards import model_card
 
 
 def prediction_frame(cohort: Cohort, trials: Mapping[str, Trial]) -> pd.DataFrame:
@@ -47,7 +48,7 @@ def delta_frame(cohort: Cohort, trials: Mapping[str, Trial]) -> pd.DataFrame | N
     return pd.concat(frames, ignore_index=True) if frames else None
 
 
-def stored_models(cohort: Cohort, results: Results) -> dict[str, Model]:
+def stored_models(cohort: Cohort, trials: Mapping[str, Trial], results: Results) -> dict[str, Model]:
     settings = results.settings
     # A model holds no patient's id.
     visits = settings.visits.model_copy(update={"confirmed_pairing": ()})
@@ -67,6 +68,7 @@ def stored_models(cohort: Cohort, results: Results) -> dict[str, Model]:
             layout=layout,
             formula=model.formula,
             threshold=model.threshold,
+            card=model_card(cohort, trials[name], results),
         )
         for name, model in results.models.items()
     }

@@ -20,8 +20,9 @@ TOP_LEVEL_FILES = (
     "responses.csv",
     "labels.csv",
     "responses.json",
+    "validation.json",
 )
-SUBFOLDERS = ("figures", "tables", "models")
+SUBFOLDERS = ("figures", "tables", "models", "patients")
 
 
 @contextmanager

@@ -118,7 +118,7 @@ def _analyse(
 ) -> Finished:
     announce(cohort)
     trials, results = validate(cohort, settings, executor, classifier)
-    predictions, models = prediction_frame(cohort, trials), stored_models(cohort, results)
+    predictions, models = prediction_frame(cohort, trials), stored_models(cohort, trials, results)
 
     (staging / "results.json").write_text(results.model_dump_json(indent=1), encoding="utf-8")
     models[results.headline].save(staging / "model.json")

@@ -64,7 +64,10 @@ def read_scans(
     assessed: AssessedStates,
     reader: ScanReader,
     problems: Problems,
+    *,
+    keep_going: bool = False,
 ) -> ScanStudy:
+    """With `keep_going`, features are computed despite problems, and are whole for patients with none."""
     visits, included = study.settings.visits, table.without(excluded)
     with problems.gathering():
         check_visits(table, visits)
@@ -94,10 +97,10 @@ def read_scans(
         *series_problems(inspected, dated=dated),
         *identity_problems(findings, visits),
     ]
-    if problems.found:
+    if problems.found and not keep_going:
         log.warning(f"Found so far ({len(set(problems.found))} in all): {problems.found[0]}")
     records = reader.extract(
-        [one.scan for one in inspected], problems, features=not problems.found, pictures=True
+        [one.scan for one in inspected], problems, features=keep_going or not problems.found, pictures=True
     )
     with problems.gathering():
         check_scans_differ(reader.identities(records, problems))

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -46,7 +47,9 @@ def worker_pool(jobs: int | None) -> Iterator[Executor]:
 
 def progress(items: Iterable[Item], *, total: int, doing: str) -> Iterable[Item]:
     """A bar on a terminal, and one plain line elsewhere."""
-    if log.isEnabledFor(logging.INFO) and sys.stderr.isatty():
+    # A bar takes over the standard streams, which two threads cannot both do.
+    is_main = threading.current_thread() is threading.main_thread()
+    if is_main and log.isEnabledFor(logging.INFO) and sys.stderr.isatty():
         return track(items, description=doing, total=total, console=Console(stderr=True))
     log.info(doing)
     return items

@@ -14,7 +14,7 @@ from deltarad.errors import listing
 from deltarad.features.record import LesionOutline
 
 DISAGREEMENT_MM, DISAGREEMENT_SHARE = Decimal(5), Decimal("0.2")
-_SEEN = {State.VANISHED: Seen.ABSENT, State.MERGED: Seen.MERGED, State.NOT_EVALUATED: Seen.NOT_EVALUATED}
+SEEN = {State.VANISHED: Seen.ABSENT, State.MERGED: Seen.MERGED, State.NOT_EVALUATED: Seen.NOT_EVALUATED}
 
 Outlined = tuple[LesionRow, LesionOutline | None]
 
@@ -45,9 +45,14 @@ def mask_entries(
     entries: list[Entry] = []
     followed: set[str] = set()
     for key, lesions in visits.items():
-        stated = {row.lesion: _SEEN[row.state] for row, _ in lesions if row.state in _SEEN}
+        stated = {row.lesion: SEEN[row.state] for row, _ in lesions if row.state in SEEN}
         found: list[tuple[str, LesionRow, Decimal | None, Seen | None]] = [
-            (row.lesion, row, _diameter(outline, organs.get(row.lesion, "")), None)
+            (
+                row.lesion,
+                row,
+                recist_diameter(outline.long_axis_mm, outline.short_axis_mm, organs.get(row.lesion, "")),
+                None,
+            )
             for row, outline in lesions
             if outline
         ]
@@ -74,8 +79,8 @@ def mask_entries(
     return entries
 
 
-def _diameter(outline: LesionOutline, organ: str) -> Decimal:
-    return Decimal(f"{outline.short_axis_mm if organ == LYMPH_NODE else outline.long_axis_mm:.1f}")
+def recist_diameter(long_axis_mm: float, short_axis_mm: float, organ: str) -> Decimal:
+    return Decimal(f"{short_axis_mm if organ == LYMPH_NODE else long_axis_mm:.1f}")
 
 
 def join_entries(listed: list[Entry], drawn: list[Entry], remarks: Remarks) -> list[Entry]:

@@ -14,7 +14,23 @@ from deltarad.report.words import capitalised, significant
 LEFT_IN, RIGHT_IN = 1.95, PAGE_WIDTH_IN - 0.45
 ROW_GAP_IN, TIER_IN, TICK_IN = 0.2, 0.135, 0.045
 LABEL_POINTS, CHARACTER_IN, LABEL_GAP_IN = 7.5, 0.062, 0.05
-LONGEST_LEVEL = 26
+TITLE_POINTS, LONGEST_LEVEL = 8.5, 26
+
+
+@dataclass(frozen=True)
+class Stroke:
+    x: tuple[float, float]
+    y: tuple[float, float]
+    width: float
+
+
+@dataclass(frozen=True)
+class Text:
+    x: float
+    y: float
+    text: str
+    size: float
+    is_centred: bool
 
 
 @dataclass(frozen=True)
@@ -32,6 +48,17 @@ class Ruler:
 
 
 def draw_nomogram(nomogram: Nomogram, titles: Sequence[str], event: str, colour: str) -> Figure:
+    rulers, lines, height = lay_out(nomogram, titles, event, colour)
+    figure, axes = sheet(height)
+    for ruler, line in zip(rulers, lines, strict=True):
+        _draw_ruler(axes, ruler, line)
+    return figure
+
+
+def lay_out(
+    nomogram: Nomogram, titles: Sequence[str], event: str, colour: str
+) -> tuple[list[Ruler], list[float], float]:
+    """The rulers, how far down each one's line is, and the height of the whole."""
     total = nomogram.total_points
     rulers = [_scale("Points", list(range(0, 101, 10)), lane=1, minor_steps=4)]
     rulers += [_term(title, axis, colour) for title, axis in zip(titles, nomogram.axes, strict=True)]
@@ -42,18 +69,15 @@ def draw_nomogram(nomogram: Nomogram, titles: Sequence[str], event: str, colour:
     for ruler in rulers:
         lines.append(depth + ROW_GAP_IN + TIER_IN * ruler.tiers(1))
         depth = lines[-1] + TIER_IN * max(ruler.tiers(0), 1) + 0.06
-    figure, axes = sheet(depth + ROW_GAP_IN)
-    for ruler, line in zip(rulers, lines, strict=True):
-        _draw_ruler(axes, ruler, line)
-    return figure
+    return rulers, lines, depth + ROW_GAP_IN
 
 
-def _places(points: Sequence[float], full_scale: float) -> list[float]:
+def axis_places(points: Sequence[float], full_scale: float) -> list[float]:
     return [LEFT_IN + (RIGHT_IN - LEFT_IN) * point / full_scale for point in points]
 
 
 def _scale(title: str, values: Sequence[float], *, lane: int, minor_steps: int) -> Ruler:
-    places = _places(values, values[-1])
+    places = axis_places(values, values[-1])
     minor = np.linspace(LEFT_IN, RIGHT_IN, (len(values) - 1) * minor_steps + 1).tolist()
     return Ruler(
         title,
@@ -64,7 +88,7 @@ def _scale(title: str, values: Sequence[float], *, lane: int, minor_steps: int) 
 
 
 def _term(title: str, axis: Axis, colour: str) -> Ruler:
-    places = _places(axis.points, 100)
+    places = axis_places(axis.points, 100)
     texts = [
         capitalised(wrapped(tick, LONGEST_LEVEL, lines=1)) if isinstance(tick, str) else significant(tick, 6)
         for tick in axis.ticks
@@ -82,7 +106,9 @@ def _term(title: str, axis: Axis, colour: str) -> Ruler:
 
 
 def _risk(nomogram: Nomogram, event: str, colour: str) -> Ruler:
-    places = dict(zip(nomogram.risks, _places(nomogram.risk_points, nomogram.total_points[-1]), strict=True))
+    places = dict(
+        zip(nomogram.risks, axis_places(nomogram.risk_points, nomogram.total_points[-1]), strict=True)
+    )
     # On a crowded axis, even odds is the label to keep.
     for left_out in ((), (0.4, 0.6), (0.3, 0.4, 0.6, 0.7)):
         risks = [risk for risk in places if risk not in left_out]
@@ -107,19 +133,36 @@ def _in_lanes(
     return labels
 
 
-def _draw_ruler(axes: Axes, ruler: Ruler, line: float) -> None:
-    axes.text(
-        0.08, line, "\n".join(wrapped(part, 22) for part in ruler.title.splitlines()), va="center", size=8.5
-    )
+def ruler_parts(ruler: Ruler, line: float) -> tuple[list[Stroke], list[Text]]:
+    """The line and the title come first."""
+    title = "\n".join(wrapped(part, 22) for part in ruler.title.splitlines())
+    texts = [Text(0.08, line, title, TITLE_POINTS, is_centred=False)]
     span = [*ruler.ticks, *ruler.minor_ticks]
-    axes.plot([min(span), max(span)], [line, line], color=ruler.colour, linewidth=1.0)
+    strokes = [Stroke((min(span), max(span)), (line, line), 1.0)]
+
+    def tick(place: float, length: float, width: float) -> None:
+        strokes.append(Stroke((place, place), (line, line + length), width))
+
     lanes = {place: lane for place, _, lane in ruler.labels}
-    main_side = -1 if ruler.tiers(0) == 0 else 1
-    axes.vlines(ruler.minor_ticks, line, line + main_side * TICK_IN * 0.55, color=ruler.colour, linewidth=0.5)
-    ends = [line + (-1 if lanes.get(place, 0) % 2 else 1) * TICK_IN for place in ruler.ticks]
-    axes.vlines(ruler.ticks, line, ends, color=ruler.colour, linewidth=0.8)
+    for place in ruler.minor_ticks:
+        tick(place, (-1 if ruler.tiers(0) == 0 else 1) * TICK_IN * 0.55, 0.5)
+    for place in ruler.ticks:
+        tick(place, (-1 if lanes.get(place, 0) % 2 else 1) * TICK_IN, 0.8)
     for place, text, lane in ruler.labels:
         side, reach = -1 if lane % 2 else 1, TICK_IN + TIER_IN * (lane // 2)
         if lane > 1:
-            axes.vlines(place, line, line + side * reach, color=ruler.colour, linewidth=0.3, zorder=1)
-        axes.text(place, line + side * (reach + 0.075), text, ha="center", va="center", size=LABEL_POINTS)
+            tick(place, side * reach, 0.3)
+        texts.append(Text(place, line + side * (reach + 0.075), text, LABEL_POINTS, is_centred=True))
+    return strokes, texts
+
+
+def _draw_ruler(axes: Axes, ruler: Ruler, line: float) -> None:
+    (rule, *ticks), texts = ruler_parts(ruler, line)
+    axes.plot(rule.x, rule.y, color=ruler.colour, linewidth=rule.width)
+    starts, ends = zip(*(tick.y for tick in ticks), strict=True)
+    widths = [tick.width for tick in ticks]
+    axes.vlines([tick.x[0] for tick in ticks], starts, ends, color=ruler.colour, linewidth=widths)
+    for text in texts:
+        axes.text(
+            text.x, text.y, text.text, ha="center" if text.is_centred else "left", va="center", size=text.size
+        )

@@ -1,0 +1,86 @@
+"""What a model's patients are like, and whether a new one is like them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from deltarad.arrays import Column
+from deltarad.cohort.factors import is_categorical, is_known
+from deltarad.cohort.lesion_table import LesionTable
+from deltarad.cohort.table import level_key
+from deltarad.modelling.aggregation import chosen_lesions, patient_values
+from deltarad.modelling.card import Spread, Variable, VariableKind
+from deltarad.modelling.formula import Formula
+
+# One patient in n falls outside the range of n others by chance, so the range alone would cry wolf.
+FAR_SHARE_OF_RANGE = 0.25
+# Enough to judge by, and too few to be any patient's own value.
+STORED_DIGITS = 4
+
+Observed = dict[tuple[VariableKind, str], Column]
+
+
+@dataclass(frozen=True)
+class Departure:
+    title: str
+    value: float
+    spread: Spread
+
+
+def observe(formula: Formula, table: LesionTable) -> Observed:
+    """Each patient's values as measured: clipping would hide the very ones that matter here."""
+    found: Observed = {("factor", name): values for name, values in table.clinical.items()}
+    inputs, lesions = formula.feature_inputs, chosen_lesions(table, formula.approach)
+    if not inputs:
+        return found
+    names = [given.feature for given in inputs]
+    if table.diameter and not (formula.timing == "baseline" and table.diameter in names):
+        sizes = patient_values(lesions, [table.diameter], "baseline", np.array([False]))
+        found["baseline size", table.diameter] = sizes[:, 0]
+    if formula.signature:
+        found["radscore", "radscore"] = formula.signature.radscores(lesions, formula.timing)
+    relative = np.array([given.change == "relative" for given in inputs])
+    values = patient_values(lesions, names, formula.timing, relative)
+    return found | {("feature", name): column for name, column in zip(names, values.T, strict=True)}
+
+
+def describe(kind: VariableKind, name: str, title: str, values: Column) -> Variable | None:
+    """None if nobody has a value."""
+    known = values[is_known(values)]
+    if not len(known):
+        return None
+    if is_categorical(values):
+        shares = {level: count / len(known) for level, count in sorted(Counter(known.tolist()).items())}
+        return Variable(kind=kind, name=name, title=title, spread=None, shares=shares)
+    least, lower, median, upper, most, mean, sd = (
+        float(f"{value:.{STORED_DIGITS}g}")
+        for value in (*np.quantile(known, np.linspace(0, 1, 5)), known.mean(), known.std())
+    )
+    spread = Spread(least=least, quartiles=(lower, median, upper), most=most, mean=mean, sd=sd)
+    return Variable(kind=kind, name=name, title=title, spread=spread, shares={})
+
+
+def departures(training: Sequence[Variable], observed: Observed, patient: int) -> Iterator[Departure]:
+    for variable in training:
+        spread, values = variable.spread, observed.get((variable.kind, variable.name))
+        if spread and values is not None:
+            value = float(values[patient])
+            rounding = max(abs(spread.least), abs(spread.most)) * 10.0 ** (1 - STORED_DIGITS)
+            reach = FAR_SHARE_OF_RANGE * (spread.most - spread.least) + rounding
+            if value < spread.least - reach or value > spread.most + reach:
+                yield Departure(variable.title, value, spread)
+
+
+def standardised_difference(before: Variable, after: Variable) -> float | None:
+    """In pooled standard deviations. Among levels, the largest, without its sign."""
+    if before.spread and after.spread:
+        pooled = np.sqrt((before.spread.sd**2 + after.spread.sd**2) / 2)
+        return float((after.spread.mean - before.spread.mean) / pooled) if pooled else None
+    first, second = (
+        {level_key(level): share for level, share in one.shares.items()} for one in (before, after)
+    )
+    shares = np.array([[one.get(level, 0.0) for level in first | second] for one in (first, second)])
+    spread = np.sqrt((shares * (1 - shares)).mean(axis=0))
+    return float((np.ptp(shares, axis=0)[spread > 0] / spread[spread > 0]).max()) if spread.any() else None

@@ -1,0 +1,62 @@
+"""The report's nomogram with one patient's place on each axis, laid out for a page to draw as SVG."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from deltarad.modelling.card import ModelCard
+from deltarad.modelling.explanation import Driver
+from deltarad.report.figures.nomogram import Ruler, Stroke, Text, axis_places, lay_out, ruler_parts
+from deltarad.report.figures.style import INK, PAGE_WIDTH_IN
+
+# Axes are drawn to a hundredth of a point.
+_ON_THE_AXIS_IN = 0.001
+
+
+@dataclass(frozen=True)
+class Mark:
+    x: float
+    y: float
+    text: str
+    beyond: int
+    """-1 or 1 for a value past that end of its axis, where the mark then stands."""
+    guide_to: float | None
+
+
+@dataclass(frozen=True)
+class MarkedNomogram:
+    """In inches from the top left."""
+
+    width: float
+    height: float
+    axes: list[tuple[list[Stroke], list[Text]]]
+    marks: list[Mark]
+
+
+def mark_nomogram(card: ModelCard, terms: Sequence[Driver], probability: str) -> MarkedNomogram | None:
+    nomogram = card.nomogram
+    if nomogram is None:
+        return None
+    rulers, lines, height = lay_out(nomogram, card.term_titles, card.event, INK)
+    points = [term.points or 0.0 for term in terms]
+    marks = [
+        _mark(rulers[at], lines[at], place, f"{own:z.0f}", lines[0])
+        for at, (own, place) in enumerate(zip(points, axis_places(points, 100), strict=True), start=1)
+    ]
+    (total,), at = axis_places([sum(points)], nomogram.total_points[-1]), len(terms) + 1
+    marks.append(_mark(rulers[at], lines[at], total, f"{sum(points):z.0f}", None))
+    if nomogram.risks:
+        marks.append(_mark(rulers[-1], lines[-1], total, probability, lines[at]))
+    axes = [ruler_parts(ruler, line) for ruler, line in zip(rulers, lines, strict=True)]
+    return MarkedNomogram(PAGE_WIDTH_IN, height, axes, marks)
+
+
+def _mark(ruler: Ruler, line: float, place: float, text: str, guide_to: float | None) -> Mark:
+    span = [*ruler.ticks, *ruler.minor_ticks]
+    beyond = int(place > max(span) + _ON_THE_AXIS_IN) - int(place < min(span) - _ON_THE_AXIS_IN)
+    return Mark(
+        min(max(place, min(span)), max(span)),
+        line,
+        text.replace("-", "−"),
+        beyond,
+        None if beyond else guide_to,
+    )

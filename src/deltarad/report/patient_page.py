@@ -1,0 +1,97 @@
+"""One patient's page: their lesions, their probability, and the reasons for it and against trusting it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from deltarad.cohort.assessments.two_visits import TargetChange
+from deltarad.cohort.review import ReviewedPatient
+from deltarad.modelling.card import Estimate
+from deltarad.modelling.case_mix import Departure
+from deltarad.modelling.explanation import Driver, Explanation
+from deltarad.modelling.model import Model
+from deltarad.report.marked_nomogram import mark_nomogram
+from deltarad.report.pictures import lesion_pictures
+from deltarad.report.templating import render
+from deltarad.report.words import DASH, fixed, signed, significant
+from deltarad.settings.study import Settings
+
+FEATURES_SHOWN = 3
+DEPARTURES_NAMED = 3
+RESPONSES = {
+    "CR": "complete response",
+    "PR": "partial response",
+    "SD": "stable disease",
+    "PD": "progressive disease",
+    "NE": "not evaluable",
+}
+
+
+@dataclass(frozen=True)
+class ScoredPatient:
+    patient: str
+    radscore: float
+    probability: float
+    predicted: str
+    note: str
+    explanation: Explanation
+    targets: TargetChange | None = None
+    review: ReviewedPatient | None = None
+
+
+def render_patient(scored: ScoredPatient, model: Model, settings: Settings) -> str:
+    card, explanation = model.card, scored.explanation
+    drivers = [*explanation.terms, *explanation.features[:FEATURES_SHOWN]]
+    readings = (scored.targets.before, scored.targets.after) if scored.targets else ()
+    return render(
+        "patient.html",
+        settings,
+        patient=scored.patient,
+        reasons=(),
+        scored=scored,
+        model=model,
+        card=card,
+        event=card.event if card else model.outcome.event,
+        warning=departure_text(explanation.departures),
+        nomogram=mark_nomogram(card, explanation.terms, percent(scored.probability)) if card else None,
+        features=explanation.features[:FEATURES_SHOWN],
+        strongest=max((abs(driver.push or 0) for driver in drivers), default=0) or 1,
+        sizes=[visit.target_sizes for visit in readings],
+        nodes={one.lesion for visit in readings for one in visit.readings if one.is_node},
+        responses=RESPONSES,
+        pictures=lesion_pictures,
+        percent=percent,
+        estimate=estimate_text,
+        value=_value,
+        fixed=fixed,
+        signed=signed,
+    )
+
+
+def render_refusal(patient: str, reasons: Sequence[str], settings: Settings) -> str:
+    return render("patient.html", settings, patient=patient, reasons=reasons)
+
+
+def departure_text(departures: Sequence[Departure]) -> str:
+    named = [
+        f"{one.title} is {significant(one.value)} "
+        f"(in training, {significant(one.spread.least)} to {significant(one.spread.most)})"
+        for one in departures[:DEPARTURES_NAMED]
+    ]
+    rest = [f"and {len(departures) - len(named)} more"] * (len(departures) > len(named))
+    return f"Far outside the training data: {'; '.join(named + rest)}." if named else ""
+
+
+def percent(probability: float) -> str:
+    """No model is certain, so none reads 0% or 100%."""
+    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+def estimate_text(estimate: Estimate) -> str:
+    return f"{fixed(estimate.value)} ({fixed(estimate.low)}{DASH}{fixed(estimate.high)})"
+
+
+def _value(driver: Driver) -> str:
+    if isinstance(driver.value, str):
+        return driver.value
+    return "imputed" if math.isnan(driver.value) else significant(driver.value)

@@ -1,0 +1,100 @@
+"""Each stored model's card, from its trial and the study's results."""
+
+from deltarad.cohort.cohort import Cohort
+from deltarad.cohort.survival import Survival
+from deltarad.evaluation.performance import Trial
+from deltarad.evaluation.results import Results
+from deltarad.evaluation.roc import Auc
+from deltarad.modelling.aggregation import chosen_lesions
+from deltarad.modelling.card import Comparator, Estimate, ModelCard, Performance, VariableKind
+from deltarad.modelling.case_mix import describe, observe
+from deltarad.modelling.formula import Formula
+from deltarad.modelling.terms import SizeTerm, term_name
+from deltarad.modelling.uncertainty import coefficient_covariance
+from deltarad.report.answer import answer
+from deltarad.report.tables.models import term_title
+from deltarad.report.words import Words
+
+
+def model_card(cohort: Cohort, trial: Trial, results: Results) -> ModelCard:
+    name, settings, words = trial.plan.name, results.settings, Words(results)
+    model, table = results.models[name], cohort.lesions[trial.train]
+    formula, lesions = model.formula, chosen_lesions(table, model.formula.approach)
+    titles = {term_name(term): term_title(term_name(term), term.kind, model, words) for term in formula.terms}
+    factors = {factor: table.clinical[factor] for factor in (*settings.clinical.factors, *model.factors)}
+    variables = [
+        describe(kind, variable, _title(kind, variable, formula, titles, words), values)
+        for (kind, variable), values in observe(formula, table).items()
+        if kind != "factor" or variable in factors
+    ]
+    survival = None
+    if isinstance(trial.target, Survival):
+        resolved = {"horizon": trial.target.horizon, "unit": cohort.patients.endpoints[0].unit}
+        survival = settings.survival.model_copy(update=resolved)
+    return ModelCard(
+        study=settings.report.title,
+        preset=settings.preset,
+        title=words.model_in_sentence(name),
+        kind=model.kind,
+        event=words.event,
+        performance=_performance(trial, results),
+        term_titles=tuple(titles[term_name(term)] for term in formula.terms),
+        nomogram=model.nomogram,
+        covariance=coefficient_covariance(trial.fitted, trial.target[trial.train]).tolist(),
+        mean_effects=formula.effects(table).mean(axis=0).tolist(),
+        mean_inputs=formula.signature.values(lesions, formula.timing).mean(axis=0).tolist()
+        if formula.signature
+        else (),
+        training=tuple(filter(None, variables)),
+        acquisition={item.name: item.baseline for item in cohort.acquisition},
+        comparators=_comparators(trial, results, words),
+        response=settings.response.model_copy(update={"reader": None}),
+        survival=survival,
+    )
+
+
+def _title(kind: VariableKind, name: str, formula: Formula, term_titles: dict[str, str], words: Words) -> str:
+    if kind == "feature":
+        given = next(given for given in formula.feature_inputs if given.feature == name)
+        return words.size_term(SizeTerm(input=given, coefficient=0))
+    if kind == "baseline size":
+        return f"{words.variable(name)} at baseline"
+    return term_titles.get(name) or words.variable(name)
+
+
+def _performance(trial: Trial, results: Results) -> Performance:
+    model = results.models[trial.plan.name]
+    details = model.details.get("out_of_fold")
+    return Performance(
+        metric=results.metric,
+        training_patients=int(trial.train.sum()),
+        training_events=int(trial.outcome[trial.train].sum()),
+        test_patients=int(trial.test.sum()),
+        test=_estimate(model.test),
+        cross_validated=_estimate(model.cross_validated),
+        calibration_slope=details.calibration.slope if details else None,
+        finding=answer(results).sentence if trial.plan.name == results.headline else "",
+    )
+
+
+def _comparators(trial: Trial, results: Results, words: Words) -> tuple[Comparator, ...]:
+    """The centre alone is a check on confounding, and says nothing of patients from elsewhere."""
+    rivals = {pair.second: results.models[pair.second] for pair in results.against_comparators}
+    return tuple(
+        Comparator(
+            name=name,
+            title=words.model(name),
+            kind=rival.kind,
+            formula=rival.formula,
+            threshold=rival.threshold,
+            cross_validated=_estimate(rival.cross_validated),
+        )
+        for name, rival in rivals.items()
+        if trial.plan.has_signature
+        and rival.kind != "centre"
+        and (rival.formula.timing == "baseline") == (trial.plan.timing == "baseline")
+    )
+
+
+def _estimate(auc: Auc) -> Estimate:
+    return Estimate(value=auc.auc, low=auc.low, high=auc.high)

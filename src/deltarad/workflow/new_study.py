@@ -1,0 +1,250 @@
+"""A study of new patients, read as a stored model needs it. A patient's fault refuses only that patient."""
+
+from collections.abc import Collection
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deltarad.cohort.assessments.outcomes import DERIVED_OUTCOME
+from deltarad.cohort.factors import is_known
+from deltarad.cohort.lesion_table import VANISHED_SHARE, LesionTable, build_lesion_table
+from deltarad.cohort.measures import extracted_measures
+from deltarad.cohort.patients import check_one_row_each, stated_exclusions
+from deltarad.cohort.reading import id_names, read_table
+from deltarad.cohort.refusals import Refusals
+from deltarad.cohort.table import Table, level_key
+from deltarad.cohort.visits import TIMEPOINT_NAMES, Visit, match_visits, read_timepoints, timepoint_key
+from deltarad.errors import InputError, Problems, listing
+from deltarad.features.catalogue import narrowed
+from deltarad.modelling.model import Model
+from deltarad.modelling.new_rows import NewLesions, read_centres, read_new_lesions, read_term
+from deltarad.modelling.terms import CategoricalTerm, NumericTerm
+from deltarad.modelling.training import patients_of
+from deltarad.settings.loading import load_settings
+from deltarad.settings.study import Settings, VisitSettings
+from deltarad.workflow.scan_study import ScanStudy, read_scans
+from deltarad.workflow.scanning import ScanReader
+from deltarad.workflow.study_folder import StudyFolder, find_settings
+
+_VISIT_WORDS = {Visit.BASELINE: "baseline", Visit.FOLLOWUP: "follow-up"}
+
+
+@dataclass(frozen=True)
+class NewStudy:
+    folder: StudyFolder
+    patients: Table
+    lesions: Table | None
+    """Its scans or its features."""
+    reader: ScanReader
+    listed: list[str]
+    refused: dict[str, list[str]]
+    found: ScanStudy | NewLesions | None
+    table: LesionTable | None
+    """The patients who can be scored, if there are any."""
+
+
+def read_new_study(model: Model, path: Path, executor: Executor) -> NewStudy:
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Give the folder that holds the new patients' tables.")
+    folder = StudyFolder(path if path.is_dir() else path.parent, _settings(model, path))
+    patients, lesions, has_scans = _tables(model, folder, path)
+    check_one_row_each(patients)
+    refusals, reader = Refusals(), ScanReader(folder.settings.extraction, executor)
+    only_stated = Settings(columns=folder.settings.columns)
+    for patient, reason in stated_exclusions(patients, only_stated).items():
+        refusals.add(patient, f"Excluded in {patients.name}: {reason}.")
+    included = patients.without(refusals)
+    factors = {term.factor: _required_factor(included, term, refusals) for term in model.formula.factor_terms}
+    found: ScanStudy | NewLesions | None
+    if lesions is None:
+        found = read_new_lesions(patients, model.formula, model.layout)
+    else:
+        _refuse_unmatched(patients, lesions, refusals)
+        found = _read_lesions(model, folder, lesions, reader if has_scans else None, refusals)
+    ids = [patient for patient in patients.ids if patient not in refusals]
+    table = None
+    if ids and found:
+        clinical = {name: np.array([values[patient] for patient in ids]) for name, values in factors.items()}
+        if model.formula.signature and (centres := model.formula.signature.centres):
+            clinical.setdefault(centres.column, read_centres(patients, centres.column, ids))
+        table = build_lesion_table(ids, found.rows, found.tracks, found.measured, clinical)
+        followed = patients_of(model.formula.timing if lesions else "baseline", table)
+        for patient in table[~followed].patients:
+            refusals.add(
+                patient, "No follow-up: the lesions are not evaluated there, and the model needs them."
+            )
+        table = table[followed] if followed.any() else None
+    listed = list(dict.fromkeys([*patients.ids, *(lesions.ids if lesions else ())]))
+    return NewStudy(folder, patients, lesions, reader, listed, refusals.reasons, found, table)
+
+
+def _settings(model: Model, path: Path) -> Settings:
+    """The study's own file may say how its tables are laid out. All that defines the model is the model's."""
+    card, outcome = model.card, model.outcome
+    survival = card.survival if card else None
+    stored: dict[str, Any] = {
+        "columns": {"patient": model.layout.patient},
+        "visits": dict(model.layout.visits or ()),
+        "outcome": {
+            "column": None if outcome.column == DERIVED_OUTCOME else outcome.column,
+            "event": outcome.event,
+        },
+        "survival": dict(survival or ()),
+        "report": {"title": card.study if card else "Radiomics study"},
+    }
+    own = load_settings(stored, find_settings(path) if path.is_dir() else None)
+    is_paper = model.extraction is not None and model.extraction.features == "paper"
+    settings = Settings(
+        preset=card.preset if card else "paper" if is_paper else "standard",
+        outcome=own.outcome,
+        columns=own.columns,
+        visits=own.visits,
+        response=(card.response if card else own.response).model_copy(update={"reader": own.response.reader}),
+        report=own.report.model_copy(update={"synthetic": model.synthetic or own.report.synthetic}),
+    )
+    if survival:
+        if own.survival.unit != survival.unit:
+            raise InputError(
+                f"[survival] unit is {own.survival.unit}, but the model counts "
+                f"in {survival.unit or 'another'}. Convert the times."
+            )
+        timed = own.survival.model_copy(update={"horizon": survival.horizon})
+        settings = settings.model_copy(update={"survival": timed}).predicting_survival()
+    if model.extraction:
+        needed = {given.feature for given in model.formula.feature_inputs}
+        settings = settings.model_copy(update={"extraction": narrowed(model.extraction, needed)})
+    return settings
+
+
+def _tables(model: Model, folder: StudyFolder, path: Path) -> tuple[Table, Table | None, bool]:
+    """The patients, their scans or features if those are to be read, and whether they are scans."""
+    is_wide = model.layout.visits is None
+    if not path.is_dir():
+        if not is_wide:
+            raise InputError(f"{path} is not a folder. Give the study's folder, which holds its tables.")
+        table = read_table(path, id_names(folder.settings.columns))
+        return table, table, False
+    if folder.has("features") and folder.has("scans"):
+        raise InputError(f"{path} has both a scans and a features table. Keep the one to score.")
+    if is_wide and folder.has("features") and not folder.has("patients"):
+        table = folder.feature_table(None)
+        return table, table, False
+    patients = folder.read("patients", "one row for each patient: the id and the model's clinical factors")
+    is_optional = not (model.formula.feature_inputs or (model.card and model.card.comparators))
+    if is_optional or not (model.formula.feature_inputs or folder.has("scans") or folder.has("features")):
+        return patients, None, False
+    if folder.has("features"):
+        return patients, folder.feature_table(patients), False
+    if model.extraction is None:
+        raise InputError(
+            f"{path} has no features.csv. This model was trained on imported features, so it cannot extract "
+            "them from scans. Compute them as in training, and give them in features.csv."
+        )
+    known = {VANISHED_SHARE, *(measure.name for measure in extracted_measures(folder.settings.extraction))}
+    if unknown := [given.feature for given in model.formula.feature_inputs if given.feature not in known]:
+        raise InputError(
+            f"The model uses {listing(unknown)}, which its own extraction settings do not give. "
+            "Use a model.json as deltarad wrote it."
+        )
+    return patients, folder.scan_table(), True
+
+
+def _required_factor(table: Table, term: NumericTerm | CategoricalTerm, refusals: Refusals) -> dict[str, Any]:
+    """By patient. Training imputes a missing factor, but one patient's answer should not rest on a guess."""
+
+    def read(rows: Table) -> dict[str, Any]:
+        values, problems = read_term(rows, term, rows.ids), Problems()
+        levels = term.seen(values) if isinstance(term, CategoricalTerm) else None
+        for row, known in enumerate(is_known(values)):
+            if not known:
+                problems.add(
+                    f"{rows.place(row)}: {term.factor} is missing, and the model needs it. Fill it in."
+                )
+            elif levels and isinstance(term, CategoricalTerm) and levels[row] is None:
+                problems.add(
+                    f"{rows.place(row)}: {term.factor} = '{values[row]}' is a category that the model "
+                    f"does not know. It knows {listing(term.coefficients, most=30)}."
+                )
+        problems.raise_if_any()
+        return dict(zip(rows.ids, values.tolist(), strict=True))
+
+    return refusals.reading(read, table) or {}
+
+
+def _refuse_unmatched(patients: Table, lesions: Table, refusals: Refusals) -> None:
+    for table, other in ((patients, lesions), (lesions, patients)):
+        known = set(other.ids)
+        for row, patient in enumerate(table.ids):
+            if patient not in known and patient not in refusals:
+                refusals.add(
+                    patient, f"{table.place(row)}: this id is not in {other.name}. Add the patient there."
+                )
+
+
+def _read_lesions(
+    model: Model, folder: StudyFolder, table: Table, reader: ScanReader | None, refusals: Refusals
+) -> ScanStudy | NewLesions | None:
+    layout = model.layout
+    if layout.visits:
+        needed = [Visit.BASELINE] if model.formula.timing == "baseline" else list(Visit)
+        chosen = partial(_at_visits, visits=folder.settings.visits, needed=needed)
+        table = refusals.reading(chosen, table.without(refusals)) or table.take([])
+        layout = layout.model_copy(update={"visits": _plain_visits(table, folder.settings.visits)})
+    if reader is None:
+        found = refusals.reading(
+            lambda rows: read_new_lesions(rows, model.formula, layout, with_sizes=True),
+            table.without(refusals),
+        )
+        for patient in {*table.ids} - found.valued - refusals.reasons.keys() if found else ():
+            refusals.add(patient, f"{table.name} has no feature values at baseline. Fill them in.")
+        return found
+    study = replace(folder, settings=folder.settings.model_copy(update={"visits": layout.visits}))
+
+    def read(rows: Table) -> ScanStudy:
+        problems = Problems()
+        scans = read_scans(study, rows, (), {}, reader, problems, keep_going=True)
+        refusals.take(problems.found, rows)
+        return scans
+
+    return refusals.reading(read, table)
+
+
+def _at_visits(table: Table, visits: VisitSettings, needed: Collection[Visit]) -> Table:
+    """Only the rows that the model needs, with their time points called baseline and followup."""
+    timepoints = read_timepoints(table)
+    keys, words = set(map(timepoint_key, timepoints)), set(map(level_key, timepoints))
+    # The plain words serve for any model, whatever its own study called the visits.
+    plain: dict[str, str] = {
+        key: key
+        for key in ("baseline", "followup")
+        if key in words and timepoint_key(getattr(visits, key)) not in keys
+    }
+    matched = match_visits(timepoints, visits.model_copy(update=plain))
+    rows: dict[str, list[int]] = {}
+    for row, patient in enumerate(table.ids):
+        rows.setdefault(patient, []).append(row)
+    problems = Problems()
+    for own in rows.values():
+        for visit in (visit for visit in needed if visit not in [matched[row] for row in own]):
+            problems.add(
+                f"{table.place(own[0])}: no {_VISIT_WORDS[visit]} visit, "
+                f"only {listing(sorted({timepoints[row] for row in own}))}. "
+                f"The model needs it: add a row with the timepoint {getattr(visits, visit.name.lower())}."
+            )
+    problems.raise_if_any()
+    names = ["" if visit is None else visit.name.lower() for visit in matched]
+    renamed = replace(
+        table, columns=table.columns | {table.find(*TIMEPOINT_NAMES) or TIMEPOINT_NAMES[0]: names}
+    )
+    return renamed.take(row for row, visit in enumerate(matched) if visit in needed)
+
+
+def _plain_visits(table: Table, visits: VisitSettings) -> VisitSettings:
+    """The reader whom training preferred need not have read these scans."""
+    has_reader = level_key(visits.reader or "") in map(level_key, table.text(table.find("reader")))
+    names = {"baseline": "baseline", "followup": "followup", "reader": visits.reader if has_reader else None}
+    return visits.model_copy(update=names)

@@ -1,0 +1,147 @@
+"""`predict`: from a stored model and new patients to probabilities, pages and an external validation."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from hashlib import sha256
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from deltarad.cohort.assessments.two_visits import target_change
+from deltarad.cohort.tracking import Track
+from deltarad.cohort.writing import write_csv
+from deltarad.modelling.explanation import explain
+from deltarad.modelling.model import Model, load_model
+from deltarad.modelling.new_rows import scoring_notes
+from deltarad.report.patient_page import ScoredPatient, departure_text, render_patient, render_refusal
+from deltarad.workflow.new_study import NewStudy, read_new_study
+from deltarad.workflow.results_folder import check_holds_no_model, staged_results
+from deltarad.workflow.scan_study import ScanStudy
+from deltarad.workflow.workers import InThisProcess, log, worker_pool
+
+PAGES = "patients"
+LONGEST_NAME = 60
+_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """What `predict` returns. All of it is also in the results folder."""
+
+    predictions: pd.DataFrame
+    pages: dict[str, Path]
+    """For every patient. A refused patient's page gives the reasons."""
+    refused: dict[str, list[str]]
+    report: Path | None
+    """The external validation, where there were outcomes enough for one."""
+
+    def __repr__(self) -> str:
+        return f"<Scored {len(self.pages) - len(self.refused)} of {len(self.pages)} patients>"
+
+
+def predict(
+    model: Model | str | PathLike[str],
+    study: str | PathLike[str],
+    output: str | PathLike[str],
+    *,
+    jobs: int | None = None,
+) -> Predicted:
+    """Score the patients in the folder `study`, and write the results into the folder `output`.
+
+    Scans are extracted with the model's own settings. A patient who cannot be scored keeps their row,
+    with the reason; a fault of the whole study raises `InputError`. With `jobs=1` no process is started
+    and nothing global is changed, so several threads may call this at once.
+    """
+    stored, folder = model if isinstance(model, Model) else load_model(model), Path(output)
+    check_holds_no_model(folder)
+    workers = nullcontext(InThisProcess()) if jobs == 1 else worker_pool(jobs)
+    with staged_results(folder, source=Path(study)) as staging, workers as executor:
+        new = read_new_study(stored, Path(study), executor)
+        settings, names = new.folder.settings, page_names(new.listed)
+        scored = {one.patient: one for one in _score(stored, new)}
+        for patient, name in names.items():
+            page = (
+                render_patient(scored[patient], stored, settings)
+                if patient in scored
+                else render_refusal(patient, new.refused[patient], settings)
+            )
+            (staging / name).write_text(page, encoding="utf-8")
+        predictions = _prediction_frame(new, scored, names)
+        write_csv(predictions, staging / "predictions.csv")
+    for patient, reasons in new.refused.items():
+        log.info(f"Not scored, {patient}: {' '.join(reasons)}")
+    unlike = int((predictions["warning"] != "").sum())
+    log.info(f"Scored {len(scored)} of {len(names)} patients. Far outside the training data: {unlike}.")
+    pages = {patient: folder / name for patient, name in names.items()}
+    return Predicted(predictions, pages, new.refused, None)
+
+
+def page_names(patients: Sequence[str]) -> dict[str, str]:
+    """An id that any file system can hold as it is names its page. Any other gets a digest as well."""
+    alike = Counter(patient.casefold() for patient in patients)
+    names = {}
+    for patient in patients:
+        stem = re.sub(r"^-|[^A-Za-z0-9_-]+", "_", patient)[:LONGEST_NAME]
+        if stem != patient or alike[patient.casefold()] > 1 or _RESERVED_ON_WINDOWS.fullmatch(stem):
+            stem += "+" + sha256(patient.encode()).hexdigest()[:12]
+        names[patient] = f"{PAGES}/{stem}.html"
+    return names
+
+
+def _score(model: Model, new: NewStudy) -> Iterator[ScoredPatient]:
+    table, found = new.table, new.found
+    if table is None or found is None:
+        return
+    scores, notes = model.formula.score(table), scoring_notes(table, model.formula)
+    called, explanations = model.called(scores.probability), explain(model.formula, model.card, table)
+    reviews = {one.patient: one for one in found.review} if isinstance(found, ScanStudy) else {}
+    tracks: dict[str, list[Track]] = {}
+    for track in found.tracks:
+        tracks.setdefault(track.patient, []).append(track)
+    for row, patient in enumerate(table.patients):
+        yield ScoredPatient(
+            patient,
+            float(scores.radscore[row]),
+            float(scores.probability[row]),
+            str(called[row]),
+            notes[row],
+            explanations[row],
+            target_change(found.rows, tracks[patient], found.measured),
+            reviews.get(patient),
+        )
+
+
+def _prediction_frame(new: NewStudy, scored: dict[str, ScoredPatient], pages: dict[str, str]) -> pd.DataFrame:
+    def row(patient: str) -> tuple[object, ...]:
+        if patient not in scored:
+            return patient, *[np.nan] * 4, "", f"not scored: {' '.join(new.refused[patient])}", "", ""
+        one = scored[patient]
+        result = one.targets.result if one.targets else None
+        return (
+            patient,
+            one.radscore,
+            one.probability,
+            *(one.explanation.interval or (np.nan, np.nan)),
+            one.predicted,
+            one.note,
+            departure_text(one.explanation.departures),
+            str(result.response) if result else "",
+        )
+
+    columns = [
+        "patient",
+        "radscore",
+        "probability",
+        "low",
+        "high",
+        "predicted",
+        "note",
+        "warning",
+        "target_response",
+    ]
+    return pd.DataFrame(map(row, pages), columns=columns).assign(page=list(pages.values()))
