@@ -8,6 +8,7 @@ from deltarad.errors import InputError
 if TYPE_CHECKING:
     from deltarad.modelling.model import Model, load_model
     from deltarad.modelling.signature import RadiomicsSignature
+    from deltarad.server.serving import serve
     from deltarad.workflow.check import check
     from deltarad.workflow.demo.writing import demo
     from deltarad.workflow.drafting.init import init
@@ -31,6 +32,7 @@ __all__ = [
     "predict",
     "response",
     "run",
+    "serve",
 ]
 
 # Imported on first use, so that `deltarad --help` and each worker load only what they need.
@@ -47,6 +49,7 @@ _HOMES = {
     "predict": "workflow.predict",
     "response": "workflow.response",
     "run": "workflow.run",
+    "serve": "server.serving",
 }
 
 

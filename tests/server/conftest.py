@@ -1,8 +1,88 @@
 import os
 import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
 
+import httpx
+import numpy as np
+import pandas as pd
 import pytest
+import SimpleITK as sitk
 from playwright.sync_api import sync_playwright
+
+import deltarad
+
+MODEL = Path(__file__).parents[1] / "stored" / "format-1" / "model.json"
+
+
+@pytest.fixture(scope="package")
+def model():
+    return deltarad.load_model(MODEL)
+
+
+@pytest.fixture(scope="package")
+def patients(model, tmp_path_factory):
+    """Ten patients' form entries, each with the probability that the model gives without the server."""
+    folder, random = tmp_path_factory.mktemp("scans"), np.random.default_rng(0)
+    z, y, x = np.indices((20, 20, 40))
+    people, scans = [], []
+    for number in range(10):
+        factors = {
+            term.factor: random.choice(list(term.coefficients)).item() for term in model.formula.factor_terms
+        }
+        data, files = {"patient": f"{number:03}"} | factors, {}
+        for visit, radius in (("baseline", 7), ("followup", random.uniform(6, 8))):
+            mask = sum(n * (np.hypot(np.hypot(z - 10, y - 10), x - 20 * n + 10) < radius) for n in (1, 2))
+            image = np.where(mask, 30, -800) + random.normal(0, 30, mask.shape)
+            paths = {}
+            for kind, array in (("image", image), ("mask", mask)):
+                volume = sitk.GetImageFromArray(array.astype(np.int16))
+                volume.SetSpacing((1.5, 1.5, 1.5))
+                paths[kind] = folder / f"{kind} {number} {visit[0]}{'.nrrd' if number % 2 else '.nii.gz'}"
+                sitk.WriteImage(volume, str(paths[kind]))
+                files[f"{visit}_{kind}"] = paths[kind]
+            scans.append({"patient": data["patient"], "timepoint": visit} | paths)
+        people.append(SimpleNamespace(data=data, files=files))
+    pd.DataFrame(scans).to_csv(folder / "scans.csv", index=False)
+    pd.DataFrame([person.data for person in people]).to_csv(folder / "patients.csv", index=False)
+    lesions = deltarad.extract(folder, settings={"extraction": model.extraction.model_dump()}, jobs=1)
+    scores = model.predict(lesions, folder / "patients.csv")
+    for person, probability in zip(people, scores.probability, strict=True):
+        person.probability = probability
+    return people
+
+
+@pytest.fixture(scope="package")
+def running(tmp_path_factory):
+    """The real command, with a temporary folder of its own."""
+    scratch, log = tmp_path_factory.mktemp("scratch"), tmp_path_factory.mktemp("log") / "stderr"
+    command = [sys.executable, "-m", "deltarad", "serve", MODEL, "--port", "0"]
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    with (
+        log.open("w") as errors,
+        subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=errors, text=True, env=environment
+        ) as process,
+    ):
+        try:
+            url = process.stdout.readline().strip()
+            assert url.startswith("http://127.0.0.1:"), log.read_text()
+            with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
+                yield SimpleNamespace(url=url, client=client, scratch=scratch)
+        finally:
+            process.send_signal(signal.SIGINT)
+    assert process.returncode == 0
+    assert log.read_text().splitlines()[-1].startswith("Ready."), "a patient or a traceback was logged"
+
+
+@pytest.fixture
+def server(running):
+    """A test fails if it leaves an upload behind."""
+    yield running
+    assert not list(running.scratch.iterdir())
 
 
 @pytest.fixture(scope="package")

@@ -115,6 +115,15 @@ def predict(
 
 
 @app.command()
+def serve(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A model.json that was trained on scans.")],
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free one.")] = 8000,
+) -> None:
+    """Score one patient on a local page."""
+    deltarad.serve(model, port=port)
+
+
+@app.command()
 def response(
     study: Annotated[
         Path, Argument(metavar="STUDY", help="A folder with assessments.csv, SDTM tables or dated scans.")

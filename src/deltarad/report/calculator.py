@@ -13,7 +13,7 @@ def calculator_block(name: str, results: Results, words: Words) -> Calculator:
     nomogram, link = model.nomogram, model.formula.link
     if nomogram is None:
         return Calculator([], words.event, link)
-    terms = {(term_name(term), term.kind): term for term in model.formula.terms}
+    terms = {(term_name(term), str(term.kind)): term for term in model.formula.terms}
     per_score = nomogram.points_per_log_odds
     inputs = [
         _input(term_title(axis.name, axis.kind, model, words), terms[axis.name, axis.kind], axis, per_score)
