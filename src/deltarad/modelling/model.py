@@ -51,6 +51,11 @@ class Model(Record):
             self.card.check_describes(self.formula)
         return self
 
+    @property
+    def event(self) -> str:
+        """What the probability is of, as a reader should see it."""
+        return self.card.event if self.card else self.outcome.event
+
     def called(self, probability: Floats) -> Column:
         """The outcome that each probability predicts, at the training threshold."""
         return np.where(probability >= self.threshold, self.outcome.event, self.outcome.other)

@@ -21,7 +21,7 @@ from deltarad.cohort.numbers import read_numbers
 from deltarad.cohort.patients import check_one_row_each
 from deltarad.cohort.reading import USUAL_ID_NAMES, TableSource, read_table
 from deltarad.cohort.table import MINUS_LEVEL, Table, cell_text, level_key, name_key
-from deltarad.cohort.tracking import Track, track_lesions
+from deltarad.cohort.tracking import NOTHING_ASSESSED, AssessedStates, Track, track_lesions
 from deltarad.cohort.visits import Visit
 from deltarad.errors import InputError, Problems, listing
 from deltarad.modelling.aggregation import chosen_lesions, patient_values, vanished_share
@@ -70,7 +70,12 @@ def read_new_rows(
 
 
 def read_new_lesions(
-    table: Table, formula: Formula, layout: InputLayout, *, with_sizes: bool = False
+    table: Table,
+    formula: Formula,
+    layout: InputLayout,
+    *,
+    with_sizes: bool = False,
+    assessed: AssessedStates = NOTHING_ASSESSED,
 ) -> NewLesions:
     """`with_sizes` also reads the sizes that the table has and the formula could do without."""
     measured, problems = _measurements(table, formula, layout, with_sizes), Problems()
@@ -84,7 +89,7 @@ def read_new_lesions(
             check_one_row_each(table)
         lesions = [replace(row, lesion=str(index)) for index, row in enumerate(whole_patient_rows(table))]
     confirmed = bool(layout.visits and layout.visits.absent_means_vanished)
-    tracks = track_lesions(lesions, problems, absent_means_vanished=confirmed)
+    tracks = track_lesions(lesions, problems, absent_means_vanished=confirmed, assessed=assessed)
     problems.raise_if_any()
     valued = {track.patient for track in tracks if not blank[track.baseline_row]}
     return NewLesions(lesions, measured, tracks, valued)
@@ -140,7 +145,9 @@ def _measurements(table: Table, formula: Formula, layout: InputLayout, with_size
             (SHORT_AXIS, False),
         ]
     )
-    is_size |= dict.fromkeys(filter(None, [diameter, volume, short_axis]), True)
+    is_size |= dict.fromkeys(filter(None, [diameter, volume]), True)
+    if short_axis:
+        is_size.setdefault(short_axis, True)
     is_size.pop(VANISHED_SHARE, None)
     problems = Problems()
     values = np.empty((len(table), len(is_size)))

@@ -51,7 +51,6 @@ def render_patient(scored: ScoredPatient, model: Model, settings: Settings) -> s
         scored=scored,
         model=model,
         card=card,
-        event=card.event if card else model.outcome.event,
         warning=departure_text(explanation.departures),
         nomogram=mark_nomogram(card, explanation.terms, percent(scored.probability)) if card else None,
         features=explanation.features[:FEATURES_SHOWN],

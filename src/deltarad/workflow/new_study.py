@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from deltarad.cohort.assessments.labelling import Labelling
 from deltarad.cohort.assessments.outcomes import DERIVED_OUTCOME
 from deltarad.cohort.factors import is_known
 from deltarad.cohort.lesion_table import VANISHED_SHARE, LesionTable, build_lesion_table
@@ -17,6 +18,7 @@ from deltarad.cohort.patients import check_one_row_each, stated_exclusions
 from deltarad.cohort.reading import id_names, read_table
 from deltarad.cohort.refusals import Refusals
 from deltarad.cohort.table import Table, level_key
+from deltarad.cohort.tracking import AssessedStates
 from deltarad.cohort.visits import TIMEPOINT_NAMES, Visit, match_visits, read_timepoints, timepoint_key
 from deltarad.errors import InputError, Problems, listing
 from deltarad.features.catalogue import narrowed
@@ -26,9 +28,11 @@ from deltarad.modelling.terms import CategoricalTerm, NumericTerm
 from deltarad.modelling.training import patients_of
 from deltarad.settings.loading import load_settings
 from deltarad.settings.study import Settings, VisitSettings
+from deltarad.workflow.assessing import assess_study, has_assessments
 from deltarad.workflow.scan_study import ScanStudy, read_scans
 from deltarad.workflow.scanning import ScanReader
 from deltarad.workflow.study_folder import StudyFolder, find_settings
+from deltarad.workflow.workers import log
 
 _VISIT_WORDS = {Visit.BASELINE: "baseline", Visit.FOLLOWUP: "follow-up"}
 
@@ -39,7 +43,7 @@ class NewStudy:
     patients: Table
     lesions: Table | None
     """Its scans or its features."""
-    reader: ScanReader
+    labelling: Labelling | None
     listed: list[str]
     refused: dict[str, list[str]]
     found: ScanStudy | NewLesions | None
@@ -59,12 +63,20 @@ def read_new_study(model: Model, path: Path, executor: Executor) -> NewStudy:
         refusals.add(patient, f"Excluded in {patients.name}: {reason}.")
     included = patients.without(refusals)
     factors = {term.factor: _required_factor(included, term, refusals) for term in model.formula.factor_terms}
+    labelling = _assess(folder, patients, lesions, reader) if path.is_dir() else None
     found: ScanStudy | NewLesions | None
     if lesions is None:
         found = read_new_lesions(patients, model.formula, model.layout)
     else:
         _refuse_unmatched(patients, lesions, refusals)
-        found = _read_lesions(model, folder, lesions, reader if has_scans else None, refusals)
+        found = _read_lesions(
+            model,
+            folder,
+            lesions,
+            reader if has_scans else None,
+            labelling.lesion_states if labelling else {},
+            refusals,
+        )
     ids = [patient for patient in patients.ids if patient not in refusals]
     table = None
     if ids and found:
@@ -79,7 +91,7 @@ def read_new_study(model: Model, path: Path, executor: Executor) -> NewStudy:
             )
         table = table[followed] if followed.any() else None
     listed = list(dict.fromkeys([*patients.ids, *(lesions.ids if lesions else ())]))
-    return NewStudy(folder, patients, lesions, reader, listed, refusals.reasons, found, table)
+    return NewStudy(folder, patients, lesions, labelling, listed, refusals.reasons, found, table)
 
 
 def _settings(model: Model, path: Path) -> Settings:
@@ -153,6 +165,19 @@ def _tables(model: Model, folder: StudyFolder, path: Path) -> tuple[Table, Table
     return patients, folder.scan_table(), True
 
 
+def _assess(
+    folder: StudyFolder, patients: Table, lesions: Table | None, reader: ScanReader
+) -> Labelling | None:
+    """As in training, assessments give the outcome and say what became of a lesion with no outline."""
+    is_dated = lesions is not None and lesions.find("date", "day") is not None
+    if has_assessments(folder) or (folder.settings.response.targets_only and is_dated):
+        try:
+            return assess_study(folder, patients, lesions, reader)
+        except InputError as error:
+            log.warning(f"The assessments are not used. {error}")
+    return None
+
+
 def _required_factor(table: Table, term: NumericTerm | CategoricalTerm, refusals: Refusals) -> dict[str, Any]:
     """By patient. Training imputes a missing factor, but one patient's answer should not rest on a guess."""
 
@@ -186,7 +211,12 @@ def _refuse_unmatched(patients: Table, lesions: Table, refusals: Refusals) -> No
 
 
 def _read_lesions(
-    model: Model, folder: StudyFolder, table: Table, reader: ScanReader | None, refusals: Refusals
+    model: Model,
+    folder: StudyFolder,
+    table: Table,
+    reader: ScanReader | None,
+    assessed: AssessedStates,
+    refusals: Refusals,
 ) -> ScanStudy | NewLesions | None:
     layout = model.layout
     if layout.visits:
@@ -196,7 +226,7 @@ def _read_lesions(
         layout = layout.model_copy(update={"visits": _plain_visits(table, folder.settings.visits)})
     if reader is None:
         found = refusals.reading(
-            lambda rows: read_new_lesions(rows, model.formula, layout, with_sizes=True),
+            lambda rows: read_new_lesions(rows, model.formula, layout, with_sizes=True, assessed=assessed),
             table.without(refusals),
         )
         for patient in {*table.ids} - found.valued - refusals.reasons.keys() if found else ():
@@ -206,7 +236,7 @@ def _read_lesions(
 
     def read(rows: Table) -> ScanStudy:
         problems = Problems()
-        scans = read_scans(study, rows, (), {}, reader, problems, keep_going=True)
+        scans = read_scans(study, rows, (), assessed, reader, problems, keep_going=True)
         refusals.take(problems.found, rows)
         return scans
 

@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import nullcontext
 from dataclasses import dataclass
 from hashlib import sha256
 from os import PathLike
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 import pandas as pd
@@ -15,11 +17,16 @@ import pandas as pd
 from deltarad.cohort.assessments.two_visits import target_change
 from deltarad.cohort.tracking import Track
 from deltarad.cohort.writing import write_csv
+from deltarad.errors import InputError
+from deltarad.evaluation.external import ExternalValidation
 from deltarad.modelling.explanation import explain
 from deltarad.modelling.model import Model, load_model
 from deltarad.modelling.new_rows import scoring_notes
+from deltarad.report.external_report import external_answer, external_outline
 from deltarad.report.patient_page import ScoredPatient, departure_text, render_patient, render_refusal
+from deltarad.workflow.new_outcomes import Judged, judge
 from deltarad.workflow.new_study import NewStudy, read_new_study
+from deltarad.workflow.report_files import write_report
 from deltarad.workflow.results_folder import check_holds_no_model, staged_results
 from deltarad.workflow.scan_study import ScanStudy
 from deltarad.workflow.workers import InThisProcess, log, worker_pool
@@ -27,6 +34,8 @@ from deltarad.workflow.workers import InThisProcess, log, worker_pool
 PAGES = "patients"
 LONGEST_NAME = 60
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
+# matplotlib's style is global.
+_DRAWING = Lock()
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,7 @@ class Predicted:
     refused: dict[str, list[str]]
     report: Path | None
     """The external validation, where there were outcomes enough for one."""
+    validation: ExternalValidation | None
 
     def __repr__(self) -> str:
         return f"<Scored {len(self.pages) - len(self.refused)} of {len(self.pages)} patients>"
@@ -54,8 +64,8 @@ def predict(
     """Score the patients in the folder `study`, and write the results into the folder `output`.
 
     Scans are extracted with the model's own settings. A patient who cannot be scored keeps their row,
-    with the reason; a fault of the whole study raises `InputError`. With `jobs=1` no process is started
-    and nothing global is changed, so several threads may call this at once.
+    with the reason; a fault of the whole study raises `InputError`. With `jobs=1` no process is started,
+    and several threads may call this at once.
     """
     stored, folder = model if isinstance(model, Model) else load_model(model), Path(output)
     check_holds_no_model(folder)
@@ -72,13 +82,17 @@ def predict(
             )
             (staging / name).write_text(page, encoding="utf-8")
         predictions = _prediction_frame(new, scored, names)
+        if judged := _validate(stored, new, staging, executor):
+            predictions["outcome"] = predictions["patient"].map(judged.outcomes).astype("Int64")
         write_csv(predictions, staging / "predictions.csv")
     for patient, reasons in new.refused.items():
         log.info(f"Not scored, {patient}: {' '.join(reasons)}")
     unlike = int((predictions["warning"] != "").sum())
     log.info(f"Scored {len(scored)} of {len(names)} patients. Far outside the training data: {unlike}.")
     pages = {patient: folder / name for patient, name in names.items()}
-    return Predicted(predictions, pages, new.refused, None)
+    if judged is None:
+        return Predicted(predictions, pages, new.refused, None, None)
+    return Predicted(predictions, pages, new.refused, folder / "report.html", judged.validation)
 
 
 def page_names(patients: Sequence[str]) -> dict[str, str]:
@@ -114,6 +128,30 @@ def _score(model: Model, new: NewStudy) -> Iterator[ScoredPatient]:
             target_change(found.rows, tracks[patient], found.measured),
             reviews.get(patient),
         )
+
+
+def _validate(model: Model, new: NewStudy, staging: Path, executor: Executor) -> Judged | None:
+    """Outcomes that cannot be used are no reason to withhold the scores."""
+    try:
+        judged = judge(model, new)
+    except InputError as error:
+        log.warning(f"Not validated: {error}")
+        return None
+    if judged:
+        found, settings = judged.validation, new.folder.settings
+        (staging / "validation.json").write_text(found.model_dump_json(indent=1), encoding="utf-8")
+        titled = settings.report.model_copy(update={"title": f"External validation: {settings.report.title}"})
+        conclusion = external_answer(found, model)
+        with _DRAWING:
+            write_report(
+                conclusion,
+                external_outline(found, model),
+                settings.model_copy(update={"report": titled}),
+                staging,
+                executor,
+            )
+        log.info(("On synthetic data: " if settings.report.synthetic else "") + conclusion.sentence)
+    return judged
 
 
 def _prediction_frame(new: NewStudy, scored: dict[str, ScoredPatient], pages: dict[str, str]) -> pd.DataFrame:

@@ -1,0 +1,156 @@
+"""A stored model put to the test, unchanged, on new patients: the contents of `validation.json`."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from deltarad.arrays import Floats
+from deltarad.cohort.acquisition import AcquisitionItem
+from deltarad.cohort.lesion_table import LesionTable
+from deltarad.cohort.survival import Survival, Target, events_of
+from deltarad.evaluation.calibration import Calibration, RiskGroup, calibration
+from deltarad.evaluation.classification import Classification, Proportion, classification, proportion
+from deltarad.evaluation.comparisons import Verdict, verdict
+from deltarad.evaluation.decision import net_benefit
+from deltarad.evaluation.discrimination import paired_difference, with_interval
+from deltarad.evaluation.horizon import groups_by_horizon, net_benefit_by_horizon, risk_by_horizon
+from deltarad.evaluation.results import Exclusion
+from deltarad.evaluation.roc import Auc, Difference, RocCurve, roc_curve
+from deltarad.modelling.card import Comparator, Estimate, Variable
+from deltarad.modelling.case_mix import departures, describe, observe, standardised_difference
+from deltarad.modelling.model import Model
+from deltarad.modelling.plans import Kind
+from deltarad.record import Record
+
+
+class Validated(Record):
+    name: str
+    title: str
+    kind: Kind
+    external: Auc
+    cross_validated: Estimate | None
+    """In its own study."""
+    lead: Difference | None
+    """For a comparator: the model's AUC minus its own."""
+    threshold: float
+    net_benefit: list[float]
+    roc: RocCurve | None = None
+    """This and the rest are None for survival."""
+    at_threshold: Classification | None = None
+    calibration: Calibration | None = None
+
+
+class Shift(Record):
+    training: Variable
+    here: Variable
+    standardised_difference: float | None
+
+
+class ExternalValidation(Record):
+    format: Literal[1] = 1
+    metric: Literal["AUC", "C-index"]
+    verdict: Verdict
+    patients: int
+    events: int
+    observed: Proportion
+    expected: float
+    """The mean of the probabilities."""
+    groups: list[RiskGroup]
+    net_benefit_treating_all: list[float]
+    models: list[Validated]
+    """The model itself, then its comparators."""
+    shifts: list[Shift]
+    far_outside: list[str]
+    acquisition: list[AcquisitionItem]
+    left_out: list[Exclusion]
+    notes: list[str]
+
+
+def validate_externally(
+    model: Model,
+    comparators: Sequence[Comparator],
+    table: LesionTable,
+    target: Target,
+    *,
+    acquisition: Sequence[AcquisitionItem],
+    left_out: dict[str, str],
+    notes: list[str],
+) -> ExternalValidation:
+    card, probability = model.card, model.formula.score(table).probability
+    own = _validated(
+        target,
+        probability,
+        model.threshold,
+        name=model.name,
+        title=card.title if card else model.name,
+        kind=card.kind if card else "signature",
+        cross_validated=card.performance.cross_validated if card else None,
+        lead=None,
+    )
+    rivals = []
+    for rival in comparators:
+        theirs = rival.formula.score(table).probability
+        known = rival.model_dump(include={"name", "title", "kind", "cross_validated"})
+        rivals.append(
+            _validated(
+                target, theirs, rival.threshold, lead=paired_difference(target, probability, theirs), **known
+            )
+        )
+    found = verdict(own.external, [])
+    if rivals and found == "not compared":
+        found = (
+            "adds value"
+            if all(one.lead and one.lead.low > 0 for one in rivals)
+            else "no better than comparators"
+        )
+    training, observed = card.training if card else (), observe(model.formula, table)
+    pairs = [
+        (before, describe(before.kind, before.name, before.title, observed[before.kind, before.name]))
+        for before in training
+        if (before.kind, before.name) in observed
+    ]
+    if isinstance(target, Survival):
+        share, groups = risk_by_horizon(target), groups_by_horizon(target, probability)
+    else:
+        share, groups = proportion(target), own.calibration.groups if own.calibration else []
+    return ExternalValidation(
+        metric="C-index" if isinstance(target, Survival) else "AUC",
+        verdict=found,
+        patients=len(table),
+        events=int(events_of(target).sum()),
+        observed=share,
+        expected=probability.mean(),
+        groups=groups,
+        net_benefit_treating_all=_net_benefit(target, np.ones(len(table))),
+        models=[own, *rivals],
+        shifts=[
+            Shift(training=before, here=after, standardised_difference=standardised_difference(before, after))
+            for before, after in pairs
+            if after
+        ],
+        far_outside=[
+            patient for row, patient in enumerate(table.patients) if any(departures(training, observed, row))
+        ],
+        acquisition=list(acquisition),
+        left_out=[Exclusion(patient=patient, reason=reason) for patient, reason in sorted(left_out.items())],
+        notes=notes,
+    )
+
+
+def _validated(target: Target, probability: Floats, threshold: float, **known: object) -> Validated:
+    found: dict[str, object] = {
+        "external": with_interval(target, probability),
+        "threshold": threshold,
+        "net_benefit": _net_benefit(target, probability),
+    }
+    if not isinstance(target, Survival):
+        found["roc"], found["calibration"] = roc_curve(target, probability), calibration(target, probability)
+        found["at_threshold"] = classification(target, probability >= threshold)
+    return Validated.model_validate(found | known)
+
+
+def _net_benefit(target: Target, probability: Floats) -> list[float]:
+    if isinstance(target, Survival):
+        return net_benefit_by_horizon(target, probability)
+    return net_benefit(target, probability)

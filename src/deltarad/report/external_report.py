@@ -1,0 +1,142 @@
+"""What the report of an external validation says, and in what order."""
+
+from functools import partial
+
+from deltarad.errors import listing
+from deltarad.evaluation.external import ExternalValidation
+from deltarad.modelling.model import Model
+from deltarad.report.blocks import Block, Figure, Items, Paragraph, Section, Table
+from deltarad.report.figures.external import draw_accuracy, draw_net_benefit
+from deltarad.report.page import Answer
+from deltarad.report.patient_page import estimate_text
+from deltarad.report.tables.external import (
+    acquisition_table,
+    case_mix_table,
+    classification_table,
+    discrimination_table,
+    is_large,
+)
+from deltarad.report.words import fixed, joined, proportion_text
+
+# The usual least number of each outcome for an external validation.
+ENOUGH_EVENTS = 100
+
+
+def external_answer(found: ExternalValidation, model: Model) -> Answer:
+    own, *rivals = found.models
+    auc, card = own.external, model.card
+    figure = f"{found.metric} {fixed(auc.auc)}, 95% CI {fixed(auc.low)} to {fixed(auc.high)}"
+    opening = f"In {found.patients} new patients the model"
+    predicts = f"{opening} predicts “{model.event}” ({figure})"
+    unbeaten = joined([f"“{one.title}”" for one in rivals if one.lead and one.lead.low <= 0], "or")
+    sentence = {
+        "no signal": f"{opening} is not shown to predict “{model.event}” better than chance ({figure}).",
+        "not compared": f"{predicts}, but there was nothing simpler to compare it with.",
+        "adds value": f"{predicts}, and does so better than every simpler model that it was compared with.",
+        "no better than comparators": f"{predicts}, but is not shown to be better than {unbeaten}.",
+    }[found.verdict]
+    explanation = (
+        f"The {card.title} of “{card.study}” was applied unchanged. In that study its cross-validated "
+        f"{found.metric} was {estimate_text(card.performance.cross_validated)}."
+        if card
+        else f"The model {model.name} was applied unchanged."
+    )
+    explanation += (
+        " Its file holds no patient’s id, so it is for you to be sure that none of these patients trained it."
+    )
+    return Answer(sentence, explanation, _remarks(found), found.verdict)
+
+
+def external_outline(found: ExternalValidation, model: Model) -> list[Section]:
+    """The first section is the opening's."""
+    is_binary, card = found.metric == "AUC", model.card
+    accuracy = Figure(
+        "accuracy",
+        "Discrimination and calibration" if is_binary else "Calibration",
+        (
+            "(A) AUCs are given with DeLong 95% intervals. (B) Dots are groups of patients with exact 95% "
+            "intervals, and the line is a lowess curve."
+            if is_binary
+            else "Dots are thirds of the patients, with Kaplan–Meier estimates and their 95% intervals."
+        )
+        + " A model whose probabilities can be trusted here follows the diagonal.",
+        partial(draw_accuracy, found, model.event),
+    )
+    benefit = Figure(
+        "decision",
+        "Decision curves",
+        f"The net benefit of acting on a prediction of “{model.event}”. A model is useful at the thresholds "
+        "where its curve lies above both treating all patients and treating none.",
+        partial(draw_net_benefit, found),
+    )
+    differences: list[Block] = (
+        [case_mix_table(found, card), acquisition_table(found, card)]
+        if card
+        else [
+            Paragraph(
+                "The model’s file does not describe its training set. Run its study again to get one that "
+                "does."
+            )
+        ]
+    )
+    sections: dict[str, list[Block]] = {
+        "Answer": [],
+        "Discrimination and calibration": [
+            discrimination_table(found),
+            accuracy,
+            classification_table(found, model.event),
+        ],
+        "Net benefit": [benefit],
+        "Differences from training": differences,
+        "Patients": _patients(found),
+    }
+    return [
+        Section(title, [block for block in blocks if not isinstance(block, Table) or block.rows])
+        for title, blocks in sections.items()
+    ]
+
+
+def _remarks(found: ExternalValidation) -> list[str]:
+    calibration, observed = found.models[0].calibration, found.observed
+    lean = (
+        ""
+        if observed.low <= found.expected <= observed.high
+        else f", so its probabilities are too {'low' if found.expected < observed.low else 'high'} here"
+    )
+    remarks = [
+        f"It expected the event in {found.expected:.0%}, against {proportion_text(observed)} observed{lean}."
+    ]
+    if calibration and calibration.slope is not None:
+        remarks[0] += f" The calibration slope is {fixed(calibration.slope)}, where 1 is ideal."
+    if shifted := [shift.training.title for shift in found.shifts if is_large(shift)]:
+        remarks.append(f"These patients differ much from the training set in: {'; '.join(shifted)}.")
+    if found.far_outside:
+        remarks.append(
+            f"Far outside the training data, and counted all the same: {listing(found.far_outside)}."
+        )
+    if found.left_out:
+        remarks.append(
+            f"Left out: {len(found.left_out)} of the {found.patients + len(found.left_out)} patients listed."
+        )
+    others = found.patients - found.events if calibration else ENOUGH_EVENTS
+    if min(found.events, others) < ENOUGH_EVENTS:
+        remarks.append(
+            f"With {found.events} events in {found.patients} patients these figures are imprecise: the "
+            f"usual advice is {ENOUGH_EVENTS} events{' and as many without' * bool(calibration)}."
+        )
+    return remarks
+
+
+def _patients(found: ExternalValidation) -> list[Block]:
+    blocks: list[Block] = [
+        Paragraph(
+            "predictions.csv has every patient’s probability, or why there is none, and patients/ has a "
+            "page for each."
+        )
+    ]
+    if found.notes:
+        blocks.append(Items(found.notes))
+    if found.left_out:
+        reasons = [f"{one.patient}: {one.reason}" for one in found.left_out]
+        blocks.append(Items(reasons, folded_under=f"Left out of the validation ({len(reasons)})"))
+    return blocks

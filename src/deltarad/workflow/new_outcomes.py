@@ -1,0 +1,156 @@
+"""The outcomes of new patients, read as the model's own study read them, and the model judged by them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from deltarad.cohort.assessments.outcomes import DERIVED_OUTCOME, with_labels, with_responses
+from deltarad.cohort.clocks import followup_days, with_clocks
+from deltarad.cohort.cohort import Cohort
+from deltarad.cohort.factors import is_known, read_levels
+from deltarad.cohort.lesion_table import FIRST_RESPONSE, VANISHED_SHARE, LesionTable
+from deltarad.cohort.numbers import read_numbers
+from deltarad.cohort.patients import read_patients, stated_exclusions
+from deltarad.cohort.problems import patient_in
+from deltarad.cohort.survival import Survival, events_of
+from deltarad.cohort.table import Table, level_key
+from deltarad.errors import InputError, Problems, listing
+from deltarad.evaluation.external import ExternalValidation, validate_externally
+from deltarad.evaluation.subsets import LEAST_IN_SUBSET_CLASS
+from deltarad.modelling.card import Comparator, ModelCard
+from deltarad.modelling.model import Model
+from deltarad.modelling.new_rows import read_term
+from deltarad.modelling.terms import CategoricalTerm
+from deltarad.modelling.training import patients_of, target_of
+from deltarad.settings.study import OutcomeSettings, Settings
+from deltarad.workflow.new_study import NewStudy
+from deltarad.workflow.scan_study import ScanStudy
+
+
+@dataclass(frozen=True)
+class Judged:
+    validation: ExternalValidation
+    outcomes: dict[str, int]
+    """For the patients in it: 1 for the event, and otherwise 0."""
+
+
+def judge(model: Model, new: NewStudy) -> Judged | None:
+    """None if the study has no outcomes. `InputError` says why those that it has cannot be used."""
+    stated = _with_outcomes(model, new)
+    if stated is None or new.table is None:
+        return None
+    patients, settings = stated
+    left_out = stated_exclusions(patients, settings)
+    for problem in new.labelling.problems if new.labelling else ():
+        if settings.outcome.column == DERIVED_OUTCOME and (patient := patient_in(problem)):
+            left_out[patient] = problem
+    left_out |= {patient: f"not scored: {' '.join(reasons)}" for patient, reasons in new.refused.items()}
+    left_out = {patient: left_out[patient] for patient in new.listed if patient in left_out}
+    if len(left_out) == len(new.listed):
+        raise InputError("no patient has both a score and an outcome.")
+    cohort = _cohort(model, new, new.table, patients, settings, left_out)
+    timing = model.formula.timing if new.lesions else "baseline"
+    usable = patients_of(timing, cohort.lesions)
+    left_out |= dict.fromkeys(cohort.lesions[~usable].patients, "the outcome came before the follow-up scan")
+    target, table = target_of(model.formula.timing, cohort.patients.outcome)[usable], cohort.lesions[usable]
+    events = int(events_of(target).sum())
+    if min(events, len(table) - (0 if isinstance(target, Survival) else events)) < LEAST_IN_SUBSET_CLASS:
+        raise InputError(
+            f"{events} of {len(table)} patients have the event, and it takes {LEAST_IN_SUBSET_CLASS} with "
+            f"each outcome."
+        )
+    notes, comparators = list(cohort.notes), list[Comparator]()
+    if model.card:
+        table, comparators = _with_comparators(model.card, table, patients, notes)
+    acquisition = new.found.acquisition if isinstance(new.found, ScanStudy) else ()
+    validation = validate_externally(
+        model, comparators, table, target, acquisition=acquisition, left_out=left_out, notes=notes
+    )
+    return Judged(validation, dict(zip(table.patients, map(int, events_of(target)), strict=True)))
+
+
+def _with_outcomes(model: Model, new: NewStudy) -> tuple[Table, Settings] | None:
+    patients, settings = new.patients, new.folder.settings
+    name = settings.outcome.column or DERIVED_OUTCOME
+    if any(map(level_key, patients.graded_text(patients.find(name)))):
+        if model.formula.link != "logit" and not settings.survival.is_outcome:
+            raise InputError("the model's file does not give its horizon. Run its study again.")
+        outcome = OutcomeSettings(column=name, event=settings.outcome.event)
+        return patients, settings.model_copy(update={"outcome": outcome})
+    if settings.outcome.column is None and new.labelling:
+        return with_labels(patients, settings, new.labelling)
+    return None
+
+
+def _cohort(
+    model: Model,
+    new: NewStudy,
+    scored: LesionTable,
+    patients: Table,
+    settings: Settings,
+    left_out: dict[str, str],
+) -> Cohort:
+    people, rows = (
+        read_patients(patients, settings, left_out),
+        {one: row for row, one in enumerate(scored.patients)},
+    )
+    lesions = scored[np.array([rows[patient] for patient in people.ids])]
+    cohort = Cohort("features", people, lesions, left_out, [])
+    if new.labelling:
+        cohort = with_responses(cohort, new.labelling)
+    if people.outcome.survival and new.lesions:
+        days = (
+            new.labelling.followup_days if new.labelling else followup_days(patients, new.lesions, settings)
+        )
+        cohort = with_clocks(cohort, days, settings)
+        if model.formula.timing != "baseline" and cohort.patients.outcome.followup_time is None:
+            cohort.notes.append(
+                "The follow-up scans have no dates, so times count from where the table starts them."
+            )
+    return cohort
+
+
+def _with_comparators(
+    card: ModelCard, table: LesionTable, patients: Table, notes: list[str]
+) -> tuple[LesionTable, list[Comparator]]:
+    """The table with the further factors that the study has, and the comparators that it can then feed."""
+    ids, clinical, usable = list(table.patients), dict(table.clinical), []
+    own = patients.without(set(patients.ids) - set(ids))
+    order = [own.ids.index(patient) for patient in ids]
+    measures = {VANISHED_SHARE, *(measure.name for measure in table.measures)}
+    for rival in card.comparators:
+        problems = Problems()
+        if lacking := [
+            given.feature for given in rival.formula.feature_inputs if given.feature not in measures
+        ]:
+            problems.add(f"the study does not give {listing(lacking)}.")
+        for term in (term for term in rival.formula.factor_terms if term.factor not in clinical):
+            with problems.gathering():
+                if term.factor == FIRST_RESPONSE:
+                    raise InputError("no assessments give the response at the follow-up scan.")
+                if not any(own.text(own.find(term.factor))):
+                    raise InputError(f"{own.name} does not give {term.factor}.")
+                values = clinical[term.factor] = read_term(own, term, ids)
+                known = term.seen(values) if isinstance(term, CategoricalTerm) else is_known(values)
+                if imputed := [patient for patient, value in zip(ids, known, strict=True) if not value]:
+                    notes.append(
+                        f"For the comparators, {term.factor} is imputed as in training in: "
+                        f"{listing(imputed)}."
+                    )
+        if problems.found:
+            notes.append(f"Not compared with “{rival.title}”: {' '.join(problems.found)}")
+        else:
+            usable.append(rival)
+    for variable in card.training:
+        if (
+            variable.kind == "factor"
+            and variable.name not in clinical
+            and (column := own.find(variable.name))
+        ):
+            faults = Problems()
+            with faults.gathering("Not set beside training: "):
+                clinical[variable.name] = (read_numbers if variable.spread else read_levels)(own, column)[
+                    order
+                ]
+            notes += faults.found
+    return replace(table, clinical=clinical), usable
