@@ -8,11 +8,13 @@ from deltarad.errors import InputError
 if TYPE_CHECKING:
     from deltarad.modelling.model import Model, load_model
     from deltarad.modelling.signature import RadiomicsSignature
+    from deltarad.server.serving import serve
     from deltarad.workflow.check import check
     from deltarad.workflow.demo.writing import demo
     from deltarad.workflow.drafting.init import init
     from deltarad.workflow.extract import extract
     from deltarad.workflow.filtering import filter_image
+    from deltarad.workflow.predict import predict
     from deltarad.workflow.response import response
     from deltarad.workflow.run import fit, run
 
@@ -27,8 +29,10 @@ __all__ = [
     "fit",
     "init",
     "load_model",
+    "predict",
     "response",
     "run",
+    "serve",
 ]
 
 # Imported on first use, so that `deltarad --help` and each worker load only what they need.
@@ -42,8 +46,10 @@ _HOMES = {
     "extract": "workflow.extract",
     "filter_image": "workflow.filtering",
     "fit": "workflow.run",
+    "predict": "workflow.predict",
     "response": "workflow.response",
     "run": "workflow.run",
+    "serve": "server.serving",
 }
 
 

@@ -11,6 +11,7 @@ from deltarad.report.checklists.evidence import checklist_section
 from deltarad.report.figures.forest import Estimate, draw_forest
 from deltarad.report.figures.style import INK, KIND_COLOURS
 from deltarad.report.methods import methods_section
+from deltarad.report.calculator import calculator_block
 from deltarad.report.model_blocks import (
     nomogram_block,
     roc_figures,
@@ -63,6 +64,7 @@ def outline(results: Results, predictions: pd.DataFrame) -> list[Section]:
             [
                 *_regressions("regression", regression, main, results, words),
                 nomogram_block(headline, results, words),
+                calculator_block(headline, results, words),
             ],
         ),
         Section("Signature", signature_blocks(signature_name(headline), results, predictions, words)),
