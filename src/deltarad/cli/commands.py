@@ -29,6 +29,9 @@ Jobs = Annotated[
 ]
 
 
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Do the heavy work on this Dask cluster.")]
+
+
 def _print_version(asked: bool) -> None:
     if asked:
         print(f"deltarad {deltarad.__version__}")
@@ -93,9 +96,11 @@ def run(
     preset: Preset = None,
     settings: SettingsFile = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Take a study from scans to models and a report."""
-    print(deltarad.run(study, output, preset=preset, settings=settings, jobs=jobs).report.resolve())
+    finished = deltarad.run(study, output, preset=preset, settings=settings, jobs=jobs, scheduler=scheduler)
+    print(finished.report.resolve())
 
 
 @app.command()
@@ -147,15 +152,22 @@ def extract(
     preset: Preset = None,
     settings: SettingsFile = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Compute features, one row for each lesion."""
+    from tempfile import TemporaryDirectory
+
     from deltarad.cohort.writing import write_csv
     from deltarad.workflow.lesion_frame import check_feature_file
 
     check_feature_file(output)
-    features = deltarad.extract(image, mask, labels=label or (), preset=preset, settings=settings, jobs=jobs)
+    features = deltarad.extract(
+        image, mask, labels=label or (), preset=preset, settings=settings, jobs=jobs, scheduler=scheduler
+    )
     output.parent.mkdir(parents=True, exist_ok=True)
-    write_csv(features, output)
+    with TemporaryDirectory(prefix=".deltarad-", dir=output.parent) as scratch:
+        write_csv(features, whole := Path(scratch, output.name))
+        whole.replace(output)
     print(output.resolve())
 
 
@@ -173,6 +185,7 @@ def fit(
     preset: Preset = None,
     settings: SettingsFile = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Fit and validate a signature on one wide table."""
     finished = deltarad.fit(
@@ -186,5 +199,6 @@ def fit(
         preset=preset,
         settings=settings,
         jobs=jobs,
+        scheduler=scheduler,
     )
     print(finished.report.resolve())

@@ -6,12 +6,12 @@ import pandas as pd
 
 from deltarad.evaluation.results import Results
 from deltarad.report.blocks import Block, Figure, Paragraph, Section
+from deltarad.report.calculator import calculator_block
 from deltarad.report.centre_section import centre_section
 from deltarad.report.checklists.evidence import checklist_section
 from deltarad.report.figures.forest import Estimate, draw_forest
 from deltarad.report.figures.style import INK, KIND_COLOURS
 from deltarad.report.methods import methods_section
-from deltarad.report.calculator import calculator_block
 from deltarad.report.model_blocks import (
     nomogram_block,
     roc_figures,

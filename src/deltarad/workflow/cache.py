@@ -64,7 +64,10 @@ class ScanCache:
 
     def _path(self, request: ScanRequest, task: str) -> Path:
         masks = [(_absolute(mask.source), mask.label, mask.lesion) for mask in request.masks]
-        return self._folder / f"{sha256(repr((_absolute(request.image), masks, task)).encode()).hexdigest()}.scan"
+        return (
+            self._folder
+            / f"{sha256(repr((_absolute(request.image), masks, task)).encode()).hexdigest()}.scan"
+        )
 
 
 class _RecordsOnly(pickle.Unpickler):
@@ -79,7 +82,7 @@ class _RecordsOnly(pickle.Unpickler):
 
 
 def _absolute(source: Any) -> str:
-    return os.path.abspath(source)  # noqa: PTH100
+    return str(Path(source).absolute())
 
 
 def _stamp(request: ScanRequest) -> bytes | None:
@@ -93,10 +96,16 @@ def _stamp(request: ScanRequest) -> bytes | None:
             for path in filter(os.path.exists, files):
                 status = path.stat()
                 changed = max(status.st_mtime_ns, status.st_ctime_ns)
-                tick = _FINE_TICK_NS if status.st_mtime_ns % _SECOND_NS or changed % _SECOND_NS else _COARSE_TICK_NS
+                tick = (
+                    _FINE_TICK_NS
+                    if status.st_mtime_ns % _SECOND_NS or changed % _SECOND_NS
+                    else _COARSE_TICK_NS
+                )
                 if abs(time.time_ns() - changed) < tick:
                     return None
-                states.append((str(path), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+                states.append(
+                    (str(path), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+                )
     except (OSError, InputError):  # the reader will say what is wrong
         return None
     return sha256(repr(states).encode()).digest()

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from functools import cache, partial
+from os import PathLike
+from pathlib import Path
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -46,6 +48,11 @@ def cluster_or(local: Executor, scheduler: str | None) -> Iterator[Executor]:
             yield _Cluster(client.get_executor(pure=False))
         except KilledWorker:
             raise WorkerLost from None
+
+
+def as_workers_see(study: str | PathLike[str], scheduler: str | None) -> Path:
+    """A cluster's workers have working folders of their own."""
+    return Path(study).absolute() if scheduler else Path(study)
 
 
 def _on_worker(version: str, task: Callable[..., Item], *arguments: Any) -> Item:

@@ -28,6 +28,7 @@ def extract(
     preset: str | None = None,
     settings: SettingsSource = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> pd.DataFrame:
     """The features of each lesion in `mask`; or, given a study's folder alone, in each of its scans.
 
@@ -40,7 +41,7 @@ def extract(
         # One scan needs no workers, which are slow to import.
         from deltarad.workflow.extract_study import extract_study
 
-        return extract_study(image, settings, preset, jobs)
+        return extract_study(image, settings, preset, jobs, scheduler)
     chosen = load_settings(settings, preset=preset)
     wanted = [labels] if isinstance(labels, int | str) else labels
     picked = list(dict.fromkeys(tidy_name(str(label)) for label in wanted))

@@ -12,6 +12,8 @@ from deltarad.cohort.visits import check_reader
 from deltarad.errors import Problems
 from deltarad.imaging.readers.archive import exists
 from deltarad.settings.loading import SettingsSource
+from deltarad.workflow.cache import ScanCache
+from deltarad.workflow.cluster import as_workers_see, cluster_or
 from deltarad.workflow.lesion_frame import lesion_frame, measured_lesions, measurements_of
 from deltarad.workflow.scanning import ScanReader
 from deltarad.workflow.study_folder import open_study
@@ -19,9 +21,13 @@ from deltarad.workflow.workers import worker_pool
 
 
 def extract_study(
-    folder: str | PathLike[str], overrides: SettingsSource, preset: str | None, jobs: int | None
+    folder: str | PathLike[str],
+    overrides: SettingsSource,
+    preset: str | None,
+    jobs: int | None,
+    scheduler: str | None,
 ) -> pd.DataFrame:
-    study, problems = open_study(folder, overrides, preset), Problems()
+    study, problems = open_study(as_workers_see(folder, scheduler), overrides, preset), Problems()
     settings = study.settings
     table = study.scan_table()
     with problems.gathering():
@@ -32,8 +38,10 @@ def extract_study(
             if not exists(path):
                 problems.add(f"{scan.place}: {path}: no such file. Correct the path.")
     problems.raise_if_any()
-    with worker_pool(jobs) as executor:
-        reader = ScanReader(settings.extraction, executor, settings.seeded_perturbation)
+    with worker_pool(jobs) as local, cluster_or(local, scheduler) as executor:
+        reader = ScanReader(
+            settings.extraction, executor, settings.seeded_perturbation, cache=ScanCache(study.path)
+        )
         records = reader.extract(listed.scans, problems)
     found = measured_lesions(records, listed.statements, settings.visits, problems)
     rows = [row for row, _ in found]

@@ -14,6 +14,7 @@ from deltarad.cohort.table import Table
 from deltarad.errors import InputError, Problems
 from deltarad.settings.study import Settings
 from deltarad.workflow.assessing import assess_study, has_assessments
+from deltarad.workflow.cache import ScanCache
 from deltarad.workflow.scan_study import ScanStudy, read_scans
 from deltarad.workflow.scanning import ScanReader
 from deltarad.workflow.study_folder import StudyFolder
@@ -36,7 +37,12 @@ class Loaded:
 def load_study(folder: StudyFolder, executor: Executor) -> Loaded:
     problems, reader = (
         Problems(),
-        ScanReader(folder.settings.extraction, executor, folder.settings.seeded_perturbation),
+        ScanReader(
+            folder.settings.extraction,
+            executor,
+            folder.settings.seeded_perturbation,
+            cache=ScanCache(folder.path),
+        ),
     )
     patients, lesions = _read_tables(folder)
     labelling: Labelling | None = None

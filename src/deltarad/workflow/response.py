@@ -11,6 +11,7 @@ from deltarad.errors import InputError
 from deltarad.report.response_section import response_answer, response_report
 from deltarad.settings.loading import SettingsSource
 from deltarad.workflow.assessing import assess_study
+from deltarad.workflow.cache import ScanCache
 from deltarad.workflow.report_files import write_report
 from deltarad.workflow.response_files import label_frame, visit_frame, write_response_files
 from deltarad.workflow.results_folder import check_holds_no_model, staged_results
@@ -49,7 +50,7 @@ def response(
                 folder,
                 patients,
                 folder.scan_table() if folder.has("scans") else None,
-                ScanReader(folder.settings.extraction, executor),
+                ScanReader(folder.settings.extraction, executor, cache=ScanCache(folder.path)),
             )
         results, problems = labelling.results, labelling.problems
         if not results.courses:

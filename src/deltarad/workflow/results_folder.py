@@ -1,14 +1,18 @@
 """The results folder. It is filled only when a run is whole, and only our own files are ever replaced."""
 
+import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
-from tempfile import TemporaryDirectory
+
+from filelock import FileLock, Timeout
 
 from deltarad.errors import InputError, listing
 
 MANIFEST = ".deltarad-files"
+_LOCK, _STAGING, _READY = ".deltarad-lock", ".deltarad-unfinished", ".deltarad-finished"
+_REPORT = "report.html"
 TOP_LEVEL_FILES = (
     "report.html",
     "review.html",
@@ -28,25 +32,50 @@ SUBFOLDERS = ("figures", "tables", "models", "patients")
 @contextmanager
 def staged_results(folder: Path, *, source: Path | None = None) -> Iterator[Path]:
     """An empty folder to write into, whose contents take the place of the last run's at the end."""
-    _check_replaceable(folder, TOP_LEVEL_FILES, source)
-    is_new = not folder.exists()
+    with _held(folder):
+        staging = folder / _STAGING
+        _move_in(folder)
+        _check_replaceable(folder, TOP_LEVEL_FILES, source)
+        shutil.rmtree(staging, ignore_errors=True)
+        try:
+            for subfolder in SUBFOLDERS:
+                (staging / subfolder).mkdir(parents=True)
+            yield staging
+            new = {(_digest(staging / name), name) for name in _files_in(staging)}
+            _check_replaceable(folder, {name for _, name in new})
+            _record(staging, new)
+            staging.rename(folder / _READY)
+            _move_in(folder)
+        finally:
+            # Again, in case Ctrl-C cut it short.
+            _move_in(folder)
+            shutil.rmtree(staging, ignore_errors=True)
+
+
+@contextmanager
+def _held(folder: Path) -> Iterator[None]:
+    """The system lets go of the lock when its holder dies."""
+    is_new, lock = not folder.exists(), FileLock(folder / _LOCK, blocking=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        temporary = TemporaryDirectory(prefix=".deltarad-", dir=folder)
+        lock.acquire()
+    except Timeout:
+        raise InputError(
+            f"Another run is writing to {folder}. Wait for it, or choose another folder."
+        ) from None
     except OSError as error:
         raise InputError(
             f"Cannot write results to {folder} ({error.strerror}). Choose another folder."
         ) from None
     try:
-        with temporary as name:
-            staging = Path(name)
-            for subfolder in SUBFOLDERS:
-                (staging / subfolder).mkdir()
-            yield staging
-            _publish(staging, folder)
+        yield
     finally:
-        if is_new and not any(folder.iterdir()):
-            folder.rmdir()
+        with suppress(OSError):
+            (folder / _LOCK).unlink()
+        lock.release()
+        if is_new:
+            with suppress(OSError):  # unless it has results
+                folder.rmdir()
 
 
 def check_holds_no_model(folder: Path) -> None:
@@ -75,7 +104,7 @@ def _record(folder: Path, entries: set[tuple[str, str]]) -> None:
 
 
 def _digest(path: Path) -> str:
-    return sha256(path.read_bytes()).hexdigest()
+    return sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
 
 
 def _check_replaceable(folder: Path, names: Iterable[str], source: Path | None = None) -> None:
@@ -90,17 +119,22 @@ def _check_replaceable(folder: Path, names: Iterable[str], source: Path | None =
         raise InputError(f"The results would replace their own input, {source}. Choose another folder.")
 
 
-def _publish(staging: Path, folder: Path) -> None:
-    new = {
-        (_digest(path), path.relative_to(staging).as_posix()) for path in staging.rglob("*") if path.is_file()
-    }
-    names, before = {name for _, name in new}, _written_before(folder)
-    _check_replaceable(folder, names)
-    # Both sets are ours until the move is done, in case it is cut short.
-    _record(folder, before | new)
-    for name in names:
+def _files_in(folder: Path) -> list[str]:
+    return [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
+
+
+def _move_in(folder: Path) -> None:
+    """Old files go before any new one comes, and the report comes last. If this is cut short it can go on."""
+    ready = folder / _READY
+    if not ready.is_dir():
+        return
+    if (ready / MANIFEST).exists():
+        old = [name for digest, name in _written_before(folder) if _digest(folder / name) == digest]
+        for name in sorted(old, key=lambda name: name != _REPORT):
+            (folder / name).unlink()
+        (ready / MANIFEST).replace(folder / MANIFEST)
+    for name in sorted(_files_in(ready), key=lambda name: name == _REPORT):
         (folder / name).parent.mkdir(exist_ok=True)
-        (staging / name).replace(folder / name)
-    for name in {name for _, name in before} - names:
-        (folder / name).unlink(missing_ok=True)
-    _record(folder, new)
+        if not (folder / name).exists():
+            (ready / name).replace(folder / name)
+    shutil.rmtree(ready)

@@ -23,6 +23,7 @@ from deltarad.report.review import write_review
 from deltarad.settings.loading import SettingsSource, load_settings
 from deltarad.settings.study import Settings
 from deltarad.workflow.check import announce
+from deltarad.workflow.cluster import as_workers_see, cluster_or
 from deltarad.workflow.loading import is_survival_study, load_study
 from deltarad.workflow.outputs import delta_frame, prediction_frame, stored_models
 from deltarad.workflow.report_files import write_report
@@ -53,22 +54,28 @@ def run(
     preset: str | None = None,
     settings: SettingsSource = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     classifier: Any = None,
 ) -> Finished:
     """Analyse the study in the folder `study`, and write the results into the folder `output`.
 
     `settings`, a TOML file or a dict like one, overrides the study's own `study.toml` key by key.
     `classifier`, any of scikit-learn's, is validated beside the headline on the same features and folds.
+    `scheduler` is the address of a Dask cluster, to extract and cross-validate on.
     Bad input raises `InputError`, which lists every problem found.
     """
-    folder = open_study(study, settings, preset)
-    with staged_results(Path(output)) as staging, worker_pool(jobs) as executor:
+    folder = open_study(as_workers_see(study, scheduler), settings, preset)
+    with (
+        staged_results(Path(output)) as staging,
+        worker_pool(jobs) as local,
+        cluster_or(local, scheduler) as executor,
+    ):
         loaded = load_study(folder, executor)
         cohort = loaded.cohort()
         if loaded.scans:
             write_csv(loaded.scans.frame(folder.settings.extraction), staging / "lesions.csv")
             write_review(loaded.scans.review, folder.settings, staging)
-        return _analyse(cohort, loaded.settings, staging, Path(output), executor, classifier)
+        return _analyse(cohort, loaded.settings, staging, Path(output), executor, local, classifier)
 
 
 def fit(
@@ -83,6 +90,7 @@ def fit(
     preset: str | None = None,
     settings: SettingsSource = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     classifier: Any = None,
 ) -> Finished:
     """Fit and validate a signature on a table, a path or a DataFrame, with one row for each patient.
@@ -106,15 +114,25 @@ def fit(
     chosen = load_settings(settings, overrides, preset=preset)
     chosen = chosen.predicting_survival() if is_survival_study(chosen) else chosen
     source = Path(table) if isinstance(table, str | PathLike) else None
-    with staged_results(Path(output), source=source) as staging, worker_pool(jobs) as executor:
+    with (
+        staged_results(Path(output), source=source) as staging,
+        worker_pool(jobs) as local,
+        cluster_or(local, scheduler) as executor,
+    ):
         cohort = feature_cohort(
             read_table(table, [id] if id else (*id_names(chosen.columns), *FILE_COLUMNS)), None, chosen
         )
-        return _analyse(cohort, chosen, staging, Path(output), executor, classifier)
+        return _analyse(cohort, chosen, staging, Path(output), executor, local, classifier)
 
 
 def _analyse(
-    cohort: Cohort, settings: Settings, staging: Path, output: Path, executor: Executor, classifier: Any
+    cohort: Cohort,
+    settings: Settings,
+    staging: Path,
+    output: Path,
+    executor: Executor,
+    local: Executor,
+    classifier: Any,
 ) -> Finished:
     announce(cohort)
     trials, results = validate(cohort, settings, executor, classifier)
@@ -130,6 +148,6 @@ def _analyse(
     if results.response:
         write_response_files(results.response, staging)
     conclusion = answer(results)
-    write_report(conclusion, outline(results, predictions), settings, staging, executor)
+    write_report(conclusion, outline(results, predictions), settings, staging, local)
     log.info(("On synthetic data: " if settings.report.synthetic else "") + conclusion.sentence)
     return Finished(output / "report.html", results, models[results.headline], predictions)

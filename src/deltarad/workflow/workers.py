@@ -1,14 +1,17 @@
 """Worker processes, and progress as their work comes back."""
 
 import logging
+import os
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import loky
+import psutil
 from rich.console import Console
 from rich.progress import track
 from threadpoolctl import threadpool_limits
@@ -21,6 +24,15 @@ log = logging.getLogger("deltarad")
 
 # The work is already shared out by process, and one thread gives the same sums on any machine.
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+
+
+class WorkerLost(ChildProcessError):
+    def __init__(self) -> None:
+        super().__init__(
+            "A worker died, perhaps for lack of memory. Earlier results are "
+            "untouched. Run the command again, "
+            "with fewer workers if need be: the scans that were read are kept."
+        )
 
 
 class InThisProcess(Executor):
@@ -38,11 +50,27 @@ def worker_pool(jobs: int | None) -> Iterator[Executor]:
         if count == 1:
             yield InThisProcess()
             return
-        executor = loky.ProcessPoolExecutor(count, env=_ONE_THREAD)
+        executor = loky.ProcessPoolExecutor(
+            count, env=_ONE_THREAD, initializer=_end_with, initargs=(os.getpid(),)
+        )
         try:
             yield executor
+        except loky.BrokenProcessPool:
+            raise WorkerLost from None
         finally:
             executor.shutdown(kill_workers=True)
+
+
+def _end_with(parent: int) -> None:
+    """Ctrl-C is for the parent to handle, and a parent that was killed can stop no worker."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(parent).wait()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def progress(items: Iterable[Item], *, total: int, doing: str) -> Iterable[Item]:

@@ -50,14 +50,18 @@ def slicer_names(notes: Mapping[str, str], layers: int) -> Names:
     return names
 
 
-def snap_names(mask: Path) -> Names:
-    """From a label file beside the mask, with its name or called `labels`."""
+def snap_files(mask: Path) -> list[Path]:
+    """Label files beside the mask, with its name or called `labels`."""
     folder = os.path.dirname(mask) or "."  # noqa: PTH120
-    for stem in (image_stem(mask), "labels"):
-        for suffix in (".label", ".txt"):
-            if os.access(path := f"{folder}/{stem}{suffix}", os.F_OK):
-                lines = _SNAP_LINE.findall("\n".join(read_text(Path(path)).splitlines()))
-                if lines:
-                    # `Label 3` is what ITK-SNAP calls a label that nobody named.
-                    return {(0, int(value)): name for value, name in lines if name != f"Label {value}"}
+    paths = (
+        f"{folder}/{stem}{suffix}" for stem in (image_stem(mask), "labels") for suffix in (".label", ".txt")
+    )
+    return [Path(path) for path in paths if os.access(path, os.F_OK)]
+
+
+def snap_names(mask: Path) -> Names:
+    for path in snap_files(mask):
+        if lines := _SNAP_LINE.findall("\n".join(read_text(path).splitlines())):
+            # `Label 3` is what ITK-SNAP calls a label that nobody named.
+            return {(0, int(value)): name for value, name in lines if name != f"Label {value}"}
     return {}

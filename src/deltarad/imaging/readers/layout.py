@@ -38,8 +38,8 @@ def read_layout(
         is_text = "binarydata" in fields and not is_true("binarydata")
         compression = None if is_text else "zlib" if is_true("compresseddata") else "raw"
         big_endian = is_true("binarydatabyteordermsb") or is_true("elementbyteordermsb")
-    data_name = fields.get("datafile" if nrrd else "elementdatafile", "LOCAL")
-    data_path, start = (path, header_bytes) if data_name.upper() == "LOCAL" else (path.parent / data_name, 0)
+    data_path = _data_path(path, fields)
+    start = header_bytes if data_path == path else 0
     if (
         compression is None
         or (layers > 1 and fields.get("kinds", "").startswith(("domain", "space")))
@@ -49,6 +49,15 @@ def read_layout(
         return Layout(None, notes)
     stored = dtype.newbyteorder(">" if big_endian else "<")
     return Layout(StoredVoxels(data_path, shape, stored, compression, start), notes)
+
+
+def data_file(path: Path, *, nrrd: bool) -> Path:
+    return _data_path(path, _read_fields(path, ":" if nrrd else "=")[0])
+
+
+def _data_path(path: Path, fields: dict[str, str]) -> Path:
+    name = fields.get("datafile") or fields.get("elementdatafile", "LOCAL")
+    return path if name.upper() == "LOCAL" else path.parent / name
 
 
 def _read_fields(path: Path, separator: str) -> tuple[dict[str, str], dict[str, str], int]:
