@@ -33,8 +33,9 @@ class Performance(Record):
     cross_validated: Estimate
     calibration_slope: FiniteFloat | None
     """Out of fold."""
-    finding: str
-    """The study's conclusion, which is about its headline model; empty for any other."""
+    beaten: tuple[str, ...]
+    """The comparators that it was shown to be better than. Only a study's headline is compared."""
+    unbeaten: tuple[str, ...]
 
 
 class Spread(Record):

@@ -13,7 +13,7 @@ from deltarad.modelling.model import Model
 from deltarad.report.marked_nomogram import mark_nomogram
 from deltarad.report.pictures import lesion_pictures
 from deltarad.report.templating import render
-from deltarad.report.words import DASH, fixed, signed, significant
+from deltarad.report.words import DASH, fixed, joined, signed, significant
 from deltarad.settings.study import Settings
 
 FEATURES_SHOWN = 3
@@ -63,6 +63,7 @@ def render_patient(scored: ScoredPatient, model: Model, settings: Settings) -> s
         estimate=estimate_text,
         value=_value,
         fixed=fixed,
+        joined=joined,
         signed=signed,
     )
 

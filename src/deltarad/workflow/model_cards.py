@@ -11,7 +11,6 @@ from deltarad.modelling.case_mix import describe, observe
 from deltarad.modelling.formula import Formula
 from deltarad.modelling.terms import SizeTerm, term_name
 from deltarad.modelling.uncertainty import coefficient_covariance
-from deltarad.report.answer import answer
 from deltarad.report.tables.models import term_title
 from deltarad.report.words import Words
 
@@ -37,7 +36,7 @@ def model_card(cohort: Cohort, trial: Trial, results: Results) -> ModelCard:
         title=words.model_in_sentence(name),
         kind=model.kind,
         event=words.event,
-        performance=_performance(trial, results),
+        performance=_performance(trial, results, words),
         term_titles=tuple(titles[term_name(term)] for term in formula.terms),
         nomogram=model.nomogram,
         covariance=coefficient_covariance(trial.fitted, trial.target[trial.train]).tolist(),
@@ -62,8 +61,9 @@ def _title(kind: VariableKind, name: str, formula: Formula, term_titles: dict[st
     return term_titles.get(name) or words.variable(name)
 
 
-def _performance(trial: Trial, results: Results) -> Performance:
+def _performance(trial: Trial, results: Results, words: Words) -> Performance:
     model = results.models[trial.plan.name]
+    pairs = [pair for pair in results.against_comparators if pair.first == trial.plan.name]
     details = model.details.get("out_of_fold")
     return Performance(
         metric=results.metric,
@@ -73,7 +73,10 @@ def _performance(trial: Trial, results: Results) -> Performance:
         test=_estimate(model.test),
         cross_validated=_estimate(model.cross_validated),
         calibration_slope=details.calibration.slope if details else None,
-        finding=answer(results).sentence if trial.plan.name == results.headline else "",
+        beaten=tuple(words.model_in_sentence(pair.second) for pair in pairs if pair.cross_validated.low > 0),
+        unbeaten=tuple(
+            words.model_in_sentence(pair.second) for pair in pairs if pair.cross_validated.low <= 0
+        ),
     )
 
 
