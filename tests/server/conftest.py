@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -18,12 +19,12 @@ import deltarad
 MODEL = Path(__file__).parents[1] / "stored" / "format-1" / "model.json"
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def model():
     return deltarad.load_model(MODEL)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def patients(model, tmp_path_factory):
     """Ten patients' form entries, each with the probability that the model gives without the server."""
     folder, random = tmp_path_factory.mktemp("scans"), np.random.default_rng(0)
@@ -55,7 +56,7 @@ def patients(model, tmp_path_factory):
     return people
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def running(tmp_path_factory):
     """The real command, with a temporary folder of its own."""
     scratch, log = tmp_path_factory.mktemp("scratch"), tmp_path_factory.mktemp("log") / "stderr"
@@ -75,7 +76,7 @@ def running(tmp_path_factory):
         finally:
             process.send_signal(signal.SIGINT)
     assert process.returncode == 0
-    assert log.read_text().splitlines()[-1].startswith("Ready."), "a patient or a traceback was logged"
+    assert not re.search("Traceback|patient|scored", log.read_text(), re.IGNORECASE)
 
 
 @pytest.fixture
@@ -85,8 +86,9 @@ def server(running):
     assert not list(running.scratch.iterdir())
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
+    """One a module, since Playwright holds the thread's event loop while it runs."""
     names = filter(
         None, [os.environ.get("DELTARAD_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
     )

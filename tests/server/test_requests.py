@@ -1,5 +1,6 @@
 """A running `deltarad serve`, as a program uses it."""
 
+import asyncio
 import gzip
 import io
 import socket
@@ -8,14 +9,17 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 
+import httpx
 import numpy as np
 import pytest
 import SimpleITK as sitk
 from imaging.dicom_builders import contours_of, ct_slices, save, save_series, structure_set
+from scipy.special import expit
 
 import deltarad
 from deltarad import InputError
-from deltarad.server.form import form_fields
+from deltarad.modelling.terms import NumericTerm
+from deltarad.server.app import create_app
 from deltarad.server.uploads import MAX_UPLOAD_BYTES
 
 
@@ -182,13 +186,46 @@ def test_it_describes_its_fields_and_has_no_page_that_loads_from_the_network(ser
     assert {server.client.get(path).status_code for path in ("/docs", "/redoc")} == {404}
 
 
-def test_only_the_visits_that_the_model_needs_are_asked_for(model):
-    def files(**changes):
-        changed = model.model_copy(update={"formula": model.formula.model_copy(update=changes)})
-        return [field.name for field in form_fields(changed) if field.kind == "file"]
+def with_formula(model, **changes):
+    return model.model_copy(update={"formula": model.formula.model_copy(update=changes), "card": None})
 
-    assert files(timing="baseline") == ["baseline_image", "baseline_mask"]
-    assert files(signature=None, terms=model.formula.terms[1:]) == []
+
+def in_process(model):
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(create_app(model)), base_url="http://localhost")
+    return lambda *request, **options: asyncio.run(client.request(*request, **options))
+
+
+def test_a_baseline_signature_takes_one_visit_and_no_factor(model, patients):
+    signature = with_formula(model, timing="baseline", terms=model.formula.terms[:1])
+    files = {field: path for field, path in patients[0].files.items() if field.startswith("baseline")}
+    lesions = deltarad.extract(*files.values(), settings={"extraction": model.extraction.model_dump()})
+    expected = signature.predict(lesions.assign(patient="a", timepoint="baseline")).radscore[0]
+    ask = in_process(signature)
+    assert "Follow-up" not in ask("GET", "/").text
+    reply = ask(
+        "POST", "/predict", files={field: (path.name, path.read_bytes()) for field, path in files.items()}
+    )
+    assert reply.json()["radscore"] == pytest.approx(expected)
+
+
+def test_a_clinical_model_takes_numbers_and_no_scan(model):
+    age = NumericTerm(factor="age", if_missing=60, coefficient=0.02)
+    clinical = with_formula(model, signature=None, intercept=-1.0, terms=(age,))
+    ask = in_process(clinical)
+    reply = ask("POST", "/predict", data={"age": "61.125"}).json()
+    assert reply["probability"] == pytest.approx(expit(0.02 * 61.125 - 1))
+    assert reply["radscore"] is None
+    assert "Age: 'inf' is no number" in problems(ask("POST", "/predict", data={"age": "inf"}))
+
+
+def test_a_broken_upload_does_no_harm(server, patients):
+    headers = {"Content-Type": "multipart/form-data; boundary=b"}
+    connection = HTTPConnection("127.0.0.1", server.client.base_url.port)
+    start = b'--b\r\nContent-Disposition: form-data; name="baseline_image"; filename="a.nii"\r\n\r\n'
+    connection.request("POST", "/page", start + bytes(3 * 10**6), headers | {"Content-Length": 10**7})
+    connection.close()
+    assert problems(server.client.post("/page", content=b"no form", headers=headers), 400)
+    assert post(server, patients[0]).json()["probability"] == pytest.approx(patients[0].probability)
 
 
 def test_it_does_not_start_on_a_table_model_or_a_port_in_use(model):

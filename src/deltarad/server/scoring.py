@@ -43,7 +43,9 @@ def score(model: Model, entries: Entries) -> Scored:
 
 def _write_study(model: Model, patient: str, entries: Entries, paths: dict[str, Path], study: Path) -> None:
     factors = {field.name: entries.texts[field.name] for field in clinical_fields(model)}
-    write_csv(pd.DataFrame([factors | {model.layout.patient: patient}]), study / "patients.csv")
+    # A table needs a second column, even for a model with no factor.
+    person = {model.layout.patient: patient, "excluded": ""} | factors
+    write_csv(pd.DataFrame([person]), study / "patients.csv")
     rows = [
         {"timepoint": visit, "label": entries.texts[f"{visit}_label"]}
         | {kind: paths[f"{visit}_{kind}"].relative_to(study).as_posix() for kind in FILE_TITLES}
