@@ -55,7 +55,8 @@ def main(model, folder):
     command = [sys.executable, "-m", "deltarad", "serve", model, "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            client = httpx.Client(base_url=server.stdout.readline().strip(), timeout=None, trust_env=False)
+            url = server.stdout.readline().strip() or sys.exit("The server did not start.")
+            client = httpx.Client(base_url=url, timeout=None, trust_env=False)
             asked = client.get("/model").json()["fields"]
             needed = [field for field in asked if field["required"] and field["kind"] != "file"]
             factors = {field["name"]: (field["choices"] or ["1"])[0] for field in needed}
