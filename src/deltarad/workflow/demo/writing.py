@@ -13,7 +13,7 @@ from deltarad.errors import InputError
 from deltarad.features.scan import warm_up
 from deltarad.settings.extraction import ExtractionSettings
 from deltarad.workflow.demo.images import write_scans
-from deltarad.workflow.demo.patients import invent_patients
+from deltarad.workflow.demo.patients import Patient, invent_patients
 from deltarad.workflow.run import Finished, run
 from deltarad.workflow.study_folder import SETTINGS_FILE
 from deltarad.workflow.workers import progress, worker_pool
@@ -32,15 +32,14 @@ def demo(
 ) -> Finished:
     """Write a synthetic study into `folder`, and its results into `folder/results`."""
     study = Path(folder)
-    write_study(study, seed=seed, jobs=jobs)
+    write_study(study, invent_patients(seed), jobs)
     return run(study, study / "results", preset=preset, jobs=jobs)
 
 
-def write_study(study: Path, *, seed: int, jobs: int | None) -> None:
+def write_study(study: Path, patients: list[Patient], jobs: int | None) -> None:
     _check_free(study)
     (study / "scans").mkdir(parents=True, exist_ok=True)
     (study / STAMP_FILE).write_text(_fingerprint(study), encoding="utf-8")
-    patients = invent_patients(seed)
     warm_up(ExtractionSettings())
     with worker_pool(jobs) as executor:
         written = executor.map(partial(write_scans, study=study), patients)
