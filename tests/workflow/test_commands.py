@@ -53,7 +53,7 @@ def test_the_demos_planted_effects_are_recovered(demo):
 def test_the_python_page_runs(demo):
     page = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
     snippets = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    assert len(snippets) == 4
+    assert len(snippets) == 5
     (demo[0].parent / "script.py").write_text("\n".join(snippets), encoding="utf-8")
     subprocess.run([sys.executable, "script.py"], cwd=demo[0].parent, check=True)
 

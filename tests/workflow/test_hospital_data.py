@@ -222,3 +222,9 @@ def test_a_mask_of_the_other_visit_or_a_lesion_outlined_twice_is_refused(study):
     rewrite(study.glob("case02/*/RS/1.dcm"), outline_twice)
     with pytest.raises(InputError, match=r"(?s)case00.*drawn on the scan of.*case02.*outlined twice"):
         deltarad.check(study, jobs=1)
+
+
+def test_visits_with_two_patient_ids_are_a_doubt(study, tmp_path):
+    rewrite((study / "case06/Chest/CT").iterdir(), lambda one: setattr(one, "PatientID", "someone else"))
+    review = deltarad.check(study, tmp_path / "review", jobs=1).review.read_text(encoding="utf-8")
+    assert review.count("different patient ids") == 1

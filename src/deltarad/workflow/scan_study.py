@@ -163,6 +163,14 @@ def _doubts(
     for scan, finding in findings:
         if scan.patient not in confirmed:
             doubts.setdefault(scan.patient, []).append(finding)
+    people: dict[str, set[str]] = {}
+    for one in inspected:
+        if series := one.outline.acquisition.series:
+            people.setdefault(one.scan.patient, set()).add(series.person)
+    # Not a fault, since some anonymisers give every visit a new id.
+    for patient in (patient for patient, ids in people.items() if len(ids) > 1):
+        text = "the scans’ headers have different patient ids, so check that they are of one person"
+        doubts.setdefault(patient, []).append(Finding((), text, False))
     for one in inspected:
         if any(map(one.outline.acquisition.is_other_than, one.outline.drawn_on)):
             text = f"the mask at {one.scan.rows[0].timepoint} refers to another series than its scan"
