@@ -28,6 +28,21 @@ def test_lidc_goes_from_scans_to_a_report(reference_data, tmp_path, preset, feat
     np.testing.assert_allclose(lesions.mean_hu, recorded.mask_mean_hu, atol=1e-3)
 
 
+def test_lidc_is_validated_on_patients_that_its_study_never_saw(reference_data, tmp_path):
+    study = tmp_path / "lidc"
+    runpy.run_path(EXAMPLES / "lidc_study.py")["lay_out"](reference_data / "images" / "lidc_nodules", study)
+    runpy.run_path(EXAMPLES / "lidc_split.py")["split"](study)
+    trained = deltarad.run(study / "development", tmp_path / "trained", settings=ONE_REPEAT)
+    found = deltarad.predict(
+        tmp_path / "trained" / "model.json", study / "held-out", tmp_path / "out", jobs=1
+    )
+    rows, validation = found.predictions, found.validation
+    assert (trained.predictions.patient.nunique(), validation.patients) == (232, 100)
+    assert set(rows.patient).isdisjoint(trained.predictions.patient)
+    assert validation.models[0].external.auc == pytest.approx(roc_auc_score(rows.outcome, rows.probability))
+    assert validation.models[0].external.low > 0.8
+
+
 @pytest.mark.parametrize(("preset", "followup"), [("standard", "T1"), ("paper", "T3")])
 def test_ispy2_deltas_equal_the_published_ones(reference_data, tmp_path, preset, followup):
     runpy.run_path(EXAMPLES / "ispy2_study.py")["lay_out"](reference_data / "tables", tmp_path / "ispy2")

@@ -227,6 +227,17 @@ def test_every_model_of_a_feature_study_gives_its_own_probabilities(features, tm
         assert ((scored.low < scored.probability) & (scored.probability < scored.high)).all()
 
 
+def test_visits_go_by_the_models_names_or_by_the_plain_words(features, tmp_path):
+    people, table, models, rows = features
+    model = models[HEADLINE]
+    visits = model.layout.visits.model_copy(update={"followup": "T3"})
+    model = model.model_copy(update={"layout": model.layout.model_copy(update={"visits": visits})})
+    for name, expected in [("T3", True), ("Follow-up", True), ("T1", False)]:
+        study = unlabelled(tmp_path / "new", people[:1], table.replace({"T1": name}))
+        found = scores(model, study, tmp_path / "out")[1].probability["000"]
+        np.testing.assert_allclose(found, rows.probability[HEADLINE, "000"] if expected else np.nan)
+
+
 def test_missing_and_unknown_factors_are_refused_by_name(features, tmp_path):
     people, table, models, rows = features
     people = people[:10].astype({"age": object}).assign(excluded="")
@@ -422,6 +433,7 @@ def test_a_survival_ensemble_with_centres_scores_and_validates(tmp_path):
     assert "not harmonised" in own.note["000"] and "the event by 6 months" in text_of(found.pages["000"])
     assert found.validation.metric == "C-index" and found.validation.models[0].external.low > 0.5
     assert found.validation.observed.low < found.validation.expected < found.validation.observed.high
+    assert set(own.predicted) == {"the event by 6 months", "not the event by 6 months"}
     assert "Kaplan–Meier" in text_of(found.report)
 
 

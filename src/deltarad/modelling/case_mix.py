@@ -48,7 +48,7 @@ def observe(formula: Formula, table: LesionTable) -> Observed:
 
 def describe(kind: VariableKind, name: str, title: str, values: Column) -> Variable | None:
     """None if nobody has a value."""
-    known = values[is_known(values)]
+    known = values[is_known(values) if is_categorical(values) else np.isfinite(values)]
     if not len(known):
         return None
     if is_categorical(values):

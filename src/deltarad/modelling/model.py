@@ -58,7 +58,9 @@ class Model(Record):
 
     def called(self, probability: Floats) -> Column:
         """The outcome that each probability predicts, at the training threshold."""
-        return np.where(probability >= self.threshold, self.outcome.event, self.outcome.other)
+        # Survival's other class is "censored", which is no prediction.
+        other = self.outcome.other if self.formula.link == "logit" else f"not {self.outcome.event}"
+        return np.where(probability >= self.threshold, self.outcome.event, other)
 
     def predict(self, rows: TableSource, patients: "TableSource | None" = None) -> pd.DataFrame:
         """Score each patient in `rows`, a path or a DataFrame laid out as in training.

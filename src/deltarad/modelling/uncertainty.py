@@ -35,6 +35,8 @@ def coefficient_covariance(fitted: Fitted, target: Target) -> Floats:
         if isinstance(target, Survival)
         else np.linalg.inv(information(design, expit(scores)))
     )
+    # Rounding can take a variance of 0 just below it.
+    np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), 0))
     return covariance
 
 

@@ -34,6 +34,7 @@ class ScoredPatient:
     probability: float
     predicted: str
     note: str
+    has_vanished: bool
     explanation: Explanation
     targets: TargetChange | None = None
     review: ReviewedPatient | None = None

@@ -103,10 +103,9 @@ def _cohort(
             new.labelling.followup_days if new.labelling else followup_days(patients, new.lesions, settings)
         )
         cohort = with_clocks(cohort, days, settings)
-        if model.formula.timing != "baseline" and cohort.patients.outcome.followup_time is None:
-            cohort.notes.append(
-                "The follow-up scans have no dates, so times count from where the table starts them."
-            )
+    outcome = cohort.patients.outcome
+    if outcome.survival and outcome.followup_time is None and model.formula.timing != "baseline":
+        cohort.notes.append("No follow-up scan is dated, so times count from where the table starts them.")
     return cohort
 
 

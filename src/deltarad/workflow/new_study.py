@@ -17,7 +17,7 @@ from deltarad.cohort.measures import extracted_measures
 from deltarad.cohort.patients import check_one_row_each, stated_exclusions
 from deltarad.cohort.reading import id_names, read_table
 from deltarad.cohort.refusals import Refusals
-from deltarad.cohort.table import Table, level_key
+from deltarad.cohort.table import Table, level_key, name_key
 from deltarad.cohort.tracking import AssessedStates
 from deltarad.cohort.visits import TIMEPOINT_NAMES, Visit, match_visits, read_timepoints, timepoint_key
 from deltarad.errors import InputError, Problems, listing
@@ -57,6 +57,8 @@ def read_new_study(model: Model, path: Path, executor: Executor) -> NewStudy:
     folder = StudyFolder(path if path.is_dir() else path.parent, _settings(model, path))
     patients, lesions, has_scans = _tables(model, folder, path)
     check_one_row_each(patients)
+    if lesions:
+        folder = replace(folder, settings=_with_plain_words(folder.settings, lesions))
     refusals, reader = Refusals(), ScanReader(folder.settings.extraction, executor)
     only_stated = Settings(columns=folder.settings.columns)
     for patient, reason in stated_exclusions(patients, only_stated).items():
@@ -243,17 +245,22 @@ def _read_lesions(
     return refusals.reading(read, table)
 
 
+def _with_plain_words(settings: Settings, table: Table) -> Settings:
+    """`baseline` and `followup`, spelt out, serve for any model, whatever its own study called the visits."""
+    timepoints = set(table.text(table.find(*TIMEPOINT_NAMES))) - {""} or {"baseline"}
+    keys, words = set(map(timepoint_key, timepoints)), set(map(name_key, timepoints))
+    plain: dict[str, str] = {
+        word: word
+        for word in ("baseline", "followup")
+        if word in words and timepoint_key(getattr(settings.visits, word)) not in keys
+    }
+    return settings.model_copy(update={"visits": settings.visits.model_copy(update=plain)})
+
+
 def _at_visits(table: Table, visits: VisitSettings, needed: Collection[Visit]) -> Table:
     """Only the rows that the model needs, with their time points called baseline and followup."""
     timepoints = read_timepoints(table)
-    keys, words = set(map(timepoint_key, timepoints)), set(map(level_key, timepoints))
-    # The plain words serve for any model, whatever its own study called the visits.
-    plain: dict[str, str] = {
-        key: key
-        for key in ("baseline", "followup")
-        if key in words and timepoint_key(getattr(visits, key)) not in keys
-    }
-    matched = match_visits(timepoints, visits.model_copy(update=plain))
+    matched = match_visits(timepoints, visits)
     rows: dict[str, list[int]] = {}
     for row, patient in enumerate(table.ids):
         rows.setdefault(patient, []).append(row)

@@ -12,12 +12,13 @@ def draw_accuracy(found: ExternalValidation, event: str) -> Figure:
     """ROC curves, which survival has none of, and the model's calibration."""
     own = found.models[0]
     curves = [(capitalised(one.title), one.kind, one.roc, one.external) for one in found.models if one.roc]
-    figure, row = panels(2, 3.55 + 0.15 * max(len(curves), 3)) if curves else panels(1, 3.3, width_in=3.5)
+    figure, row = panels(2, 3.55 + 0.15 * max(len(curves), 3)) if curves else panels(1, 3.3)
     if curves:
         roc_panel(row[0], curves)
         row[0].set_title("Discrimination")
     calibration_panel(row[-1], found.groups, own.calibration, KIND_COLOURS[own.kind])
     row[-1].set(title="Calibration", ylabel=wrapped(f"Observed share, {event}", 44))
+    row[-1].set_box_aspect(1 if curves else None)
     return figure
 
 

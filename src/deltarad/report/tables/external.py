@@ -24,13 +24,14 @@ LARGE_DIFFERENCE = 0.5
 
 
 def discrimination_table(found: ExternalValidation) -> Table:
+    is_compared = len(found.models) > 1
     rows = [
         Row(
             [
                 capitalised(one.title),
                 estimate_text(one.cross_validated) if one.cross_validated else DASH,
                 auc_text(one.external),
-                *((difference_text(one.lead), p_text(one.lead.p)) if one.lead else ("", "")),
+                *((difference_text(one.lead), p_text(one.lead.p)) if one.lead else [""] * 2 * is_compared),
             ],
             "plain" if one.lead else "strong",
         )
@@ -39,8 +40,8 @@ def discrimination_table(found: ExternalValidation) -> Table:
     return Table(
         name="discrimination",
         title="Discrimination in these patients",
-        groups=[("", 1), (f"{found.metric} (95% CI)", 2), ("The model’s lead here", 2)],
-        columns=["Model", "Own study, cross-validated", "Here", "Difference (95% CI)", "P"],
+        groups=[("", 1), (f"{found.metric} (95% CI)", 2), *[("The model’s lead here", 2)] * is_compared],
+        columns=["Model", "Own study, cross-validated", "Here", *["Difference (95% CI)", "P"] * is_compared],
         rows=rows,
         note="Every model is used as it was trained, with nothing refitted. Differences are paired, and "
         "no P value is adjusted for their number.",
