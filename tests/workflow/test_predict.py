@@ -33,7 +33,10 @@ from deltarad.modelling.cox import covariance_at_horizon
 from deltarad.modelling.explanation import explain
 from deltarad.modelling.logistic import fit_logistic
 from deltarad.modelling.new_rows import read_new_rows
-from deltarad.report.figures.nomogram import draw_nomogram
+from deltarad.modelling.nomogram import build_nomogram
+from deltarad.modelling.regression import Block
+from deltarad.modelling.terms import RadscoreTerm
+from deltarad.report.figures.nomogram import draw_nomogram, lay_out
 from deltarad.settings.loading import load_settings
 from deltarad.workflow import predict as predicting
 from deltarad.workflow import scanning
@@ -275,6 +278,14 @@ def test_a_patient_far_outside_training_is_told_so_beside_the_number(features, t
     assert written.warning[0] in text_of(found.pages["000"])
 
 
+def test_a_complete_response_is_scored_and_explained(features, tmp_path):
+    people, models = features[0], features[2]
+    table = two_visit_tables(120, vanished=["002"])[1]
+    found, rows = scores(models[HEADLINE], unlabelled(tmp_path / "new", people[2:3], table), tmp_path / "out")
+    assert rows.note["002"].startswith("vanished; imputed: noise") and rows.predicted["002"] == "0"
+    assert "No lesion is left, so features take" in text_of(found.pages["002"])
+
+
 def test_any_id_stays_text_and_gets_a_file_of_its_own(features, tmp_path):
     people, table, models, _ = features
     ids = ["<b>x</b>&", "../../up", "=1+1", "a", "A", "CON", "患者" * 200, "x): y"]
@@ -367,6 +378,16 @@ def test_a_ruler_gets_the_probability_from_either_nomogram(features, tmp_path):
     assert marks[0] == pytest.approx(straight(own.radscore, *ticks), abs=0.05)
     risks = np.array([(logit(float(label)), at) for label, at in on_page[-1].items()]).T
     assert expit(straight(marks[-1], *risks[::-1])) == pytest.approx(own.probability, abs=1e-3)
+
+
+def test_a_steep_models_probabilities_are_spread_out_for_the_ruler():
+    """A Radscore from -40 to 40 would squeeze them all into an eighth of the axis."""
+    nomogram = build_nomogram(0, [Block(RadscoreTerm(coefficient=1), np.array([[-40.0], [40]]))])
+    rulers = lay_out(nomogram, ["Radscore"], "event", "black")[0]
+    axes = [{text: 25.4 * place for place, text, _ in ruler.labels} for ruler in rulers]
+    assert axes[-1]["0.99"] - axes[-1]["0.01"] > 90 and "0.5" in axes[-1]
+    for radscore in np.linspace(-4, 4, 17):
+        assert read_with_a_ruler(axes, [radscore]) == pytest.approx(expit(radscore), abs=0.05)
 
 
 def test_outcomes_give_an_external_validation(features, tmp_path):

@@ -30,6 +30,8 @@ from deltarad.modelling.terms import CategoricalTerm, NumericTerm
 from deltarad.record import Record
 from deltarad.settings.study import VisitSettings
 
+VANISHED_NOTE = "vanished; imputed"
+
 
 class InputLayout(Record):
     patient: str
@@ -114,7 +116,7 @@ def scoring_notes(table: LesionTable, formula: Formula) -> list[str]:
     notes = []
     for patient, vanished in enumerate(vanished_share(lesions) == 1):
         imputed = [name for name, rows in lacking.items() if rows[patient]]
-        cause = "vanished; imputed" if vanished else "missing or unseen in training, so imputed"
+        cause = VANISHED_NOTE if vanished else "missing or unseen in training, so imputed"
         own = [f"{cause}: {listing(imputed)}"] * bool(imputed)
         notes.append(
             "; ".join(

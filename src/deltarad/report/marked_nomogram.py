@@ -5,7 +5,15 @@ from dataclasses import dataclass
 
 from deltarad.modelling.card import ModelCard
 from deltarad.modelling.explanation import Driver
-from deltarad.report.figures.nomogram import Ruler, Stroke, Text, axis_places, lay_out, ruler_parts
+from deltarad.report.figures.nomogram import (
+    Ruler,
+    Stroke,
+    Text,
+    axis_places,
+    lay_out,
+    ruler_parts,
+    total_ticks,
+)
 from deltarad.report.figures.style import INK, PAGE_WIDTH_IN
 
 # Axes are drawn to a hundredth of a point.
@@ -40,9 +48,9 @@ def mark_nomogram(card: ModelCard, terms: Sequence[Driver], probability: str) ->
     points = [term.points or 0.0 for term in terms]
     marks = [
         _mark(rulers[at], lines[at], place, f"{own:z.0f}", lines[0])
-        for at, (own, place) in enumerate(zip(points, axis_places(points, 100), strict=True), start=1)
+        for at, (own, place) in enumerate(zip(points, axis_places(points), strict=True), start=1)
     ]
-    (total,), at = axis_places([sum(points)], nomogram.total_points[-1]), len(terms) + 1
+    (total,), at = axis_places([sum(points)], total_ticks(nomogram)), len(terms) + 1
     marks.append(_mark(rulers[at], lines[at], total, f"{sum(points):z.0f}", None))
     if nomogram.risks:
         marks.append(_mark(rulers[-1], lines[-1], total, probability, lines[at]))

@@ -1,6 +1,7 @@
 """One patient's page: their lesions, their probability, and the reasons for it and against trusting it."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from deltarad.modelling.card import Estimate
 from deltarad.modelling.case_mix import Departure
 from deltarad.modelling.explanation import Driver, Explanation
 from deltarad.modelling.model import Model
+from deltarad.modelling.new_rows import VANISHED_NOTE
 from deltarad.report.marked_nomogram import mark_nomogram
 from deltarad.report.pictures import lesion_pictures
 from deltarad.report.templating import render
@@ -18,6 +20,8 @@ from deltarad.settings.study import Settings
 
 FEATURES_SHOWN = 3
 DEPARTURES_NAMED = 3
+# In place of the list of features, which is for the table of predictions.
+VANISHED = "no lesion is left, so features take the values of the training patients whose lesions shrank most"
 RESPONSES = {
     "CR": "complete response",
     "PR": "partial response",
@@ -34,7 +38,6 @@ class ScoredPatient:
     probability: float
     predicted: str
     note: str
-    has_vanished: bool
     explanation: Explanation
     targets: TargetChange | None = None
     review: ReviewedPatient | None = None
@@ -58,6 +61,8 @@ def render_patient(scored: ScoredPatient, model: Model, settings: Settings) -> s
         strongest=max((abs(driver.push or 0) for driver in drivers), default=0) or 1,
         sizes=[visit.target_sizes for visit in readings],
         nodes={one.lesion for visit in readings for one in visit.readings if one.is_node},
+        doubts=_doubts(scored.review) if scored.review else [],
+        note=re.sub(f"^{VANISHED_NOTE}[^;]*", VANISHED, scored.note),
         responses=RESPONSES,
         pictures=lesion_pictures,
         percent=percent,
@@ -90,6 +95,22 @@ def percent(probability: float) -> str:
 
 def estimate_text(estimate: Estimate) -> str:
     return f"{fixed(estimate.value)} ({fixed(estimate.low)}{DASH}{fixed(estimate.high)})"
+
+
+def _doubts(review: ReviewedPatient) -> list[str]:
+    """A doubt about several lesions is said once."""
+    lesions: dict[str, list[str]] = {}
+    for lesion in review.lesions:
+        for doubt in lesion.doubts:
+            lesions.setdefault(doubt, []).append(lesion.name)
+    return [
+        *review.doubts,
+        *(
+            f"{'Each of lesions' if names[1:] else 'Lesion'} {joined(names)}: {doubt}"
+            for doubt, names in lesions.items()
+        ),
+        *(f"Changed between the visits. {change}" for change in review.protocol_changes),
+    ]
 
 
 def _value(driver: Driver) -> str:

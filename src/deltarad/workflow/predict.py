@@ -19,7 +19,6 @@ from deltarad.cohort.tracking import Track
 from deltarad.cohort.writing import write_csv
 from deltarad.errors import InputError
 from deltarad.evaluation.external import ExternalValidation
-from deltarad.modelling.aggregation import chosen_lesions, vanished_share
 from deltarad.modelling.explanation import explain
 from deltarad.modelling.model import Model, load_model
 from deltarad.modelling.new_rows import scoring_notes
@@ -114,7 +113,6 @@ def _score(model: Model, new: NewStudy) -> Iterator[ScoredPatient]:
         return
     scores, notes = model.formula.score(table), scoring_notes(table, model.formula)
     called, explanations = model.called(scores.probability), explain(model.formula, model.card, table)
-    vanished = vanished_share(chosen_lesions(table, model.formula.approach)) == 1
     reviews = {one.patient: one for one in found.review} if isinstance(found, ScanStudy) else {}
     tracks: dict[str, list[Track]] = {}
     for track in found.tracks:
@@ -126,7 +124,6 @@ def _score(model: Model, new: NewStudy) -> Iterator[ScoredPatient]:
             float(scores.probability[row]),
             str(called[row]),
             notes[row],
-            bool(vanished[row]),
             explanations[row],
             target_change(found.rows, tracks[patient], found.measured),
             reviews.get(patient),

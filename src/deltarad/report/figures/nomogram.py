@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from deltarad.modelling.nomogram import Axis, Nomogram
+from deltarad.modelling.nomogram import Axis, Nomogram, pretty
 from deltarad.report.figures.style import INK, PAGE_WIDTH_IN, sheet, wrapped
 from deltarad.report.words import capitalised, significant
 
@@ -15,6 +15,7 @@ LEFT_IN, RIGHT_IN = 1.95, PAGE_WIDTH_IN - 0.45
 ROW_GAP_IN, TIER_IN, TICK_IN = 0.2, 0.135, 0.045
 LABEL_POINTS, CHARACTER_IN, LABEL_GAP_IN = 7.5, 0.062, 0.05
 TITLE_POINTS, LONGEST_LEVEL = 8.5, 26
+LEAST_RISK_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def lay_out(
     nomogram: Nomogram, titles: Sequence[str], event: str, colour: str
 ) -> tuple[list[Ruler], list[float], float]:
     """The rulers, how far down each one's line is, and the height of the whole."""
-    total = nomogram.total_points
+    total = total_ticks(nomogram)
     rulers = [_scale("Points", list(range(0, 101, 10)), lane=1, minor_steps=4)]
     rulers += [_term(title, axis, colour) for title, axis in zip(titles, nomogram.axes, strict=True)]
     rulers.append(_scale("Total points", total, lane=0, minor_steps=5))
@@ -72,12 +73,20 @@ def lay_out(
     return rulers, lines, depth + ROW_GAP_IN
 
 
-def axis_places(points: Sequence[float], full_scale: float) -> list[float]:
-    return [LEFT_IN + (RIGHT_IN - LEFT_IN) * point / full_scale for point in points]
+def total_ticks(nomogram: Nomogram) -> list[float]:
+    """Only the stretch where the probability changes, if that would be too short to read with a ruler."""
+    whole, risks = nomogram.total_points, nomogram.risk_points
+    if len(risks) < 2 or risks[-1] - risks[0] >= LEAST_RISK_SHARE * whole[-1]:
+        return whole
+    return pretty(risks[0], risks[-1])
+
+
+def axis_places(points: Sequence[float], scale: Sequence[float] = (0, 100)) -> list[float]:
+    return [LEFT_IN + (RIGHT_IN - LEFT_IN) * (point - scale[0]) / (scale[-1] - scale[0]) for point in points]
 
 
 def _scale(title: str, values: Sequence[float], *, lane: int, minor_steps: int) -> Ruler:
-    places = axis_places(values, values[-1])
+    places = axis_places(values, values)
     minor = np.linspace(LEFT_IN, RIGHT_IN, (len(values) - 1) * minor_steps + 1).tolist()
     return Ruler(
         title,
@@ -88,7 +97,7 @@ def _scale(title: str, values: Sequence[float], *, lane: int, minor_steps: int) 
 
 
 def _term(title: str, axis: Axis, colour: str) -> Ruler:
-    places = axis_places(axis.points, 100)
+    places = axis_places(axis.points)
     texts = [
         capitalised(wrapped(tick, LONGEST_LEVEL, lines=1)) if isinstance(tick, str) else significant(tick, 6)
         for tick in axis.ticks
@@ -106,9 +115,7 @@ def _term(title: str, axis: Axis, colour: str) -> Ruler:
 
 
 def _risk(nomogram: Nomogram, event: str, colour: str) -> Ruler:
-    places = dict(
-        zip(nomogram.risks, axis_places(nomogram.risk_points, nomogram.total_points[-1]), strict=True)
-    )
+    places = dict(zip(nomogram.risks, axis_places(nomogram.risk_points, total_ticks(nomogram)), strict=True))
     # On a crowded axis, even odds is the label to keep.
     for left_out in ((), (0.4, 0.6), (0.3, 0.4, 0.6, 0.7)):
         risks = [risk for risk in places if risk not in left_out]
