@@ -33,7 +33,10 @@ from deltarad.modelling.cox import covariance_at_horizon
 from deltarad.modelling.explanation import explain
 from deltarad.modelling.logistic import fit_logistic
 from deltarad.modelling.new_rows import read_new_rows
-from deltarad.report.figures.nomogram import draw_nomogram
+from deltarad.modelling.nomogram import build_nomogram
+from deltarad.modelling.regression import Block
+from deltarad.modelling.terms import RadscoreTerm
+from deltarad.report.figures.nomogram import draw_nomogram, lay_out
 from deltarad.settings.loading import load_settings
 from deltarad.workflow import predict as predicting
 from deltarad.workflow import scanning
@@ -227,6 +230,17 @@ def test_every_model_of_a_feature_study_gives_its_own_probabilities(features, tm
         assert ((scored.low < scored.probability) & (scored.probability < scored.high)).all()
 
 
+def test_visits_go_by_the_models_names_or_by_the_plain_words(features, tmp_path):
+    people, table, models, rows = features
+    model = models[HEADLINE]
+    visits = model.layout.visits.model_copy(update={"followup": "T3"})
+    model = model.model_copy(update={"layout": model.layout.model_copy(update={"visits": visits})})
+    for name, expected in [("T3", True), ("Follow-up", True), ("T1", False)]:
+        study = unlabelled(tmp_path / "new", people[:1], table.replace({"T1": name}))
+        found = scores(model, study, tmp_path / "out")[1].probability["000"]
+        np.testing.assert_allclose(found, rows.probability[HEADLINE, "000"] if expected else np.nan)
+
+
 def test_missing_and_unknown_factors_are_refused_by_name(features, tmp_path):
     people, table, models, rows = features
     people = people[:10].astype({"age": object}).assign(excluded="")
@@ -262,6 +276,14 @@ def test_a_patient_far_outside_training_is_told_so_beside_the_number(features, t
     assert "Age is 8" in written.warning[0] and "relative change" in written.warning[1]
     assert written.warning.isna().tolist() == [False, False, True] and written.probability.notna().all()
     assert written.warning[0] in text_of(found.pages["000"])
+
+
+def test_a_complete_response_is_scored_and_explained(features, tmp_path):
+    people, models = features[0], features[2]
+    table = two_visit_tables(120, vanished=["002"])[1]
+    found, rows = scores(models[HEADLINE], unlabelled(tmp_path / "new", people[2:3], table), tmp_path / "out")
+    assert rows.note["002"].startswith("vanished; imputed: noise") and rows.predicted["002"] == "0"
+    assert "No lesion is left, so features take" in text_of(found.pages["002"])
 
 
 def test_any_id_stays_text_and_gets_a_file_of_its_own(features, tmp_path):
@@ -358,6 +380,16 @@ def test_a_ruler_gets_the_probability_from_either_nomogram(features, tmp_path):
     assert expit(straight(marks[-1], *risks[::-1])) == pytest.approx(own.probability, abs=1e-3)
 
 
+def test_a_steep_models_probabilities_are_spread_out_for_the_ruler():
+    """A Radscore from -40 to 40 would squeeze them all into an eighth of the axis."""
+    nomogram = build_nomogram(0, [Block(RadscoreTerm(coefficient=1), np.array([[-40.0], [40]]))])
+    rulers = lay_out(nomogram, ["Radscore"], "event", "black")[0]
+    axes = [{text: 25.4 * place for place, text, _ in ruler.labels} for ruler in rulers]
+    assert axes[-1]["0.99"] - axes[-1]["0.01"] > 90 and "0.5" in axes[-1]
+    for radscore in np.linspace(-4, 4, 17):
+        assert read_with_a_ruler(axes, [radscore]) == pytest.approx(expit(radscore), abs=0.05)
+
+
 def test_outcomes_give_an_external_validation(features, tmp_path):
     models, (people, table) = features[2], two_visit_tables(60, seed=5)
     people["age"] += 25
@@ -422,6 +454,7 @@ def test_a_survival_ensemble_with_centres_scores_and_validates(tmp_path):
     assert "not harmonised" in own.note["000"] and "the event by 6 months" in text_of(found.pages["000"])
     assert found.validation.metric == "C-index" and found.validation.models[0].external.low > 0.5
     assert found.validation.observed.low < found.validation.expected < found.validation.observed.high
+    assert set(own.predicted) == {"the event by 6 months", "not the event by 6 months"}
     assert "Kaplan–Meier" in text_of(found.report)
 
 
