@@ -61,6 +61,16 @@ def test_an_unseen_or_tiny_centre_is_used_as_measured_and_the_note_says_so(tmp_p
     assert "ComBat [1]" in page
 
 
+def test_an_imputed_value_is_the_same_in_every_centre():
+    table = three_sites()
+    table.loc[:2, "f0":"f10"] = np.nan
+    table.loc[:2, "f11"] = 0
+    trial = trials_of(table, settings=BY_SITE | {"signature": {"mrmr_features": 1}})["signature"]
+    assert table.site[:3].nunique() == 3
+    assert np.ptp(trial.scores.radscore[:3]) == 0 < np.ptp(trial.scores.radscore)
+    np.testing.assert_allclose(trial.fitted.signature.radscores, trial.scores.radscore[trial.train])
+
+
 def test_combat_is_learnt_from_training_features_alone():
     table = three_sites().assign(set=np.where(np.arange(120) % 4, "train", "test"))
     settings = BY_SITE | {"split": {"column": "set"}}

@@ -95,4 +95,6 @@ class Preparation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _harmonised(self, values: Floats, table: LesionTable) -> Floats:
         if self.combat_ is None:
             return values
-        return self.combat_.transform(values, table.clinical[str(self.settings.clinical.centre)])
+        adjusted = self.combat_.transform(values, table.clinical[str(self.settings.clinical.centre)])
+        # No scanner gave a value that stands in for a missing one.
+        return np.where(np.isfinite(self.features_.measured(table)), adjusted, values)

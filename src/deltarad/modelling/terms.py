@@ -47,7 +47,8 @@ class Signature(Record):
         values = feature_values(self.inputs, lesions, timing)
         if self.centres:
             lines = {name: np.array(line) for name, line in self.centres.lines.items()}
-            values = harmonised(values, lesions.clinical[self.centres.column], lines)
+            adjusted = harmonised(values, lesions.clinical[self.centres.column], lines)
+            values = np.where(np.isfinite(_measured(self.inputs, lesions, timing)), adjusted, values)
         return values if self.knots is None else ranked(values, self.knots)
 
     def radscores(self, lesions: LesionTable, timing: Timing) -> Floats:
@@ -113,12 +114,16 @@ def term_name(term: Term) -> str:
     return term.input.feature if isinstance(term, SizeTerm) else term.factor
 
 
+def _measured(inputs: Sequence[FeatureInput], lesions: LesionTable, timing: Timing) -> Floats:
+    relative = np.array([given.change == "relative" for given in inputs], dtype=bool)
+    return patient_values(lesions, [given.feature for given in inputs], timing, relative)
+
+
 def feature_values(inputs: Sequence[FeatureInput], lesions: LesionTable, timing: Timing) -> Floats:
     def gathered(values: list[float | None], otherwise: float) -> Floats:
         return np.array([otherwise if value is None else value for value in values])
 
-    relative = np.array([given.change == "relative" for given in inputs], dtype=bool)
-    values = patient_values(lesions, [given.feature for given in inputs], timing, relative)
+    values = _measured(inputs, lesions, timing)
     values = fill_vanished(values, lesions, gathered([given.if_vanished for given in inputs], np.nan))
     limits = Limits(
         missing=np.array([given.if_missing for given in inputs]),
