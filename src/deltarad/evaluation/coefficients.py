@@ -2,14 +2,13 @@
 
 import numpy as np
 from scipy import optimize, stats
-from scipy.special import expit
 
 from deltarad.cohort.survival import Survival, events_of
 from deltarad.evaluation.roc import Z_95
-from deltarad.modelling.cox import slope_and_curvature
-from deltarad.modelling.logistic import LogisticFit, firth, information
+from deltarad.modelling.logistic import LogisticFit, firth
 from deltarad.modelling.regression import Regression
 from deltarad.modelling.terms import CategoricalTerm, term_name
+from deltarad.modelling.uncertainty import wald_covariance
 from deltarad.record import Record
 
 BRACKET_STEPS = 200
@@ -99,11 +98,5 @@ def profile_inference(fit: LogisticFit, position: int) -> tuple[float | None, fl
 
 
 def _standard_error(fit: LogisticFit, position: int) -> float:
-    scores = fit.design @ fit.coefficients
-    if isinstance(fit.outcome, Survival):
-        covariance = np.pad(
-            np.linalg.pinv(slope_and_curvature(fit.design[:, 1:], scores, fit.outcome)[1]), (1, 0)
-        )
-    else:
-        covariance = np.linalg.inv(information(fit.design, expit(scores)))
+    covariance = wald_covariance(fit.design, fit.design @ fit.coefficients, fit.outcome)
     return float(np.sqrt(covariance[position, position]))

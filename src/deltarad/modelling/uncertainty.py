@@ -19,6 +19,12 @@ from deltarad.modelling.terms import CategoricalTerm
 from deltarad.modelling.training import Fitted
 
 
+def wald_covariance(design: Floats, scores: Floats, target: Target) -> Floats:
+    if isinstance(target, Survival):
+        return covariance_at_horizon(design[:, 1:], scores, target)
+    return np.asarray(np.linalg.inv(information(design, expit(scores))))
+
+
 def coefficient_covariance(fitted: Fitted, target: Target) -> Floats:
     """A signature alone is taken as a regression on its Radscore, with intercept 0 and slope 1."""
     if regression := fitted.regression:
@@ -30,11 +36,7 @@ def coefficient_covariance(fitted: Fitted, target: Target) -> Floats:
         kept = independent_columns(design)
         design = design[:, kept]
     covariance = np.zeros((len(kept), len(kept)))
-    covariance[np.ix_(kept, kept)] = (
-        covariance_at_horizon(design[:, 1:], scores, target)
-        if isinstance(target, Survival)
-        else np.linalg.inv(information(design, expit(scores)))
-    )
+    covariance[np.ix_(kept, kept)] = wald_covariance(design, scores, target)
     # Rounding can take a variance of 0 just below it.
     np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), 0))
     return covariance

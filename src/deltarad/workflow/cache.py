@@ -5,12 +5,13 @@ import io
 import os
 import pickle
 import time
-import zlib
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
+
+from isal import isal_zlib
 
 from deltarad.errors import InputError
 from deltarad.features import record
@@ -39,10 +40,10 @@ class ScanCache:
         if request not in self._stamps:
             self._stamps[request] = _stamp(request)
         if stamp := self._stamps[request]:
-            with suppress(OSError, zlib.error, pickle.UnpicklingError):
+            with suppress(OSError, isal_zlib.IsalError, pickle.UnpicklingError):
                 content = self._path(request, task).read_bytes()
                 if content.startswith(stamp):
-                    return _RecordsOnly(io.BytesIO(zlib.decompress(content[len(stamp) :]))).load()
+                    return _RecordsOnly(io.BytesIO(isal_zlib.decompress(content[len(stamp) :]))).load()
         return None
 
     def put(self, request: ScanRequest, task: str, found: object) -> None:
@@ -51,7 +52,7 @@ class ScanCache:
         partial = self._folder / f"{uuid4().hex}.part"
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(stamp + zlib.compress(pickle.dumps(found), 1))
+            partial.write_bytes(stamp + isal_zlib.compress(pickle.dumps(found), 1))
             partial.replace(self._path(request, task))
         except OSError as error:
             self._can_write = False
@@ -82,7 +83,7 @@ class _RecordsOnly(pickle.Unpickler):
 
 
 def _absolute(source: Any) -> str:
-    return str(Path(source).absolute())
+    return str(source if os.path.isabs(source) else Path(source).absolute())  # noqa: PTH117
 
 
 def _stamp(request: ScanRequest) -> bytes | None:
