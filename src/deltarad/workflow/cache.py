@@ -40,7 +40,7 @@ class ScanCache:
         if request not in self._stamps:
             self._stamps[request] = _stamp(request)
         if stamp := self._stamps[request]:
-            with suppress(OSError, isal_zlib.IsalError, pickle.UnpicklingError):
+            with suppress(OSError, isal_zlib.error, pickle.UnpicklingError):  # type: ignore[arg-type]
                 content = self._path(request, task).read_bytes()
                 if content.startswith(stamp):
                     return _RecordsOnly(io.BytesIO(isal_zlib.decompress(content[len(stamp) :]))).load()
