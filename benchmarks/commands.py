@@ -1,10 +1,11 @@
 """Whole commands as a user runs them, in wall-clock seconds on every core.
 
-python benchmarks/commands.py
+python benchmarks/commands.py FOLDER
+
+Synthetic studies are written to FOLDER, unless it holds them already.
 """
 
 import os
-import statistics
 import subprocess
 import sys
 import time
@@ -13,8 +14,18 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from scale import demo_study
 
-RUNS = 3
+# The function is loaded first, so that what follows is the time of its call from Python.
+COMMAND = """
+import sys, time, deltarad, deltarad.cli
+getattr(deltarad, sys.argv[1], None)
+start = time.perf_counter()
+try:
+    deltarad.cli.main()
+finally:
+    print(time.perf_counter() - start)
+"""
 COMPILE_EVERYTHING = """
 import time, numpy
 from deltarad import RadiomicsSignature
@@ -46,36 +57,31 @@ def write_wide_table(path: Path, patients: int, features: int) -> None:
     pd.DataFrame(values).add_prefix("f").assign(outcome=outcome).to_csv(path, index_label="id")
 
 
-def main(folder: Path) -> None:
-    def report(label: str, *arguments: str, cache: str = "warm", runs: int = RUNS) -> None:
-        seconds = [python("-m", "deltarad", *arguments, folder=folder, cache=cache)[0] for _ in range(runs)]
-        print(f"| {label} | {statistics.median(seconds):.2f} |", flush=True)
+def main(studies: Path, folder: Path) -> None:
+    def timed(*arguments: object, cache: str = "warm") -> str:
+        seconds, printed = python("-c", COMMAND, *map(str, arguments), folder=folder, cache=cache)
+        return f"{seconds:.1f} ({float(printed.split()[-1]):.1f})"
 
-    print("| command | seconds |\n|---|---|")
-    compiling = float(python("-c", COMPILE_EVERYTHING, folder=folder, cache="warm")[1])
-    print(f"| compiling every kernel, once | {compiling:.2f} |")
-    report("`demo` on first use, compiling included", "demo", cache="cold", runs=1)
-    report("`demo`", "demo")
-    report(
-        "`run --preset paper` on the demo's study", "run", "deltarad-demo", "-o", "paper", "--preset", "paper"
+    print(
+        f"compiling every kernel: {float(python('-c', COMPILE_EVERYTHING, folder=folder, cache='warm')[1]):.1f}"
     )
-    report("`response` on the demo's study", "response", "deltarad-demo", "-o", "response")
-    for patients in (200, 2000):
-        write_wide_table(folder / "wide.csv", patients, 1000)
-        report(
-            f"`fit` on {patients:,} x 1,000",
-            "fit",
-            "wide.csv",
-            "--id",
-            "id",
-            "--outcome",
-            "outcome",
-            "-o",
-            "fit",
-        )
-    report("`--help`", "--help")
+    print(f"demo: {timed('demo')}; --help: {timed('--help')}", flush=True)
+    for size in (200, 2000):
+        write_wide_table(folder / "wide.csv", size, 1000)
+        study = demo_study(studies, size)
+        for label, arguments in {
+            "init": ["init", study / "scans", "-o", f"draft{size}"],
+            "response": ["response", study, "-o", "response"],
+            "extract": ["extract", study, "-o", "features.csv"],
+            "check": ["check", study, "-o", "review"],
+            "run": ["run", study, "-o", "results"],
+            "predict": ["predict", "results/model.json", study, "-o", "scores"],
+            "fit": ["fit", "wide.csv", "--id", "id", "--outcome", "outcome", "-o", "fit"],
+        }.items():
+            demo_study(studies, size)  # which empties the cache
+            print(f"{label}, {size} patients: {timed(*arguments)}", flush=True)
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as name:
-        main(Path(name))
+        main(Path(sys.argv[1]).resolve(), Path(name))
