@@ -62,9 +62,8 @@ def main(studies: Path, folder: Path) -> None:
         seconds, printed = python("-c", COMMAND, *map(str, arguments), folder=folder, cache=cache)
         return f"{seconds:.1f} ({float(printed.split()[-1]):.1f})"
 
-    print(
-        f"compiling every kernel: {float(python('-c', COMPILE_EVERYTHING, folder=folder, cache='warm')[1]):.1f}"
-    )
+    compiling = python("-c", COMPILE_EVERYTHING, folder=folder, cache="warm")[1]
+    print(f"compiling every kernel: {float(compiling):.1f}")
     print(f"demo: {timed('demo')}; --help: {timed('--help')}", flush=True)
     for size in (200, 2000):
         write_wide_table(folder / "wide.csv", size, 1000)
