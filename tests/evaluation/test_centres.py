@@ -111,3 +111,15 @@ def test_where_the_only_signal_is_the_centre_the_report_says_the_signature_adds_
     results = results_of(table, settings=settings)
     assert results.verdict == ("no signal" if method == "combat" else "no better than comparators")
     assert "so the signature adds nothing" in " ".join(answer(results).comparisons)
+
+
+def test_one_centre_is_no_comparator_and_patients_without_one_are_counted():
+    results = results_of(three_sites().assign(site=["A"] * 110 + [""] * 10), settings=BY_SITE)
+    assert (results.verdict, results.centres) == ("not compared", None)
+    assert any(note.endswith("in no centre's figures: 10.") for note in results.notes)
+
+
+def test_a_reference_that_is_not_trained_on_is_refused():
+    settings = BY_SITE | {"split": {"test_centres": ["B"]}, "harmonisation": {"reference": "B"}}
+    with pytest.raises(deltarad.InputError, match="outside the test set"):
+        results_of(three_sites(), settings=settings)

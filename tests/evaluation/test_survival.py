@@ -11,7 +11,7 @@ import deltarad
 from deltarad.cohort.survival import Survival
 from deltarad.errors import InputError
 from deltarad.evaluation.discrimination import estimate_and_variance
-from deltarad.evaluation.survival import hazard_ratios, kaplan_meier, log_rank_p
+from deltarad.evaluation.survival import kaplan_meier, log_rank_p, pooled_hazard_ratio
 from deltarad.modelling.lasso import cross_validate_lasso
 from deltarad.modelling.logistic import fit_logistic
 from deltarad.workflow.loading import load_study
@@ -36,7 +36,8 @@ def survival_of(rows):
 
 def test_hazard_ratios_agree_with_coxph(r):
     rows = r["rows"]["train"]
-    found = hazard_ratios(rows[TERMS].to_numpy(), survival_of(rows))
+    designs = [np.roll(rows[TERMS].to_numpy(), -first, axis=1)[None] for first in range(3)]
+    found = [pooled_hazard_ratio(design, survival_of(rows)) for design in designs]
     np.testing.assert_allclose(np.log([one.ratio for one in found]), r["efron"]["coef"], atol=1e-6)
     np.testing.assert_allclose([one.p for one in found], r["efron"]["p"], rtol=1e-5)
 
@@ -83,7 +84,7 @@ def test_curves_log_rank_and_concordance_agree_with_r(r, part):
 
 def with_times(table, risk):
     random = np.random.default_rng(1)
-    event, censoring = random.exponential(12 * np.exp(-risk)), random.uniform(10, 40, len(table))
+    event, censoring = random.exponential(12 * np.exp(-risk), len(table)), random.uniform(10, 40, len(table))
     return table.assign(os_months=np.minimum(event, censoring).round(2), os_event=(event < censoring) * 1)
 
 
@@ -93,6 +94,7 @@ def test_a_delta_models_clock_starts_at_the_follow_up_scan(tmp_path, dated):
     people = with_times(people, people.outcome)
     start, settings = 61 / (365.25 / 12), TWO_VISITS
     if dated:
+        settings = settings | {"survival": {"followup_time": 9}}  # which dates outrank
         features["date"] = features.timepoint.map({"T0": "2020-03-01", "T1": "2020-05-01"})
     else:
         settings = settings | {"survival": {"followup_time": start}}
@@ -140,3 +142,65 @@ def test_an_event_column_in_other_words_is_refused():
     table = with_times(wide_table(), 0).assign(os_event="maybe")
     with pytest.raises(InputError, match="Write 1 where the event happened"):
         results_of(table, settings=QUICK | {"survival": {"time": "os_months", "event": "os_event"}})
+
+
+COX = {
+    "outcome": {"column": "os_event"},
+    "survival": {"time": "os_months", "event": "os_event", "is_outcome": True},
+}
+
+
+def test_noise_seldom_gives_a_significant_hazard_ratio_or_split():
+    found = []
+    for seed in range(25):
+        table = wide_table(100, 10, effect=0, seed=seed).drop(columns="outcome")
+        table[["os_months", "os_event"]] = (
+            with_times(table, 0).iloc[:, -2:].sample(frac=1, random_state=seed).to_numpy()
+        )
+        settings = COX | {"validation": {"repeats": 5}, "signature": {"folds": 3}}
+        one = results_of(table, settings=settings).survival[0]
+        score = one.hazard_ratios.get("score")
+        found.append([score.p if score else 1, one.log_rank_p or 1])
+    assert (np.array(found) < 0.05).sum(axis=0).max() <= 3
+
+
+def test_a_copy_of_the_time_is_refused_and_an_unusable_time_excludes_its_patient():
+    table = with_times(wide_table().drop(columns="outcome"), 0)
+    with pytest.raises(InputError, match="'ttp' follows the survival time"):
+        results_of(table.assign(ttp=table.os_months * 30.4), settings=COX)
+    with pytest.raises(InputError, match="holds no time"):
+        results_of(table.assign(os_months=""), settings=COX)
+    table["os_months"] = ["#DIV/0!", *table.os_months[1:]]
+    results = results_of(table, settings=COX | {"validation": {"repeats": 1}})
+    assert [(one.patient, one.reason) for one in results.excluded] == [("000", "no outcome recorded")]
+
+
+def test_each_endpoints_clock_starts_in_its_own_unit(tmp_path):
+    people, features = two_visit_tables()
+    people = with_times(people, 0)
+    write_feature_study(tmp_path, people.assign(pfs_days=people.os_months * 30, pfs_event=1), features)
+
+    def cohort(**survival):
+        return load_study(
+            open_study(tmp_path, TWO_VISITS | {"survival": survival}, None), InThisProcess()
+        ).cohort()
+
+    assert [start[0] for start in cohort(followup_time=6, unit="weeks").clock_starts] == pytest.approx(
+        [42, 42 / 30.4375]
+    )
+    with pytest.raises(InputError, match="any of the columns' units"):
+        cohort(followup_time=6)
+    with pytest.raises(InputError, match="nobody was followed that long"):
+        cohort(followup_time=60, unit="months")
+    cox = COX["survival"] | {"followup_time": 6}
+    assert (
+        cohort(**cox, horizon=12).patients.outcome.event == "the event by 12 months from the last scan used"
+    )
+    with pytest.raises(InputError, match="horizon is"):
+        cohort(**cox, horizon=people.os_months.max() - 1)
+
+
+def test_survival_columns_that_cannot_be_read_get_a_note():
+    people, features = two_visit_tables()
+    results = results_of(with_times(people, 0).assign(os_event=2), features, TWO_VISITS)
+    assert any(note.startswith("Overall survival is not analysed") for note in results.notes)

@@ -113,3 +113,9 @@ with staged_results(Path(sys.argv[1])) as staging, worker_pool(2) as pool:
 def test_a_dead_worker_is_explained():
     with pytest.raises(WorkerLost, match="Run the command again"), worker_pool(2) as pool:
         list(pool.map(os._exit, [1]))
+
+
+def test_a_file_with_a_subfolders_name_is_refused(tmp_path):
+    (tmp_path / "tables").write_text("mine")
+    with pytest.raises(InputError, match="holds tables, which no earlier run wrote"):
+        write(tmp_path, NEW)

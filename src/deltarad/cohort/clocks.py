@@ -11,6 +11,8 @@ from deltarad.cohort.assessments.labelling import PATIENT_DATES, START
 from deltarad.cohort.cohort import Cohort
 from deltarad.cohort.dates import When, read_dates
 from deltarad.cohort.lesion_rows import State
+from deltarad.cohort.outcome import survival_outcome
+from deltarad.cohort.patients import Patients
 from deltarad.cohort.survival import DAYS_IN, Endpoint, Survival
 from deltarad.cohort.table import Table
 from deltarad.cohort.visit_dates import visit_dates
@@ -43,11 +45,10 @@ def with_clocks(cohort: Cohort, days: Mapping[str, int], settings: Settings) -> 
     if cohort.response and not any(endpoint.name.startswith("Progression") for endpoint in endpoints):
         endpoints.append(_progression_free(patients.ids, cohort.response))
     starts = [
-        _start(one, patients.ids, days, settings) if lesions.has_followup.any() else None for one in endpoints
+        _start(one, patients, days, settings) if lesions.has_followup.any() else None for one in endpoints
     ]
     outcome = patients.outcome
     if outcome.survival and starts[0] is not None:
-        # One clock serves all the study's models, so that they can be compared.
         early = lesions.has_followup & (outcome.survival.time <= starts[0])
         states = np.where(np.repeat(early, lesions.lesion_counts), State.NOT_EVALUATED, lesions.states)
         if early.any():
@@ -55,26 +56,45 @@ def with_clocks(cohort: Cohort, days: Mapping[str, int], settings: Settings) -> 
             notes.append(
                 f"Follow-up ended by the time of the follow-up scan, which is not used, in: {names}."
             )
-        lesions, outcome = replace(lesions, states=states), replace(outcome, followup_time=starts[0])
+        lesions = replace(lesions, states=states)
+        outcome = survival_outcome(endpoints[0], outcome.column, settings.survival.horizon, starts[0])
+        if not any(patient in days for patient in patients.ids):
+            notes.append(f"No scan is dated, so each follow-up scan is taken to be at time {starts[0][0]:g}.")
     patients = replace(patients, outcome=outcome, endpoints=endpoints)
     return replace(cohort, patients=patients, lesions=lesions, notes=notes, clock_starts=starts)
 
 
 def _start(
-    endpoint: Endpoint, ids: tuple[str, ...], days: Mapping[str, int], settings: Settings
+    endpoint: Endpoint, patients: Patients, days: Mapping[str, int], settings: Settings
 ) -> Floats | None:
-    stated = settings.survival.followup_time
-    if stated is not None and not endpoint.name.endswith(")"):
-        return np.full(len(ids), stated)
+    """Dates outrank the stated time."""
+    chosen, ids = settings.survival, patients.ids
     known = np.array([days.get(patient, np.nan) for patient in ids], dtype=np.float64)
-    if np.isnan(known).all():
-        return None
-    if not endpoint.unit:
+    if early := [patient for patient, day in zip(ids, known, strict=True) if day < 0]:
         raise InputError(
-            f"The clock of '{settings.survival.time}' must start at the follow-up scan, but its unit is not "
-            f"known. Set [survival] unit to one of {', '.join(DAYS_IN)}."
+            f"The follow-up scan is before the start of treatment in {listing(early)}. Correct the dates."
         )
-    return np.asarray(np.where(np.isnan(known), np.nanmedian(known), known) / DAYS_IN[endpoint.unit])
+    if not np.isnan(known).all():
+        if not endpoint.unit:
+            raise InputError(
+                f"The clock of '{chosen.time}' must start at the follow-up scan, but its unit is not "
+                f"known. Set [survival] unit to one of {', '.join(DAYS_IN)}."
+            )
+        return np.asarray(np.where(np.isnan(known), np.nanmedian(known), known) / DAYS_IN[endpoint.unit])
+    if chosen.followup_time is None:
+        return None
+    units = {chosen.unit} if chosen.unit else {one.unit for one in patients.endpoints or [endpoint]}
+    if len(units) != 1:
+        raise InputError(
+            "[survival] followup_time could be in any of the columns' units. Set [survival] unit."
+        )
+    start = chosen.followup_time * DAYS_IN.get(units.pop(), 1) / DAYS_IN.get(endpoint.unit, 1)
+    if not (endpoint.survival.time > start).any():
+        raise InputError(
+            f"[survival] followup_time is {chosen.followup_time:g}, but nobody was followed "
+            "that long. Check its unit."
+        )
+    return np.full(len(ids), start)
 
 
 def _progression_free(ids: tuple[str, ...], results: ResponseResults) -> Endpoint:

@@ -130,7 +130,12 @@ def missing_value_notes(patients: Patients, settings: Settings) -> list[str]:
     missing = {name: int((~is_known(patients.clinical[name])).sum()) for name in settings.clinical.factors}
     counted = [f"{name} ({count})" for name, count in missing.items() if count]
     words = "Missing clinical values take the training set's median or commonest level"
-    return [f"{words}: {listing(counted)}."] if counted else []
+    notes = [f"{words}: {listing(counted)}."] if counted else []
+    if settings.clinical.centre and (unplaced := (patients.clinical[settings.clinical.centre] == "").sum()):
+        notes.append(
+            f"Patients with no centre are not harmonised, and are in no centre's figures: {unplaced}."
+        )
+    return [*notes, *patients.notes]
 
 
 def _loose(patient: str) -> str:

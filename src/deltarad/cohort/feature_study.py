@@ -43,7 +43,7 @@ def feature_cohort(
     problems.raise_if_any()
 
     lesions = build_lesion_table(patients.ids, rows, tracks, measured, patients.clinical)
-    notes += check_giveaways(lesions, patients.outcome.happened, settings.columns, table.name)
+    notes += check_giveaways(lesions, patients.outcome, settings.columns, table.name)
     notes += lesion_notes(rows, tracks) + reader_notes(rows, settings.visits.reader)
     return Cohort("table" if feature_table is None else "features", patients, lesions, excluded, notes)
 
@@ -53,7 +53,7 @@ def _read_features(
 ) -> tuple[list[LesionRow], Measurements]:
     others = [settings.outcome.column, settings.biomarker.column, settings.split.column]
     others += [settings.survival.time, settings.survival.event]
-    others += [name for endpoint in read_endpoints(table, SurvivalSettings()) for name in endpoint.columns]
+    others += [name for endpoint in read_endpoints(table, SurvivalSettings())[0] for name in endpoint.columns]
     others += [settings.columns.excluded, "exclude", *clinical_names(settings)]
     taken = {table.id_column, *filter(None, (table.find(name) for name in others if name))}
     if is_wide:

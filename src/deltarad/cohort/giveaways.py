@@ -7,11 +7,14 @@ from functools import partial
 from operator import itemgetter
 
 import numpy as np
+from scipy.stats import rankdata
 
 from deltarad.arrays import Bools, Floats
 from deltarad.cohort.imported import IGNORE_REMEDY
 from deltarad.cohort.lesion_table import LesionTable
+from deltarad.cohort.outcome import Outcome
 from deltarad.cohort.reading import USUAL_ID_NAMES
+from deltarad.cohort.survival import Survival
 from deltarad.cohort.table import Table, name_key
 from deltarad.errors import InputError, listing
 from deltarad.settings.study import ColumnSettings
@@ -26,6 +29,7 @@ _OUTCOME_WORDS = (
 _QUALIFIERS = "overall|best|to|free|last|follow|up|vital|censored|weeks|years|at|\\d+"
 _OUTCOME_NAME = re.compile(f"({_QUALIFIERS})*({_OUTCOME_WORDS})({_OUTCOME_WORDS}|{_QUALIFIERS})*")
 MOST_CODES = 5
+MOST_CORRELATION_WITH_TIME, LEAST_TO_CORRELATE = 0.95, 15
 # A perfect separation is called a giveaway only where chance would hardly ever produce one.
 CHANCE_OF_SEPARATION = 1e-3
 # Two patients can share a few coarse values, but not this many with decimals.
@@ -33,12 +37,12 @@ LEAST_DECIMALS_IN_A_COPY = 10
 
 
 def check_giveaways(
-    table: LesionTable, outcome: Bools, columns: ColumnSettings, table_name: str
+    table: LesionTable, outcome: Outcome, columns: ColumnSettings, table_name: str
 ) -> list[str]:
     """Refuses what is plainly no feature, and returns notes on what may only be a very good one."""
     trusted = {name_key(name) for name in columns.trusted}
     largest, later = table.values[:, table.first_lesions]
-    separates = partial(_separates, outcome=outcome, tries=len(table.measures))
+    separates = partial(_separates, outcome=outcome.happened, tries=len(table.measures))
     found, suspects = [], []
     for measure, values, followup in zip(table.measures, largest.T, later.T, strict=True):
         if not measure.is_candidate or name_key(measure.name) in trusted:
@@ -47,6 +51,10 @@ def check_giveaways(
         is_coded = len(np.unique(followup)) <= MOST_CODES
         if separates(values) or (is_coded and separates(followup)):
             fault = "separates the two outcomes perfectly, so it probably gives the outcome away"
+        elif outcome.survival and (
+            _follows(values, outcome.survival) or _follows(followup, outcome.survival)
+        ):
+            fault = "follows the survival time almost exactly, so it probably gives the outcome away"
         elif _OUTCOME_NAME.fullmatch("".join(words)):
             fault = "is named like an outcome, which a model must not see"
         elif _counts_rows(values) or (_ID_NAME.fullmatch(" ".join(words)) and not (values % 1 > 0).any()):
@@ -106,6 +114,14 @@ def _separates(values: Floats, outcome: Bools, *, tries: int) -> bool:
     if not (len(events) and len(others)) or (events.min() <= others.max() and others.min() <= events.max()):
         return False
     return 2 * tries / math.comb(len(events) + len(others), len(events)) < CHANCE_OF_SEPARATION
+
+
+def _follows(values: Floats, survival: Survival) -> bool:
+    known = ~np.isnan(values)
+    if known.sum() < LEAST_TO_CORRELATE or not (np.ptp(values[known]) and np.ptp(survival.time[known])):
+        return False
+    ranks = rankdata([values[known], survival.time[known]], axis=1)
+    return bool(abs(np.corrcoef(ranks)[0, 1]) > MOST_CORRELATION_WITH_TIME)
 
 
 def _counts_rows(values: Floats) -> bool:

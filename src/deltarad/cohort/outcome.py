@@ -42,17 +42,24 @@ class Outcome:
         return self.survival
 
 
-def survival_outcome(endpoint: Endpoint, column: str, horizon: float | None) -> Outcome:
+def survival_outcome(
+    endpoint: Endpoint, column: str, horizon: float | None, followup_time: Floats | None = None
+) -> Outcome:
     """By default the horizon is the median time of the events, to one significant figure."""
     survival = endpoint.survival
-    times = survival.time[survival.happened]
+    left = survival.time - (0 if followup_time is None else followup_time)
+    times = left[survival.happened & (left >= 0)]
     if horizon is None:
         horizon = float(f"{np.median(times):.1g}") if len(times) else 0.0
-    elif horizon > survival.time.max():
+    elif horizon > left.max():
         raise InputError(f"[survival] horizon is {horizon:g}, but nobody was followed that long. Lower it.")
     unit = endpoint.unit.removesuffix("s" * (horizon == 1))
     event = f"the event by {horizon:g} {unit}" if unit else f"the event by time {horizon:g}"
-    return Outcome(column, event, "censored", survival.happened, replace(survival, horizon=horizon))
+    # The study's baseline models share these words.
+    event += "" if followup_time is None else " from the last scan used"
+    return Outcome(
+        column, event, "censored", survival.happened, replace(survival, horizon=horizon), followup_time
+    )
 
 
 def read_outcome(table: Table, column: str, event: str | None) -> Outcome:

@@ -1,6 +1,7 @@
 """The table of patients: who is in the study, and what is known of them."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from deltarad.arrays import Bools, Column, Floats
 from deltarad.cohort.biomarker import read_biomarker
 from deltarad.cohort.factors import read_factor
+from deltarad.cohort.numbers import read_numbers
 from deltarad.cohort.outcome import Outcome, read_outcome, survival_outcome
 from deltarad.cohort.survival import Endpoint, read_endpoints
 from deltarad.cohort.table import Table, level_key, name_key
@@ -31,6 +33,7 @@ class Patients:
     training: Bools | None
     """The user's own split, if there is one."""
     endpoints: list[Endpoint]
+    notes: Sequence[str] = ()
 
 
 def check_one_row_each(table: Table) -> None:
@@ -57,7 +60,10 @@ def stated_exclusions(table: Table, settings: Settings) -> dict[str, str]:
     outcome = outcome if any(map(level_key, table.graded_text(outcome))) else None
     values = table.graded_text(outcome)
     if settings.survival.is_outcome and (time := table.find(str(settings.survival.time))):
-        values = [value * bool(level_key(when)) for value, when in zip(values, table.text(time), strict=True)]
+        # A column that is empty or unreadable is refused later, by name.
+        with suppress(InputError):
+            if (timed := np.isfinite(read_numbers(table, time))).any():
+                values = [value * known for value, known in zip(values, timed.tolist(), strict=True)]
     reasons = {}
     for patient, reason, value in zip(table.ids, table.text(column), values, strict=True):
         if level_key(reason) in _EXCLUDED_WITHOUT_REASON:
@@ -76,7 +82,7 @@ def read_patients(table: Table, settings: Settings, excluded: Mapping[str, str])
     problems = Problems()
     biomarker = training = None
     with problems.gathering():
-        endpoints = read_endpoints(table, settings.survival)
+        endpoints, notes = read_endpoints(table, settings.survival)
         if settings.survival.is_outcome:
             outcome = survival_outcome(endpoints[0], str(settings.survival.time), settings.survival.horizon)
     with problems.gathering():
@@ -94,9 +100,9 @@ def read_patients(table: Table, settings: Settings, excluded: Mapping[str, str])
         if settings.split.test_centres and not problems.found:
             training = _outside_centres(clinical, settings)
         if settings.harmonisation.reference and not problems.found:
-            _at_centres(clinical, settings, [settings.harmonisation.reference], "[harmonisation] reference")
+            _check_reference(clinical, training, settings)
     problems.raise_if_any()
-    return Patients(tuple(table.ids), outcome, clinical, biomarker, training, endpoints)
+    return Patients(tuple(table.ids), outcome, clinical, biomarker, training, endpoints, notes)
 
 
 def clinical_names(settings: Settings) -> list[str]:
@@ -135,6 +141,17 @@ def _read_clinical(table: Table, settings: Settings) -> dict[str, Column]:
             clinical[name] = read_factor(table, column, categorical=name_key(name) in levelled)
     problems.raise_if_any()
     return clinical
+
+
+def _check_reference(clinical: Mapping[str, Column], training: Bools | None, settings: Settings) -> None:
+    chosen = settings.harmonisation
+    rows = _at_centres(clinical, settings, [str(chosen.reference)], "[harmonisation] reference")
+    # With twice the least, any split or fold is all but sure to keep enough.
+    if (rows if training is None else rows & training).sum() < 2 * chosen.least_patients:
+        raise InputError(
+            f"[harmonisation] reference {chosen.reference} has under {2 * chosen.least_patients} patients "
+            "to train on. Name a larger centre, outside the test set."
+        )
 
 
 def _outside_centres(clinical: Mapping[str, Column], settings: Settings) -> Bools:

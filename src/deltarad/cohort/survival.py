@@ -50,28 +50,28 @@ def events_of(target: Target) -> Bools:
     return target.happened if isinstance(target, Survival) else target
 
 
-def read_endpoints(table: Table, settings: SurvivalSettings) -> list[Endpoint]:
-    """The one that the settings name; or else those in columns such as `pfs_months` and `pfs_event`."""
+def read_endpoints(table: Table, settings: SurvivalSettings) -> tuple[list[Endpoint], list[str]]:
+    """The one that the settings name, or else those such as `pfs_months`; and notes on any passed over."""
     if settings.time and settings.event:
         columns = (
             table.require(settings.time, "[survival] time"),
             table.require(settings.event, "[survival] event"),
         )
-        return [_read(table, *columns, settings)]
-    endpoints = []
+        return [_read(table, *columns, settings.unit)], []
+    endpoints, notes = [], []
     for stem in _USUAL:
         time = table.find(*(f"{stem} {unit}" for unit in DAYS_IN))
         event = table.find(f"{stem} event", f"{stem} status")
         # Columns that nobody asked for must not stop a study.
-        if time and event and all(level_key(text) in (*_HAPPENED, "") for text in table.text(event)):
+        if time and event:
             try:
-                endpoints.append(_read(table, time, event, settings))
-            except InputError:
-                continue
-    return endpoints
+                endpoints.append(_read(table, time, event, ""))
+            except InputError as error:
+                notes.append(f"{_USUAL[stem]} is not analysed. {error.problems[0]}")
+    return endpoints, notes
 
 
-def _read(table: Table, time_column: str, event_column: str, settings: SurvivalSettings) -> Endpoint:
+def _read(table: Table, time_column: str, event_column: str, unit: str) -> Endpoint:
     time, words = read_numbers(table, time_column), [level_key(text) for text in table.text(event_column)]
     if unknown := sorted(set(words) - {*_HAPPENED, ""}):
         raise InputError(
@@ -80,8 +80,10 @@ def _read(table: Table, time_column: str, event_column: str, settings: SurvivalS
         )
     if (time < 0).any():
         raise InputError(f"{table.place(int((time < 0).argmax()))}: {time_column} is negative. Correct it.")
-    named: list[str] = [unit for unit in DAYS_IN if unit[:-1] in name_key(time_column)]
-    unit = settings.unit or "".join(named[:1])
+    if not np.isfinite(time).any():
+        raise InputError(f"{table.name}: '{time_column}' holds no time. Fill it in.")
+    named = [unit for unit in DAYS_IN if unit[:-1] in name_key(time_column)]
+    unit = unit or (named[0] if len(named) == 1 else "")
     first_word = re.split(r"[\W_]", time_column.casefold())[0]
     survival = Survival(
         np.where(np.array(words) == "", np.nan, time),

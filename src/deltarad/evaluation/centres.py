@@ -45,6 +45,8 @@ def centre_analysis(
         return None
     centres: Column = cohort.patients.clinical[settings.clinical.centre]
     names = sorted(set(centres[headline.patients].tolist()) - {""}, key=level_key)
+    if len(names) < 2:
+        return None
     members = {name: headline.patients & (centres == name) for name in names}
     usable = {
         name: rows

@@ -24,8 +24,9 @@ def estimate_and_variance(target: Target, scores: Floats) -> tuple[float, float]
         return roc.auc_and_variance(target, scores)
     found = [_concordance(target, repeat) for repeat in np.atleast_2d(scores)]
     values = np.array([value for value, _ in found])
-    between = (1 + 1 / len(found)) * values.var(ddof=1) if len(found) > 1 else 0.0
-    return float(values.mean()), float(np.mean([pull @ pull for _, pull in found]) + between)
+    return float(values.mean()), float(
+        np.mean([pull @ pull for _, pull in found]) + roc.between_repeats(values)
+    )
 
 
 def with_interval(target: Target, scores: Floats) -> Auc:

@@ -16,11 +16,12 @@ from deltarad.cohort.table import name_key
 from deltarad.evaluation.characteristics import characteristic
 from deltarad.evaluation.comparisons import compare, paper_comparisons, verdict
 from deltarad.evaluation.performance import ModelResult, Trial, summarise
+from deltarad.evaluation.resampling import repeated_folds
 from deltarad.evaluation.results import Analysis, Count, Exclusion, LassoResult, Results
 from deltarad.evaluation.robustness import reliability_analysis, selection_shares
 from deltarad.evaluation.sample_size import SampleSize, judge_sample
 from deltarad.evaluation.subsets import Subgroup, biomarker_analysis, subgroup_analysis
-from deltarad.evaluation.survival import SurvivalResult, survival_analysis
+from deltarad.evaluation.survival import SurvivalResult, centred_in_folds, survival_analysis
 from deltarad.features.catalogue import catalogue
 from deltarad.modelling.links import to_score
 from deltarad.modelling.model import OutcomeNames
@@ -81,7 +82,9 @@ def gather_results(
         reliability=tuple(reliability_analysis(cohort.lesions[headline.train])),
         stability=stability,
         sample_size=_sample_size(cohort, headline, models[design.headline]) if is_binary else None,
-        survival=tuple(_survival(cohort, [headline, *(trials[name] for name in design.comparators)])),
+        survival=tuple(
+            _survival(cohort, [headline, *(trials[name] for name in design.comparators)], settings)
+        ),
         models=models,
         lasso=_lasso_results(trials),
         labels=_labels(
@@ -118,17 +121,18 @@ def _sample_size(cohort: Cohort, headline: Trial, model: ModelResult) -> SampleS
     )
 
 
-def _survival(cohort: Cohort, trials: list[Trial]) -> Iterator[SurvivalResult]:
-    headline = trials[0]
+def _survival(cohort: Cohort, trials: list[Trial], settings: Settings) -> Iterator[SurvivalResult]:
+    headline, folds = trials[0], repeated_folds(cohort.lesions, cohort.patients.outcome, settings)
     scores = {
-        trial.plan.name: to_score(
-            np.clip(trial.out_of_fold.probabilities, 1e-12, 1 - 1e-12), trial.fitted.formula.link
+        trial.plan.name: centred_in_folds(
+            to_score(np.clip(trial.out_of_fold.probabilities, 1e-12, 1 - 1e-12), trial.fitted.formula.link),
+            folds,
         )
         for trial in trials
     }
     for endpoint, start in zip_longest(cohort.patients.endpoints, cohort.clock_starts):
         start = None if headline.plan.timing == "baseline" else start
-        yield survival_analysis(endpoint, start, headline.patients, headline.out_of_fold.called, scores)
+        yield survival_analysis(endpoint, start, headline.patients, headline.out_of_fold.margins >= 0, scores)
 
 
 def _analyses(cohort: Cohort, trials: Mapping[str, Trial]) -> list[Analysis]:

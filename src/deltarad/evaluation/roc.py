@@ -112,5 +112,9 @@ def _mean_and_variance(cases: Floats, controls: Floats) -> tuple[float, float]:
     within = sum(
         placements.var(axis=1, ddof=1).mean() / placements.shape[1] for placements in (cases, controls)
     )
-    between = (1 + 1 / len(cases)) * cases.mean(axis=1).var(ddof=1) if len(cases) > 1 else 0.0
-    return float(cases.mean()), float(within + between)
+    return float(cases.mean()), float(within + between_repeats(cases.mean(axis=1)))
+
+
+def between_repeats(estimates: Floats) -> float:
+    """What Rubin's rules add to the variance."""
+    return float((1 + 1 / len(estimates)) * estimates.var(ddof=1)) if len(estimates) > 1 else 0.0

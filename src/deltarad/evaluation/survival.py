@@ -2,16 +2,18 @@
 
 import warnings
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.duration.survfunc import SurvfuncRight, survdiff
 
-from deltarad.arrays import Bools, Floats
+from deltarad.arrays import Bools, Floats, Ints
 from deltarad.cohort.survival import Endpoint, Survival
 from deltarad.evaluation.discrimination import with_interval
-from deltarad.evaluation.roc import Z_95, Auc
+from deltarad.evaluation.roc import Z_95, Auc, Difference, between_repeats, difference_test
+from deltarad.modelling.cox import martingale_residuals
 from deltarad.record import Record
 
 LEAST_EVENTS = 5
@@ -51,7 +53,7 @@ class SurvivalResult(Record):
     unknown: int
     ended_before_clock: int
     curves: dict[str, Curve]
-    """For `low` and `high` predicted risk; none if there are too few events."""
+    """For `low` and `high` predicted risk in the first repeat; none if there are too few events."""
     log_rank_p: float | None
     hazard_ratios: dict[str, HazardRatio]
     """For the `group`, for one SD of the `score`, and for that `beside size`."""
@@ -61,26 +63,23 @@ class SurvivalResult(Record):
 def survival_analysis(
     endpoint: Endpoint, start: Floats | None, patients: Bools, high_risk: Bools, scores: Mapping[str, Floats]
 ) -> SurvivalResult:
-    """`scores` are out of sample: by model, with the headline's first, and with a row for each repeat."""
+    """`high_risk` and each model's `scores`, the headline's first, have a row for each repeat.
+
+    Averaging a patient's repeats would make noise look like a signal, so statistics are pooled instead.
+    """
     time = endpoint.survival.time - (0 if start is None else start)
     known = patients & ~np.isnan(time)
     rows = known & (time > 0 if start is not None else True)
-    survival, high = Survival(time, endpoint.survival.happened)[rows], high_risk[rows]
-    own = (
-        {name: repeats[:, rows] for name, repeats in scores.items()}
-        if survival.happened.sum() >= LEAST_EVENTS
-        else {}
-    )
-    groups = {name: side for name, side in (("low", ~high), ("high", high)) if own and side.any()}
-    means = {name: repeats.mean(axis=0) for name, repeats in own.items()}
-    headline = list(means.values())[:1]
-    designs = {"group": [high.astype(np.float64)] * bool(own), "score": list(map(_standardised, headline))}
-    designs["beside size"] = [*designs["score"], _standardised(means["size"])] if "size" in means else []
-    ratios = {
-        name: hazard_ratios(np.column_stack(columns), survival)
-        for name, columns in designs.items()
-        if columns
-    }
+    survival, high = Survival(time, endpoint.survival.happened)[rows], high_risk[:, rows]
+    has_enough = survival.happened.sum() >= LEAST_EVENTS
+    own = {name: repeats[:, rows] for name, repeats in scores.items() if has_enough}
+    groups = {name: side for name, side in (("low", ~high[0]), ("high", high[0])) if own and side.any()}
+    designs: dict[str, list[Floats]] = {}
+    if own:
+        score = _standardised(next(iter(own.values())))
+        designs = {"group": [high.astype(np.float64)], "score": [score]}
+        designs |= {"beside size": [score, _standardised(own["size"])]} if "size" in own else {}
+    ratios = {name: pooled_hazard_ratio(np.stack(parts, axis=2), survival) for name, parts in designs.items()}
     return SurvivalResult(
         name=endpoint.name,
         unit=endpoint.unit,
@@ -91,9 +90,19 @@ def survival_analysis(
         ended_before_clock=int((known & ~rows).sum()),
         curves={name: kaplan_meier(survival[side]) for name, side in groups.items()},
         log_rank_p=log_rank_p(survival, high) if len(groups) == 2 else None,
-        hazard_ratios={name: found[0] for name, found in ratios.items() if found},
+        hazard_ratios={name: found for name, found in ratios.items() if found},
         concordance={name: with_interval(survival, repeats) for name, repeats in own.items()},
     )
+
+
+def centred_in_folds(scores: Floats, folds: Sequence[Ints]) -> Floats:
+    """A fold's level comes from its training patients, and so runs against those that it holds out."""
+    centred = scores.copy()
+    for repeat, own in zip(centred, folds, strict=True):
+        for rows in (own == np.unique(own)[:, None]) & ~np.isnan(repeat):
+            if rows.any():
+                repeat[rows] -= repeat[rows].mean() if np.ptp(repeat[rows]) else repeat[rows]
+    return centred
 
 
 def kaplan_meier(survival: Survival) -> Curve:
@@ -121,27 +130,38 @@ def kaplan_meier(survival: Survival) -> Curve:
 
 
 def log_rank_p(survival: Survival, groups: Bools) -> float | None:
-    try:
-        return float(survdiff(survival.time, survival.happened.astype(int), groups)[1])
-    except np.linalg.LinAlgError:  # no event while both groups were followed
+    """`groups` may have a row for each repeat, whose signed statistics are pooled."""
+    residuals, found = martingale_residuals(survival), []
+    for high in np.atleast_2d(groups):
+        # There is no statistic for one group, or with no event while both were followed.
+        with suppress(np.linalg.LinAlgError):
+            if high.any() and not high.all():
+                square = survdiff(survival.time, survival.happened.astype(int), high)[0]
+                found.append((np.sign(residuals[high].sum()) * np.sqrt(square), 1.0))
+    return _pooled(found).p if found else None
+
+
+def pooled_hazard_ratio(designs: Floats, survival: Survival) -> HazardRatio | None:
+    """Of each repeat's first column, by Cox regression with Efron's ties. None if not finite."""
+    found = []
+    for design in designs:
+        with warnings.catch_warnings(action="ignore"), suppress(np.linalg.LinAlgError):
+            if np.ptp(design[:, 0]):
+                fit = PHReg(survival.time, design, survival.happened.astype(int), ties="efron").fit()
+                found.append((fit.params[0], fit.bse[0] ** 2))
+    if not found or not np.isfinite(found).all():
         return None
+    log = _pooled(found)
+    if max(-log.low, log.high) > _INFINITE_LOG_RATIO:
+        return None
+    return HazardRatio(ratio=np.exp(log.difference), low=np.exp(log.low), high=np.exp(log.high), p=log.p)
 
 
-def hazard_ratios(design: Floats, survival: Survival) -> list[HazardRatio]:
-    """Cox regression with Efron's ties. Empty if there is no finite estimate."""
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            fit = PHReg(survival.time, design, survival.happened.astype(int), ties="efron").fit()
-        except np.linalg.LinAlgError:
-            return []
-        ends = np.column_stack([fit.params, fit.params - Z_95 * fit.bse, fit.params + Z_95 * fit.bse])
-    if not (np.abs(ends) < _INFINITE_LOG_RATIO).all():
-        return []
-    return [
-        HazardRatio(ratio=ratio, low=low, high=high, p=p)
-        for (ratio, low, high), p in zip(np.exp(ends), fit.pvalues, strict=True)
-    ]
+def _pooled(found: Sequence[tuple[float, float]]) -> Difference:
+    values, variances = np.transpose(found)
+    return difference_test(float(values.mean()), float(variances.mean()) + between_repeats(values), np.inf)
 
 
-def _standardised(values: Floats) -> Floats:
-    return np.asarray((values - values.mean()) / (values.std() or 1))
+def _standardised(repeats: Floats) -> Floats:
+    spread = repeats.std(axis=1, keepdims=True)
+    return np.asarray(repeats / np.where(spread > 0, spread, 1))

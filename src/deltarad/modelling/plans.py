@@ -79,7 +79,8 @@ def _add_comparators(design: Design, table: LesionTable, settings: Settings, tim
     if timing == "delta" and FIRST_RESPONSE in table.clinical:
         wanted.append(("first-response", (FIRST_RESPONSE,), None))
     if centre:
-        wanted.append(("centre", (centre,), None))
+        is_one = len(set(table.clinical[centre].tolist()) - {""}) < 2
+        wanted.append(("centre", (centre,), "there is only one centre" if is_one else None))
     for kind, used, lacking in wanted:
         if lacking:
             design.unavailable[kind] = lacking

@@ -99,8 +99,9 @@ def _adds_nothing(results: Results, words: Words) -> list[str]:
             text += "." if within.low > 0.5 else f", so the signature adds nothing, {hedge}."
         lines.append(text)
     # If the headline has clinical factors, only a rival with them too leaves texture as the difference.
-    if "size" in predictive and rivals.get("size-combined", rivals["size"]).low <= 0:
-        lines.append(f"Texture adds nothing to {_rival('size', words)}, {hedge}.")
+    sized = "size-combined" if "size-combined" in rivals else "size"
+    if "size" in predictive and rivals[sized].low <= 0:
+        lines.append(f"Texture adds nothing to {_rival(sized, words)}, {hedge}.")
     return lines
 
 

@@ -28,7 +28,8 @@ def survival_section(results: Results, words: Words) -> Section:
 
 def _caption(found: SurvivalResult, results: Results, words: Words) -> str:
     text = (
-        "Each patient’s group comes from models and thresholds that were fitted without them. "
+        "Each patient’s group comes from models and thresholds that were fitted without them. The curves "
+        "are those of the cross-validation’s first repeat, and P is pooled over all its repeats. "
         "Bands are 95% intervals, and ticks mark censoring."
     )
     if found.ended_before_clock:
@@ -65,6 +66,6 @@ def _table(name: str, found: SurvivalResult, words: Words) -> Table:
     note = (
         "Every score is out of fold. Hazard ratios are the headline’s, from Cox "
         "regression with Efron’s ties, "
-        "and assume proportional hazards. Their intervals treat the scores as fixed."
+        "and assume proportional hazards. They and the C-index are pooled over the repeats."
     )
     return Table(name, found.name, ["", "Estimate (95% CI)", "P"], rows, note)

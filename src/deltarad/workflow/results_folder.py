@@ -110,7 +110,8 @@ def _digest(path: Path) -> str:
 def _check_replaceable(folder: Path, names: Iterable[str], source: Path | None = None) -> None:
     ours = _written_before(folder)
     present = sorted(name for name in {*names, *(name for _, name in ours)} if (folder / name).exists())
-    if theirs := [name for name in present if (_digest(folder / name), name) not in ours]:
+    in_the_way = [name for name in SUBFOLDERS if (folder / name).is_file()]
+    if theirs := in_the_way + [name for name in present if (_digest(folder / name), name) not in ours]:
         raise InputError(
             f"{folder} holds {listing(theirs)}, which no earlier run wrote there or which has been edited "
             "since. Move that away, or choose another folder for the results."
