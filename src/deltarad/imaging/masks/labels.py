@@ -68,6 +68,8 @@ def read_labels(mask: Volume) -> dict[str, Label]:
     parts, distinct, count = [], set[float](), 0
     for first, slab in mask.all_slabs():
         if slab.view(np.uint8).max():  # most slabs are empty, and this is the quickest way to see it
+            if slab.dtype.kind != "u" and slab.min() < 0:  # `init` tries every scan as a mask
+                raise _not_a_mask(mask, {float(slab.min()), float(slab.max())})
             parts.append(_runs(first, slab))
             distinct.update(parts[-1][1].tolist())
             count += len(parts[-1][1])
