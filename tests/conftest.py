@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from hypothesis import settings
+from studies import save_blank
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -30,3 +31,9 @@ def ispy2(reference_data):
     answers = {path.stem: json.loads(path.read_text()) for path in folder.glob("*.json")}
     rows = pd.read_csv(folder / "input.csv")
     return answers | {"train": rows[rows.train == 1], "test": rows[rows.train == 0], "folder": folder}
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """For tests of a report's numbers and words: its figures take most of a small study's time."""
+    monkeypatch.setattr("deltarad.workflow.report_files.save_figure", save_blank)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from deltarad.cohort.feature_study import feature_cohort
 from deltarad.cohort.reading import id_names, read_table
@@ -83,3 +84,7 @@ def auc_of_noise(seed):
         trials_of(table, settings=QUICK | {"validation": {"repeats": 10}})["signature"].out_of_fold.fold_aucs,
         5,
     )
+
+
+def save_blank(draw, stem, scratch):
+    Image.new("L", (1, 1)).save(f"{stem}.png")

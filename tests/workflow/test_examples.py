@@ -13,6 +13,8 @@ import deltarad
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ONE_REPEAT = {"validation": {"repeats": 1}}
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 
 @pytest.mark.parametrize(("preset", "features"), [("standard", 208), ("paper", 402)])
 def test_lidc_goes_from_scans_to_a_report(reference_data, tmp_path, preset, features):

@@ -38,7 +38,6 @@ from deltarad.modelling.regression import Block
 from deltarad.modelling.terms import RadscoreTerm
 from deltarad.report.figures.nomogram import draw_nomogram, lay_out
 from deltarad.settings.loading import load_settings
-from deltarad.workflow import predict as predicting
 from deltarad.workflow import scanning
 from deltarad.workflow.loading import load_study
 from deltarad.workflow.outputs import prediction_frame, stored_models
@@ -71,12 +70,6 @@ def scores(model, study, output):
 def text_of(page):
     body = re.sub(r"<(style|svg).*?</\1>", "", page.read_text(encoding="utf-8"), flags=re.S)
     return " ".join(html.unescape(re.sub(r"<[^>]+>", "", body)).split())
-
-
-@pytest.fixture
-def undrawn(monkeypatch):
-    """For the tests of a validation's numbers: its figures take seconds."""
-    monkeypatch.setattr(predicting, "write_report", lambda *_: None)
 
 
 @pytest.fixture(scope="module")

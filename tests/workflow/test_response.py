@@ -257,6 +257,7 @@ def test_1472_trial_patients(reference_data, tmp_path):
     }
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_run_takes_its_outcome_and_its_vanished_lesions_from_the_assessments(tmp_path):
     people, features = two_visit_tables(60)
     features = features[

@@ -18,6 +18,8 @@ from deltarad.workflow.workers import InThisProcess
 
 REPEATS = {"validation": {"repeats": 3}}
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 
 def shuffled(table):
     return table.sample(frac=1, random_state=1)

@@ -16,6 +16,8 @@ from deltarad import InputError
 from deltarad.features import lesion
 from deltarad.workflow import scanning
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
