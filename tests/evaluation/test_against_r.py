@@ -6,8 +6,8 @@ from deltarad.evaluation.calibration import calibration, hosmer_lemeshow_p, risk
 from deltarad.evaluation.characteristics import characteristic, compare_counts
 from deltarad.evaluation.classification import classification, mcnemar_p
 from deltarad.evaluation.decision import net_benefit
+from deltarad.evaluation.discrimination import with_interval
 from deltarad.evaluation.roc import (
-    auc_with_interval,
     paired_delong,
     roc_curve,
     unpaired_delong,
@@ -26,7 +26,7 @@ def scored(rows, model="p_combined"):
 def test_auc_interval_threshold_and_paired_test(ispy2, name):
     expected = ispy2["proc"][name]
     for model in MODELS:
-        auc = auc_with_interval(*scored(ispy2[name], model))
+        auc = with_interval(*scored(ispy2[name], model))
         assert [auc.auc, auc.low, auc.high] == pytest.approx([expected[model]["auc"], *expected[model]["ci"]])
         assert youden_threshold(*scored(ispy2[name], model)) == pytest.approx(
             expected[model]["youden"][0]["threshold"]

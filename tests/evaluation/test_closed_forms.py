@@ -9,8 +9,9 @@ from deltarad.evaluation.calibration import calibration
 from deltarad.evaluation.characteristics import compare_counts
 from deltarad.evaluation.classification import mcnemar_p, proportion
 from deltarad.evaluation.decision import net_benefit
+from deltarad.evaluation.discrimination import with_interval
 from deltarad.evaluation.resampling import corrected_auc, training_split
-from deltarad.evaluation.roc import auc_with_interval, paired_delong, youden_threshold
+from deltarad.evaluation.roc import paired_delong, youden_threshold
 from deltarad.settings.study import Settings
 
 
@@ -27,7 +28,7 @@ def test_delong_agrees_with_all_pairs(seed):
     def error(pairs):
         return np.sqrt(sum(pairs.mean(axis).var(ddof=1) / pairs.shape[1 - axis] for axis in (0, 1)))
 
-    auc, test = auc_with_interval(outcome, first), paired_delong(outcome, first, second)
+    auc, test = with_interval(outcome, first), paired_delong(outcome, first, second)
     assert auc.auc == pytest.approx(metrics.roc_auc_score(outcome, first))
     assert auc.low == pytest.approx(auc.auc - 1.959964 * error(wins[0]))
     assert test.p == pytest.approx(
@@ -78,10 +79,10 @@ def test_a_small_test_set_still_has_two_of_each_outcome(followed, not_followed, 
 
 def test_repeats_are_pooled_by_rubins_rules():
     outcome, repeats = tied_scores(1)
-    each = [auc_with_interval(outcome, scores) for scores in repeats]
+    each = [with_interval(outcome, scores) for scores in repeats]
     within = np.mean([((one.auc - one.low) / 1.959964) ** 2 for one in each])
     between = np.var([one.auc for one in each], ddof=1)
-    pooled = auc_with_interval(outcome, repeats)
+    pooled = with_interval(outcome, repeats)
     assert pooled.auc == pytest.approx(np.mean([one.auc for one in each]))
     assert pooled.auc - pooled.low == pytest.approx(1.959964 * np.sqrt(within + 1.5 * between))
 

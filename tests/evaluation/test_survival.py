@@ -8,7 +8,7 @@ import pytest
 from studies import QUICK, TWO_VISITS, results_of, two_visit_tables, wide_table, write_feature_study
 
 import deltarad
-from deltarad.cohort.survival import Survival
+from deltarad.cohort.target import Survival
 from deltarad.errors import InputError
 from deltarad.evaluation.discrimination import estimate_and_variance
 from deltarad.evaluation.survival import kaplan_meier, log_rank_p, pooled_hazard_ratio

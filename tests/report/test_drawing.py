@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from matplotlib.text import Text
 from studies import QUICK, results_of, wide_table
 
-from deltarad.evaluation.roc import Difference
+from deltarad.evaluation.intervals import Difference
 from deltarad.modelling.nomogram import build_nomogram
 from deltarad.modelling.regression import Block
 from deltarad.modelling.terms import CategoricalTerm, RadscoreTerm

@@ -25,9 +25,9 @@ from deltarad import InputError
 from deltarad.cli.commands import app
 from deltarad.cohort.feature_study import feature_cohort
 from deltarad.cohort.reading import read_table
-from deltarad.cohort.survival import Survival
+from deltarad.cohort.target import Survival
 from deltarad.evaluation.decision import net_benefit
-from deltarad.evaluation.horizon import net_benefit_by_horizon, risk_by_horizon
+from deltarad.evaluation.horizon import risk_by_horizon
 from deltarad.features.catalogue import catalogue
 from deltarad.modelling.cox import covariance_at_horizon
 from deltarad.modelling.explanation import explain
@@ -467,7 +467,7 @@ def test_without_censoring_the_horizons_figures_are_the_binary_ones():
     random = np.random.default_rng(0)
     survival, risk = Survival(random.exponential(size=40), np.ones(40, dtype=bool), 0.7), random.random(40)
     assert risk_by_horizon(survival).value == pytest.approx((survival.time <= 0.7).mean())
-    assert net_benefit_by_horizon(survival, risk) == pytest.approx(net_benefit(survival.time <= 0.7, risk))
+    assert net_benefit(survival, risk) == pytest.approx(net_benefit(survival.time <= 0.7, risk))
 
 
 def test_assessments_give_the_outcome_and_explain_a_missing_lesion(tmp_path, undrawn):

@@ -13,8 +13,9 @@ from deltarad.cohort.dates import When, read_dates
 from deltarad.cohort.lesion_rows import State
 from deltarad.cohort.outcome import survival_outcome
 from deltarad.cohort.patients import Patients
-from deltarad.cohort.survival import DAYS_IN, Endpoint, Survival
+from deltarad.cohort.survival import DAYS_IN, Endpoint
 from deltarad.cohort.table import Table
+from deltarad.cohort.target import Survival
 from deltarad.cohort.visit_dates import visit_dates
 from deltarad.cohort.visits import timepoint_key
 from deltarad.criteria.course import ResponseResults

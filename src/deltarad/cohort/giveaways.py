@@ -14,8 +14,8 @@ from deltarad.cohort.imported import IGNORE_REMEDY
 from deltarad.cohort.lesion_table import LesionTable
 from deltarad.cohort.outcome import Outcome
 from deltarad.cohort.reading import USUAL_ID_NAMES
-from deltarad.cohort.survival import Survival
 from deltarad.cohort.table import Table, name_key
+from deltarad.cohort.target import Survival
 from deltarad.errors import InputError, listing
 from deltarad.settings.study import ColumnSettings
 

@@ -1,13 +1,13 @@
 """Times to an event, from the table of patients."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from deltarad.arrays import Bools, Floats, Ints
 from deltarad.cohort.numbers import read_numbers
 from deltarad.cohort.table import Table, level_key, name_key
+from deltarad.cohort.target import Survival
 from deltarad.errors import InputError, listing
 from deltarad.settings.study import SurvivalSettings
 
@@ -19,35 +19,12 @@ _USUAL = {"pfs": "Progression-free survival", "os": "Overall survival"}
 
 
 @dataclass(frozen=True)
-class Survival:
-    """`time` is NaN where it is not known. A model of it gives the risk of the event by `horizon`."""
-
-    time: Floats
-    happened: Bools
-    horizon: float = np.nan
-
-    def __len__(self) -> int:
-        return len(self.time)
-
-    def __getitem__(self, rows: Bools | Ints) -> "Survival":
-        return replace(self, time=self.time[rows], happened=self.happened[rows])
-
-
-@dataclass(frozen=True)
 class Endpoint:
     name: str
     unit: str
     """Empty if nothing says."""
     survival: Survival
     columns: tuple[str, ...] = ()
-
-
-Target = Bools | Survival
-"""What a model is fitted to."""
-
-
-def events_of(target: Target) -> Bools:
-    return target.happened if isinstance(target, Survival) else target
 
 
 def read_endpoints(table: Table, settings: SurvivalSettings) -> tuple[list[Endpoint], list[str]]:

@@ -6,7 +6,9 @@ from scipy.special import logit
 from statsmodels.nonparametric.smoothers_lowess import lowess
 
 from deltarad.arrays import Bools, Floats
-from deltarad.evaluation.classification import Proportion, proportion
+from deltarad.cohort.target import Target
+from deltarad.evaluation.classification import Proportion
+from deltarad.evaluation.horizon import observed_risk
 from deltarad.modelling.elimination import with_intercept
 from deltarad.modelling.logistic import independent_columns, maximum_likelihood
 from deltarad.record import Record
@@ -60,10 +62,10 @@ def calibration(outcome: Bools, probability: Floats) -> Calibration:
     )
 
 
-def risk_groups(outcome: Bools, probability: Floats, count: int) -> list[RiskGroup]:
+def risk_groups(target: Target, probability: Floats, count: int) -> list[RiskGroup]:
     group = np.searchsorted(np.quantile(probability, np.arange(1, count) / count), probability)
     return [
-        RiskGroup(predicted=probability[rows].mean(), observed=proportion(outcome[rows]))
+        RiskGroup(predicted=probability[rows].mean(), observed=observed_risk(target[rows]))
         for rows in group == np.unique(group)[:, None]
     ]
 

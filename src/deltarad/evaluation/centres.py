@@ -9,11 +9,11 @@ from deltarad.arrays import Bools, Column, Floats
 from deltarad.cohort.cohort import LEAST_IN_CLASS, Cohort
 from deltarad.cohort.lesion_table import LesionTable
 from deltarad.cohort.outcome import Outcome
-from deltarad.cohort.survival import Target, events_of
 from deltarad.cohort.table import level_key
+from deltarad.cohort.target import Target, rarer_count
 from deltarad.evaluation.discrimination import comparable_pairs, estimate_and_variance, with_interval
+from deltarad.evaluation.intervals import Z_95, Auc, bounded_auc
 from deltarad.evaluation.performance import Trial
-from deltarad.evaluation.roc import Z_95, Auc, bounded_auc
 from deltarad.evaluation.subsets import LEAST_IN_SUBSET_CLASS
 from deltarad.modelling.plans import Plan
 from deltarad.modelling.training import fit_models
@@ -51,12 +51,12 @@ def centre_analysis(
     usable = {
         name: rows
         for name, rows in members.items()
-        if _has_enough(headline.target[rows], LEAST_IN_SUBSET_CLASS)
+        if rarer_count(headline.target[rows]) >= LEAST_IN_SUBSET_CLASS
     }
     left_out = [
         name
         for name in usable
-        if _has_enough(headline.target[headline.patients & ~members[name]], LEAST_IN_CLASS)
+        if rarer_count(headline.target[headline.patients & ~members[name]]) >= LEAST_IN_CLASS
     ]
     score = partial(_score_without, headline.plan, cohort.lesions, cohort.patients.outcome, settings)
     scores = dict(zip(left_out, executor.map(score, [centres == name for name in left_out]), strict=True))
@@ -88,11 +88,6 @@ def pooled_within(groups: list[tuple[Target, Floats]]) -> Auc | None:
     values, variances = np.transpose([estimate_and_variance(*group) for group in groups])
     weights /= weights.sum() or 1
     return bounded_auc(float(weights @ values), Z_95 * np.sqrt(weights**2 @ variances))
-
-
-def _has_enough(target: Target, least: int) -> bool:
-    events = int(events_of(target).sum())
-    return events >= least and (not isinstance(target, np.ndarray) or len(target) - events >= least)
 
 
 def _score_without(

@@ -1,6 +1,7 @@
 """Accuracy at a threshold, and McNemar's test."""
 
 from scipy import stats
+from statsmodels.stats.proportion import proportion_confint
 
 from deltarad.arrays import Bools
 from deltarad.record import Record
@@ -24,8 +25,7 @@ class Classification(Record):
 
 def proportion(hits: Bools) -> Proportion:
     count, total = int(hits.sum()), len(hits)
-    low = stats.beta.ppf(0.025, count, total - count + 1) if count else 0.0
-    high = stats.beta.ppf(0.975, count + 1, total - count) if count < total else 1.0
+    low, high = proportion_confint(count, total, method="beta")
     return Proportion(count=count, of=total, value=count / total, low=low, high=high)
 
 

@@ -13,9 +13,11 @@ from deltarad.arrays import Bools, Floats, Ints
 from deltarad.cohort.cohort import Cohort
 from deltarad.cohort.lesion_table import LesionTable
 from deltarad.errors import InputError
+from deltarad.evaluation.discrimination import with_interval
+from deltarad.evaluation.intervals import Auc, Difference
 from deltarad.evaluation.performance import Trial
 from deltarad.evaluation.resampling import corrected_auc, corrected_difference, repeated_folds
-from deltarad.evaluation.roc import Auc, Difference, area_under_curve, auc_with_interval
+from deltarad.evaluation.roc import area_under_curve
 from deltarad.modelling.preparation import Preparation
 from deltarad.record import Record
 from deltarad.settings.study import Settings
@@ -58,7 +60,7 @@ def validate_classifier(
     aucs = np.concatenate(list(executor.map(partial(_fold_aucs, model, table, happened), repeats)))
     return ClassifierResult(
         name=type(classifier).__name__,
-        test=auc_with_interval(
+        test=with_interval(
             happened[headline.test[rows]], _scores(model, table, happened, headline.test[rows])
         ),
         cross_validated=corrected_auc(aucs, folds),

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import optimize, stats
 
-from deltarad.cohort.survival import Survival, events_of
-from deltarad.evaluation.roc import Z_95
+from deltarad.cohort.target import Survival, events_of
+from deltarad.evaluation.intervals import Z_95
 from deltarad.modelling.logistic import LogisticFit, firth
 from deltarad.modelling.regression import Regression
 from deltarad.modelling.terms import CategoricalTerm, term_name

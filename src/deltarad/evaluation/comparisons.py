@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from deltarad.evaluation.discrimination import paired_difference
+from deltarad.evaluation.intervals import Auc, Difference
 from deltarad.evaluation.performance import Trial
 from deltarad.evaluation.resampling import corrected_difference
-from deltarad.evaluation.roc import Auc, Difference
 from deltarad.record import Record
 
 Verdict = Literal["no signal", "adds value", "no better than comparators", "not compared"]
@@ -43,10 +43,10 @@ def paper_comparisons(trials: Mapping[str, Trial], folds: int) -> list[Compariso
     return [compare(trials[first], trials[second], folds) for first, second in pairs if second in trials]
 
 
-def verdict(headline: Auc, against_comparators: Sequence[Comparison]) -> Verdict:
+def verdict(headline: Auc, leads: Sequence[Difference]) -> Verdict:
+    """`leads` are over each comparator."""
     if headline.low <= 0.5:
         return "no signal"
-    if not against_comparators:
+    if not leads:
         return "not compared"
-    beats_all = all(comparison.cross_validated.low > 0 for comparison in against_comparators)
-    return "adds value" if beats_all else "no better than comparators"
+    return "adds value" if all(lead.low > 0 for lead in leads) else "no better than comparators"

@@ -2,12 +2,18 @@
 
 import numpy as np
 
-from deltarad.arrays import Bools, Floats
+from deltarad.arrays import Floats
+from deltarad.cohort.target import Survival, Target
+from deltarad.evaluation.horizon import risk_by_horizon
 
 THRESHOLDS = np.arange(1, 100) / 100
 
 
-def net_benefit(outcome: Bools, probability: Floats) -> list[float]:
+def net_benefit(target: Target, probability: Floats) -> list[float]:
     called = probability >= THRESHOLDS[:, None]
-    gained, lost = (called & outcome).mean(axis=1), (called & ~outcome).mean(axis=1)
+    if isinstance(target, Survival):
+        gained = called.mean(axis=1) * [risk_by_horizon(target[rows]).value for rows in called]
+    else:
+        gained = (called & target).mean(axis=1)
+    lost = called.mean(axis=1) - gained
     return [float(benefit) for benefit in gained - lost * THRESHOLDS / (1 - THRESHOLDS)]

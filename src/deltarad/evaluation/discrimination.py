@@ -3,9 +3,9 @@
 import numpy as np
 
 from deltarad.arrays import Floats
-from deltarad.cohort.survival import Survival, Target
+from deltarad.cohort.target import Survival, Target
 from deltarad.evaluation import roc
-from deltarad.evaluation.roc import Z_95, Auc, Difference, bounded_auc, difference_test
+from deltarad.evaluation.intervals import Z_95, Auc, Difference, between_repeats, bounded_auc, difference_test
 
 _BLOCK = 256  # events at a time, which bounds the memory
 
@@ -24,9 +24,7 @@ def estimate_and_variance(target: Target, scores: Floats) -> tuple[float, float]
         return roc.auc_and_variance(target, scores)
     found = [_concordance(target, repeat) for repeat in np.atleast_2d(scores)]
     values = np.array([value for value, _ in found])
-    return float(values.mean()), float(
-        np.mean([pull @ pull for _, pull in found]) + roc.between_repeats(values)
-    )
+    return float(values.mean()), float(np.mean([pull @ pull for _, pull in found]) + between_repeats(values))
 
 
 def with_interval(target: Target, scores: Floats) -> Auc:

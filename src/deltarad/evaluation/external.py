@@ -8,20 +8,23 @@ import numpy as np
 from deltarad.arrays import Floats
 from deltarad.cohort.acquisition import AcquisitionItem
 from deltarad.cohort.lesion_table import LesionTable
-from deltarad.cohort.survival import Survival, Target, events_of
-from deltarad.evaluation.calibration import Calibration, RiskGroup, calibration
-from deltarad.evaluation.classification import Classification, Proportion, classification, proportion
+from deltarad.cohort.target import Survival, Target, events_of
+from deltarad.evaluation.calibration import Calibration, RiskGroup, calibration, risk_groups
+from deltarad.evaluation.classification import Classification, Proportion, classification
 from deltarad.evaluation.comparisons import Verdict, verdict
 from deltarad.evaluation.decision import net_benefit
 from deltarad.evaluation.discrimination import paired_difference, with_interval
-from deltarad.evaluation.horizon import groups_by_horizon, net_benefit_by_horizon, risk_by_horizon
+from deltarad.evaluation.horizon import observed_risk
+from deltarad.evaluation.intervals import Auc, Difference
 from deltarad.evaluation.results import Exclusion
-from deltarad.evaluation.roc import Auc, Difference, RocCurve, roc_curve
+from deltarad.evaluation.roc import RocCurve, roc_curve
 from deltarad.modelling.card import Comparator, Estimate, Variable
 from deltarad.modelling.case_mix import departures, describe, observe, standardised_difference
 from deltarad.modelling.model import Model
 from deltarad.modelling.plans import Kind
 from deltarad.record import Record
+
+SURVIVAL_GROUPS = 3
 
 
 class Validated(Record):
@@ -97,32 +100,22 @@ def validate_externally(
                 target, theirs, rival.threshold, lead=paired_difference(target, probability, theirs), **known
             )
         )
-    found = verdict(own.external, [])
-    if rivals and found == "not compared":
-        found = (
-            "adds value"
-            if all(one.lead and one.lead.low > 0 for one in rivals)
-            else "no better than comparators"
-        )
     training, observed = card.training if card else (), observe(model.formula, table)
     pairs = [
         (before, describe(before.kind, before.name, before.title, observed[before.kind, before.name]))
         for before in training
         if (before.kind, before.name) in observed
     ]
-    if isinstance(target, Survival):
-        share, groups = risk_by_horizon(target), groups_by_horizon(target, probability)
-    else:
-        share, groups = proportion(target), own.calibration.groups if own.calibration else []
+    groups = own.calibration.groups if own.calibration else risk_groups(target, probability, SURVIVAL_GROUPS)
     return ExternalValidation(
         metric="C-index" if isinstance(target, Survival) else "AUC",
-        verdict=found,
+        verdict=verdict(own.external, [one.lead for one in rivals if one.lead]),
         patients=len(table),
         events=int(events_of(target).sum()),
-        observed=share,
+        observed=observed_risk(target),
         expected=probability.mean(),
         groups=groups,
-        net_benefit_treating_all=_net_benefit(target, np.ones(len(table))),
+        net_benefit_treating_all=net_benefit(target, np.ones(len(table))),
         models=[own, *rivals],
         shifts=[
             Shift(training=before, here=after, standardised_difference=standardised_difference(before, after))
@@ -142,15 +135,9 @@ def _validated(target: Target, probability: Floats, threshold: float, **known: o
     found: dict[str, object] = {
         "external": with_interval(target, probability),
         "threshold": threshold,
-        "net_benefit": _net_benefit(target, probability),
+        "net_benefit": net_benefit(target, probability),
     }
     if not isinstance(target, Survival):
         found["roc"], found["calibration"] = roc_curve(target, probability), calibration(target, probability)
         found["at_threshold"] = classification(target, probability >= threshold)
     return Validated.model_validate(found | known)
-
-
-def _net_benefit(target: Target, probability: Floats) -> list[float]:
-    if isinstance(target, Survival):
-        return net_benefit_by_horizon(target, probability)
-    return net_benefit(target, probability)

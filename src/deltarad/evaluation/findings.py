@@ -52,7 +52,7 @@ def gather_results(
     outcome = patients.outcome
     return Results(
         headline=design.headline,
-        verdict=verdict(models[design.headline].cross_validated, against),
+        verdict=verdict(models[design.headline].cross_validated, [pair.cross_validated for pair in against]),
         outcome=OutcomeNames(column=outcome.column, event=outcome.event, other=outcome.other),
         source=cohort.source,
         listed=len(patients.ids) + len(cohort.excluded),

@@ -1,15 +1,14 @@
-"""Calibration and net benefit of a risk by a horizon, where Kaplan-Meier estimates stand in for shares."""
+"""The share of patients with the event. For survival it is the Kaplan-Meier estimate at the horizon."""
 
 import numpy as np
 
-from deltarad.arrays import Floats
-from deltarad.cohort.survival import Survival
-from deltarad.evaluation.calibration import RiskGroup
-from deltarad.evaluation.classification import Proportion
-from deltarad.evaluation.decision import THRESHOLDS
+from deltarad.cohort.target import Survival, Target
+from deltarad.evaluation.classification import Proportion, proportion
 from deltarad.evaluation.survival import kaplan_meier
 
-GROUPS = 3
+
+def observed_risk(target: Target) -> Proportion:
+    return risk_by_horizon(target) if isinstance(target, Survival) else proportion(target)
 
 
 def risk_by_horizon(survival: Survival) -> Proportion:
@@ -26,18 +25,3 @@ def risk_by_horizon(survival: Survival) -> Proportion:
     return Proportion(
         count=count, of=total, value=1 - curve.survival[at], low=1 - curve.high[at], high=1 - curve.low[at]
     )
-
-
-def groups_by_horizon(survival: Survival, risk: Floats) -> list[RiskGroup]:
-    group = np.searchsorted(np.quantile(risk, np.arange(1, GROUPS) / GROUPS), risk)
-    return [
-        RiskGroup(predicted=risk[rows].mean(), observed=risk_by_horizon(survival[rows]))
-        for rows in group == np.unique(group)[:, None]
-    ]
-
-
-def net_benefit_by_horizon(survival: Survival, risk: Floats) -> list[float]:
-    called = risk >= THRESHOLDS[:, None]
-    observed = np.array([risk_by_horizon(survival[rows]).value for rows in called])
-    benefits = called.mean(axis=1) * (observed - (1 - observed) * THRESHOLDS / (1 - THRESHOLDS))
-    return [float(benefit) for benefit in benefits]

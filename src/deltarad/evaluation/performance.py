@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from deltarad.arrays import Bools
-from deltarad.cohort.survival import Survival, Target, events_of
+from deltarad.cohort.target import Survival, Target, events_of
 from deltarad.evaluation.calibration import Calibration, calibration
 from deltarad.evaluation.classification import Classification, classification
 from deltarad.evaluation.coefficients import Coefficient, coefficient_table
 from deltarad.evaluation.decision import net_benefit
 from deltarad.evaluation.discrimination import with_interval
+from deltarad.evaluation.intervals import Auc
 from deltarad.evaluation.resampling import OutOfFold, corrected_auc, risk_threshold
-from deltarad.evaluation.roc import Auc, RocCurve, roc_curve
+from deltarad.evaluation.roc import RocCurve, roc_curve
 from deltarad.modelling.formula import Formula, Scores
 from deltarad.modelling.nomogram import Nomogram, build_nomogram
 from deltarad.modelling.plans import Kind, Plan

@@ -11,15 +11,10 @@ from deltarad.arrays import Bools, Floats, Ints
 from deltarad.cohort.cohort import LEAST_IN_CLASS, LEAST_IN_TEST_CLASS
 from deltarad.cohort.lesion_table import LesionTable
 from deltarad.cohort.outcome import Outcome
-from deltarad.cohort.survival import Survival, Target
+from deltarad.cohort.target import Survival, Target
 from deltarad.evaluation.discrimination import discrimination
-from deltarad.evaluation.roc import (
-    Auc,
-    Difference,
-    bounded_auc,
-    difference_test,
-    youden_threshold,
-)
+from deltarad.evaluation.intervals import Auc, Difference, bounded_auc, difference_test
+from deltarad.evaluation.roc import youden_threshold
 from deltarad.modelling.folds import stratified_folds
 from deltarad.modelling.plans import Plan
 from deltarad.modelling.training import fit_models, patients_of, target_of

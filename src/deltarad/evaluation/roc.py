@@ -5,27 +5,10 @@ rules, since DeLong's variance alone leaves out how much the fitted model itself
 """
 
 import numpy as np
-from scipy import stats
 
 from deltarad.arrays import Bools, Floats
+from deltarad.evaluation.intervals import Difference, between_repeats, difference_test
 from deltarad.record import Record
-
-Z_95 = float(stats.norm.ppf(0.975))
-
-
-class Auc(Record):
-    auc: float
-    low: float
-    high: float
-
-
-class Difference(Record):
-    """The first AUC minus the second."""
-
-    difference: float
-    low: float
-    high: float
-    p: float
 
 
 class RocCurve(Record):
@@ -37,17 +20,8 @@ def area_under_curve(outcome: Bools, scores: Floats) -> float:
     return float(_placements(outcome, scores)[0].mean())
 
 
-def auc_with_interval(outcome: Bools, scores: Floats) -> Auc:
-    auc, variance = auc_and_variance(outcome, scores)
-    return bounded_auc(auc, Z_95 * np.sqrt(variance))
-
-
 def auc_and_variance(outcome: Bools, scores: Floats) -> tuple[float, float]:
     return _mean_and_variance(*_placements(outcome, scores))
-
-
-def bounded_auc(auc: float, margin: float) -> Auc:
-    return Auc(auc=auc, low=max(auc - margin, 0.0), high=min(auc + margin, 1.0))
 
 
 def paired_delong(outcome: Bools, first: Floats, second: Floats) -> Difference:
@@ -59,18 +33,11 @@ def paired_delong(outcome: Bools, first: Floats, second: Floats) -> Difference:
 
 
 def unpaired_delong(outcome: Bools, scores: Floats, other_outcome: Bools, other_scores: Floats) -> Difference:
-    auc, variance = _mean_and_variance(*_placements(outcome, scores))
-    other_auc, other_variance = _mean_and_variance(*_placements(other_outcome, other_scores))
+    auc, variance = auc_and_variance(outcome, scores)
+    other_auc, other_variance = auc_and_variance(other_outcome, other_scores)
     spread = variance**2 / (len(outcome) - 1) + other_variance**2 / (len(other_outcome) - 1)
     welch_degrees = (variance + other_variance) ** 2 / spread if spread else np.inf
     return difference_test(auc - other_auc, variance + other_variance, welch_degrees)
-
-
-def difference_test(difference: float, variance: float, degrees: float) -> Difference:
-    error = np.sqrt(variance)
-    margin = stats.t.ppf(0.975, degrees) * error
-    p = 2 * stats.t.sf(abs(difference) / error, degrees) if error else float(difference == 0)
-    return Difference(difference=difference, low=difference - margin, high=difference + margin, p=p)
 
 
 def roc_curve(outcome: Bools, scores: Floats) -> RocCurve:
@@ -113,8 +80,3 @@ def _mean_and_variance(cases: Floats, controls: Floats) -> tuple[float, float]:
         placements.var(axis=1, ddof=1).mean() / placements.shape[1] for placements in (cases, controls)
     )
     return float(cases.mean()), float(within + between_repeats(cases.mean(axis=1)))
-
-
-def between_repeats(estimates: Floats) -> float:
-    """What Rubin's rules add to the variance."""
-    return float((1 + 1 / len(estimates)) * estimates.var(ddof=1)) if len(estimates) > 1 else 0.0

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import log_expit, logit, ndtri
 
-from deltarad.evaluation.roc import Z_95
+from deltarad.evaluation.intervals import Z_95
 from deltarad.record import Record
 
 SHRINKAGE, OPTIMISM, MARGIN = 0.9, 0.05, 0.05

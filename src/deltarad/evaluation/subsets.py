@@ -6,12 +6,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from deltarad.arrays import Bools, Column, Floats
+from deltarad.arrays import Column, Floats
 from deltarad.cohort.table import level_key
+from deltarad.cohort.target import rarer_count
 from deltarad.evaluation.characteristics import compare_counts
 from deltarad.evaluation.classification import Classification, classification, mcnemar_p
+from deltarad.evaluation.discrimination import with_interval
+from deltarad.evaluation.intervals import Auc, Difference
 from deltarad.evaluation.performance import Trial
-from deltarad.evaluation.roc import Auc, Difference, auc_with_interval, paired_delong, unpaired_delong
+from deltarad.evaluation.roc import paired_delong, unpaired_delong
 from deltarad.record import Record
 
 LEAST_IN_SUBSET_CLASS = 3
@@ -55,7 +58,7 @@ def subgroup_analysis(factor: str, levels: Column, trials: Sequence[Trial]) -> S
     members = {
         level: known & (levels == level) for level in sorted(set(levels[known].tolist()), key=level_key)
     }
-    usable = [level for level, rows in members.items() if _has_both(outcome[rows])]
+    usable = [level for level, rows in members.items() if rarer_count(outcome[rows]) >= LEAST_IN_SUBSET_CLASS]
     # Not against the rest pooled, whose AUC would gain from the differences among them.
     largest = max(usable, key=lambda level: members[level].sum(), default=None)
     groups = []
@@ -63,7 +66,7 @@ def subgroup_analysis(factor: str, levels: Column, trials: Sequence[Trial]) -> S
         aucs, against = {}, {}
         for trial in trials if level in usable else ():
             scores = trial.out_of_fold.probabilities
-            aucs[trial.plan.name] = auc_with_interval(outcome[inside], scores[:, inside])
+            aucs[trial.plan.name] = with_interval(outcome[inside], scores[:, inside])
             if largest and level != largest:
                 rows = members[largest]
                 against[trial.plan.name] = unpaired_delong(
@@ -85,15 +88,15 @@ def biomarker_analysis(positive: Floats, trials: Sequence[Trial], *, predicts_ev
     outcome, marker_calls = trials[0].outcome[rows], (positive[rows] == 1) == predicts_event
     marker_scores = marker_calls.astype(np.float64)
     marker, models = None, {}
-    if _has_both(outcome):
+    if rarer_count(outcome) >= LEAST_IN_SUBSET_CLASS:
         marker = Rival(
-            at_threshold=classification(outcome, marker_calls), auc=auc_with_interval(outcome, marker_scores)
+            at_threshold=classification(outcome, marker_calls), auc=with_interval(outcome, marker_scores)
         )
         for trial in trials:
             scores, calls = trial.out_of_fold.probabilities[:, rows], trial.out_of_fold.called[rows]
             models[trial.plan.name] = Rival(
                 at_threshold=classification(outcome, calls),
-                auc=auc_with_interval(outcome, scores),
+                auc=with_interval(outcome, scores),
                 mcnemar_p=mcnemar_p(calls == outcome, marker_calls == outcome),
                 delong=paired_delong(outcome, scores, marker_scores),
             )
@@ -104,7 +107,3 @@ def biomarker_analysis(positive: Floats, trials: Sequence[Trial], *, predicts_ev
         marker=marker,
         models=models,
     )
-
-
-def _has_both(outcome: Bools) -> bool:
-    return bool(min(outcome.sum(), (~outcome).sum()) >= LEAST_IN_SUBSET_CLASS)

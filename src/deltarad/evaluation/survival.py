@@ -10,9 +10,10 @@ from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.duration.survfunc import SurvfuncRight, survdiff
 
 from deltarad.arrays import Bools, Floats, Ints
-from deltarad.cohort.survival import Endpoint, Survival
+from deltarad.cohort.survival import Endpoint
+from deltarad.cohort.target import Survival
 from deltarad.evaluation.discrimination import with_interval
-from deltarad.evaluation.roc import Z_95, Auc, Difference, between_repeats, difference_test
+from deltarad.evaluation.intervals import Z_95, Auc, Difference, between_repeats, difference_test
 from deltarad.modelling.cox import martingale_residuals
 from deltarad.record import Record
 

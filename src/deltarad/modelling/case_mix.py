@@ -13,6 +13,7 @@ from deltarad.cohort.table import level_key
 from deltarad.modelling.aggregation import chosen_lesions, patient_values
 from deltarad.modelling.card import Spread, Variable, VariableKind
 from deltarad.modelling.formula import Formula
+from deltarad.modelling.terms import measured_values
 
 # One patient in n falls outside the range of n others by chance, so the range alone would cry wolf.
 FAR_SHARE_OF_RANGE = 0.25
@@ -41,8 +42,7 @@ def observe(formula: Formula, table: LesionTable) -> Observed:
         found["baseline size", table.diameter] = sizes[:, 0]
     if formula.signature:
         found["radscore", "radscore"] = formula.signature.radscores(lesions, formula.timing)
-    relative = np.array([given.change == "relative" for given in inputs])
-    values = patient_values(lesions, names, formula.timing, relative)
+    values = measured_values(inputs, lesions, formula.timing)
     return found | {("feature", name): column for name, column in zip(names, values.T, strict=True)}
 
 

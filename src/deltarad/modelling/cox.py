@@ -3,7 +3,7 @@
 import numpy as np
 
 from deltarad.arrays import Floats
-from deltarad.cohort.survival import Survival
+from deltarad.cohort.target import Survival
 
 
 def log_partial_likelihood(scores: Floats, survival: Survival) -> Floats:

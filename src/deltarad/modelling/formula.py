@@ -18,7 +18,8 @@ from deltarad.modelling.terms import (
     Signature,
     SizeTerm,
     Term,
-    feature_values,
+    limited_values,
+    measured_values,
 )
 from deltarad.record import Record
 
@@ -82,7 +83,8 @@ class Formula(Record):
         if isinstance(term, RadscoreTerm):
             return radscore
         if isinstance(term, SizeTerm):
-            return feature_values([term.input], chosen_lesions(table, self.approach), self.timing)[:, 0]
+            lesions, inputs = chosen_lesions(table, self.approach), [term.input]
+            return limited_values(measured_values(inputs, lesions, self.timing), inputs, lesions)[:, 0]
         column = table.clinical[term.factor]
         return term.values(column) if isinstance(term, NumericTerm) else np.array(term.levels(column))
 

@@ -54,8 +54,8 @@ class ComBat(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 line[0, used] = middle - (middle + shift * np.sqrt(spread)) * line[1, used]
         return self
 
-    def transform(self, values: Floats, centres: Column) -> Floats:
-        return harmonised(values, centres, self.lines_)
+    def transform(self, values: Floats, centres: Column, *, measured: Floats | None = None) -> Floats:
+        return harmonised(values, centres, self.lines_, values if measured is None else measured)
 
     def _shrunk(self, mean: Floats, variance: Floats, size: int) -> tuple[Floats, Floats]:
         """A centre's posterior shift and scale, from its standardised values' mean and variance."""
@@ -78,9 +78,10 @@ class ComBat(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return shift, scale
 
 
-def harmonised(values: Floats, centres: Column, lines: dict[str, Floats]) -> Floats:
+def harmonised(values: Floats, centres: Column, lines: dict[str, Floats], measured: Floats) -> Floats:
+    """No scanner gave a value that stands in for one that `measured` lacks, so those stay as they are."""
     result, by_key = values.copy(), {level_key(name): line for name, line in lines.items()}
     for centre in set(centres.tolist()):
         if (line := by_key.get(level_key(centre))) is not None:
             result[centres == centre] = line[0] + line[1] * values[centres == centre]
-    return result
+    return np.where(np.isfinite(measured), result, values)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deltarad.arrays import Bools, Floats, Ints
-from deltarad.cohort.survival import Survival, Target, events_of
+from deltarad.cohort.target import Survival, Target, events_of
 from deltarad.compiled import summing_kernel
 from deltarad.modelling.cox import log_partial_likelihood, martingale_residuals
 from deltarad.modelling.lasso_solver import ROW_BLOCK, solve_path
@@ -43,8 +43,7 @@ def cross_validate_lasso(
 ) -> LassoFit:
     columns, events = np.ascontiguousarray(features.T), events_of(target)
     if penalties is None:
-        response = martingale_residuals(target) if isinstance(target, Survival) else events.astype(np.float64)
-        penalties = penalty_grid(columns, response)
+        penalties = penalty_grid(columns, as_response(target))
     held_out = folds == np.unique(folds)[:, None]
     sums = np.empty((len(held_out), len(penalties)))
     for fold, rows in enumerate(held_out):
@@ -123,3 +122,8 @@ def penalty_grid(columns: Floats, outcome: Floats) -> Floats:
     design = _standardised(columns, np.arange(len(outcome)))[0]
     largest = np.abs(design[1:] @ (outcome - outcome.mean()) / len(outcome)).max(initial=1e-6)
     return np.asarray(largest * SMALLEST_PENALTY_SHARE ** np.linspace(0, 1, PENALTY_COUNT))
+
+
+def as_response(target: Target) -> Floats:
+    """One number for each patient, which a relevant feature follows."""
+    return martingale_residuals(target) if isinstance(target, Survival) else target.astype(np.float64)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from deltarad.arrays import Bools, Floats
-from deltarad.cohort.survival import Survival, Target
+from deltarad.cohort.target import Survival, Target
 from deltarad.modelling.cox import log_hazard_at_horizon, log_partial_likelihood, slope_and_curvature
 
 # Newton's method settles in under ten steps unless the classes are separated; then it never does.

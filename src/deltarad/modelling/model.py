@@ -15,7 +15,8 @@ from deltarad.errors import InputError
 from deltarad.files import read_text
 from deltarad.modelling.card import ModelCard
 from deltarad.modelling.formula import Formula
-from deltarad.modelling.new_rows import InputLayout, read_new_rows, scoring_notes
+from deltarad.modelling.new_rows import InputLayout, read_new_rows
+from deltarad.modelling.scoring_notes import scoring_notes
 from deltarad.modelling.training import patients_of
 from deltarad.record import Record
 from deltarad.settings.extraction import ExtractionSettings

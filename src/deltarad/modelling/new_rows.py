@@ -24,13 +24,10 @@ from deltarad.cohort.table import MINUS_LEVEL, Table, cell_text, level_key, name
 from deltarad.cohort.tracking import NOTHING_ASSESSED, AssessedStates, Track, track_lesions
 from deltarad.cohort.visits import Visit
 from deltarad.errors import InputError, Problems, listing
-from deltarad.modelling.aggregation import chosen_lesions, patient_values, vanished_share
 from deltarad.modelling.formula import Formula
 from deltarad.modelling.terms import CategoricalTerm, NumericTerm
 from deltarad.record import Record
 from deltarad.settings.study import VisitSettings
-
-VANISHED_NOTE = "vanished; imputed"
 
 
 class InputLayout(Record):
@@ -95,35 +92,6 @@ def read_new_lesions(
     problems.raise_if_any()
     valued = {track.patient for track in tracks if not blank[track.baseline_row]}
     return NewLesions(lesions, measured, tracks, valued)
-
-
-def scoring_notes(table: LesionTable, formula: Formula) -> list[str]:
-    """For each patient, the inputs that a training value stood in for."""
-    lesions = chosen_lesions(table, formula.approach)
-    names = [given.feature for given in formula.feature_inputs]
-    relative = np.array([given.change == "relative" for given in formula.feature_inputs], dtype=bool)
-    lacking = dict(
-        zip(names, np.isnan(patient_values(lesions, names, formula.timing, relative)).T, strict=True)
-    )
-    for term in formula.factor_terms:
-        column = table.clinical[term.factor]
-        known = term.seen(column) if isinstance(term, CategoricalTerm) else is_known(column).tolist()
-        lacking[term.factor] = np.array([not value for value in known])
-    unadjusted = np.zeros(len(table), dtype=bool)
-    if formula.signature and (centres := formula.signature.centres):
-        seen = set(map(level_key, centres.lines))
-        unadjusted = np.array([level_key(centre) not in seen for centre in table.clinical[centres.column]])
-    notes = []
-    for patient, vanished in enumerate(vanished_share(lesions) == 1):
-        imputed = [name for name, rows in lacking.items() if rows[patient]]
-        cause = VANISHED_NOTE if vanished else "missing or unseen in training, so imputed"
-        own = [f"{cause}: {listing(imputed)}"] * bool(imputed)
-        notes.append(
-            "; ".join(
-                own + ["not harmonised, as the model does not know the centre"] * bool(unadjusted[patient])
-            )
-        )
-    return notes
 
 
 def _read(source: TableSource, layout: InputLayout) -> Table:

@@ -3,7 +3,7 @@
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator
 
 from deltarad.arrays import Bools, Floats
 from deltarad.cohort.lesion_table import VANISHED_SHARE, LesionTable
@@ -21,7 +21,7 @@ MOST_SHRUNK_SHARE = 0.1
 LEAST_MOST_SHRUNK = 5
 
 
-class PatientFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class PatientFeatures(BaseEstimator):  # type: ignore[misc]
     """Aggregates `names` over lesions and visits. `vanished_share` follows them after baseline.
 
     Two things are learnt. `relative_` says which features change relatively. `vanished_` holds the
@@ -52,9 +52,6 @@ class PatientFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def measured(self, table: LesionTable) -> Floats:
         """The values as they are, before any stands in for a vanished lesion's."""
         return patient_values(chosen_lesions(table, self.approach), self.names_, self.timing, self.relative_)
-
-    def transform(self, table: LesionTable) -> Floats:
-        return fill_vanished(self.measured(table), chosen_lesions(table, self.approach), self.vanished_)
 
     def _changes_relatively(self, table: LesionTable) -> Bools:
         if self.change != "by sign":

@@ -7,10 +7,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from deltarad.arrays import Floats
 from deltarad.cohort.lesion_table import VANISHED_SHARE, LesionTable
-from deltarad.modelling.aggregation import Approach, Timing
+from deltarad.modelling.aggregation import Approach, Timing, chosen_lesions
 from deltarad.modelling.harmonisation import ComBat
 from deltarad.modelling.limits import learn_limits
-from deltarad.modelling.patient_features import PatientFeatures
+from deltarad.modelling.patient_features import PatientFeatures, fill_vanished
 from deltarad.modelling.reliability import unreliable_features
 from deltarad.modelling.terms import Centres, FeatureInput
 from deltarad.settings.study import Settings
@@ -40,7 +40,8 @@ class Preparation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.names_ = self.features_.names_
         dropped = frozenset() if self.sizes else unreliable_features(table, settings.reliability.least_icc)
         self.unreliable_ = np.array([name in dropped for name in self.names_])
-        values = self._values(table)
+        measured = self.features_.measured(table)
+        values = self._filled(measured, table)
         # The vanished share is 0 for most patients: its outliers are its point, and no scanner causes them.
         is_measure = np.array([name != VANISHED_SHARE for name in self.names_])
         unclipped = tuple(np.flatnonzero(~is_measure).tolist())
@@ -54,10 +55,11 @@ class Preparation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 mean_only=chosen.method == "combat-means",
             ).fit(values, table.clinical[centre], adjusted=is_measure)
             self.combat_ = combat if combat.lines_ else None
-        return self._harmonised(values, table)
+        return self._harmonised(values, measured, table)
 
     def transform(self, table: LesionTable) -> Floats:
-        return self._harmonised(self.limits_.apply(self._values(table)), table)
+        measured = self.features_.measured(table)
+        return self._harmonised(self.limits_.apply(self._filled(measured, table)), measured, table)
 
     def stored_inputs(self, columns: list[int], table: LesionTable) -> list[FeatureInput]:
         def finite(values: Floats, column: int) -> float | None:
@@ -86,15 +88,14 @@ class Preparation(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         lines = {name: line[:, columns].tolist() for name, line in self.combat_.lines_.items()}
         return Centres(column=str(self.settings.clinical.centre), lines=lines)
 
-    def _values(self, table: LesionTable) -> Floats:
+    def _filled(self, measured: Floats, table: LesionTable) -> Floats:
         """An unreliable feature becomes a constant, which no learner can use."""
-        values = self.features_.transform(table)
+        values = fill_vanished(measured, chosen_lesions(table, self.approach), self.features_.vanished_)
         values[:, self.unreliable_] = 0
         return values
 
-    def _harmonised(self, values: Floats, table: LesionTable) -> Floats:
+    def _harmonised(self, values: Floats, measured: Floats, table: LesionTable) -> Floats:
         if self.combat_ is None:
             return values
-        adjusted = self.combat_.transform(values, table.clinical[str(self.settings.clinical.centre)])
-        # No scanner gave a value that stands in for a missing one.
-        return np.where(np.isfinite(self.features_.measured(table)), adjusted, values)
+        centres = table.clinical[str(self.settings.clinical.centre)]
+        return self.combat_.transform(values, centres, measured=measured)

@@ -8,8 +8,8 @@ import numpy as np
 
 from deltarad.arrays import Bools, Column, Floats
 from deltarad.cohort.factors import is_categorical, is_known
-from deltarad.cohort.survival import Target
 from deltarad.cohort.table import level_key
+from deltarad.cohort.target import Target
 from deltarad.modelling.elimination import eliminate, with_intercept
 from deltarad.modelling.logistic import LogisticFit, fit_logistic, independent_columns
 from deltarad.modelling.terms import CategoricalTerm, NumericTerm, Term

@@ -79,5 +79,7 @@ def mean_squares(table: LesionTable) -> Iterator[tuple[str, MeanSquares]]:
 
 def unreliable_features(table: LesionTable, least_icc: float) -> frozenset[str]:
     """Those under the limit by either source. One whose ICC is not known is kept."""
+    if not least_icc:
+        return frozenset()
     low = np.any([squares.agreement() < least_icc for _, squares in mean_squares(table)], axis=0)
-    return frozenset(table.measures[at].name for at in np.flatnonzero(low)) if least_icc else frozenset()
+    return frozenset(table.measures[at].name for at in np.flatnonzero(low))

@@ -44,11 +44,11 @@ class Signature(Record):
 
     def values(self, lesions: LesionTable, timing: Timing) -> Floats:
         """What the coefficients multiply."""
-        values = feature_values(self.inputs, lesions, timing)
+        measured = measured_values(self.inputs, lesions, timing)
+        values = limited_values(measured, self.inputs, lesions)
         if self.centres:
             lines = {name: np.array(line) for name, line in self.centres.lines.items()}
-            adjusted = harmonised(values, lesions.clinical[self.centres.column], lines)
-            values = np.where(np.isfinite(_measured(self.inputs, lesions, timing)), adjusted, values)
+            values = harmonised(values, lesions.clinical[self.centres.column], lines, measured)
         return values if self.knots is None else ranked(values, self.knots)
 
     def radscores(self, lesions: LesionTable, timing: Timing) -> Floats:
@@ -114,17 +114,17 @@ def term_name(term: Term) -> str:
     return term.input.feature if isinstance(term, SizeTerm) else term.factor
 
 
-def _measured(inputs: Sequence[FeatureInput], lesions: LesionTable, timing: Timing) -> Floats:
+def measured_values(inputs: Sequence[FeatureInput], lesions: LesionTable, timing: Timing) -> Floats:
+    """Patient x input, before any imputation or clipping."""
     relative = np.array([given.change == "relative" for given in inputs], dtype=bool)
     return patient_values(lesions, [given.feature for given in inputs], timing, relative)
 
 
-def feature_values(inputs: Sequence[FeatureInput], lesions: LesionTable, timing: Timing) -> Floats:
+def limited_values(measured: Floats, inputs: Sequence[FeatureInput], lesions: LesionTable) -> Floats:
     def gathered(values: list[float | None], otherwise: float) -> Floats:
         return np.array([otherwise if value is None else value for value in values])
 
-    values = _measured(inputs, lesions, timing)
-    values = fill_vanished(values, lesions, gathered([given.if_vanished for given in inputs], np.nan))
+    values = fill_vanished(measured, lesions, gathered([given.if_vanished for given in inputs], np.nan))
     limits = Limits(
         missing=np.array([given.if_missing for given in inputs]),
         low=gathered([given.low for given in inputs], -np.inf),

@@ -9,11 +9,12 @@ from scipy.special import expit
 from deltarad.arrays import Bools, Floats
 from deltarad.cohort.lesion_table import VANISHED_SHARE, LesionTable
 from deltarad.cohort.outcome import Outcome
-from deltarad.cohort.survival import Survival, Target, events_of
+from deltarad.cohort.target import Survival, Target, events_of
 from deltarad.modelling.aggregation import Approach, Timing
 from deltarad.modelling.folds import stratified_folds
 from deltarad.modelling.formula import Formula
-from deltarad.modelling.learners import Learnt, learn
+from deltarad.modelling.learners import learn
+from deltarad.modelling.learnt import Learnt
 from deltarad.modelling.plans import Plan
 from deltarad.modelling.preparation import Preparation
 from deltarad.modelling.regression import Block, Regression, factor_block, fit_regression

@@ -9,7 +9,7 @@ from scipy.special import expit, ndtri
 
 from deltarad.arrays import Floats
 from deltarad.cohort.lesion_table import LesionTable
-from deltarad.cohort.survival import Survival, Target
+from deltarad.cohort.target import Survival, Target
 from deltarad.modelling.cox import covariance_at_horizon
 from deltarad.modelling.elimination import with_intercept
 from deltarad.modelling.formula import Formula

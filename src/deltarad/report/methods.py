@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from deltarad.evaluation.results import Results
 from deltarad.features.description import describe, describe_perturbation
-from deltarad.modelling.learners import BOOTSTRAPS
+from deltarad.modelling.ensemble import BOOTSTRAPS
 from deltarad.report.blocks import Items, Paragraph, Section
 from deltarad.report.references import Citations
 from deltarad.report.response_section import response_methods

@@ -11,7 +11,7 @@ from deltarad.modelling.card import Estimate
 from deltarad.modelling.case_mix import Departure
 from deltarad.modelling.explanation import Driver, Explanation
 from deltarad.modelling.model import Model
-from deltarad.modelling.new_rows import VANISHED_NOTE
+from deltarad.modelling.scoring_notes import VANISHED_NOTE
 from deltarad.report.marked_nomogram import mark_nomogram
 from deltarad.report.pictures import lesion_pictures
 from deltarad.report.templating import render

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from deltarad.evaluation.classification import Proportion
+from deltarad.evaluation.intervals import Auc, Difference
 from deltarad.evaluation.results import Results
-from deltarad.evaluation.roc import Auc, Difference
 from deltarad.modelling.terms import FeatureInput, SizeTerm
 
 DASH = "–"

@@ -1,10 +1,10 @@
 """Each stored model's card, from its trial and the study's results."""
 
 from deltarad.cohort.cohort import Cohort
-from deltarad.cohort.survival import Survival
+from deltarad.cohort.target import Survival
+from deltarad.evaluation.intervals import Auc
 from deltarad.evaluation.performance import Trial
 from deltarad.evaluation.results import Results
-from deltarad.evaluation.roc import Auc
 from deltarad.modelling.aggregation import chosen_lesions
 from deltarad.modelling.card import Comparator, Estimate, ModelCard, Performance, VariableKind
 from deltarad.modelling.case_mix import describe, observe

@@ -12,8 +12,8 @@ from deltarad.cohort.lesion_table import FIRST_RESPONSE, VANISHED_SHARE, LesionT
 from deltarad.cohort.numbers import read_numbers
 from deltarad.cohort.patients import read_patients, stated_exclusions
 from deltarad.cohort.problems import patient_in
-from deltarad.cohort.survival import Survival, events_of
 from deltarad.cohort.table import Table, level_key
+from deltarad.cohort.target import events_of, rarer_count
 from deltarad.errors import InputError, Problems, listing
 from deltarad.evaluation.external import ExternalValidation, validate_externally
 from deltarad.evaluation.subsets import LEAST_IN_SUBSET_CLASS
@@ -53,11 +53,11 @@ def judge(model: Model, new: NewStudy) -> Judged | None:
     usable = patients_of(timing, cohort.lesions)
     left_out |= dict.fromkeys(cohort.lesions[~usable].patients, "the outcome came before the follow-up scan")
     target, table = target_of(model.formula.timing, cohort.patients.outcome)[usable], cohort.lesions[usable]
-    events = int(events_of(target).sum())
-    if min(events, len(table) - (0 if isinstance(target, Survival) else events)) < LEAST_IN_SUBSET_CLASS:
+    if rarer_count(target) < LEAST_IN_SUBSET_CLASS:
         raise InputError(
-            f"{events} of {len(table)} patients have the event, and it takes {LEAST_IN_SUBSET_CLASS} with "
-            f"each outcome."
+            f"{events_of(target).sum()} of {len(table)} patients have the event, and it takes "
+            f"{LEAST_IN_SUBSET_CLASS} with "
+            "each outcome."
         )
     notes, comparators = list(cohort.notes), list[Comparator]()
     if model.card:

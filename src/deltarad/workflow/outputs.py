@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from deltarad.cohort.cohort import Cohort
-from deltarad.cohort.survival import Survival
+from deltarad.cohort.target import Survival
 from deltarad.evaluation.performance import Trial
 from deltarad.evaluation.results import Results
 from deltarad.modelling.model import Model

@@ -21,7 +21,7 @@ from deltarad.errors import InputError
 from deltarad.evaluation.external import ExternalValidation
 from deltarad.modelling.explanation import explain
 from deltarad.modelling.model import Model, load_model
-from deltarad.modelling.new_rows import scoring_notes
+from deltarad.modelling.scoring_notes import scoring_notes
 from deltarad.report.external_report import external_answer, external_outline
 from deltarad.report.patient_page import ScoredPatient, departure_text, render_patient, render_refusal
 from deltarad.workflow.new_outcomes import Judged, judge

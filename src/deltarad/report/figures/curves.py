@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from deltarad.evaluation.calibration import Calibration, RiskGroup
 from deltarad.evaluation.decision import THRESHOLDS
+from deltarad.evaluation.intervals import Auc
 from deltarad.evaluation.performance import ModelResult
-from deltarad.evaluation.roc import Auc, RocCurve
+from deltarad.evaluation.roc import RocCurve
 from deltarad.modelling.plans import Kind
 from deltarad.report.figures.style import INK, KIND_COLOURS, SET_TITLES, panels, unit_square, wrapped
 from deltarad.report.words import auc_text, fixed, p_phrase
