@@ -10,9 +10,9 @@ import deltarad
 from deltarad.features.record import MaskRequest, ScanRequest
 from deltarad.features.region import region_of
 from deltarad.features.selection import select_lesions
+from deltarad.imaging.box import Box
 from deltarad.imaging.crops import read_crops
 from deltarad.imaging.filters.applying import WHOLE_IMAGE
-from deltarad.imaging.geometry import Box
 from deltarad.imaging.resampling import resample
 from deltarad.imaging.survey import Survey
 from deltarad.settings.extraction import ExtractionSettings

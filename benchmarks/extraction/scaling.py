@@ -1,5 +1,6 @@
 """How extraction grows with workers and with a lesion's size: `python benchmarks/extraction/scaling.py`."""
 
+import shutil
 import tempfile
 import time
 import tracemalloc
@@ -10,6 +11,7 @@ from scans import write_chest
 from threadpoolctl import threadpool_limits
 
 import deltarad
+from deltarad.workflow.cache import CACHE_FOLDER
 
 SCANS = 120
 
@@ -45,7 +47,12 @@ def workers(folder):
     image, mask = write_chest(folder)
     rows = [f"{number},baseline,{image},{mask}" for number in range(SCANS)]
     (folder / "scans.csv").write_text("\n".join(["patient,timepoint,image,mask", *rows]))
-    one, two = (seconds(lambda jobs=jobs: deltarad.extract(folder, jobs=jobs), 1) for jobs in (1, 2))
+
+    def afresh(jobs):
+        shutil.rmtree(folder / CACHE_FOLDER, ignore_errors=True)
+        return seconds(lambda: deltarad.extract(folder, jobs=jobs), 1)
+
+    one, two = map(afresh, (1, 2))
     print(f"{SCANS} full scans: one worker {one:.1f} s, two {two:.1f} s, {one / two:.2f}x")
 
 

@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from deltarad.workflow.drafting.init import init
     from deltarad.workflow.extract import extract
     from deltarad.workflow.filtering import filter_image
+    from deltarad.workflow.fit import fit
     from deltarad.workflow.predict import predict
     from deltarad.workflow.response import response
-    from deltarad.workflow.run import fit, run
+    from deltarad.workflow.run import run
 
 __all__ = [
     "InputError",
@@ -45,7 +46,7 @@ _HOMES = {
     "demo": "workflow.demo.writing",
     "extract": "workflow.extract",
     "filter_image": "workflow.filtering",
-    "fit": "workflow.run",
+    "fit": "workflow.fit",
     "predict": "workflow.predict",
     "response": "workflow.response",
     "run": "workflow.run",

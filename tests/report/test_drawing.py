@@ -13,7 +13,7 @@ from deltarad.modelling.regression import Block
 from deltarad.modelling.terms import CategoricalTerm, RadscoreTerm
 from deltarad.report.answer import answer
 from deltarad.report.figures.nomogram import draw_nomogram
-from deltarad.report.words import difference_text, fixed, p_text, significant
+from deltarad.report.number_text import difference_text, fixed, p_text, significant
 
 
 @given(st.floats(0.01, 30), st.lists(st.floats(-2, 2), min_size=1, max_size=5))

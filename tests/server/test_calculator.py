@@ -7,9 +7,9 @@ from studies import QUICK, TWO_VISITS, cohort_of, two_visit_tables, wide_table
 from deltarad.evaluation.results import Results
 from deltarad.modelling.aggregation import chosen_lesions, patient_values
 from deltarad.modelling.terms import RadscoreTerm, SizeTerm
-from deltarad.report.blocks import Section
+from deltarad.report.blocks import Answer, Section
 from deltarad.report.calculator import calculator_block
-from deltarad.report.page import Answer, render_page
+from deltarad.report.page import render_page
 from deltarad.report.words import Words
 from deltarad.workflow.validating import validate
 from deltarad.workflow.workers import InThisProcess

@@ -36,7 +36,8 @@ from deltarad.modelling.new_rows import read_new_rows
 from deltarad.modelling.nomogram import build_nomogram
 from deltarad.modelling.regression import Block
 from deltarad.modelling.terms import RadscoreTerm
-from deltarad.report.figures.nomogram import draw_nomogram, lay_out
+from deltarad.report.figures.nomogram import draw_nomogram
+from deltarad.report.figures.nomogram_layout import lay_out
 from deltarad.settings.loading import load_settings
 from deltarad.workflow import scanning
 from deltarad.workflow.loading import load_study

@@ -155,19 +155,13 @@ def extract(
     scheduler: Scheduler = None,
 ) -> None:
     """Compute features, one row for each lesion."""
-    from tempfile import TemporaryDirectory
-
-    from deltarad.cohort.writing import write_csv
-    from deltarad.workflow.lesion_frame import check_feature_file
+    from deltarad.workflow.feature_file import check_feature_file, write_feature_file
 
     check_feature_file(output)
     features = deltarad.extract(
         image, mask, labels=label or (), preset=preset, settings=settings, jobs=jobs, scheduler=scheduler
     )
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".deltarad-", dir=output.parent) as scratch:
-        write_csv(features, whole := Path(scratch, output.name))
-        whole.replace(output)
+    write_feature_file(features, output)
     print(output.resolve())
 
 

@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from deltarad.arrays import Floats
-from deltarad.cohort.assessments.entries import Remarks
-from deltarad.cohort.assessments.labelling import PATIENT_DATES, START
+from deltarad.cohort.assessments.labelling import PATIENT_DATES, START, Labelling
 from deltarad.cohort.cohort import Cohort
 from deltarad.cohort.dates import When, read_dates
-from deltarad.cohort.lesion_rows import State
 from deltarad.cohort.outcome import survival_outcome
 from deltarad.cohort.patients import Patients
+from deltarad.cohort.remarks import Remarks
 from deltarad.cohort.survival import DAYS_IN, Endpoint
 from deltarad.cohort.table import Table
 from deltarad.cohort.target import Survival
@@ -23,8 +22,12 @@ from deltarad.errors import InputError, listing
 from deltarad.settings.study import Settings
 
 
-def followup_days(patients: Table, lesions: Table, settings: Settings) -> dict[str, int]:
+def followup_days(
+    patients: Table, lesions: Table, labelling: Labelling | None, settings: Settings
+) -> dict[str, int]:
     """From the start of treatment, or else from the baseline scan, to the follow-up scan."""
+    if labelling:
+        return labelling.followup_days
     dates, column = visit_dates(lesions, Remarks(), required=False), patients.find(*PATIENT_DATES[START])
     starts = dict(zip(patients.ids, read_dates(patients, column), strict=True)) if column and dates else {}
     days = {}
@@ -51,13 +54,12 @@ def with_clocks(cohort: Cohort, days: Mapping[str, int], settings: Settings) -> 
     outcome = patients.outcome
     if outcome.survival and starts[0] is not None:
         early = lesions.has_followup & (outcome.survival.time <= starts[0])
-        states = np.where(np.repeat(early, lesions.lesion_counts), State.NOT_EVALUATED, lesions.states)
         if early.any():
             names = listing(lesions[early].patients)
             notes.append(
                 f"Follow-up ended by the time of the follow-up scan, which is not used, in: {names}."
             )
-        lesions = replace(lesions, states=states)
+        lesions = lesions.without_followup(early)
         outcome = survival_outcome(endpoints[0], outcome.column, settings.survival.horizon, starts[0])
         if not any(patient in days for patient in patients.ids):
             notes.append(f"No scan is dated, so each follow-up scan is taken to be at time {starts[0][0]:g}.")

@@ -1,12 +1,16 @@
 """A cohort from tables alone: a study of features, or one wide table."""
 
-from deltarad.cohort.cohort import Cohort, check_enough, check_ids, lesion_notes
+from deltarad.cohort.cohort import Cohort, Source
+from deltarad.cohort.exclusions import stated_exclusions
 from deltarad.cohort.giveaways import check_giveaways, check_rows_are_patients
+from deltarad.cohort.ids import check_ids
 from deltarad.cohort.imported import imported_lesions, read_measurements, whole_patient_rows
 from deltarad.cohort.lesion_rows import LesionRow, structural_columns
 from deltarad.cohort.lesion_table import Measurements, build_lesion_table
-from deltarad.cohort.patients import clinical_names, read_patients, stated_exclusions
-from deltarad.cohort.readers import reader_notes
+from deltarad.cohort.notes import lesion_notes
+from deltarad.cohort.patients import clinical_names, read_patients
+from deltarad.cohort.readers import reader_notes, usual_reader
+from deltarad.cohort.sufficiency import check_enough
 from deltarad.cohort.survival import read_endpoints
 from deltarad.cohort.table import Table
 from deltarad.cohort.tracking import NOTHING_ASSESSED, AssessedStates, track_lesions
@@ -45,7 +49,8 @@ def feature_cohort(
     lesions = build_lesion_table(patients.ids, rows, tracks, measured, patients.clinical)
     notes += check_giveaways(lesions, patients.outcome, settings.columns, table.name)
     notes += lesion_notes(rows, tracks) + reader_notes(rows, settings.visits.reader)
-    return Cohort("table" if feature_table is None else "features", patients, lesions, excluded, notes)
+    source: Source = "table" if feature_table is None else "features"
+    return Cohort(source, patients, lesions, excluded, notes, usual_reader=usual_reader(rows))
 
 
 def _read_features(

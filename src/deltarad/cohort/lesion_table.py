@@ -91,6 +91,11 @@ class LesionTable:
     def size_names(self) -> tuple[str, ...]:
         return tuple(name for name in (self.diameter, self.volume) if name)
 
+    def without_followup(self, patients: Bools) -> "LesionTable":
+        return replace(
+            self, states=np.where(np.repeat(patients, self.lesion_counts), State.NOT_EVALUATED, self.states)
+        )
+
     def positions(self, names: Sequence[str]) -> list[int]:
         position = {measure.name: index for index, measure in enumerate(self.measures)}
         return [position[name] for name in names]

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from deltarad.cohort.lesion_rows import LesionRow, State
-from deltarad.cohort.table import level_key
+from deltarad.cohort.lesion_rows import LesionRow, State, read_lesion_rows
+from deltarad.cohort.table import Table, level_key
 from deltarad.cohort.visits import timepoint_key
 from deltarad.errors import listing
+from deltarad.settings.study import VisitSettings
 
 PERTURBED = "perturbed"
 
@@ -58,6 +59,32 @@ def mark_repeats(
         else replace(row, visit=None, is_repeat=True)
         for row, reader, timepoint, shared in zip(rows, readers, timepoints, is_shared, strict=True)
     ]
+
+
+def counted_readings(table: Table, visits: VisitSettings) -> Table:
+    """Chosen for each patient alone, so that no score depends on who else is scored."""
+    if len(set(table.text(table.find("reader")))) < 2:
+        return table
+    by_patient: dict[str, dict[int, LesionRow]] = {}
+    for at, row in enumerate(read_lesion_rows(table, visits)):
+        by_patient.setdefault(row.patient, {})[at] = row
+    marked = (
+        zip(own, mark_repeats(list(own.values()), visits.reader), strict=True) for own in by_patient.values()
+    )
+    return table.take(sorted(at for own in marked for at, row in own if not row.is_repeat))
+
+
+def usual_reader(rows: Sequence[LesionRow]) -> str | None:
+    """Who counts for the most patients, where there was a choice."""
+    if not any(row.is_repeat and not level_key(row.reader).startswith(PERTURBED) for row in rows):
+        return None
+    read = {
+        (level_key(row.reader), row.patient)
+        for row in rows
+        if row.visit is not None and row.state is State.MEASURED
+    }
+    patients = Counter(reader for reader, _ in sorted(read))
+    return max(patients, key=patients.__getitem__, default=None) or None
 
 
 def reader_notes(rows: Sequence[LesionRow], preferred: str | None) -> list[str]:

@@ -1,5 +1,6 @@
 """Setting aside the patients who cannot be scored, so that the others still are."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
@@ -25,7 +26,8 @@ class Refusals:
         places = {f"{table.place(row)}: ": patient for row, patient in enumerate(table.ids)}
         general = []
         for problem in problems:
-            patient = next((patient for place, patient in places.items() if problem.startswith(place)), None)
+            starts = (problem[: end.end()] for end in re.finditer(r"\): ", problem))
+            patient = next((places[start] for start in starts if start in places), None)
             if patient is None:
                 general.append(problem)
             else:

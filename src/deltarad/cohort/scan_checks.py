@@ -1,14 +1,18 @@
 """What a study's masks and headers show when they are set side by side."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from deltarad.cohort.identity import Finding, Sighting, judge_identity
 from deltarad.cohort.lesion_rows import LesionRow, State
 from deltarad.cohort.scans import Scan
 from deltarad.cohort.visits import Visit
-from deltarad.errors import listing
-from deltarad.features.record import LesionOutline, LesionRecord, ScanOutline
+from deltarad.errors import InputError, listing
+from deltarad.features.record import (
+    LesionOutline,
+    LesionRecord,
+    ScanOutline,
+)
 from deltarad.settings.study import VisitSettings
 
 LUNG_MM3, LUNG_HU = 300_000, -500
@@ -134,3 +138,18 @@ def _names(one: Inspected) -> set[str]:
 
 def _sightings(one: Inspected) -> list[Sighting]:
     return [Sighting(row.lesion, found.centroid_mm, found.long_axis_mm) for row, found in one.measured]
+
+
+def check_scans_differ(identities: Mapping[Scan, str]) -> None:
+    """One scan under two patients would leak across the split; at two visits it would show no change."""
+    first: dict[str, Scan] = {}
+    repeats = []
+    for scan, identity in identities.items():
+        earlier = first.setdefault(identity, scan)
+        if (earlier.patient, earlier.visit) != (scan.patient, scan.visit):
+            repeats.append(
+                f"{scan.place}: {scan.image.name} is the same scan as on {earlier.place}. "
+                "Each patient and visit needs its own."
+            )
+    if repeats:
+        raise InputError(*repeats)

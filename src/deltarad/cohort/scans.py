@@ -1,13 +1,12 @@
 """`scans.csv`: which images and masks to read, and which lesions they turn out to hold."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from deltarad.cohort.lesion_rows import LesionRow, State, read_lesion_rows
 from deltarad.cohort.table import Table, level_key, tidy_name
 from deltarad.cohort.visits import Visit, timepoint_key
-from deltarad.errors import InputError, Problems, listing
+from deltarad.errors import Problems, listing
 from deltarad.features.record import MaskRequest, ScanOutline, ScanRecord, ScanRequest
 from deltarad.imaging.masks.segments import is_called_non_target, is_pattern
 from deltarad.settings.study import VisitSettings
@@ -117,21 +116,6 @@ def nothing_outlined(mask: MaskRequest, labels: tuple[str, ...]) -> str:
     if not labels:
         return f"{name} is empty. Outline the lesion, or give the right mask."
     return f"{name} has no label {mask.label}, only {listing(labels, most=40)}. Ask for one of those."
-
-
-def check_scans_differ(identities: Mapping[Scan, str]) -> None:
-    """One scan under two patients would leak across the split; at two visits it would show no change."""
-    first: dict[str, Scan] = {}
-    repeats = []
-    for scan, identity in identities.items():
-        earlier = first.setdefault(identity, scan)
-        if (earlier.patient, earlier.visit) != (scan.patient, scan.visit):
-            repeats.append(
-                f"{scan.place}: {scan.image.name} is the same scan as on {earlier.place}. "
-                "Each patient and visit needs its own."
-            )
-    if repeats:
-        raise InputError(*repeats)
 
 
 def _path(folder: Path, typed: str) -> Path:

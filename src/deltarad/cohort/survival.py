@@ -8,10 +8,11 @@ import numpy as np
 from deltarad.cohort.numbers import read_numbers
 from deltarad.cohort.table import Table, level_key, name_key
 from deltarad.cohort.target import Survival
+from deltarad.criteria.patterns import DAYS_IN_A_MONTH
 from deltarad.errors import InputError, listing
 from deltarad.settings.study import SurvivalSettings
 
-DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
+DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": DAYS_IN_A_MONTH, "years": 365.25}
 _HAPPENED = dict.fromkeys(["1", "true", "yes", "y", "dead", "died", "deceased", "death", "event"], True)
 _HAPPENED |= dict.fromkeys(["progressed", "progression", "relapse"], True)
 _HAPPENED |= dict.fromkeys(["0", "false", "no", "n", "alive", "living", "censored"], False)

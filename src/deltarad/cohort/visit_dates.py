@@ -1,9 +1,12 @@
-"""The dates in a table of scans or features."""
+"""The dates in a table of scans, features or assessments."""
 
-from deltarad.cohort.assessments.entries import Remarks, dates_of
-from deltarad.cohort.dates import When
+from datetime import date
+
+from deltarad.cohort.dates import When, read_dates
+from deltarad.cohort.remarks import Remarks
 from deltarad.cohort.table import Table
 from deltarad.cohort.visits import read_timepoints, timepoint_key
+from deltarad.errors import InputError
 
 VisitDates = dict[str, dict[int | str, When]]
 
@@ -33,3 +36,18 @@ def visit_dates(table: Table, remarks: Remarks, *, required: bool) -> VisitDates
                 f"{table.place(row)}: this visit is not dated after the one before. Correct the date.",
             )
     return dates
+
+
+def dates_of(table: Table, remarks: Remarks) -> list[When | None]:
+    column = table.find("date", "day") or table.require("date", "when each scan was made")
+    dates = read_dates(table, column)
+    if len({when.is_calendar for when in dates if isinstance(when, When)}) > 1:
+        raise InputError(f"{table.name}: '{column}' mixes dates with counts of days. Write one kind.")
+    for row, when in enumerate(dates):
+        if isinstance(when, When) and when.is_calendar and when.day > date.today().toordinal() + 365:
+            remarks.fault(
+                table.ids[row], f"{table.place(row)}: the date lies in the future. Correct the year."
+            )
+        elif isinstance(when, str):
+            remarks.fault(table.ids[row], f"{table.place(row)}: '{when}' is no date. Write it as 2019-04-03.")
+    return [when if isinstance(when, When) else None for when in dates]

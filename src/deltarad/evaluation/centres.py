@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 
 from deltarad.arrays import Bools, Column, Floats
-from deltarad.cohort.cohort import LEAST_IN_CLASS, Cohort
+from deltarad.cohort.cohort import Cohort
 from deltarad.cohort.lesion_table import LesionTable
 from deltarad.cohort.outcome import Outcome
+from deltarad.cohort.sufficiency import LEAST_IN_CLASS
 from deltarad.cohort.table import level_key
 from deltarad.cohort.target import Target, rarer_count
 from deltarad.evaluation.discrimination import comparable_pairs, estimate_and_variance, with_interval

@@ -9,9 +9,10 @@ import numpy as np
 
 from deltarad.arrays import Bools
 from deltarad.cohort.assessments.outcomes import PROGRESSED
-from deltarad.cohort.cohort import Cohort, largest_lesion_notes, missing_value_notes
+from deltarad.cohort.cohort import Cohort
 from deltarad.cohort.lesion_table import FIRST_RESPONSE, VANISHED_SHARE
 from deltarad.cohort.measures import MEASUREMENT_LABELS
+from deltarad.cohort.notes import largest_lesion_notes, missing_value_notes
 from deltarad.cohort.table import name_key
 from deltarad.evaluation.characteristics import characteristic
 from deltarad.evaluation.comparisons import compare, paper_comparisons, verdict

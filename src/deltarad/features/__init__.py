@@ -1,0 +1,1 @@
+"""From a lesion in a scan to its features."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from deltarad.arrays import Floats
 from deltarad.compiled import kernel
-from deltarad.imaging.geometry import Mask
+from deltarad.imaging.box import Mask
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.solid import Indices, locate
 

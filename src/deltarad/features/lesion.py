@@ -14,8 +14,8 @@ from deltarad.features.region import Intensities, Region, Scale, region_of, rese
 from deltarad.features.selection import Lesion
 from deltarad.features.thumbnails import CONTEXT_MM, thumbnails
 from deltarad.features.views import compute_features, margins_needed
+from deltarad.imaging.box import Box
 from deltarad.imaging.crops import Crop
-from deltarad.imaging.geometry import Box
 from deltarad.imaging.interpolation import MARGIN_VOXELS
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.perturbation import perturbed_copies

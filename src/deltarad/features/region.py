@@ -13,7 +13,7 @@ from deltarad.errors import InputError
 from deltarad.features.binning import bin_numbers
 from deltarad.features.families.statistics import Distribution
 from deltarad.features.matrices.grey import Levels
-from deltarad.imaging.geometry import Box, Mask
+from deltarad.imaging.box import Box, Mask
 from deltarad.imaging.resampling import Sampled
 from deltarad.imaging.solid import Indices, Solid
 from deltarad.settings.extraction import MAX_GREY_LEVELS, ExtractionSettings, width_hu

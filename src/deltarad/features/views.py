@@ -13,7 +13,8 @@ from deltarad.features.families.local_intensity import peak_margins, sphere_rows
 from deltarad.features.region import Intensities, Region, Scale, region_of, ring_masks
 from deltarad.features.sets.ibsi import ibsi_features
 from deltarad.features.sets.paper import paper_features
-from deltarad.imaging.geometry import Box, times
+from deltarad.imaging.box import Box
+from deltarad.imaging.geometry import times
 from deltarad.imaging.limits import MAX_PEAK_SUMS, MAX_RESAMPLED_VOXELS
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.resampling import Sampled, new_shape, new_spacing

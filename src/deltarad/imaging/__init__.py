@@ -1,0 +1,1 @@
+"""Reading scans and masks, their geometry, resampling and filters."""

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarad.imaging.geometry import Box, Grid
+from deltarad.imaging.box import Box
+from deltarad.imaging.geometry import Grid
 from deltarad.imaging.lattice import place
 from deltarad.imaging.readers.volume import Volume
 from deltarad.imaging.survey import Survey

@@ -7,7 +7,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from deltarad.imaging.geometry import Axes, Box, Grid
+from deltarad.imaging.box import Box
+from deltarad.imaging.geometry import Axes, Grid
 
 # Headers with rounded spacing drift by a fraction of a voxel over a scan; half a voxel is a real shift.
 MAX_DRIFT_VOXELS = 0.25

@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from deltarad.errors import InputError
-from deltarad.imaging.geometry import Box, Grid, Mask, times
+from deltarad.imaging.box import Box, Mask
+from deltarad.imaging.geometry import Grid, times
 from deltarad.imaging.lattice import place
 from deltarad.imaging.limits import MAX_BOX_VOXELS
 from deltarad.imaging.masks.labels import Label

@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 
 from deltarad.arrays import Floats
+from deltarad.imaging.box import Box, Mask
 from deltarad.imaging.crops import Crop, Voxels
-from deltarad.imaging.geometry import Box, Mask
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.resampling import Sampled, new_positions, new_spacing, sample_hu, sample_mask
 from deltarad.settings.extraction import ExtractionSettings, Perturbation

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from deltarad.arrays import Floats
 from deltarad.compiled import kernel
+from deltarad.imaging.box import Mask
 from deltarad.imaging.crops import Crop
-from deltarad.imaging.geometry import Mask
 from deltarad.imaging.interpolation import TIE, interpolate
 from deltarad.imaging.outline import Outline
 from deltarad.settings.extraction import ExtractionSettings

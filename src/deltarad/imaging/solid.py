@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from deltarad.arrays import Floats
 from deltarad.compiled import inner_kernel, kernel
-from deltarad.imaging.geometry import Mask
+from deltarad.imaging.box import Mask
 
 Indices = NDArray[np.int64]
 # Unsigned, which spares Numba its test for a negative index at every voxel.

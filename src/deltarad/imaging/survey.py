@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from deltarad.arrays import Bools
 from deltarad.compiled import summing_kernel
-from deltarad.imaging.geometry import Box
+from deltarad.imaging.box import Box
 from deltarad.imaging.lattice import place
 from deltarad.imaging.readers.volume import Slab, Volume
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from deltarad.arrays import Bools, Column
 from deltarad.cohort.factors import is_known, read_levels
+from deltarad.cohort.ids import check_one_row_each
 from deltarad.cohort.imported import imported_lesions, whole_patient_rows
 from deltarad.cohort.lesion_rows import LesionRow, structural_columns
 from deltarad.cohort.lesion_table import (
@@ -18,7 +19,7 @@ from deltarad.cohort.lesion_table import (
 )
 from deltarad.cohort.measures import SHORT_AXIS
 from deltarad.cohort.numbers import read_numbers
-from deltarad.cohort.patients import check_one_row_each
+from deltarad.cohort.readers import counted_readings
 from deltarad.cohort.reading import USUAL_ID_NAMES, TableSource, read_table
 from deltarad.cohort.table import MINUS_LEVEL, Table, cell_text, level_key, name_key
 from deltarad.cohort.tracking import NOTHING_ASSESSED, AssessedStates, Track, track_lesions
@@ -55,7 +56,8 @@ def read_new_rows(
     ids = list(dict.fromkeys(table.ids))
     problems = Problems()
     with problems.gathering():
-        found = read_new_lesions(table, formula, layout)
+        counted = counted_readings(table, layout.visits) if layout.visits else table
+        found = read_new_lesions(counted, formula, layout)
     clinical = {}
     factor_table = table if patients is None else _read(patients, layout)
     for term in formula.factor_terms:

@@ -2,17 +2,9 @@
 
 from deltarad.evaluation.comparisons import Comparison
 from deltarad.evaluation.results import Results
-from deltarad.report.page import Answer
-from deltarad.report.words import (
-    Words,
-    auc_text,
-    capitalised,
-    difference_text,
-    fixed,
-    joined,
-    p_phrase,
-    signature_name,
-)
+from deltarad.report.blocks import Answer
+from deltarad.report.number_text import auc_phrase, auc_text, difference_text, fixed, p_phrase
+from deltarad.report.words import Words, capitalised, joined, signature_name
 
 
 def answer(results: Results) -> Answer:
@@ -32,8 +24,7 @@ def answer(results: Results) -> Answer:
 
 
 def _sentence(results: Results, words: Words) -> str:
-    auc = results.models[results.headline].cross_validated
-    figure = f"{words.metric} {fixed(auc.auc)}, 95% CI {fixed(auc.low)} to {fixed(auc.high)}"
+    figure = auc_phrase(words.metric, words.headline.cross_validated)
     outcome = "survival" if words.is_survival else f"“{words.event}”"
     if results.verdict == "no signal":
         return f"The model is not shown to predict {outcome} better than chance ({figure})."

@@ -1,10 +1,12 @@
 """The pieces that a report is made of."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from matplotlib.figure import Figure as Drawing
+
+from deltarad.report.number_text import DASH
 
 
 @dataclass(frozen=True)
@@ -108,3 +110,21 @@ def numbered(sections: Sequence[Section], kind: type[Table] | type[Figure]) -> d
         names = [block.name for block in part if isinstance(block, kind)]
         numbers |= {name: f"{kind.__name__} {prefix}{number}" for number, name in enumerate(names, start=1)}
     return numbers
+
+
+@dataclass(frozen=True)
+class Answer:
+    sentence: str
+    explanation: str
+    comparisons: list[str]
+    verdict: str = ""
+
+
+def without_empty_columns(table: Table) -> Table:
+    filled = [at for at in range(len(table.columns)) if {row.cells[at] for row in table.rows} - {"", DASH}]
+    return replace(
+        table,
+        columns=[table.columns[at] for at in filled],
+        rows=[Row([row.cells[at] for at in filled]) for row in table.rows],
+        text_columns=sum(at < table.text_columns for at in filled),
+    )

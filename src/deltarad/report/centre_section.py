@@ -7,7 +7,8 @@ from deltarad.evaluation.results import Results
 from deltarad.report.blocks import Block, Figure, Paragraph, Row, Section, Table
 from deltarad.report.figures.forest import Estimate, draw_forest
 from deltarad.report.figures.style import INK, KIND_COLOURS
-from deltarad.report.words import Words, auc_text, capitalised
+from deltarad.report.number_text import auc_text
+from deltarad.report.words import Words, capitalised
 
 _POOLED = "All centres, pooled"
 

@@ -5,10 +5,9 @@ from functools import partial
 from deltarad.errors import listing
 from deltarad.evaluation.external import ExternalValidation
 from deltarad.modelling.model import Model
-from deltarad.report.blocks import Block, Figure, Items, Paragraph, Section, Table
+from deltarad.report.blocks import Answer, Block, Figure, Items, Paragraph, Section, Table
 from deltarad.report.figures.external import draw_accuracy, draw_net_benefit
-from deltarad.report.page import Answer
-from deltarad.report.patient_page import estimate_text
+from deltarad.report.number_text import auc_phrase, estimate_text, fixed, proportion_text
 from deltarad.report.tables.external import (
     acquisition_table,
     case_mix_table,
@@ -16,7 +15,7 @@ from deltarad.report.tables.external import (
     discrimination_table,
     is_large,
 )
-from deltarad.report.words import fixed, joined, proportion_text
+from deltarad.report.words import joined
 
 # The usual least number of each outcome for an external validation.
 ENOUGH_EVENTS = 100
@@ -24,8 +23,7 @@ ENOUGH_EVENTS = 100
 
 def external_answer(found: ExternalValidation, model: Model) -> Answer:
     own, *rivals = found.models
-    auc, card = own.external, model.card
-    figure = f"{found.metric} {fixed(auc.auc)}, 95% CI {fixed(auc.low)} to {fixed(auc.high)}"
+    figure, card = auc_phrase(found.metric, own.external), model.card
     opening = f"In {found.patients} new patients the model"
     predicts = f"{opening} predicts “{model.event}” ({figure})"
     unbeaten = joined([f"“{one.title}”" for one in rivals if one.lead and one.lead.low <= 0], "or")

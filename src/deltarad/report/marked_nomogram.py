@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from deltarad.modelling.card import ModelCard
 from deltarad.modelling.explanation import Driver
-from deltarad.report.figures.nomogram import (
+from deltarad.report.figures.nomogram_layout import (
     Ruler,
     Stroke,
     Text,

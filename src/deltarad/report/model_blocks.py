@@ -12,8 +12,9 @@ from deltarad.report.figures.lasso import draw_lasso
 from deltarad.report.figures.nomogram import draw_nomogram
 from deltarad.report.figures.radscores import ScoredSet, draw_radscores
 from deltarad.report.figures.style import KIND_COLOURS, SET_TITLES
+from deltarad.report.number_text import significant
 from deltarad.report.tables.models import radscore_equation, signature_table, term_title
-from deltarad.report.words import Words, signature_name, significant
+from deltarad.report.words import Words, signature_name
 
 
 def with_rivals(name: str, results: Results) -> dict[str, ModelResult]:
@@ -60,7 +61,7 @@ def _selection(name: str, kept: int, results: Results, words: Words) -> tuple[st
         "(A) Cross-validated deviance ± 1 SE in the training set. (B) Coefficient paths, in colour for the "
         "features kept. The dashed line is the chosen penalty, and the dotted line is the "
         f"{'one-standard-error' if rule == 'min' else 'least-deviance'} penalty.",
-        partial(draw_lasso, lasso, rule),
+        partial(draw_lasso, lasso, rule, is_survival=words.is_survival),
     )
     left = f"{kept} of those (λ = {significant(lasso.penalties[lasso.indices[rule]])})" if kept else "none"
     return f"Of {lasso.offered} features, mRMR kept {len(lasso.candidates)}, and the LASSO kept {left}.", [

@@ -7,17 +7,9 @@ from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
 
-from deltarad.report.blocks import Calculator, Figure, Section, Table, numbered
+from deltarad.report.blocks import Answer, Calculator, Figure, Section, Table, numbered
 from deltarad.report.templating import render
 from deltarad.settings.study import Settings
-
-
-@dataclass(frozen=True)
-class Answer:
-    sentence: str
-    explanation: str
-    comparisons: list[str]
-    verdict: str = ""
 
 
 @dataclass(frozen=True)

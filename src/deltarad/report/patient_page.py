@@ -7,15 +7,15 @@ from dataclasses import dataclass
 
 from deltarad.cohort.assessments.two_visits import TargetChange
 from deltarad.cohort.review import ReviewedPatient
-from deltarad.modelling.card import Estimate
 from deltarad.modelling.case_mix import Departure
 from deltarad.modelling.explanation import Driver, Explanation
 from deltarad.modelling.model import Model
 from deltarad.modelling.scoring_notes import VANISHED_NOTE
 from deltarad.report.marked_nomogram import mark_nomogram
+from deltarad.report.number_text import estimate_text, fixed, percent, signed, significant
 from deltarad.report.pictures import lesion_pictures
 from deltarad.report.templating import render
-from deltarad.report.words import DASH, fixed, joined, signed, significant
+from deltarad.report.words import joined
 from deltarad.settings.study import Settings
 
 FEATURES_SHOWN = 3
@@ -86,15 +86,6 @@ def departure_text(departures: Sequence[Departure]) -> str:
     ]
     rest = [f"and {len(departures) - len(named)} more"] * (len(departures) > len(named))
     return f"Far outside the training data: {'; '.join(named + rest)}." if named else ""
-
-
-def percent(probability: float) -> str:
-    """No model is certain, so none reads 0% or 100%."""
-    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
-
-
-def estimate_text(estimate: Estimate) -> str:
-    return f"{fixed(estimate.value)} ({fixed(estimate.low)}{DASH}{fixed(estimate.high)})"
 
 
 def _doubts(review: ReviewedPatient) -> list[str]:

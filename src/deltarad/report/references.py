@@ -2,10 +2,11 @@
 
 WORKS = {
     "ibsi": (
-        "Zwanenburg A, et al. The Image Biomarker Standardization Initiative. Radiology 2020;295:328–338."
+        "Zwanenburg A, et al. The Image Biomarker Standardization Initiative: standardized "
+        "quantitative radiomics for high-throughput image-based phenotyping. Radiology 2020;295:328–338."
     ),
     "ibsi2": "Whybra P, et al. The Image Biomarker Standardization Initiative: standardized convolutional "
-    "filters. Radiology 2024;310:e231319.",
+    "filters for reproducible radiomics and enhanced clinical insights. Radiology 2024;310:e231319.",
     "recist": "Eisenhauer EA, et al. New response evaluation criteria in solid tumours: revised RECIST "
     "guideline (version 1.1). Eur J Cancer 2009;45:228–247.",
     "irecist": "Seymour L, et al. iRECIST: guidelines for response criteria for use in trials testing "
@@ -14,8 +15,9 @@ WORKS = {
     "Psychol Bull 1979;86:420–428.",
     "combat": "Johnson WE, Li C, Rabinovic A. Adjusting batch effects in microarray expression data using "
     "empirical Bayes methods. Biostatistics 2007;8:118–127.",
-    "mrmr": "Peng H, Long F, Ding C. Feature selection based on mutual information. "
-    "IEEE Trans Pattern Anal Mach Intell 2005;27:1226–1238.",
+    "mrmr": "Peng H, Long F, Ding C. Feature selection based on mutual information: criteria of "
+    "max-dependency, max-relevance, and min-redundancy. IEEE Trans Pattern Anal "
+    "Mach Intell 2005;27:1226–1238.",
     "lasso": (
         "Tibshirani R. Regression shrinkage and selection via the lasso. J R Stat Soc B 1996;58:267–288."
     ),
@@ -26,8 +28,11 @@ WORKS = {
     "Stat Appl Genet Mol Biol 2002;1:Article 1.",
     "nadeau": "Nadeau C, Bengio Y. Inference for the generalization error. Mach Learn 2003;52:239–281.",
     "delong": "DeLong ER, DeLong DM, Clarke-Pearson DL. Comparing the areas under two or more correlated "
-    "receiver operating characteristic curves. Biometrics 1988;44:837–845.",
-    "vickers": "Vickers AJ, Elkin EB. Decision curve analysis. Med Decis Making 2006;26:565–574.",
+    "receiver operating characteristic curves: a nonparametric approach. Biometrics 1988;44:837–845.",
+    "vickers": (
+        "Vickers AJ, Elkin EB. Decision curve analysis: a novel method for evaluating prediction "
+        "models. Med Decis Making 2006;26:565–574."
+    ),
     "harrell": "Harrell FE, et al. Evaluating the yield of medical tests. JAMA 1982;247:2543–2546.",
     "landmark": "Anderson JR, Cain KC, Gelber RD. Analysis of survival by tumor response. "
     "J Clin Oncol 1983;1:710–719.",
@@ -35,11 +40,19 @@ WORKS = {
     "model. BMJ 2020;368:m441.",
     "permutation": "Ojala M, Garriga GC. Permutation tests for studying classifier performance. "
     "J Mach Learn Res 2010;11:1833–1863.",
-    "metrics": "Kocak B, et al. METhodological RadiomICs Score (METRICS). Insights Imaging 2024;15:8.",
-    "clear": (
-        "Kocak B, et al. CheckList for EvaluAtion of Radiomics research (CLEAR). Insights Imaging 2023;14:75."
+    "metrics": (
+        "Kocak B, et al. METhodological RadiomICs Score (METRICS): a quality scoring tool for "
+        "radiomics research endorsed by EuSoMII. Insights Imaging 2024;15:8."
     ),
-    "tripod": "Collins GS, et al. TRIPOD+AI statement. BMJ 2024;385:e078378.",
+    "clear": (
+        "Kocak B, et al. CheckList for EvaluAtion of Radiomics research (CLEAR): a step-by-step "
+        "reporting guideline for authors and reviewers endorsed by ESR and EuSoMII. "
+        "Insights Imaging 2023;14:75."
+    ),
+    "tripod": (
+        "Collins GS, et al. TRIPOD+AI statement: updated guidance for reporting clinical prediction "
+        "models that use regression or machine learning methods. BMJ 2024;385:e078378."
+    ),
 }
 
 

@@ -7,12 +7,11 @@ from functools import partial
 from deltarad.criteria.course import ResponseResults
 from deltarad.criteria.landmark import NON_RESPONDER, RESPONDER
 from deltarad.criteria.readings import ImmuneResponse
-from deltarad.report.blocks import Block, Figure, Items, Paragraph, Row, Section, Table
+from deltarad.report.blocks import Answer, Block, Figure, Items, Paragraph, Row, Section, Table
 from deltarad.report.figures.burden import draw_spider, draw_waterfall
 from deltarad.report.figures.response_style import response_name
 from deltarad.report.figures.sankey import draw_sankey
 from deltarad.report.figures.swimmer import draw_swimmer
-from deltarad.report.page import Answer
 
 
 def response_answer(results: ResponseResults, problems: Sequence[str]) -> Answer:

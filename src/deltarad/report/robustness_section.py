@@ -6,9 +6,9 @@ from deltarad.evaluation.chance import REPEATS
 from deltarad.evaluation.results import Results
 from deltarad.evaluation.robustness import Agreement, Reliability
 from deltarad.evaluation.sample_size import SampleSize
-from deltarad.report.blocks import Block, Paragraph, Row, Section, Table
-from deltarad.report.tables.models import without_empty_columns
-from deltarad.report.words import DASH, Words, fixed, p_phrase
+from deltarad.report.blocks import Block, Paragraph, Row, Section, Table, without_empty_columns
+from deltarad.report.number_text import DASH, fixed, p_phrase
+from deltarad.report.words import Words
 
 MOST_FEATURES = 20
 

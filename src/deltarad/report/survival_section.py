@@ -6,7 +6,8 @@ from deltarad.evaluation.results import Results
 from deltarad.evaluation.survival import SurvivalResult
 from deltarad.report.blocks import Block, Figure, Paragraph, Row, Section, Table
 from deltarad.report.figures.survival import GROUPS, draw_survival
-from deltarad.report.words import Words, auc_text, p_text, significant
+from deltarad.report.number_text import auc_text, p_text, significant
+from deltarad.report.words import Words
 
 
 def survival_section(results: Results, words: Words) -> Section:

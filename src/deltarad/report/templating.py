@@ -14,7 +14,8 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters["kind"] = lambda block: type(block).__name__
+_TEMPLATES.globals["version"] = version("deltarad")
 
 
 def render(template: str, settings: Settings, **values: object) -> str:
-    return _TEMPLATES.get_template(template).render(settings=settings, version=version("deltarad"), **values)
+    return _TEMPLATES.get_template(template).render(settings=settings, **values)

@@ -1,55 +1,12 @@
-"""How numbers, models and variables are written for a reader."""
+"""How models and variables are written for a reader."""
 
 import re
 from collections.abc import Sequence
 
-from deltarad.evaluation.classification import Proportion
-from deltarad.evaluation.intervals import Auc, Difference
 from deltarad.evaluation.results import Results
 from deltarad.modelling.terms import FeatureInput, SizeTerm
 
-DASH = "–"
 TIMINGS = {"baseline": "Baseline", "followup": "Follow-up", "delta": "Delta"}
-
-
-def fixed(value: float | None, digits: int = 2) -> str:
-    return DASH if value is None else f"{round(value, digits) + 0.0:.{digits}f}".replace("-", "−")
-
-
-def significant(value: float | None, digits: int = 3) -> str:
-    if value is None:
-        return DASH
-    rounded = float(f"{value:.{digits}g}")
-    return f"{rounded + 0.0:.{max(digits, 6)}g}".replace("-", "−")
-
-
-def signed(value: float, digits: int = 2) -> str:
-    return ("+" if round(value, digits) > 0 else "") + fixed(value, digits)
-
-
-def p_text(p: float | None) -> str:
-    if p is None:
-        return DASH
-    return "<0.001" if p < 0.001 else fixed(p, 3 if p < 0.1 else 2)
-
-
-def p_phrase(p: float) -> str:
-    return "P < 0.001" if p < 0.001 else f"P = {p_text(p)}"
-
-
-def auc_text(auc: Auc) -> str:
-    return f"{fixed(auc.auc)} ({fixed(auc.low)}{DASH}{fixed(auc.high)})"
-
-
-def difference_text(difference: Difference) -> str:
-    # A bound that rounds to 0.00 would hide which side of zero it is on.
-    digits = 3 if any(0 < abs(bound) < 0.005 for bound in (difference.low, difference.high)) else 2
-    low, high = fixed(difference.low, digits), fixed(difference.high, digits)
-    return f"{signed(difference.difference, digits)} ({low} to {high})"
-
-
-def proportion_text(share: Proportion) -> str:
-    return f"{share.value:.0%} ({100 * share.low:.0f}{DASH}{100 * share.high:.0f})"
 
 
 def joined(names: Sequence[str], word: str = "and") -> str:

@@ -61,7 +61,7 @@ def _write_study(model: Model, patient: str, entries: Entries, paths: dict[str, 
 
 
 def _predicted(model: Model, study: Path) -> Scored:
-    found = predict(model, study, study.parent / "results", jobs=1)
+    found = predict(model, study, study.parent / "results", jobs=1, cache=False)
     row = found.predictions.drop(columns="page").iloc[0]
     if found.refused:
         raise InputError(*found.refused[row["patient"]])

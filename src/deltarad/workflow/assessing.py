@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 
-from deltarad.cohort.assessments.entries import Entry, Remarks, read_entries, rows_of_reader
+from deltarad.cohort.assessments.entries import Entry, read_entries
 from deltarad.cohort.assessments.labelling import Labelling, label_patients
 from deltarad.cohort.assessments.masks import Outlined, join_entries, mask_entries
+from deltarad.cohort.assessments.readers import rows_of_reader
 from deltarad.cohort.assessments.sdtm import SUBJECT, sdtm_assessments
-from deltarad.cohort.patients import stated_exclusions
+from deltarad.cohort.exclusions import stated_exclusions
 from deltarad.cohort.problems import patient_in
 from deltarad.cohort.reading import find_table, read_table
+from deltarad.cohort.remarks import Remarks
 from deltarad.cohort.scans import read_scan_list
 from deltarad.cohort.table import Table
 from deltarad.cohort.visit_dates import visit_dates

@@ -18,7 +18,7 @@ from deltarad.features import record
 from deltarad.features.record import ScanRequest
 from deltarad.imaging.dependencies import files_behind
 from deltarad.workflow.code_version import code_version
-from deltarad.workflow.workers import log
+from deltarad.workflow.progress import log
 
 CACHE_FOLDER, CACHE_VARIABLE = ".deltarad-cache", "DELTARAD_CACHE"
 _SECOND_NS = 10**9

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from deltarad.cohort.cohort import Cohort
-from deltarad.errors import listing
 from deltarad.report.review import REVIEW_PAGE, write_review
 from deltarad.settings.loading import SettingsSource
+from deltarad.workflow.announcing import announce
 from deltarad.workflow.loading import load_study
+from deltarad.workflow.progress import log
 from deltarad.workflow.results_folder import check_holds_no_model, staged_results
 from deltarad.workflow.study_folder import open_study
-from deltarad.workflow.workers import log, worker_pool
+from deltarad.workflow.workers import worker_pool
 
 
 @dataclass(frozen=True)
@@ -47,16 +47,3 @@ def check(
     cohort = loaded.cohort()
     announce(cohort)
     return Checked(cohort.patients.ids, cohort.excluded, cohort.notes, review)
-
-
-def announce(cohort: Cohort) -> None:
-    for reason in sorted(set(cohort.excluded.values())):
-        patients = sorted(patient for patient, given in cohort.excluded.items() if given == reason)
-        log.warning(f"Excluded, {reason} ({len(patients)}): {listing(patients, most=5)}.")
-    for note in cohort.notes:
-        log.info(note)
-    for item in cohort.acquisition:
-        if item.changed:
-            log.info(
-                f"{item.name} changed between the visits ({len(item.changed)}): {listing(item.changed)}."
-            )

@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from deltarad.errors import InputError
 from deltarad.workflow.code_version import code_version
-from deltarad.workflow.workers import WorkerLost, log
+from deltarad.workflow.progress import log
+from deltarad.workflow.workers import WorkerLost
 
 Item = TypeVar("Item")
 CONNECT_SECONDS = 10

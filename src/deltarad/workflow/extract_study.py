@@ -12,7 +12,6 @@ from deltarad.cohort.visits import check_reader
 from deltarad.errors import Problems
 from deltarad.imaging.readers.archive import exists
 from deltarad.settings.loading import SettingsSource
-from deltarad.workflow.cache import ScanCache
 from deltarad.workflow.cluster import as_workers_see, cluster_or
 from deltarad.workflow.lesion_frame import lesion_frame, measured_lesions, measurements_of
 from deltarad.workflow.scanning import ScanReader
@@ -39,10 +38,7 @@ def extract_study(
                 problems.add(f"{scan.place}: {path}: no such file. Correct the path.")
     problems.raise_if_any()
     with worker_pool(jobs) as local, cluster_or(local, scheduler) as executor:
-        reader = ScanReader(
-            settings.extraction, executor, settings.seeded_perturbation, cache=ScanCache(study.path)
-        )
-        records = reader.extract(listed.scans, problems)
+        records = ScanReader(study, executor).extract(listed.scans, problems)
     found = measured_lesions(records, listed.statements, settings.visits, problems)
     rows = [row for row, _ in found]
     # Whether the visits pair up is for `run` to judge. Only a mask that gave no row at all is a fault here.

@@ -8,8 +8,8 @@ import numpy as np
 from deltarad.arrays import Floats
 from deltarad.errors import InputError, Problems
 from deltarad.features.record import Source
+from deltarad.imaging.box import Box
 from deltarad.imaging.filters.applying import apply_filter, check_filter_size
-from deltarad.imaging.geometry import Box
 from deltarad.imaging.lattice import place
 from deltarad.imaging.limits import MAX_BOX_VOXELS
 from deltarad.imaging.opening import open_image

@@ -3,20 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from deltarad.cohort.lesion_rows import LesionRow, State
 from deltarad.cohort.lesion_table import Measurements
-from deltarad.cohort.measures import DIAMETER, MEASUREMENT_LABELS, VOLUME, extracted_measures
+from deltarad.cohort.measures import DIAMETER, VOLUME, extracted_measures
 from deltarad.cohort.readers import mark_repeats, perturbed_row
 from deltarad.cohort.scans import Scan, lesions_found
 from deltarad.cohort.tracking import Track
 from deltarad.cohort.visits import Visit
-from deltarad.errors import InputError, Problems
-from deltarad.features.catalogue import find_feature
+from deltarad.errors import Problems
 from deltarad.features.record import LesionRecord, ScanRecord
 from deltarad.settings.extraction import ExtractionSettings
 from deltarad.settings.study import VisitSettings
@@ -85,17 +83,3 @@ def lesion_frame(
     if any(row.is_repeat for row, _ in listed):
         remarks["reader"] = [row.reader for row, _ in listed]
     return frame.assign(**remarks)
-
-
-def check_feature_file(path: Path) -> None:
-    """A slip such as `-o scans.csv` must not cost the user a table, or columns that they added to ours."""
-    if path.suffix.lower() != ".csv" or path.is_dir():
-        raise InputError(f"{path} is not a .csv file. Give the table a name that ends in .csv.")
-    if path.exists() and path.stat().st_size:
-        with path.open(encoding="utf-8", errors="replace") as file:
-            header = set(file.readline().strip().split(","))
-        others = header - {*NAME_COLUMNS, *MEASUREMENT_LABELS, "state", "role", "reader"}
-        if not (set(MEASUREMENT_LABELS) <= header and all(map(find_feature, others))):
-            raise InputError(
-                f"{path} exists, and has columns that are not ours. Move it, or choose another name."
-            )

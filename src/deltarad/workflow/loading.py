@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 from deltarad.cohort.assessments.labelling import Labelling
 from deltarad.cohort.assessments.outcomes import with_labels, with_responses
 from deltarad.cohort.clocks import followup_days, with_clocks
-from deltarad.cohort.cohort import Cohort, check_enough, check_ids
+from deltarad.cohort.cohort import Cohort
+from deltarad.cohort.exclusions import stated_exclusions
 from deltarad.cohort.feature_study import feature_cohort
-from deltarad.cohort.patients import read_patients, stated_exclusions
+from deltarad.cohort.ids import check_ids
+from deltarad.cohort.patients import read_patients
 from deltarad.cohort.problems import StudyError
+from deltarad.cohort.sufficiency import check_enough
 from deltarad.cohort.table import Table
-from deltarad.errors import InputError, Problems
+from deltarad.errors import Problems
 from deltarad.settings.study import Settings
 from deltarad.workflow.assessing import assess_study, has_assessments
-from deltarad.workflow.cache import ScanCache
 from deltarad.workflow.scan_study import ScanStudy, read_scans
 from deltarad.workflow.scanning import ScanReader
 from deltarad.workflow.study_folder import StudyFolder
@@ -35,15 +37,7 @@ class Loaded:
 
 
 def load_study(folder: StudyFolder, executor: Executor) -> Loaded:
-    problems, reader = (
-        Problems(),
-        ScanReader(
-            folder.settings.extraction,
-            executor,
-            folder.settings.seeded_perturbation,
-            cache=ScanCache(folder.path),
-        ),
-    )
+    problems, reader = Problems(), ScanReader(folder, executor)
     patients, lesions = _read_tables(folder)
     labelling: Labelling | None = None
     settings = folder.settings
@@ -75,8 +69,7 @@ def load_study(folder: StudyFolder, executor: Executor) -> Loaded:
     with problems.gathering():
         cohort = with_responses(cohort, labelling) if cohort and labelling else cohort
         if cohort and (cohort.patients.endpoints or labelling):
-            days = labelling.followup_days if labelling else followup_days(patients, lesions, settings)
-            cohort = with_clocks(cohort, days, settings)
+            cohort = with_clocks(cohort, followup_days(patients, lesions, labelling, settings), settings)
     return Loaded(problems.found, cohort, scans, folder.settings)
 
 
@@ -93,8 +86,7 @@ def _read_tables(folder: StudyFolder) -> tuple[Table, Table]:
             "patients", "one row for each patient: the id, the outcome and any clinical factors"
         )
     with problems.gathering():
-        if folder.has("features") and folder.has("scans"):
-            raise InputError(f"{folder.path} has both a scans and a features table. Keep the one to analyse.")
+        folder.check_one_kind_of_lesions()
         lesions = folder.feature_table(patients) if folder.has("features") else folder.scan_table()
     problems.raise_if_any()
     assert patients is not None

@@ -7,10 +7,11 @@ import numpy as np
 from deltarad.cohort.assessments.outcomes import DERIVED_OUTCOME, with_labels, with_responses
 from deltarad.cohort.clocks import followup_days, with_clocks
 from deltarad.cohort.cohort import Cohort
+from deltarad.cohort.exclusions import stated_exclusions
 from deltarad.cohort.factors import is_known, read_levels
 from deltarad.cohort.lesion_table import FIRST_RESPONSE, VANISHED_SHARE, LesionTable
 from deltarad.cohort.numbers import read_numbers
-from deltarad.cohort.patients import read_patients, stated_exclusions
+from deltarad.cohort.patients import read_patients
 from deltarad.cohort.problems import patient_in
 from deltarad.cohort.table import Table, level_key
 from deltarad.cohort.target import events_of, rarer_count
@@ -99,10 +100,7 @@ def _cohort(
     if new.labelling:
         cohort = with_responses(cohort, new.labelling)
     if people.outcome.survival and new.lesions:
-        days = (
-            new.labelling.followup_days if new.labelling else followup_days(patients, new.lesions, settings)
-        )
-        cohort = with_clocks(cohort, days, settings)
+        cohort = with_clocks(cohort, followup_days(patients, new.lesions, new.labelling, settings), settings)
     outcome = cohort.patients.outcome
     if outcome.survival and outcome.followup_time is None and model.formula.timing != "baseline":
         cohort.notes.append("No follow-up scan is dated, so times count from where the table starts them.")
@@ -115,7 +113,8 @@ def _with_comparators(
     """The table with the further factors that the study has, and the comparators that it can then feed."""
     ids, clinical, usable = list(table.patients), dict(table.clinical), []
     own = patients.without(set(patients.ids) - set(ids))
-    order = [own.ids.index(patient) for patient in ids]
+    rows = {patient: row for row, patient in enumerate(own.ids)}
+    order = [rows[patient] for patient in ids]
     measures = {VANISHED_SHARE, *(measure.name for measure in table.measures)}
     for rival in card.comparators:
         problems = Problems()

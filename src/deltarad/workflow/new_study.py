@@ -1,6 +1,5 @@
 """A study of new patients, read as a stored model needs it. A patient's fault refuses only that patient."""
 
-from collections.abc import Collection
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,31 +9,30 @@ from typing import Any
 import numpy as np
 
 from deltarad.cohort.assessments.labelling import Labelling
-from deltarad.cohort.assessments.outcomes import DERIVED_OUTCOME
+from deltarad.cohort.exclusions import stated_exclusions
 from deltarad.cohort.factors import is_known
+from deltarad.cohort.ids import check_one_row_each
 from deltarad.cohort.lesion_table import VANISHED_SHARE, LesionTable, build_lesion_table
 from deltarad.cohort.measures import extracted_measures
-from deltarad.cohort.patients import check_one_row_each, stated_exclusions
+from deltarad.cohort.needed_visits import at_visits
+from deltarad.cohort.readers import counted_readings
 from deltarad.cohort.reading import id_names, read_table
 from deltarad.cohort.refusals import Refusals
-from deltarad.cohort.table import Table, level_key, name_key
+from deltarad.cohort.table import Table
 from deltarad.cohort.tracking import AssessedStates
-from deltarad.cohort.visits import TIMEPOINT_NAMES, Visit, match_visits, read_timepoints, timepoint_key
+from deltarad.cohort.visits import Visit
 from deltarad.errors import InputError, Problems, listing
-from deltarad.features.catalogue import narrowed
 from deltarad.modelling.model import Model
 from deltarad.modelling.new_rows import NewLesions, read_centres, read_new_lesions, read_term
 from deltarad.modelling.terms import CategoricalTerm, NumericTerm
 from deltarad.modelling.training import patients_of
-from deltarad.settings.loading import load_settings
-from deltarad.settings.study import Settings, VisitSettings
+from deltarad.settings.study import Settings
 from deltarad.workflow.assessing import assess_study, has_assessments
+from deltarad.workflow.new_settings import new_settings, suited_to
+from deltarad.workflow.progress import log
 from deltarad.workflow.scan_study import ScanStudy, read_scans
 from deltarad.workflow.scanning import ScanReader
-from deltarad.workflow.study_folder import StudyFolder, find_settings
-from deltarad.workflow.workers import log
-
-_VISIT_WORDS = {Visit.BASELINE: "baseline", Visit.FOLLOWUP: "follow-up"}
+from deltarad.workflow.study_folder import StudyFolder
 
 
 @dataclass(frozen=True)
@@ -51,15 +49,15 @@ class NewStudy:
     """The patients who can be scored, if there are any."""
 
 
-def read_new_study(model: Model, path: Path, executor: Executor) -> NewStudy:
+def read_new_study(model: Model, path: Path, executor: Executor, *, cache: bool) -> NewStudy:
     if not path.exists():
         raise InputError(f"{path} does not exist. Give the folder that holds the new patients' tables.")
-    folder = StudyFolder(path if path.is_dir() else path.parent, _settings(model, path))
+    folder = StudyFolder(path if path.is_dir() else path.parent, new_settings(model, path))
     patients, lesions, has_scans = _tables(model, folder, path)
     check_one_row_each(patients)
     if lesions:
-        folder = replace(folder, settings=_with_plain_words(folder.settings, lesions))
-    refusals, reader = Refusals(), ScanReader(folder.settings.extraction, executor)
+        folder = replace(folder, settings=suited_to(folder.settings, lesions))
+    refusals, reader = Refusals(), ScanReader(folder, executor, cache=cache)
     only_stated = Settings(columns=folder.settings.columns)
     for patient, reason in stated_exclusions(patients, only_stated).items():
         refusals.add(patient, f"Excluded in {patients.name}: {reason}.")
@@ -96,44 +94,6 @@ def read_new_study(model: Model, path: Path, executor: Executor) -> NewStudy:
     return NewStudy(folder, patients, lesions, labelling, listed, refusals.reasons, found, table)
 
 
-def _settings(model: Model, path: Path) -> Settings:
-    """The study's own file may say how its tables are laid out. All that defines the model is the model's."""
-    card, outcome = model.card, model.outcome
-    survival = card.survival if card else None
-    stored: dict[str, Any] = {
-        "columns": {"patient": model.layout.patient},
-        "visits": dict(model.layout.visits or ()),
-        "outcome": {
-            "column": None if outcome.column == DERIVED_OUTCOME else outcome.column,
-            "event": outcome.event,
-        },
-        "survival": dict(survival or ()),
-        "report": {"title": card.study if card else "Radiomics study"},
-    }
-    own = load_settings(stored, find_settings(path) if path.is_dir() else None)
-    is_paper = model.extraction is not None and model.extraction.features == "paper"
-    settings = Settings(
-        preset=card.preset if card else "paper" if is_paper else "standard",
-        outcome=own.outcome,
-        columns=own.columns,
-        visits=own.visits,
-        response=(card.response if card else own.response).model_copy(update={"reader": own.response.reader}),
-        report=own.report.model_copy(update={"synthetic": model.synthetic or own.report.synthetic}),
-    )
-    if survival:
-        if own.survival.unit != survival.unit:
-            raise InputError(
-                f"[survival] unit is {own.survival.unit}, but the model counts "
-                f"in {survival.unit or 'another'}. Convert the times."
-            )
-        timed = own.survival.model_copy(update={"horizon": survival.horizon})
-        settings = settings.model_copy(update={"survival": timed}).predicting_survival()
-    if model.extraction:
-        needed = {given.feature for given in model.formula.feature_inputs}
-        settings = settings.model_copy(update={"extraction": narrowed(model.extraction, needed)})
-    return settings
-
-
 def _tables(model: Model, folder: StudyFolder, path: Path) -> tuple[Table, Table | None, bool]:
     """The patients, their scans or features if those are to be read, and whether they are scans."""
     is_wide = model.layout.visits is None
@@ -142,8 +102,7 @@ def _tables(model: Model, folder: StudyFolder, path: Path) -> tuple[Table, Table
             raise InputError(f"{path} is not a folder. Give the study's folder, which holds its tables.")
         table = read_table(path, id_names(folder.settings.columns))
         return table, table, False
-    if folder.has("features") and folder.has("scans"):
-        raise InputError(f"{path} has both a scans and a features table. Keep the one to score.")
+    folder.check_one_kind_of_lesions()
     if is_wide and folder.has("features") and not folder.has("patients"):
         table = folder.feature_table(None)
         return table, table, False
@@ -223,9 +182,11 @@ def _read_lesions(
     layout = model.layout
     if layout.visits:
         needed = [Visit.BASELINE] if model.formula.timing == "baseline" else list(Visit)
-        chosen = partial(_at_visits, visits=folder.settings.visits, needed=needed)
+        chosen = partial(at_visits, visits=folder.settings.visits, needed=needed)
         table = refusals.reading(chosen, table.without(refusals)) or table.take([])
-        layout = layout.model_copy(update={"visits": _plain_visits(table, folder.settings.visits)})
+        plain = folder.settings.visits.model_copy(update={"baseline": "baseline", "followup": "followup"})
+        table = refusals.reading(partial(counted_readings, visits=plain), table) or table.take([])
+        layout = layout.model_copy(update={"visits": plain.model_copy(update={"reader": None})})
     if reader is None:
         found = refusals.reading(
             lambda rows: read_new_lesions(rows, model.formula, layout, with_sizes=True, assessed=assessed),
@@ -243,45 +204,3 @@ def _read_lesions(
         return scans
 
     return refusals.reading(read, table)
-
-
-def _with_plain_words(settings: Settings, table: Table) -> Settings:
-    """`baseline` and `followup`, spelt out, serve for any model, whatever its own study called the visits."""
-    timepoints = set(table.text(table.find(*TIMEPOINT_NAMES))) - {""} or {"baseline"}
-    keys, words = set(map(timepoint_key, timepoints)), set(map(name_key, timepoints))
-    plain: dict[str, str] = {
-        word: word
-        for word in ("baseline", "followup")
-        if word in words and timepoint_key(getattr(settings.visits, word)) not in keys
-    }
-    return settings.model_copy(update={"visits": settings.visits.model_copy(update=plain)})
-
-
-def _at_visits(table: Table, visits: VisitSettings, needed: Collection[Visit]) -> Table:
-    """Only the rows that the model needs, with their time points called baseline and followup."""
-    timepoints = read_timepoints(table)
-    matched = match_visits(timepoints, visits)
-    rows: dict[str, list[int]] = {}
-    for row, patient in enumerate(table.ids):
-        rows.setdefault(patient, []).append(row)
-    problems = Problems()
-    for own in rows.values():
-        for visit in (visit for visit in needed if visit not in [matched[row] for row in own]):
-            problems.add(
-                f"{table.place(own[0])}: no {_VISIT_WORDS[visit]} visit, "
-                f"only {listing(sorted({timepoints[row] for row in own}))}. "
-                f"The model needs it: add a row with the timepoint {getattr(visits, visit.name.lower())}."
-            )
-    problems.raise_if_any()
-    names = ["" if visit is None else visit.name.lower() for visit in matched]
-    renamed = replace(
-        table, columns=table.columns | {table.find(*TIMEPOINT_NAMES) or TIMEPOINT_NAMES[0]: names}
-    )
-    return renamed.take(row for row, visit in enumerate(matched) if visit in needed)
-
-
-def _plain_visits(table: Table, visits: VisitSettings) -> VisitSettings:
-    """The reader whom training preferred need not have read these scans."""
-    has_reader = level_key(visits.reader or "") in map(level_key, table.text(table.find("reader")))
-    names = {"baseline": "baseline", "followup": "followup", "reader": visits.reader if has_reader else None}
-    return visits.model_copy(update=names)

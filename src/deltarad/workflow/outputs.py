@@ -50,8 +50,9 @@ def delta_frame(cohort: Cohort, trials: Mapping[str, Trial]) -> pd.DataFrame | N
 
 def stored_models(cohort: Cohort, trials: Mapping[str, Trial], results: Results) -> dict[str, Model]:
     settings = results.settings
+    reader = settings.visits.reader or cohort.usual_reader
     # A model holds no patient's id.
-    visits = settings.visits.model_copy(update={"confirmed_pairing": ()})
+    visits = settings.visits.model_copy(update={"confirmed_pairing": (), "reader": reader})
     layout = InputLayout(
         patient=settings.columns.patient,
         diameter=cohort.lesions.diameter,

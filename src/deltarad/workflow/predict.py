@@ -1,15 +1,10 @@
 """`predict`: from a stored model and new patients to probabilities, pages and an external validation."""
 
-import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import nullcontext
 from dataclasses import dataclass
-from hashlib import sha256
 from os import PathLike
 from pathlib import Path
-from threading import Lock
 
 import numpy as np
 import pandas as pd
@@ -23,19 +18,19 @@ from deltarad.modelling.explanation import explain
 from deltarad.modelling.model import Model, load_model
 from deltarad.modelling.scoring_notes import scoring_notes
 from deltarad.report.external_report import external_answer, external_outline
-from deltarad.report.patient_page import ScoredPatient, departure_text, render_patient, render_refusal
+from deltarad.report.patient_page import ScoredPatient, departure_text, render_refusal
+from deltarad.workflow.announcing import announce_answer
 from deltarad.workflow.new_outcomes import Judged, judge
 from deltarad.workflow.new_study import NewStudy, read_new_study
+from deltarad.workflow.patient_pages import page_names, write_patient_pages
+from deltarad.workflow.progress import log
 from deltarad.workflow.report_files import write_report
 from deltarad.workflow.results_folder import check_holds_no_model, staged_results
 from deltarad.workflow.scan_study import ScanStudy
-from deltarad.workflow.workers import InThisProcess, log, worker_pool
+from deltarad.workflow.workers import InThisProcess, worker_pool
 
-PAGES = "patients"
-LONGEST_NAME = 60
-_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
-# matplotlib's style is global.
-_DRAWING = Lock()
+# A worker takes as long to load the report's libraries as this process takes for so many pages.
+PAGES_WORTH_WORKERS = 600
 
 
 @dataclass(frozen=True)
@@ -60,29 +55,30 @@ def predict(
     output: str | PathLike[str],
     *,
     jobs: int | None = None,
+    cache: bool = True,
 ) -> Predicted:
     """Score the patients in the folder `study`, and write the results into the folder `output`.
 
     Scans are extracted with the model's own settings. A patient who cannot be scored keeps their row,
     with the reason; a fault of the whole study raises `InputError`. With `jobs=1` no process is started,
-    and several threads may call this at once.
+    and several threads may call this at once. With `cache=False` nothing of the scans is kept.
     """
     stored, folder = model if isinstance(model, Model) else load_model(model), Path(output)
     check_holds_no_model(folder)
-    workers = nullcontext(InThisProcess()) if jobs == 1 else worker_pool(jobs)
-    with staged_results(folder, source=Path(study)) as staging, workers as executor:
-        new = read_new_study(stored, Path(study), executor)
+    with staged_results(folder, source=Path(study)) as staging, worker_pool(jobs) as executor:
+        new = read_new_study(stored, Path(study), executor, cache=cache)
         settings, names = new.folder.settings, page_names(new.listed)
         scored = {one.patient: one for one in _score(stored, new)}
-        for patient, name in names.items():
-            page = (
-                render_patient(scored[patient], stored, settings)
-                if patient in scored
-                else render_refusal(patient, new.refused[patient], settings)
+        writer = executor if len(scored) >= PAGES_WORTH_WORKERS else InThisProcess()
+        write_patient_pages(
+            {staging / names[patient]: one for patient, one in scored.items()}, stored, settings, writer
+        )
+        for patient, reasons in new.refused.items():
+            (staging / names[patient]).write_text(
+                render_refusal(patient, reasons, settings), encoding="utf-8"
             )
-            (staging / name).write_text(page, encoding="utf-8")
         predictions = _prediction_frame(new, scored, names)
-        if judged := _validate(stored, new, staging, executor):
+        if judged := _validate(stored, new, staging, writer):
             predictions["outcome"] = predictions["patient"].map(judged.outcomes).astype("Int64")
         write_csv(predictions, staging / "predictions.csv")
     for patient, reasons in new.refused.items():
@@ -93,18 +89,6 @@ def predict(
     if judged is None:
         return Predicted(predictions, pages, new.refused, None, None)
     return Predicted(predictions, pages, new.refused, folder / "report.html", judged.validation)
-
-
-def page_names(patients: Sequence[str]) -> dict[str, str]:
-    """An id that any file system can hold as it is names its page. Any other gets a digest as well."""
-    alike = Counter(patient.casefold() for patient in patients)
-    names = {}
-    for patient in patients:
-        stem = re.sub(r"^-|[^A-Za-z0-9_-]+", "_", patient)[:LONGEST_NAME]
-        if stem != patient or alike[patient.casefold()] > 1 or _RESERVED_ON_WINDOWS.fullmatch(stem):
-            stem += "+" + sha256(patient.encode()).hexdigest()[:12]
-        names[patient] = f"{PAGES}/{stem}.html"
-    return names
 
 
 def _score(model: Model, new: NewStudy) -> Iterator[ScoredPatient]:
@@ -142,15 +126,14 @@ def _validate(model: Model, new: NewStudy, staging: Path, executor: Executor) ->
         (staging / "validation.json").write_text(found.model_dump_json(indent=1), encoding="utf-8")
         titled = settings.report.model_copy(update={"title": f"External validation: {settings.report.title}"})
         conclusion = external_answer(found, model)
-        with _DRAWING:
-            write_report(
-                conclusion,
-                external_outline(found, model),
-                settings.model_copy(update={"report": titled}),
-                staging,
-                executor,
-            )
-        log.info(("On synthetic data: " if settings.report.synthetic else "") + conclusion.sentence)
+        write_report(
+            conclusion,
+            external_outline(found, model),
+            settings.model_copy(update={"report": titled}),
+            staging,
+            executor,
+        )
+        announce_answer(conclusion, settings)
     return judged
 
 

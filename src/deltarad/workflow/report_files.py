@@ -7,12 +7,12 @@ from operator import call
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from deltarad.report.blocks import Figure, Section, Table, numbered
+from deltarad.report.blocks import Answer, Figure, Section, Table, numbered
 from deltarad.report.export import write_tables
 from deltarad.report.figures.style import save_figure
-from deltarad.report.page import Answer, render_page
+from deltarad.report.page import render_page
 from deltarad.settings.study import Settings
-from deltarad.workflow.workers import progress
+from deltarad.workflow.progress import progress
 
 
 def write_report(

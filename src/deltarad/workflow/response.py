@@ -6,18 +6,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from deltarad.cohort.patients import check_one_row_each
+from deltarad.cohort.ids import check_one_row_each
 from deltarad.errors import InputError
 from deltarad.report.response_section import response_answer, response_report
 from deltarad.settings.loading import SettingsSource
 from deltarad.workflow.assessing import assess_study
-from deltarad.workflow.cache import ScanCache
+from deltarad.workflow.progress import log
 from deltarad.workflow.report_files import write_report
 from deltarad.workflow.response_files import label_frame, visit_frame, write_response_files
 from deltarad.workflow.results_folder import check_holds_no_model, staged_results
 from deltarad.workflow.scanning import ScanReader
 from deltarad.workflow.study_folder import open_study
-from deltarad.workflow.workers import InThisProcess, log, worker_pool
+from deltarad.workflow.workers import InThisProcess, worker_pool
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def response(
                 folder,
                 patients,
                 folder.scan_table() if folder.has("scans") else None,
-                ScanReader(folder.settings.extraction, executor, cache=ScanCache(folder.path)),
+                ScanReader(folder, executor),
             )
         results, problems = labelling.results, labelling.problems
         if not results.courses:

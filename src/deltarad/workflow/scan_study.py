@@ -6,24 +6,26 @@ from dataclasses import dataclass
 import pandas as pd
 
 from deltarad.cohort.acquisition import AcquisitionItem, summarise_acquisition
-from deltarad.cohort.assessments.entries import Remarks
-from deltarad.cohort.cohort import Cohort, lesion_notes
+from deltarad.cohort.cohort import Cohort
 from deltarad.cohort.identity import Finding
 from deltarad.cohort.lesion_rows import LesionRow
 from deltarad.cohort.lesion_table import Measurements, build_lesion_table
+from deltarad.cohort.notes import lesion_notes
 from deltarad.cohort.patients import Patients
 from deltarad.cohort.problems import patient_in
-from deltarad.cohort.readers import mark_repeats, reader_notes
+from deltarad.cohort.readers import mark_repeats, reader_notes, usual_reader
+from deltarad.cohort.remarks import Remarks
 from deltarad.cohort.review import ReviewedPatient, review_patients
 from deltarad.cohort.scan_checks import (
     Inspected,
+    check_scans_differ,
     identity_findings,
     identity_problems,
     organ_problems,
     outline_problems,
     series_problems,
 )
-from deltarad.cohort.scans import Scan, ScanList, check_scans_differ, lesions_found, read_scan_list
+from deltarad.cohort.scans import Scan, ScanList, lesions_found, read_scan_list
 from deltarad.cohort.table import Table
 from deltarad.cohort.tracking import AssessedStates, Track, track_lesions
 from deltarad.cohort.visit_dates import visit_dates
@@ -33,9 +35,9 @@ from deltarad.features.record import Acquisition, ScanRecord
 from deltarad.settings.extraction import ExtractionSettings
 from deltarad.settings.study import VisitSettings
 from deltarad.workflow.lesion_frame import lesion_frame, measured_lesions, measurements_of
+from deltarad.workflow.progress import log
 from deltarad.workflow.scanning import ScanReader
 from deltarad.workflow.study_folder import StudyFolder
-from deltarad.workflow.workers import log
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,15 @@ class ScanStudy:
 
     def cohort(self, patients: Patients, excluded: dict[str, str]) -> Cohort:
         lesions = build_lesion_table(patients.ids, self.rows, self.tracks, self.measured, patients.clinical)
-        return Cohort("scans", patients, lesions, excluded, self.notes, acquisition=self.acquisition)
+        return Cohort(
+            "scans",
+            patients,
+            lesions,
+            excluded,
+            self.notes,
+            acquisition=self.acquisition,
+            usual_reader=usual_reader(self.rows),
+        )
 
     def frame(self, settings: ExtractionSettings) -> pd.DataFrame:
         return lesion_frame(self.rows, self.measured, self.tracks, settings)

@@ -11,9 +11,9 @@ from deltarad.cohort.scans import Scan
 from deltarad.errors import InputError, Problems
 from deltarad.features.record import ScanOutline, ScanRecord, ScanRequest
 from deltarad.features.scan import extract_scan, hash_scan, inspect_scan, warm_up
-from deltarad.settings.extraction import ExtractionSettings, Perturbation
 from deltarad.workflow.cache import ScanCache
-from deltarad.workflow.workers import log, progress
+from deltarad.workflow.progress import log, progress
+from deltarad.workflow.study_folder import StudyFolder
 
 Found = TypeVar("Found")
 # Small scans go to a worker several at a time, since a message costs as much as they do.
@@ -21,16 +21,9 @@ LEAST_BATCHES, LARGEST_BATCH = 100, 10
 
 
 class ScanReader:
-    def __init__(
-        self,
-        settings: ExtractionSettings,
-        executor: Executor,
-        perturbation: Perturbation | None = None,
-        *,
-        cache: ScanCache | None = None,
-    ) -> None:
-        self._cache = cache
-        self._settings, self._executor, self._perturbation = settings, executor, perturbation
+    def __init__(self, study: StudyFolder, executor: Executor, *, cache: bool = True) -> None:
+        self._cache, self._executor = ScanCache(study.path) if cache else None, executor
+        self._settings, self._perturbation = study.settings.extraction, study.settings.seeded_perturbation
         self._outlines: dict[ScanRequest, ScanOutline | InputError] = {}
 
     def inspect(self, scans: Sequence[Scan], problems: Problems) -> list[tuple[Scan, ScanOutline]]:

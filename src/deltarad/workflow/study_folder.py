@@ -23,6 +23,10 @@ class StudyFolder:
     def has(self, stem: str) -> bool:
         return find_table(self.path, stem) is not None
 
+    def check_one_kind_of_lesions(self) -> None:
+        if self.has("features") and self.has("scans"):
+            raise InputError(f"{self.path} has both a scans and a features table. Keep the one to use.")
+
     def read(self, stem: str, purpose: str, *, other_ids: Sequence[str] = ()) -> Table:
         found = find_table(self.path, stem)
         if found is None:

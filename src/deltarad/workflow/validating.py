@@ -13,7 +13,7 @@ from deltarad.evaluation.performance import Trial
 from deltarad.evaluation.results import Results
 from deltarad.evaluation.trials import choose_design, run_trials
 from deltarad.settings.study import Settings
-from deltarad.workflow.workers import progress
+from deltarad.workflow.progress import progress
 
 
 def validate(

@@ -1,37 +1,34 @@
-"""Worker processes, and progress as their work comes back."""
+"""Worker processes."""
 
-import logging
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 import loky
 import psutil
-from rich.console import Console
-from rich.progress import track
 from threadpoolctl import threadpool_limits
 
 from deltarad.errors import InputError
+from deltarad.process_wide import process_wide
 
 Item = TypeVar("Item")
 
-log = logging.getLogger("deltarad")
 
 # The work is already shared out by process, and one thread gives the same sums on any machine.
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+_one_thread_here = process_wide(partial(threadpool_limits, 1))
 
 
 class WorkerLost(ChildProcessError):
     def __init__(self) -> None:
         super().__init__(
-            "A worker died, perhaps for lack of memory. Earlier results are "
-            "untouched. Run the command again, "
-            "with fewer workers if need be: the scans that were read are kept."
+            "A worker died, perhaps for lack of memory. Earlier results are untouched. "
+            "Run the command again, with fewer workers if need be: the scans that were read are kept."
         )
 
 
@@ -46,7 +43,7 @@ def worker_pool(jobs: int | None) -> Iterator[Executor]:
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs is {jobs}. Give 1 or more, or leave it out to use every core.")
     count = jobs or loky.cpu_count()
-    with threadpool_limits(1):
+    with _one_thread_here():
         if count == 1:
             yield InThisProcess()
             return
@@ -71,13 +68,3 @@ def _end_with(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
-
-
-def progress(items: Iterable[Item], *, total: int, doing: str) -> Iterable[Item]:
-    """A bar on a terminal, and one plain line elsewhere."""
-    # A bar takes over the standard streams, which two threads cannot both do.
-    is_main = threading.current_thread() is threading.main_thread()
-    if is_main and log.isEnabledFor(logging.INFO) and sys.stderr.isatty():
-        return track(items, description=doing, total=total, console=Console(stderr=True))
-    log.info(doing)
-    return items

@@ -2,17 +2,17 @@
 
 import math
 import re
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import dataclass
 from decimal import Decimal
-from itertools import compress
 
-from deltarad.cohort.dates import When, read_dates
+from deltarad.cohort.dates import When
 from deltarad.cohort.lesion_rows import LESION_NAMES
 from deltarad.cohort.numbers import parse_column
+from deltarad.cohort.remarks import Remarks
 from deltarad.cohort.table import Table, level_key, name_key, tidy_name
+from deltarad.cohort.visit_dates import dates_of
 from deltarad.criteria.readings import LYMPH_NODE, Role, Seen
-from deltarad.errors import InputError, listing
+from deltarad.errors import InputError
 
 LARGEST_DIAMETER_MM = 2000
 _ROLES = {name_key(role): role for role in Role} | {"newtarget": Role.NEW, "newnontarget": Role.NEW}
@@ -51,66 +51,12 @@ class Entry:
         return self.diameter_mm is None and self.seen is None
 
 
-@dataclass
-class Remarks:
-    """What is wrong with a patient's rows, and what is only worth a look."""
-
-    faults: dict[str, list[str]] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-
-    def fault(self, patient: str, text: str) -> None:
-        self.faults.setdefault(patient, []).append(text)
-
-
 def organ_key(text: str) -> str:
     """All nodes count as one organ, and so do the two of a pair."""
     key = level_key(text).replace("_", " ").replace("-", " ")
     if _NODE.search(key) and not re.search(r"\b(non|extra) ?(nod|lymph)", key):
         return LYMPH_NODE
     return "lung" if re.search(r"\blungs?\b", key) else " ".join(re.sub(r"\b(left|right)\b", "", key).split())
-
-
-def dates_of(table: Table, remarks: Remarks) -> list[When | None]:
-    column = table.find("date", "day") or table.require("date", "when each scan was made")
-    dates = read_dates(table, column)
-    if len({when.is_calendar for when in dates if isinstance(when, When)}) > 1:
-        raise InputError(f"{table.name}: '{column}' mixes dates with counts of days. Write one kind.")
-    for row, when in enumerate(dates):
-        if isinstance(when, When) and when.is_calendar and when.day > date.today().toordinal() + 365:
-            remarks.fault(
-                table.ids[row], f"{table.place(row)}: the date lies in the future. Correct the year."
-            )
-        elif isinstance(when, str):
-            remarks.fault(table.ids[row], f"{table.place(row)}: '{when}' is no date. Write it as 2019-04-03.")
-    return [when if isinstance(when, When) else None for when in dates]
-
-
-def rows_of_reader(table: Table, reader: str | None) -> Table:
-    readers = table.text(table.find("reader"))
-    # Readers who take turns over one patient's visits are one reading.
-    dates, lesions = table.text(table.find("date", "day")), table.text(table.find(*LESION_NAMES))
-    readings = set(zip(table.ids, dates, lesions, strict=True))
-    overlap = len(set(zip(table.ids, dates, lesions, map(level_key, readers), strict=True))) > len(readings)
-    visits = [
-        (patient, name or day)
-        for patient, name, day in zip(
-            table.ids, table.text(table.find("visit", "timepoint")), dates, strict=True
-        )
-    ]
-    is_chosen = [level_key(name) == level_key(reader or "") for name in readers]
-    chosen = set(compress(visits, is_chosen))
-    if (reader and not chosen) or (overlap and not reader):
-        raise InputError(
-            f"{table.name} has readings by "
-            f"{listing(sorted(set(filter(None, readers)))) or 'no named reader'}. "
-            "Choose one of them with [response] reader."
-        )
-    # A visit that the chosen reader did not read keeps whoever did.
-    return (
-        table.take(row for row, visit in enumerate(visits) if is_chosen[row] or visit not in chosen)
-        if reader
-        else table
-    )
 
 
 def read_entries(table: Table, remarks: Remarks) -> list[Entry]:

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
-from deltarad.cohort.assessments.entries import Entry, Remarks
+from deltarad.cohort.assessments.entries import Entry
 from deltarad.cohort.dates import When
+from deltarad.cohort.remarks import Remarks
 from deltarad.criteria.course import History, departures_at_baseline
 from deltarad.criteria.readings import Assessment, Reading, Role, Seen
 

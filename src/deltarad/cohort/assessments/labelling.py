@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from deltarad.cohort.assessments.entries import Entry, Remarks
+from deltarad.cohort.assessments.entries import Entry
 from deltarad.cohort.assessments.histories import SAME_VISIT_DAYS, build_history
 from deltarad.cohort.dates import When, read_dates
 from deltarad.cohort.lesion_rows import State
+from deltarad.cohort.remarks import Remarks
 from deltarad.cohort.table import Table
 from deltarad.criteria.course import Course, History, ResponseResults, follow
 from deltarad.criteria.landmark import Label

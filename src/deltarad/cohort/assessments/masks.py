@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from deltarad.cohort.assessments.entries import Entry, Remarks, organ_key
+from deltarad.cohort.assessments.entries import Entry, organ_key
 from deltarad.cohort.assessments.histories import SAME_VISIT_DAYS
 from deltarad.cohort.dates import When
 from deltarad.cohort.lesion_rows import LesionRow, State
+from deltarad.cohort.remarks import Remarks
 from deltarad.cohort.visits import timepoint_key
 from deltarad.criteria.readings import LYMPH_NODE, Role, Seen, mm
 from deltarad.errors import listing

@@ -6,9 +6,8 @@ import numpy as np
 
 from deltarad.cohort.assessments.labelling import Labelling
 from deltarad.cohort.cohort import Cohort
-from deltarad.cohort.lesion_rows import State
+from deltarad.cohort.exclusions import stated_exclusions
 from deltarad.cohort.lesion_table import FIRST_RESPONSE, LesionTable
-from deltarad.cohort.patients import stated_exclusions
 from deltarad.cohort.table import Table
 from deltarad.criteria.landmark import NON_RESPONDER, RESPONDER
 from deltarad.criteria.readings import ImmuneResponse
@@ -84,6 +83,4 @@ def _without_late_followups(lesions: LesionTable, labelling: Labelling, notes: l
             "The follow-up scan is itself at the landmark, so it describes the label and does not "
             f"predict it, in: {listing(deciding)}."
         )
-    return replace(
-        lesions, states=np.where(np.repeat(late, lesions.lesion_counts), State.NOT_EVALUATED, lesions.states)
-    )
+    return lesions.without_followup(late)

@@ -12,7 +12,7 @@ import numpy as np
 
 from deltarad.arrays import Floats
 from deltarad.compiled import kernel, summing_kernel
-from deltarad.imaging.geometry import Mask
+from deltarad.imaging.box import Mask
 
 _CHUNK_VOXELS = 2**13  # of the spectrum at a time, which stays in the cache and bounds the memory
 

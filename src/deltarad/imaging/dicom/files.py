@@ -14,6 +14,7 @@ from deltarad.arrays import Floats
 from deltarad.errors import InputError
 from deltarad.imaging.limits import MAX_DICOM_FILE_BYTES
 from deltarad.imaging.readers.archive import Member, Opener
+from deltarad.process_wide import process_wide
 
 _PREAMBLE_BYTES = 128
 # Some planning systems write no preamble, and begin with the first element, of group 8.
@@ -23,15 +24,23 @@ _BARE_START = b"\x08\x00"
 @contextmanager
 def parsing(name: object) -> Iterator[None]:
     """pydicom converts values as they are used, and raises errors of any type on a damaged file."""
-    library = logging.getLogger("pydicom")
-    was_propagating, library.propagate = library.propagate, False
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _without_messages():
             yield
     except (InputError, MemoryError):
         raise
     except Exception:
         raise InputError(f"{name} is a damaged or incomplete DICOM file. Copy or export it again.") from None
+
+
+@process_wide
+@contextmanager
+def _without_messages() -> Iterator[None]:
+    library = logging.getLogger("pydicom")
+    was_propagating, library.propagate = library.propagate, False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
     finally:
         library.propagate = was_propagating
 

@@ -13,7 +13,8 @@ from pydicom.pixels.decoders.base import get_decoder
 
 from deltarad.errors import InputError
 from deltarad.imaging.dicom.index import Frame
-from deltarad.imaging.readers.volume import Slab, quiet_libraries
+from deltarad.imaging.readers.quiet import quiet_libraries
+from deltarad.imaging.readers.volume import Slab
 
 _CODECS = {
     **dict.fromkeys(uid.JPEGTransferSyntaxes, "jpeg8_decode"),

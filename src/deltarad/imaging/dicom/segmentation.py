@@ -9,11 +9,12 @@ from pydicom import Dataset
 
 from deltarad.arrays import Bools
 from deltarad.errors import InputError
+from deltarad.imaging.box import Box
 from deltarad.imaging.dicom.files import frame_item, numbers, parsing
 from deltarad.imaging.dicom.index import Frame, frames_of
 from deltarad.imaging.dicom.pixels import decode_frame
 from deltarad.imaging.dicom.stack import normal_of, plane_steps
-from deltarad.imaging.geometry import Box, Grid, check_grid
+from deltarad.imaging.geometry import Grid, check_grid
 from deltarad.imaging.lattice import MAX_DRIFT_VOXELS
 from deltarad.imaging.masks.labels import Label, check_slices_adjoin, read_labels
 from deltarad.imaging.masks.segments import Segment

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from deltarad.arrays import Floats, Ints
 from deltarad.compiled import kernel
 from deltarad.errors import InputError
-from deltarad.imaging.geometry import Box, Grid, Mask
+from deltarad.imaging.box import Box, Mask
+from deltarad.imaging.geometry import Grid
 from deltarad.imaging.limits import MAX_MASK_RUNS, MAX_MASK_VALUES
 from deltarad.imaging.readers.volume import Slab, Volume
 from deltarad.imaging.solid import locate

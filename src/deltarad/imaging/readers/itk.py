@@ -16,8 +16,9 @@ from deltarad.imaging.geometry import Grid, check_grid
 from deltarad.imaging.limits import MAX_LESIONS_A_MASK, MAX_UNSTREAMED_VOXELS
 from deltarad.imaging.readers.array import array_slabs
 from deltarad.imaging.readers.layout import read_layout
+from deltarad.imaging.readers.quiet import quiet_libraries
 from deltarad.imaging.readers.sources import ITK_READERS, image_suffix
-from deltarad.imaging.readers.volume import Slab, Volume, quiet_libraries, require_one_volume
+from deltarad.imaging.readers.volume import Slab, Volume, require_one_volume
 
 _DTYPES = {
     getattr(sitk, f"sitk{kind}{name}"): np.dtype(name.lower())

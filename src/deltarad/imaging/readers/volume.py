@@ -1,9 +1,7 @@
 """What every reader gives."""
 
 import math
-import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,19 +68,6 @@ def rescaled(stored: Slab, slope: float, intercept: float) -> Slab:
         )
         exact = np.float32 if scaled is stored and intercept % 1 == 0 else np.float64
         return np.asarray(np.add(scaled, intercept, dtype=exact), dtype=np.float32)
-
-
-@contextmanager
-def quiet_libraries() -> Iterator[None]:
-    """ITK and the JPEG decoders write to the process's standard error, past Python, so it is shut."""
-    standard_error, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
-    os.dup2(nowhere, 2)
-    try:
-        yield
-    finally:
-        os.dup2(standard_error, 2)
-        os.close(standard_error)
-        os.close(nowhere)
 
 
 def only_layer(layers: Sequence[Volume]) -> Volume:

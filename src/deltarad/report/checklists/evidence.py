@@ -101,5 +101,6 @@ def _evidence(results: Results, sections: Sequence[Section], words: Words) -> di
         "flow": see("patient-flow"),
         "feature file": "lesions.csv is ready for the author to publish." * from_scans,
         "settings file": "results.json holds the settings, seed and versions, for the author to publish.",
+        "code": "deltarad is open source, and results.json holds its version and the settings that ran.",
         "model file": "model.json scores new patients, and is ready for the author to publish.",
     }

@@ -14,7 +14,7 @@ from deltarad.evaluation.performance import ModelResult
 from deltarad.evaluation.roc import RocCurve
 from deltarad.modelling.plans import Kind
 from deltarad.report.figures.style import INK, KIND_COLOURS, SET_TITLES, panels, unit_square, wrapped
-from deltarad.report.words import auc_text, fixed, p_phrase
+from deltarad.report.number_text import auc_text, fixed, p_phrase
 
 
 def draw_roc(models: Mapping[str, ModelResult]) -> Figure:

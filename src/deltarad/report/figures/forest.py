@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from deltarad.evaluation.intervals import Auc
 from deltarad.report.figures.style import FAINT, panels, wrapped
-from deltarad.report.words import auc_text
+from deltarad.report.number_text import auc_text
 
 
 class Estimate(NamedTuple):

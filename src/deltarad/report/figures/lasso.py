@@ -9,7 +9,7 @@ from deltarad.report.figures.style import EVENT_COLOUR, FAINT, INK, panels
 from deltarad.settings.study import PenaltyRule
 
 
-def draw_lasso(lasso: LassoResult, rule: PenaltyRule) -> Figure:
+def draw_lasso(lasso: LassoResult, rule: PenaltyRule, *, is_survival: bool) -> Figure:
     figure, (tuning, path) = panels(2, 3.0)
     log_penalties = np.log(lasso.penalties)
     tuning.vlines(
@@ -20,7 +20,7 @@ def draw_lasso(lasso: LassoResult, rule: PenaltyRule) -> Figure:
         linewidth=0.6,
     )
     tuning.plot(log_penalties, lasso.deviance, "o", color=EVENT_COLOUR, markersize=1.8)
-    tuning.set_ylabel("Binomial deviance")
+    tuning.set_ylabel("Partial-likelihood deviance" if is_survival else "Binomial deviance")
     for coefficients in lasso.standardised_path:
         if coefficients[lasso.indices[rule]]:
             path.plot(log_penalties, coefficients, linewidth=1.0, zorder=3)

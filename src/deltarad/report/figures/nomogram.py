@@ -1,51 +1,13 @@
-"""A nomogram in the manner of R's rms, with no label printed over another."""
+"""A nomogram in the manner of R's rms."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from deltarad.modelling.nomogram import Axis, Nomogram, pretty
-from deltarad.report.figures.style import INK, PAGE_WIDTH_IN, sheet, wrapped
-from deltarad.report.words import capitalised, significant
-
-LEFT_IN, RIGHT_IN = 1.95, PAGE_WIDTH_IN - 0.45
-ROW_GAP_IN, TIER_IN, TICK_IN = 0.2, 0.135, 0.045
-LABEL_POINTS, CHARACTER_IN, LABEL_GAP_IN = 7.5, 0.062, 0.05
-TITLE_POINTS, LONGEST_LEVEL = 8.5, 26
-LEAST_RISK_SHARE = 0.6
-
-
-@dataclass(frozen=True)
-class Stroke:
-    x: tuple[float, float]
-    y: tuple[float, float]
-    width: float
-
-
-@dataclass(frozen=True)
-class Text:
-    x: float
-    y: float
-    text: str
-    size: float
-    is_centred: bool
-
-
-@dataclass(frozen=True)
-class Ruler:
-    """Positions are in inches. A label's lane is 0 just below the line, 1 just above, 2 further below..."""
-
-    title: str
-    ticks: Sequence[float]
-    labels: Sequence[tuple[float, str, int]]
-    minor_ticks: Sequence[float] = ()
-    colour: str = INK
-
-    def tiers(self, side: int) -> int:
-        return max((lane // 2 + 1 for _, _, lane in self.labels if lane % 2 == side), default=0)
+from deltarad.modelling.nomogram import Nomogram
+from deltarad.report.figures.nomogram_layout import Ruler, lay_out, ruler_parts
+from deltarad.report.figures.style import sheet
 
 
 def draw_nomogram(nomogram: Nomogram, titles: Sequence[str], event: str, colour: str) -> Figure:
@@ -54,113 +16,6 @@ def draw_nomogram(nomogram: Nomogram, titles: Sequence[str], event: str, colour:
     for ruler, line in zip(rulers, lines, strict=True):
         _draw_ruler(axes, ruler, line)
     return figure
-
-
-def lay_out(
-    nomogram: Nomogram, titles: Sequence[str], event: str, colour: str
-) -> tuple[list[Ruler], list[float], float]:
-    """The rulers, how far down each one's line is, and the height of the whole."""
-    total = total_ticks(nomogram)
-    rulers = [_scale("Points", list(range(0, 101, 10)), lane=1, minor_steps=4)]
-    rulers += [_term(title, axis, colour) for title, axis in zip(titles, nomogram.axes, strict=True)]
-    rulers.append(_scale("Total points", total, lane=0, minor_steps=5))
-    if nomogram.risks:
-        rulers.append(_risk(nomogram, event, colour))
-    lines, depth = [], 0.0
-    for ruler in rulers:
-        lines.append(depth + ROW_GAP_IN + TIER_IN * ruler.tiers(1))
-        depth = lines[-1] + TIER_IN * max(ruler.tiers(0), 1) + 0.06
-    return rulers, lines, depth + ROW_GAP_IN
-
-
-def total_ticks(nomogram: Nomogram) -> list[float]:
-    """Only the stretch where the probability changes, if that would be too short to read with a ruler."""
-    whole, risks = nomogram.total_points, nomogram.risk_points
-    if len(risks) < 2 or risks[-1] - risks[0] >= LEAST_RISK_SHARE * whole[-1]:
-        return whole
-    return pretty(risks[0], risks[-1])
-
-
-def axis_places(points: Sequence[float], scale: Sequence[float] = (0, 100)) -> list[float]:
-    return [LEFT_IN + (RIGHT_IN - LEFT_IN) * (point - scale[0]) / (scale[-1] - scale[0]) for point in points]
-
-
-def _scale(title: str, values: Sequence[float], *, lane: int, minor_steps: int) -> Ruler:
-    places = axis_places(values, values)
-    minor = np.linspace(LEFT_IN, RIGHT_IN, (len(values) - 1) * minor_steps + 1).tolist()
-    return Ruler(
-        title,
-        places,
-        [(place, f"{value:g}", lane) for place, value in zip(places, values, strict=True)],
-        minor,
-    )
-
-
-def _term(title: str, axis: Axis, colour: str) -> Ruler:
-    places = axis_places(axis.points)
-    texts = [
-        capitalised(wrapped(tick, LONGEST_LEVEL, lines=1)) if isinstance(tick, str) else significant(tick, 6)
-        for tick in axis.ticks
-    ]
-    if axis.kind == "categorical" or len(texts) == 2:
-        return Ruler(title, places, _in_lanes(places, texts, most_lanes=len(texts)), colour=colour)
-    step = np.abs(np.diff(places)).min()
-    room = CHARACTER_IN * max(map(len, texts)) + LABEL_GAP_IN
-    stride = next((stride for stride in range(1, len(texts)) if stride * step >= room), None)
-    if stride is None:
-        ends = [places[0], places[-1]]
-        return Ruler(title, ends, _in_lanes(ends, [texts[0], texts[-1]], most_lanes=2), colour=colour)
-    labels = [(place, text, 0) for place, text in zip(places[::stride], texts[::stride], strict=True)]
-    return Ruler(title, places[::stride], labels, places, colour)
-
-
-def _risk(nomogram: Nomogram, event: str, colour: str) -> Ruler:
-    places = dict(zip(nomogram.risks, axis_places(nomogram.risk_points, total_ticks(nomogram)), strict=True))
-    # On a crowded axis, even odds is the label to keep.
-    for left_out in ((), (0.4, 0.6), (0.3, 0.4, 0.6, 0.7)):
-        risks = [risk for risk in places if risk not in left_out]
-        labels = _in_lanes([places[risk] for risk in risks], [f"{risk:g}" for risk in risks], most_lanes=2)
-        if len(labels) == len(risks):
-            break
-    return Ruler(f"Probability of\n{event}", [place for place, _, _ in labels], labels, colour=colour)
-
-
-def _in_lanes(
-    places: Sequence[float], texts: Sequence[str], *, most_lanes: int
-) -> list[tuple[float, str, int]]:
-    """Each label takes the nearest lane with room; a number that finds none is left off."""
-    filled_to = [-np.inf] * most_lanes
-    labels = []
-    for place, text in sorted(zip(places, texts, strict=True)):
-        half_width = CHARACTER_IN * len(text) / 2
-        lane = next((lane for lane, end in enumerate(filled_to) if place - half_width >= end), None)
-        if lane is not None:
-            filled_to[lane] = place + half_width + LABEL_GAP_IN
-            labels.append((place, text, lane))
-    return labels
-
-
-def ruler_parts(ruler: Ruler, line: float) -> tuple[list[Stroke], list[Text]]:
-    """The line and the title come first."""
-    title = "\n".join(wrapped(part, 22) for part in ruler.title.splitlines())
-    texts = [Text(0.08, line, title, TITLE_POINTS, is_centred=False)]
-    span = [*ruler.ticks, *ruler.minor_ticks]
-    strokes = [Stroke((min(span), max(span)), (line, line), 1.0)]
-
-    def tick(place: float, length: float, width: float) -> None:
-        strokes.append(Stroke((place, place), (line, line + length), width))
-
-    lanes = {place: lane for place, _, lane in ruler.labels}
-    for place in ruler.minor_ticks:
-        tick(place, (-1 if ruler.tiers(0) == 0 else 1) * TICK_IN * 0.55, 0.5)
-    for place in ruler.ticks:
-        tick(place, (-1 if lanes.get(place, 0) % 2 else 1) * TICK_IN, 0.8)
-    for place, text, lane in ruler.labels:
-        side, reach = -1 if lane % 2 else 1, TICK_IN + TIER_IN * (lane // 2)
-        if lane > 1:
-            tick(place, side * reach, 0.3)
-        texts.append(Text(place, line + side * (reach + 0.075), text, LABEL_POINTS, is_centred=True))
-    return strokes, texts
 
 
 def _draw_ruler(axes: Axes, ruler: Ruler, line: float) -> None:

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from deltarad.arrays import Floats
 from deltarad.report.figures.style import EVENT_COLOUR, INK, OTHER_COLOUR, PAGE_WIDTH_IN, panels, wrapped
-from deltarad.report.words import capitalised, p_phrase
+from deltarad.report.number_text import p_phrase
+from deltarad.report.words import capitalised
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import textwrap
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from matplotlib import style
@@ -47,12 +48,14 @@ _PARAMETERS: dict[str, Any] = {
     # Journals ask for real, editable fonts.
     "pdf.fonttype": 42,
 }
+# matplotlib's style is global.
+_DRAWING = Lock()
 
 
 def save_figure(draw: Callable[[], Figure], stem: Path, scratch: Path) -> None:
     """Write `stem.png` and `stem.pdf`."""
     fonts = {"font.family": font_families(scratch)}
-    with style.context(["default", _PARAMETERS, fonts]), warnings.catch_warnings():
+    with _DRAWING, style.context(["default", _PARAMETERS, fonts]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = draw()
         figure.set_dpi(DOTS_PER_INCH)

@@ -6,7 +6,7 @@ from matplotlib.ticker import MaxNLocator
 
 from deltarad.evaluation.survival import SurvivalResult
 from deltarad.report.figures.style import EVENT_COLOUR, OTHER_COLOUR
-from deltarad.report.words import p_phrase
+from deltarad.report.number_text import p_phrase
 
 GROUPS = {"low": ("Low predicted risk", OTHER_COLOUR), "high": ("High predicted risk", EVENT_COLOUR)}
 

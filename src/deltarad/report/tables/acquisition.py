@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from deltarad.cohort.acquisition import NOT_RECORDED, THICKNESS, AcquisitionItem
 from deltarad.errors import listing
 from deltarad.report.blocks import Block, Items, Row, Table
-from deltarad.report.words import DASH
+from deltarad.report.number_text import DASH
 
 MOST_VALUES = 12
 

@@ -7,18 +7,18 @@ from deltarad.cohort.table import level_key
 from deltarad.evaluation.external import ExternalValidation, Shift
 from deltarad.modelling.card import ModelCard, Spread
 from deltarad.report.blocks import Row, Table
-from deltarad.report.patient_page import estimate_text
-from deltarad.report.tables.performance import CLASSIFICATION_COLUMNS, classification_cells
-from deltarad.report.words import (
+from deltarad.report.number_text import (
     DASH,
     auc_text,
-    capitalised,
     difference_text,
+    estimate_text,
     fixed,
     p_text,
     signed,
     significant,
 )
+from deltarad.report.tables.performance import CLASSIFICATION_COLUMNS, classification_cells
+from deltarad.report.words import capitalised
 
 LARGE_DIFFERENCE = 0.5
 

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 
 from deltarad.evaluation.coefficients import Coefficient
 from deltarad.evaluation.performance import ModelResult
 from deltarad.modelling.terms import Signature, SizeTerm
-from deltarad.report.blocks import Equation, Row, Table
-from deltarad.report.words import DASH, Words, auc_text, p_text, significant
+from deltarad.report.blocks import Equation, Row, Table, without_empty_columns
+from deltarad.report.number_text import DASH, auc_text, p_text, significant
+from deltarad.report.words import Words
 
 LARGEST_LOG_ODDS = 700
 MOST_RANKED_FEATURES = 25
@@ -69,16 +69,6 @@ def signature_table(name: str, signature: Signature, words: Words) -> Table:
         note = f"Δ is follow-up minus baseline, and Δrel is that divided by baseline. {note}"
     title = f"Features of the {words.model_in_sentence(name)}"
     return without_empty_columns(Table(f"features-{name}", title, columns, rows, note, text_columns=2))
-
-
-def without_empty_columns(table: Table) -> Table:
-    filled = [at for at in range(len(table.columns)) if {row.cells[at] for row in table.rows} - {"", DASH}]
-    return replace(
-        table,
-        columns=[table.columns[at] for at in filled],
-        rows=[Row([row.cells[at] for at in filled]) for row in table.rows],
-        text_columns=sum(at < table.text_columns for at in filled),
-    )
 
 
 def _variable(row: Coefficient, model: ModelResult, words: Words) -> str:

@@ -3,7 +3,8 @@
 from deltarad.evaluation.characteristics import Characteristic, Contrast, GroupSummary
 from deltarad.evaluation.results import Analysis
 from deltarad.report.blocks import Row, Table
-from deltarad.report.words import DASH, Words, capitalised, fixed, p_text, significant
+from deltarad.report.number_text import DASH, fixed, p_text, significant
+from deltarad.report.words import Words, capitalised
 
 _MARKS = {"Yates": "ᵃ", "Welch": "ᵇ", "Mann-Whitney": "ᶜ"}
 _TESTS = "P values: Pearson’s chi-square; ᵃ with Yates’ correction; ᵇ Welch’s t test; ᶜ Mann–Whitney test."

@@ -6,7 +6,8 @@ from deltarad.evaluation.classification import Classification
 from deltarad.evaluation.performance import ModelResult
 from deltarad.evaluation.results import Results
 from deltarad.report.blocks import Row, Table
-from deltarad.report.words import DASH, Words, auc_text, difference_text, fixed, p_text, proportion_text
+from deltarad.report.number_text import DASH, auc_text, difference_text, fixed, p_text, proportion_text
+from deltarad.report.words import Words
 
 CLASSIFICATION_COLUMNS = ["Accuracy", "Sensitivity", "Specificity"]
 

@@ -3,8 +3,9 @@
 from deltarad.evaluation.results import Results
 from deltarad.evaluation.subsets import BiomarkerResult, Rival, Subgroup, SubgroupResult
 from deltarad.report.blocks import Row, Table
+from deltarad.report.number_text import DASH, auc_text, p_phrase, p_text
 from deltarad.report.tables.performance import CLASSIFICATION_COLUMNS, classification_cells
-from deltarad.report.words import DASH, Words, auc_text, capitalised, p_phrase, p_text
+from deltarad.report.words import Words, capitalised
 
 OUT_OF_FOLD = "Each patient is scored only by models that were fitted without them."
 

@@ -12,11 +12,13 @@ from deltarad.cohort.writing import write_csv
 from deltarad.errors import InputError
 from deltarad.features.scan import warm_up
 from deltarad.settings.extraction import ExtractionSettings
+from deltarad.workflow.analysis import Finished
 from deltarad.workflow.demo.images import write_scans
 from deltarad.workflow.demo.patients import Patient, invent_patients
-from deltarad.workflow.run import Finished, run
+from deltarad.workflow.progress import progress
+from deltarad.workflow.run import run
 from deltarad.workflow.study_folder import SETTINGS_FILE
-from deltarad.workflow.workers import progress, worker_pool
+from deltarad.workflow.workers import worker_pool
 
 DEFAULT_FOLDER = "deltarad-demo"
 STAMP_FILE = ".deltarad-demo"

@@ -17,7 +17,7 @@ from deltarad.imaging.masks.labels import LooksLikeScan
 from deltarad.imaging.opening import open_mask
 from deltarad.imaging.readers.archive import Member, list_members
 from deltarad.imaging.readers.sources import image_suffix
-from deltarad.workflow.workers import progress
+from deltarad.workflow.progress import progress
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,8 +16,8 @@ from deltarad.workflow.drafting.finding import FoundScan, find_files
 from deltarad.workflow.drafting.pairing import MaskRow, pair_masks
 from deltarad.workflow.drafting.patients import Patients, group_patients
 from deltarad.workflow.drafting.visits import number_visits
+from deltarad.workflow.progress import log
 from deltarad.workflow.study_folder import SETTINGS_FILE, find_settings
-from deltarad.workflow.workers import log
 
 REQUIRED_COLUMNS = ["patient", "timepoint", "image", "mask"]
 
@@ -58,9 +58,7 @@ def init(
             f"{source} holds no scan with a mask. Give the folder above both.", *contents.unplaced
         )
     patients = group_patients(contents.scans, notes, dicom_ids=dicom_ids)
-    frame = _scan_frame(
-        patients, masked, notes, prefix=Path(os.path.relpath(source.resolve(), study.resolve()))
-    )
+    frame = _scan_frame(patients, masked, notes, prefix=_as_seen_from(study.resolve(), source.resolve()))
     study.mkdir(parents=True, exist_ok=True)
     people = pd.DataFrame({"patient": frame["patient"].unique(), "response": "", "excluded": ""})
     tables = {"scans.csv": frame, "patients.csv": people}
@@ -76,6 +74,11 @@ def init(
     draft = Draft(frame, written, contents.unplaced, notes)
     _report(draft, study)
     return draft
+
+
+def _as_seen_from(study: Path, source: Path) -> Path:
+    """No relative path leads to another drive."""
+    return Path(os.path.relpath(source, study)) if source.anchor == study.anchor else source
 
 
 def _present(study: Path) -> dict[str, str]:

@@ -1,0 +1,32 @@
+"""Changes to the whole process, which several threads may need at once."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from threading import Lock
+
+
+def process_wide(
+    change: Callable[[], AbstractContextManager[object]],
+) -> Callable[[], AbstractContextManager[None]]:
+    """`change`, held from the first thread's entry to the last one's exit.
+
+    If each thread undid it for itself, one would take another's change for the state to go back to.
+    """
+    lock, held, users = Lock(), ExitStack(), 0
+
+    @contextmanager
+    def shared() -> Iterator[None]:
+        nonlocal users
+        with lock:
+            if not users:
+                held.enter_context(change())
+            users += 1
+        try:
+            yield
+        finally:
+            with lock:
+                users -= 1
+                if not users:
+                    held.close()
+
+    return shared

@@ -1,0 +1,69 @@
+"""The settings for a study of new patients: mostly the model's, and partly its own."""
+
+from pathlib import Path
+from typing import Any
+
+from deltarad.cohort.assessments.outcomes import DERIVED_OUTCOME
+from deltarad.cohort.table import Table, level_key, name_key
+from deltarad.cohort.visits import TIMEPOINT_NAMES, timepoint_key
+from deltarad.errors import InputError
+from deltarad.features.catalogue import narrowed
+from deltarad.modelling.model import Model
+from deltarad.settings.loading import load_settings
+from deltarad.settings.study import Settings
+from deltarad.workflow.study_folder import find_settings
+
+
+def new_settings(model: Model, path: Path) -> Settings:
+    """The study's own file may say how its tables are laid out. All that defines the model is the model's."""
+    card, outcome = model.card, model.outcome
+    survival = card.survival if card else None
+    stored: dict[str, Any] = {
+        "columns": {"patient": model.layout.patient},
+        "visits": dict(model.layout.visits or ()),
+        "outcome": {
+            "column": None if outcome.column == DERIVED_OUTCOME else outcome.column,
+            "event": outcome.event,
+        },
+        "survival": dict(survival or ()),
+        "report": {"title": card.study if card else "Radiomics study"},
+    }
+    own = load_settings(stored, find_settings(path) if path.is_dir() else None)
+    is_paper = model.extraction is not None and model.extraction.features == "paper"
+    settings = Settings(
+        preset=card.preset if card else "paper" if is_paper else "standard",
+        outcome=own.outcome,
+        columns=own.columns,
+        visits=own.visits,
+        response=(card.response if card else own.response).model_copy(update={"reader": own.response.reader}),
+        report=own.report.model_copy(update={"synthetic": model.synthetic or own.report.synthetic}),
+    )
+    if survival:
+        if own.survival.unit != survival.unit:
+            raise InputError(
+                f"[survival] unit is {own.survival.unit}, but the model counts "
+                f"in {survival.unit or 'another'}. Convert the times."
+            )
+        timed = own.survival.model_copy(update={"horizon": survival.horizon})
+        settings = settings.model_copy(update={"survival": timed}).predicting_survival()
+    if model.extraction:
+        needed = {given.feature for given in model.formula.feature_inputs}
+        settings = settings.model_copy(update={"extraction": narrowed(model.extraction, needed)})
+    return settings
+
+
+def suited_to(settings: Settings, table: Table) -> Settings:
+    """`baseline` and `followup`, spelt out, serve for any model, whatever its own study called the visits.
+
+    And the reader whom training preferred need not have read these scans.
+    """
+    timepoints = set(table.text(table.find(*TIMEPOINT_NAMES))) - {""} or {"baseline"}
+    keys, words = set(map(timepoint_key, timepoints)), set(map(name_key, timepoints))
+    plain: dict[str, str | None] = {
+        word: word
+        for word in ("baseline", "followup")
+        if word in words and timepoint_key(getattr(settings.visits, word)) not in keys
+    }
+    if level_key(settings.visits.reader or "") not in map(level_key, table.text(table.find("reader"))):
+        plain["reader"] = None
+    return settings.model_copy(update={"visits": settings.visits.model_copy(update=plain)})
