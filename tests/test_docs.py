@@ -1,63 +1,130 @@
 """The manual's commands work, and its links lead somewhere."""
 
+import logging
 import re
-import shlex
 import shutil
-import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from distributed import LocalCluster
+from manual import DOCS, ROOT, blocks, commands, follow
 from scan_studies import PATIENTS, write_scan_study
-from typer.main import get_command
+from studies import wide_table
 
-from deltarad.cli.commands import app
+from deltarad.settings.loading import load_settings
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md"))]
+FOLLOWED_HERE = {
+    "tutorial",
+    "study",
+    "predicting",
+    "extraction",
+    "response",
+    "survival",
+    "large-studies",
+    "features",
+}
+# By the server's tests, on the demo, and as a benchmark.
+FOLLOWED_ELSEWHERE = {"serving", "python", "performance"}
 
 
-def commands(page):
-    blocks = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
-    return [
-        shlex.split(line, comments=True)[1:] for line in blocks.splitlines() if line.startswith("deltarad ")
-    ]
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path, monkeypatch, undrawn):
+    monkeypatch.chdir(tmp_path)
+    # Workers would take longer to start than these studies take.
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
 
 
-def test_the_tutorial_goes_from_files_to_a_report_and_new_scores(tmp_path):
-    source = write_scan_study(tmp_path / "source")
+def test_no_page_has_commands_that_nothing_runs():
+    pages = {page.stem for page in DOCS.glob("*.md") if blocks(page, "sh") or blocks(page, "python")}
+    assert pages == FOLLOWED_HERE | FOLLOWED_ELSEWHERE
+
+
+def test_the_tutorial_goes_from_files_to_a_report_and_new_scores(caplog):
+    caplog.set_level(logging.INFO, "deltarad")
+    source = write_scan_study(Path("source"))
     for patient in PATIENTS[1:]:
         for file in source.glob(f"{patient}T*"):
             visit = "baseline" if "T0" in file.name else "followup"
-            folder = tmp_path / ("new" if patient == "001" else "export") / f"case{patient}" / visit
+            folder = Path("new" if patient == "001" else "export", f"case{patient}", visit)
             folder.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, folder / ("mask.nii.gz" if "mask" in file.name else "ct.nii.gz"))
-    for arguments in commands(ROOT / "docs" / "tutorial.md"):
-        done = subprocess.run(
-            [sys.executable, "-m", "deltarad", *arguments], cwd=tmp_path, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stderr
-        if arguments == ["init", "export"]:
-            people = pd.read_csv(table := tmp_path / "export" / "patients.csv")
+    for command in commands("tutorial.md"):
+        follow(command)
+        if command[1:] == ["init", "export"]:
+            people = pd.read_csv("export/patients.csv")
             people["response"] = [
                 "non-responder" if int(name[-1]) % 2 else "responder" for name in people.patient
             ]
-            people.to_csv(table, index=False)
-        if arguments[0] == "run":
-            assert "Extracting features from 47 scans: done before" in done.stderr
-    assert (tmp_path / "export" / "results" / "report.html").is_file()
-    assert pd.read_csv(tmp_path / "new" / "scores" / "predictions.csv").probability.between(
-        0, 1
-    ).tolist() == [True]
+            people.to_csv("export/patients.csv", index=False)
+    assert "Extracting features from 47 scans: done before" in caplog.text
+    assert Path("export/results/report.html").is_file()
+    assert pd.read_csv("new/scores/predictions.csv").probability.between(0, 1).tolist() == [True]
 
 
-def test_every_command_in_the_manual_is_one_that_deltarad_takes():
-    found = [arguments for page in PAGES for arguments in commands(page)]
-    assert len(found) > 10
-    for name, *arguments in found:
-        get_command(app).commands[name].make_context(name, arguments)
+def test_a_study_is_run_and_its_model_scores_new_patients():
+    write_scan_study(Path("my-study"))
+    follow(commands("study.md")[0])
+    shutil.move("my-study/results", "results")
+    Path("my-study").rename("new-patients")
+    follow(commands("predicting.md")[0])
+    assert pd.read_csv("scored/predictions.csv").probability.count() == 25
+
+
+def test_a_study_is_run_on_a_cluster():
+    write_scan_study(Path("my-study"))
+    ((*command, _),) = commands("large-studies.md")
+    options = {
+        "protocol": "tcp",
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "worker_dashboard_address": None,
+    }
+    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **options) as cluster:
+        follow([*command, cluster.scheduler_address])
+    assert Path("results/report.html").is_file()
+
+
+@pytest.mark.parametrize(("page", "metric"), [("study.md", "AUC"), ("survival.md", "C-index")])
+def test_a_table_is_fitted(page, metric):
+    table = (
+        wide_table(40, 4)
+        .rename(columns={"patient": "id"})
+        .assign(months=[3.5 + 7 * n % 40 for n in range(40)])
+    )
+    table.rename(columns={"outcome": "outcome" if metric == "AUC" else "died"}).to_csv(
+        "table.csv", index=False
+    )
+    follow(commands(page)[-1])
+    assert f'"metric": "{metric}"' in Path("results/results.json").read_text(encoding="utf-8")
+
+
+def test_one_scan_is_extracted():
+    study = write_scan_study(Path("study"))
+    shutil.copy(study / "001T0image.nii.gz", "scan.nii.gz")
+    shutil.copy(study / "001T0mask.nii.gz", "mask.nii.gz")
+    follow(*commands("extraction.md"))
+    assert pd.read_csv("lesions.csv").lesion.tolist() == [1, 2]
+
+
+def test_the_sample_assessments_give_a_response():
+    Path("my-study").mkdir()
+    Path("my-study/assessments.csv").write_text(*blocks("response.md", "csv"))
+    follow(*commands("response.md"))
+    visit = pd.read_csv("responses/responses.csv").iloc[0]
+    assert (visit.target_sum_mm, visit.recist, visit.irecist) == (35, "PD", "iUPD")
+
+
+def test_the_catalogue_is_listed(capsys):
+    exec(*blocks("features.md", "python"))
+    assert "morph_volume Volume (mesh)" in capsys.readouterr().out
+
+
+def test_every_sample_of_settings_loads():
+    samples = [tomllib.loads(block) for page in DOCS.glob("*.md") for block in blocks(page, "toml")]
+    assert samples and all(load_settings(sample) != load_settings() for sample in samples)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

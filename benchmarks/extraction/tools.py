@@ -7,6 +7,7 @@ shape, intensity and texture families, with the job's resampling, grey levels an
 import json
 import logging
 import resource
+import shutil
 import sys
 import time
 from pathlib import Path
@@ -36,6 +37,7 @@ def deltarad(job):
 
     def extract_all(cases):
         if len(cases) > 1:
+            shutil.rmtree(Path(job["study"], ".deltarad-cache"), ignore_errors=True)
             return deltarad.extract(job["study"], settings=settings, jobs=1)
         return extract(*cases[0])
 

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import SimpleITK as sitk
+from manual import commands
 from playwright.sync_api import sync_playwright
 
 import deltarad
@@ -58,14 +59,15 @@ def patients(model, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def running(tmp_path_factory):
-    """The real command, with a temporary folder of its own."""
+    """The manual's command, with a temporary folder of its own."""
     scratch, log = tmp_path_factory.mktemp("scratch"), tmp_path_factory.mktemp("log") / "stderr"
-    command = [sys.executable, "-m", "deltarad", "serve", MODEL, "--port", "0"]
-    environment = os.environ | {"TMPDIR": str(scratch)}
+    shutil.copytree(MODEL.parent, log.parent / "results")
+    command = [sys.executable, "-m", *commands("serving.md")[0], "--port", "0"]
+    environment = os.environ | {"TMPDIR": str(scratch), "DELTARAD_CACHE": str(scratch / "cache")}
     with (
         log.open("w") as errors,
         subprocess.Popen(
-            command, stdout=subprocess.PIPE, stderr=errors, text=True, env=environment
+            command, stdout=subprocess.PIPE, stderr=errors, text=True, env=environment, cwd=log.parent
         ) as process,
     ):
         try:

@@ -3,8 +3,11 @@
 import asyncio
 import gzip
 import io
+import json
+import shutil
 import socket
 import struct
+import subprocess
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
@@ -14,6 +17,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 from imaging.dicom_builders import contours_of, ct_slices, save, save_series, structure_set
+from manual import commands
 from scipy.special import expit
 
 import deltarad
@@ -77,6 +81,28 @@ def test_zipped_dicom_with_contours_scores_as_nifti_does_and_shows_no_identifier
     for private in (slices[0].PatientName.family_name, slices[0].PatientID, slices[0].SeriesInstanceUID):
         assert private not in page
     assert str(server.scratch) not in page
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="no curl")
+def test_the_manuals_request_is_answered(server, patients, tmp_path):
+    files, place = patients[0].files, {"spacing": (1.5, 1.5, 1.5), "origin": (0, 0, 0)}
+    shutil.copy(files["baseline_image"], tmp_path / "before.nii.gz")
+    shutil.copy(files["baseline_mask"], tmp_path / "before-mask.nii.gz")
+    image, mask = (
+        sitk.GetArrayFromImage(sitk.ReadImage(files[f"followup_{kind}"])) for kind in ("image", "mask")
+    )
+    save_series(slices := ct_slices(image, **place), tmp_path / "ct")
+    shutil.make_archive(tmp_path / "after", "zip", tmp_path / "ct")
+    regions = {str(label): contours_of(mask == label, **place) for label in (1, 2)}
+    save(structure_set(regions, slices[0]), tmp_path / "after-rtstruct.dcm")
+    command = [word.replace("http://127.0.0.1:8000/", server.url) for word in commands("serving.md")[1]]
+    reply = json.loads(
+        subprocess.check_output([*command, "--silent", "--noproxy", "127.0.0.1"], cwd=tmp_path)
+    )
+    factors = {"sex": "male", "pathology": "other", "strategy": "monotherapy"}
+    assert reply["probability"] == pytest.approx(
+        post(server, patients[0], data=factors).json()["probability"], abs=1e-9
+    )
 
 
 def test_a_lesion_that_is_gone_needs_a_reason(server, patients, tmp_path):

@@ -1,12 +1,13 @@
 import json
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
+from manual import blocks, follow
 from studies import wide_table
+
+from deltarad import InputError
 
 
 def deltarad(*arguments, cwd=None):
@@ -51,8 +52,7 @@ def test_the_demos_planted_effects_are_recovered(demo):
 
 
 def test_the_python_page_runs(demo):
-    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
-    snippets = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    snippets = blocks("python.md", "python")
     assert len(snippets) == 5
     (demo[0].parent / "script.py").write_text("\n".join(snippets), encoding="utf-8")
     subprocess.run([sys.executable, "script.py"], cwd=demo[0].parent, check=True)
@@ -63,7 +63,8 @@ def test_the_demo_does_not_write_over_a_users_study(demo, tmp_path):
     with (demo[0] / "study.toml").open("a") as settings:
         settings.write("# my own note\n")
     for folder in (tmp_path, demo[0]):
-        assert deltarad("demo", folder).returncode == 2
+        with pytest.raises(InputError, match="files that the demo did not write"):
+            follow(["deltarad", "demo", str(folder)])
     assert (tmp_path / "patients.csv").read_text() == "mine"
 
 
@@ -71,13 +72,13 @@ def test_extract_writes_a_table_but_not_over_one_of_the_users(demo, tmp_path):
     row = pd.read_csv(demo[0] / "scans.csv").iloc[0]
     files = demo[0] / row["image"], demo[0] / row["mask"]
     for _ in range(2):
-        assert deltarad("extract", *files, "--label", 1, "-o", tmp_path / "f.csv").returncode == 0
+        follow(["deltarad", "extract", *map(str, files), "--label", "1", "-o", str(tmp_path / "f.csv")])
     expected = pd.read_csv(demo[0] / "results" / "lesions.csv")[:1]
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "f.csv").iloc[:, 1:], expected.iloc[:, 1:])
     assert deltarad("extract", *files, "-o", demo[0] / "scans.csv").returncode == 2
 
 
-def test_fit_and_its_refusal(tmp_path):
+def test_fit_and_its_refusal(tmp_path, undrawn):
     table = wide_table().rename(columns={"patient": "Case no", "outcome": "status"})
     table.assign(status=table.status.map({0: "PR", 1: "PD"})).to_csv(
         tmp_path / "t.csv", index=False, sep=";", decimal=","
@@ -87,7 +88,9 @@ def test_fit_and_its_refusal(tmp_path):
     assert refused.returncode == 2
     assert "2 problems" in refused.stderr
     assert "Traceback" not in refused.stderr
-    assert deltarad(*arguments, "--event", "PD", "--ignore", "f1", "--preset", "paper").returncode == 0
+    follow(
+        ["deltarad", *map(str, arguments), "--event", "PD", "--ignore", "f1", "--preset", "paper", "-j", "1"]
+    )
     results = json.loads((tmp_path / "out" / "results.json").read_text(encoding="utf-8"))
     assert (results["headline"], results["lasso"]["signature"]["offered"]) == ("signature", 11)
 

@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from manual import commands, follow
 from sklearn.metrics import roc_auc_score
 
 import deltarad
+from deltarad.evaluation.external import ExternalValidation
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ONE_REPEAT = {"validation": {"repeats": 1}}
@@ -30,17 +32,17 @@ def test_lidc_goes_from_scans_to_a_report(reference_data, tmp_path, preset, feat
     np.testing.assert_allclose(lesions.mean_hu, recorded.mask_mean_hu, atol=1e-3)
 
 
-def test_lidc_is_validated_on_patients_that_its_study_never_saw(reference_data, tmp_path):
-    study = tmp_path / "lidc"
-    runpy.run_path(EXAMPLES / "lidc_study.py")["lay_out"](reference_data / "images" / "lidc_nodules", study)
-    runpy.run_path(EXAMPLES / "lidc_split.py")["split"](study)
-    trained = deltarad.run(study / "development", tmp_path / "trained", settings=ONE_REPEAT)
-    found = deltarad.predict(
-        tmp_path / "trained" / "model.json", study / "held-out", tmp_path / "out", jobs=1
-    )
-    rows, validation = found.predictions, found.validation
-    assert (trained.predictions.patient.nunique(), validation.patients) == (232, 100)
-    assert set(rows.patient).isdisjoint(trained.predictions.patient)
+def test_lidc_is_validated_on_patients_that_its_study_never_saw(reference_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for command in commands("predicting.md")[1:]:
+        if "run" in command:
+            with Path("lidc/development/study.toml").open("a") as settings:
+                settings.write("\n[validation]\nrepeats = 1\n")
+        follow([word.replace("DATA", str(reference_data)) for word in command])
+    trained, rows = (pd.read_csv(f"lidc/{name}/predictions.csv") for name in ("trained", "validated"))
+    validation = ExternalValidation.model_validate_json(Path("lidc/validated/validation.json").read_bytes())
+    assert (trained.patient.nunique(), validation.patients) == (232, 100)
+    assert set(rows.patient).isdisjoint(trained.patient)
     assert validation.models[0].external.auc == pytest.approx(roc_auc_score(rows.outcome, rows.probability))
     assert validation.models[0].external.low > 0.8
 

@@ -40,6 +40,7 @@ from deltarad.report.figures.nomogram import draw_nomogram
 from deltarad.report.figures.nomogram_layout import lay_out
 from deltarad.settings.loading import load_settings
 from deltarad.workflow import scanning
+from deltarad.workflow.cache import CACHE_FOLDER
 from deltarad.workflow.loading import load_study
 from deltarad.workflow.outputs import prediction_frame, stored_models
 from deltarad.workflow.study_folder import open_study
@@ -157,6 +158,46 @@ def test_only_what_the_model_needs_is_computed(scans, tmp_path, monkeypatch):
     asked.clear()
     scores(models["baseline-TL-signature"], tmp_path / "new", tmp_path / "out")
     assert len(asked) == 1
+
+
+def test_scoring_again_reads_no_scan(scans, tmp_path, monkeypatch):
+    model, study = scans[1]("standard")[0]["size"], scans[0](tmp_path / "new", ["001", "002"])
+    first = deltarad.predict(model, study, tmp_path / "out", jobs=1, cache=False).predictions
+    assert not (study / CACHE_FOLDER).exists()
+    scores(model, study, tmp_path / "out")
+    monkeypatch.setattr("deltarad.features.scan.select_lesions", lambda *_: pytest.fail("a scan was read"))
+    pd.testing.assert_frame_equal(
+        scores(model, study, tmp_path / "out")[0].predictions, first, check_exact=True
+    )
+
+
+def test_workers_write_the_same_pages(scans, tmp_path, monkeypatch):
+    model, study = scans[1]("standard")[0]["size"], scans[0](tmp_path / "new", ["001", "002"])
+    here = scores(model, study, tmp_path / "here")[0].pages
+    monkeypatch.setattr("deltarad.workflow.predict.PAGES_WORTH_WORKERS", 1)
+    there = deltarad.predict(model, study, tmp_path / "there", jobs=2).pages
+    assert [page.read_bytes() for page in there.values()] == [page.read_bytes() for page in here.values()]
+
+
+def test_the_reader_who_counts_is_trainings_whoever_else_is_scored(tmp_path):
+    people, table = two_visit_tables(60)
+    # Zoe read everyone in training, and Ann and Bo a few.
+    others = table.assign(diameter=table.diameter * np.where(table.timepoint == "T1", 1.1, 1))
+    readings = {"Zoe": table, "Ann": others[others.patient < "020"], "Bo": table[table.patient < "020"]}
+    rows = pd.concat([own.assign(reader=name) for name, own in readings.items()])
+    models, expected = trained(write_feature_study(tmp_path / "study", people, rows), TWO_VISITS)
+    without_zoe = rows[rows.reader != "Zoe"]
+
+    def probability(own, busiest):
+        crowd = table[table.patient > "040"].assign(reader=busiest)
+        batch = pd.concat([own[own.patient == "001"], crowd])
+        study = unlabelled(tmp_path / "new", people[people.patient.isin(batch.patient)], batch)
+        found = scores(models["size"], study, tmp_path / "out")[1].probability["001"]
+        assert models["size"].predict(batch).set_index("patient").probability["001"] == pytest.approx(found)
+        return found
+
+    assert probability(rows, "Ann") == pytest.approx(expected.probability["size", "001"])
+    assert probability(without_zoe, "Ann") == probability(without_zoe, "Bo") != probability(rows, "Ann")
 
 
 def test_a_bad_scan_refuses_only_its_patient(scans, tmp_path):
