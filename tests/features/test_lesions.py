@@ -1,5 +1,6 @@
 """Labels, tiny and uniform lesions, and what a record holds."""
 
+import os
 import pickle
 
 import numpy as np
@@ -19,6 +20,7 @@ from imaging.builders import (
     write,
 )
 
+from deltarad import InputError
 from deltarad.features.catalogue import catalogue
 from deltarad.features.record import MaskRequest, ScanRequest
 from deltarad.features.scan import extract_scan, inspect_scan
@@ -162,4 +164,8 @@ def test_a_folder_with_chinese_letters_and_a_space(tmp_path, suffix):
     plain.mkdir()
     write(image, plain / f"image{suffix}")
     folder = plain.rename(tmp_path / "患者 01")
+    if os.name == "nt" and suffix == ".mhd":
+        with pytest.raises(InputError, match="needs a path of plain English letters"):
+            lesion_of(folder / "image.mhd", mask)
+        return
     assert_identical(lesion_of(folder / f"image{suffix}", mask), lesion_of(volume(image), mask))

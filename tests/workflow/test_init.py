@@ -1,5 +1,7 @@
 """`init` on trees of files, as teams lay them out."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from imaging.builders import nodule, volume, write
@@ -7,13 +9,15 @@ from imaging.dicom_builders import contours_of, ct_slices, save, save_series, st
 
 import deltarad
 from deltarad import InputError
+from deltarad.imaging.readers.sources import image_suffix
 
 IMAGE, MASK = nodule()
 
 
 def put(folder, name, array):
     (folder / name).parent.mkdir(parents=True, exist_ok=True)
-    write(array, folder / name)
+    # On Windows, SimpleITK writes only to plain paths.
+    write(array, folder / f"plain{image_suffix(Path(name))}").rename(folder / name)
 
 
 def placed(draft, *columns):
@@ -27,7 +31,7 @@ def placed(draft, *columns):
         ("{p}/{v}/chest_{v}x.nrrd", "{p}/{v}/masks/Segmentation.nrrd", ("pre", "post")),
         ("{p}_{v}.nii.gz", "{p}_{v}_seg.nii.gz", ("T0", "T1")),
         ("data/images/{p}-{v}_0000.nii", "data/labelsTr/{p}-{v}.nii", ("visit1", "visit2")),
-        ("all/{v}/{p}.mha", "all/{v}/{p}_label.mha", ("before", "after")),
+        ("all/{v}/{p}.nrrd", "all/{v}/{p}_label.nrrd", ("before", "after")),
         ("centre A/{p}/{v}/image.nii", "centre A/{p}/{v}/tumour.nii", ("2019-12-30", "20200301")),
         ("{p}/{v}/image.nii", "{p}/{v}/roi.nii", ("scan9", "scan10")),
         ("{p}_{v}_image.nii", "{p}_{v}_mask.nii", ("1", "2")),

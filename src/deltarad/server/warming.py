@@ -10,6 +10,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from deltarad.errors import InputError
+from deltarad.imaging.readers.itk_paths import reaching
 from deltarad.modelling.model import Model
 from deltarad.server.form import Entries, Upload, form_fields, visits_needed
 from deltarad.server.scoring import score
@@ -35,5 +36,6 @@ def warm_up(model: Model) -> None:
 def _as_upload(image: sitk.Image) -> Upload:
     with TemporaryDirectory() as folder:
         path = Path(folder) / "made-up.nii.gz"
-        sitk.WriteImage(image, str(path))
+        with reaching(path):
+            sitk.WriteImage(image, str(path))
         return Upload(path.name, BytesIO(path.read_bytes()))

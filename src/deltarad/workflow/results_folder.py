@@ -70,9 +70,11 @@ def _held(folder: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        with suppress(OSError):
-            (folder / _LOCK).unlink()
-        lock.release()
+        try:
+            with suppress(OSError):  # Windows deletes no open file
+                (folder / _LOCK).unlink()
+        finally:
+            lock.release()
         if is_new:
             with suppress(OSError):  # unless it has results
                 folder.rmdir()

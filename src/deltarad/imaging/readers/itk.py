@@ -15,6 +15,7 @@ from deltarad.errors import InputError
 from deltarad.imaging.geometry import Grid, check_grid
 from deltarad.imaging.limits import MAX_LESIONS_A_MASK, MAX_UNSTREAMED_VOXELS
 from deltarad.imaging.readers.array import array_slabs
+from deltarad.imaging.readers.itk_paths import reaching
 from deltarad.imaging.readers.layout import read_layout
 from deltarad.imaging.readers.quiet import quiet_libraries
 from deltarad.imaging.readers.sources import ITK_READERS, image_suffix
@@ -80,7 +81,7 @@ def _grid(header: Any, name: str, *, components: int = 1) -> Grid:
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
-        with quiet_libraries():
+        with quiet_libraries(), reaching(path):
             yield
     except (RuntimeError, TypeError):
         raise InputError(

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from deltarad.arrays import Floats
 from deltarad.features.record import MaskRequest, ScanRequest
 from deltarad.features.scan import inspect_scan
+from deltarad.imaging.readers.itk_paths import reaching
 from deltarad.settings.extraction import ExtractionSettings
 from deltarad.workflow.demo.assessments import invent_assessments
 from deltarad.workflow.demo.patients import Appearance, Patient
@@ -32,7 +33,8 @@ def write_scans(patient: Patient, study: Path) -> tuple[list[dict[str, str]], li
         for path, array in zip(paths.values(), _scan(patient, looks, random), strict=True):
             image = SimpleITK.GetImageFromArray(array)
             image.SetSpacing((scanner.pixel_mm, scanner.pixel_mm, scanner.slice_mm))
-            SimpleITK.WriteImage(image, str(study / path), useCompression=True, compressionLevel=1)
+            with reaching(study / path):
+                SimpleITK.WriteImage(image, str(study / path), useCompression=True, compressionLevel=1)
         request = ScanRequest(study / paths["image"], (MaskRequest(study / paths["mask"]),))
         diameters[timepoint] = {
             found.name: found.long_axis_mm for found in inspect_scan(request, ExtractionSettings()).lesions
