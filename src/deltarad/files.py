@@ -1,8 +1,12 @@
-"""Reading a user's file, with errors that name it."""
+"""Reading a user's file, with errors that name it, and writing one whole."""
 
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from gzip import open as open_gzip
+from hashlib import sha256
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from charset_normalizer import from_bytes
 
@@ -31,3 +35,16 @@ def read_text(path: Path) -> str:
     if text is None:
         raise InputError(f"{path} is not text in a known encoding. Save it again as UTF-8.")
     return str(text)
+
+
+def digest(path: Path) -> str:
+    """Empty if there is no such file."""
+    return sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    """Where to write a file that becomes `path` only once it is whole."""
+    with TemporaryDirectory(prefix=".deltarad-", dir=path.parent) as scratch:
+        yield (aside := Path(scratch, path.name))
+        aside.replace(path)

@@ -81,12 +81,22 @@ def test_gzip_and_excel(tmp_path):
     assert table.place(0) == "t.xlsx, row 4 (patient 007)"
 
 
+@given(st.permutations([("1,5", 1.5), ("2.5", 2.5), ("1.234,5", 1234.5), ("1,234.5", 1234.5), ("7", 7)]))
+def test_cells_that_read_one_way_only_do_so_in_any_order(pairs):
+    cells, values = zip(*pairs, strict=True)
+    table = read_table(pd.DataFrame({"patient": list("abcde"), "size": cells}), USUAL_ID_NAMES)
+    assert tuple(read_numbers(table, "size")) == values
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         ('patient,size\na,"1,234"\nb,17\n', r"row 2 \(patient a\).*decimals or thousands"),
         ("patient,size\na,1\nb,6o\n", r"row 3 \(patient b\): size = '6o' is not a number"),
         ("patient;other;size\na;1,5;41.848\n", "size = '41.848' could stand for decimals or thousands"),
+        ("patient;other;size\na;0.53;990.188\nb;7;4300,5\n", "size = '990.188' could stand for"),
+        ("patient;size\na;1,5\nb;2.5\nc;990.188\n", "size = '990.188' could stand for"),
+        ("patient;size\nb;2.5\na;1,5\nc;990.188\n", "size = '990.188' could stand for"),
         ("patient,,size\na,7,1\n", "column 2 has values but no name"),
         ("patient,size\na,1,5\n", "row 2: more cells"),
         ("patient,size,size\na,1,2\n", "2 columns named 'size'"),

@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import SimpleITK
+from imaging.dicom_builders import ct_slices, save_series
 from scan_studies import balls, write_image, write_scan_study
 
 import deltarad
 from deltarad.features import scan
+from deltarad.imaging.dicom.series import open_series
 from deltarad.workflow import cache
 
 
@@ -85,6 +87,17 @@ def test_voxels_that_change_under_the_same_size_and_date_are_noticed(tmp_path, s
     expected = SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(tmp_path / f"ct{suffix}"))[balls(9) > 0].mean()
     assert expected > 35
     assert deltarad.extract(tmp_path, jobs=1).mean_hu.tolist() == [pytest.approx(expected)]
+
+
+def test_a_dicom_header_that_changes_under_the_same_size_and_date_is_read_again(tmp_path):
+    save_series(ct_slices(np.zeros((3, 4, 4), np.int16), spacing=(1.5, 1.5, 2)), tmp_path)
+    assert open_series(tmp_path).grid.spacing_mm[2] == 1.5
+    settle()
+    for path in tmp_path.iterdir():
+        before = path.stat()
+        path.write_bytes(path.read_bytes().replace(b"1.5\\1.5", b"2.5\\2.5"))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert open_series(tmp_path).grid.spacing_mm[2] == 2.5
 
 
 def test_new_settings_label_files_and_code_are_noticed(study, opened, monkeypatch):

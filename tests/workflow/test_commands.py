@@ -8,6 +8,7 @@ from manual import blocks, follow
 from studies import wide_table
 
 from deltarad import InputError
+from deltarad.workflow.demo.writing import STAMP_FILE, _is_untouched
 
 
 def deltarad(*arguments, cwd=None):
@@ -60,6 +61,11 @@ def test_the_python_page_runs(demo):
 
 def test_the_demo_does_not_write_over_a_users_study(demo, tmp_path):
     (tmp_path / "patients.csv").write_text("mine")
+    assert _is_untouched(demo[0])
+    mask = next(demo[0].glob("scans/*mask*"))
+    mask.write_bytes(mask.read_bytes())
+    assert not _is_untouched(demo[0])
+    (demo[0] / STAMP_FILE).touch()
     with (demo[0] / "study.toml").open("a") as settings:
         settings.write("# my own note\n")
     for folder in (tmp_path, demo[0]):
@@ -76,6 +82,10 @@ def test_extract_writes_a_table_but_not_over_one_of_the_users(demo, tmp_path):
     expected = pd.read_csv(demo[0] / "results" / "lesions.csv")[:1]
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "f.csv").iloc[:, 1:], expected.iloc[:, 1:])
     assert deltarad("extract", *files, "-o", demo[0] / "scans.csv").returncode == 2
+    pd.read_csv(tmp_path / "f.csv").assign(role="target").to_csv(tmp_path / "f.csv", index=False)
+    for theirs in (tmp_path / "f.csv", demo[0] / "results" / "lesions.csv"):
+        with pytest.raises(InputError, match="extract did not write it or it has been edited"):
+            follow(["deltarad", "extract", *map(str, files), "-o", str(theirs)])
 
 
 def test_fit_and_its_refusal(tmp_path, undrawn):

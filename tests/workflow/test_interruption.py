@@ -6,11 +6,16 @@ import subprocess
 import sys
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import numpy as np
 import psutil
 import pytest
+from scan_studies import balls, write_image, write_scan_study
 
+import deltarad
 from deltarad import InputError
+from deltarad.workflow import check
 from deltarad.workflow.results_folder import staged_results
 from deltarad.workflow.workers import WorkerLost, worker_pool
 
@@ -101,13 +106,73 @@ with staged_results(Path(sys.argv[1])) as staging, worker_pool(2) as pool:
         with pytest.raises(InputError, match="Another run is writing"):
             write(tmp_path, NEW)
         first.kill()
-        first.wait()
         assert (
             worker.pid in [one.pid for one in psutil.wait_procs([worker], 20)[0]]
             or worker.status() == "zombie"
         )
     write(tmp_path, NEW)
     assert visible(tmp_path) == NEW
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Ctrl-C is no signal there")
+@pytest.mark.parametrize("waiting", ["", "next(results[0])"])
+def test_ctrl_c_is_quiet_while_workers_start_and_while_tasks_queue(waiting):
+    script = f"""
+import os, signal, time
+from deltarad.workflow.workers import worker_pool
+try:
+    with worker_pool(2) as pool:
+        results = [pool.map(time.sleep, [0.01] * 2000)]
+        {waiting}
+        time.sleep(0.05)
+        signal.signal(signal.SIGINT, lambda *_: None)
+        os.killpg(0, signal.SIGINT)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        for _ in results.pop():
+            signal.raise_signal(signal.SIGINT)
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, start_new_session=True
+    )
+    assert (done.stdout, done.stderr) == ("stopped\n", "")
+
+
+@pytest.mark.parametrize("theirs", ["model.json", "predictions.csv", "responses.json"])
+def test_a_review_replaces_no_results_that_arrive_while_it_reads(tmp_path, monkeypatch, theirs):
+    def slow(*arguments, load=check.load_study):
+        write(tmp_path / "out", {theirs: "theirs"})
+        return load(*arguments)
+
+    monkeypatch.setattr(check, "load_study", slow)
+    with pytest.raises(InputError, match="whose results these would replace"):
+        check.check(write_scan_study(tmp_path / "study"), tmp_path / "out", jobs=1)
+    assert visible(tmp_path / "out") == {theirs: "theirs"}
+
+
+def test_a_subfolder_on_another_disk_is_refused_before_anything_goes(tmp_path):
+    if not os.access("/dev/shm", os.W_OK) or Path("/dev/shm").stat().st_dev == tmp_path.stat().st_dev:
+        pytest.skip("no second file system")
+    write(tmp_path, OLD)
+    with TemporaryDirectory(dir="/dev/shm") as elsewhere:
+        (tmp_path / "tables").symlink_to(elsewhere)
+        with pytest.raises(InputError, match="on another disk"):
+            write(tmp_path, NEW)
+    assert visible(tmp_path) == OLD
+
+
+def test_a_draft_that_is_cut_short_leaves_no_part_of_a_table(tmp_path, monkeypatch):
+    def full(frame, path, **options):
+        path.write_text("patient,timep")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    for kind, array in (("ct", np.where(balls(9), 30, -800).astype(np.int16)), ("mask", balls(9))):
+        write_image(tmp_path / f"{kind}.nii", array)
+    monkeypatch.setattr("deltarad.workflow.drafting.init.write_csv", full)
+    with pytest.raises(OSError, match="No space"):
+        deltarad.init(tmp_path, tmp_path / "draft")
+    assert not list((tmp_path / "draft").iterdir())
 
 
 def test_a_dead_worker_is_explained():

@@ -270,10 +270,24 @@ def test_visits_go_by_the_models_names_or_by_the_plain_words(features, tmp_path)
     model = models[HEADLINE]
     visits = model.layout.visits.model_copy(update={"followup": "T3"})
     model = model.model_copy(update={"layout": model.layout.model_copy(update={"visits": visits})})
-    for name, expected in [("T3", True), ("Follow-up", True), ("T1", False)]:
-        study = unlabelled(tmp_path / "new", people[:1], table.replace({"T1": name}))
-        found = scores(model, study, tmp_path / "out")[1].probability["000"]
-        np.testing.assert_allclose(found, rows.probability[HEADLINE, "000"] if expected else np.nan)
+    names = {"000": "T3", "001": "Follow-up", "002": "T1"}
+    table = table.assign(timepoint=table.timepoint.where(table.timepoint == "T0", table.patient.map(names)))
+    for batch in (people[:1], people[1:2], people[2:3], people[1:3], people[:3]):
+        found = scores(model, unlabelled(tmp_path / "new", batch, table), tmp_path / "out")[1].probability
+        np.testing.assert_allclose(found, rows.probability[HEADLINE][found.index].where(found.index != "002"))
+
+
+def test_another_patients_rows_change_no_score(features, tmp_path):
+    people, table, models, rows = features
+    unnamed = table.assign(lesion=table.lesion.where(table.patient != "000"))
+    found = scores(models["size"], unlabelled(tmp_path / "new", people[:2], unnamed), tmp_path / "out")[1]
+    assert found.probability["000"] == pytest.approx(rows.probability["size", "000"])
+
+    lacking = table.query("not (patient == '001' and timepoint == 'T1' and lesion == 'L1')")
+    study = unlabelled(tmp_path / "new", people[:2], lacking)
+    (study / "study.toml").write_text("visits.absent_means_vanished = true")
+    (study / "assessments.csv").write_text("patient,date,lesion,diameter_mm\n000,03/04/2019,L0,20\n")
+    assert list(scores(models["size"], study, tmp_path / "out")[0].refused) == ["001"]
 
 
 def test_missing_and_unknown_factors_are_refused_by_name(features, tmp_path):

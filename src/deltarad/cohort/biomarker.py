@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from deltarad.arrays import Floats
-from deltarad.cohort.numbers import decimal_mark_shown, parse_number
+from deltarad.cohort.numbers import decimal_marks_shown, parse_number
 from deltarad.cohort.table import MINUS_LEVEL, Table, level_key
 from deltarad.errors import InputError, Problems
 
@@ -43,7 +43,7 @@ def _are_fractions(texts: list[str]) -> bool:
 
 
 def _number(text: str) -> float | None:
-    return parse_number(text, decimal_mark_shown([text]) or ".")
+    return parse_number(text, max(decimal_marks_shown([text]), default="."))
 
 
 def _is_positive(text: str, threshold: float) -> float | None:

@@ -70,11 +70,13 @@ def imported_lesions(
     names = [measure.name for measure in measured.measures]
     sizes = [names.index(name) for name in (measured.diameter, measured.volume) if name]
     values = measured.values.copy()
-    has_names = any(row.lesion for row in rows)
+    named = {row.patient for row in rows if row.lesion}
     for index, row in enumerate(rows):
         if not row.lesion and row.state is State.MEASURED:
-            if has_names:
-                raise InputError(f"{row.place}: no lesion name. Name the lesion on every row, or on none.")
+            if row.patient in named:
+                raise InputError(
+                    f"{row.place}: no lesion name. Name it on all of the patient's rows, or on none."
+                )
             row = replace(row, lesion="1")
         if row.visit is Visit.FOLLOWUP and row.state is State.MEASURED:
             if blank[index]:

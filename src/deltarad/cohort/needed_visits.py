@@ -2,13 +2,32 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import starmap
 
-from deltarad.cohort.table import Table
-from deltarad.cohort.visits import TIMEPOINT_NAMES, Visit, match_visits, read_timepoints
+from deltarad.cohort.table import Table, name_key
+from deltarad.cohort.visits import TIMEPOINT_NAMES, Visit, match_visits, read_timepoints, timepoint_key
 from deltarad.errors import Problems, listing
 from deltarad.settings.study import VisitSettings
 
 _VISIT_WORDS = {Visit.BASELINE: "baseline", Visit.FOLLOWUP: "follow-up"}
+
+
+def with_models_names(table: Table, visits: VisitSettings) -> Table:
+    """`baseline` and `followup`, spelt out, serve for any model, whatever its own study called the visits.
+
+    That is, for a patient who has no visit by the model's name.
+    """
+    column, names = table.find(*TIMEPOINT_NAMES), {"baseline": visits.baseline, "followup": visits.followup}
+    cells = list(zip(table.ids, table.text(column) if column else ["baseline"] * len(table), strict=True))
+    named = {(patient, timepoint_key(text)) for patient, text in cells if name_key(text) not in names}
+
+    def renamed(patient: str, text: str) -> str:
+        name = names.get(name_key(text), text)
+        return text if (patient, timepoint_key(name)) in named else name
+
+    return replace(
+        table, columns=table.columns | {column or TIMEPOINT_NAMES[0]: list(starmap(renamed, cells))}
+    )
 
 
 def at_visits(table: Table, visits: VisitSettings, needed: Collection[Visit]) -> Table:

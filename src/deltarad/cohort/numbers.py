@@ -28,14 +28,16 @@ def _marks_that_fit(cell: str) -> list[str]:
     return [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
 
 
-def decimal_mark_shown(cells: Iterable[object]) -> str | None:
-    """The mark of the first cell that reads one way only: `1,5` settles it and `1,500` does not."""
+def decimal_marks_shown(cells: Iterable[object]) -> set[str]:
+    """By the cells that read one way only: `1,5` shows its mark and `1,500` does not."""
+    shown: set[str] = set()
     for cell in cells:
-        if isinstance(cell, str) and ("," in cell or "." in cell) and len(cell.strip()) > 1:
+        # Once points are shown, one more cell with a single point can add nothing.
+        if isinstance(cell, str) and ("," in cell or cell.count(".") > ("." in shown)):
             marks = _marks_that_fit(cell.strip())
-            if len(marks) == 1:
-                return marks[0]
-    return None
+            if len(marks) == 1 and len(cell.strip()) > 1:
+                shown.add(marks[0])
+    return shown
 
 
 def parse_number(cell: object, mark: str) -> float | None:
@@ -54,21 +56,26 @@ def parse_number(cell: object, mark: str) -> float | None:
 
 
 def parse_column(table: Table, column: str) -> list[float | None]:
+    """By the column's own mark, or else the table's. In a column with both, each cell has its own."""
     cells = table.columns[column]
-    mark = decimal_mark_shown(cells) or _mark_from_other_columns(table, column)
+    own = decimal_marks_shown(cells)
+    if len(own) == 2:
+        _refuse_doubtful(table, column, own)
+        return [parse_number(cell, max(decimal_marks_shown([cell]), default=".")) for cell in cells]
+    mark = "," if (own or table.decimal_marks) == {","} else "."
+    # The other mark stands for thousands only in a table that shows this one, and no more.
+    if table.decimal_marks != {mark} or (mark == "," and not own):
+        _refuse_doubtful(table, column, {_OTHER_MARK[mark]})
     return [parse_number(cell, mark) for cell in cells]
 
 
-def _mark_from_other_columns(table: Table, column: str) -> str:
-    shown = table.decimal_marks
-    doubtful = {"."} if shown == {","} else set() if shown == {"."} else {","}
+def _refuse_doubtful(table: Table, column: str, marks: set[str]) -> None:
     for row, cell in enumerate(table.columns[column]):
-        if isinstance(cell, str) and doubtful.intersection(cell) and len(_marks_that_fit(cell.strip())) == 2:
+        if isinstance(cell, str) and marks.intersection(cell) and len(_marks_that_fit(cell.strip())) == 2:
             raise InputError(
                 f"{table.place(row)}: the mark in {column} = '{cell}' could stand for decimals or "
                 "thousands. Write the table with decimal points and no thousands separators."
             )
-    return "," if shown == {","} else "."
 
 
 def as_numbers(table: Table, column: str, values: list[float | None], *, remedy: str = "") -> Floats:

@@ -15,7 +15,7 @@ from typing import TypeAlias
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
-from deltarad.cohort.numbers import decimal_mark_shown
+from deltarad.cohort.numbers import decimal_marks_shown
 from deltarad.cohort.table import Table, cell_text, name_key
 from deltarad.errors import InputError, Problems, listing
 from deltarad.files import read_bytes, read_text
@@ -152,7 +152,7 @@ def _build(
     transposed = zip_longest(header, *rows.values(), fillvalue="")
     # A first column without a name is the row numbering that R and pandas write.
     columns: dict[str, Sequence[object]] = {str(cells[0]): cells[1:] for cells in transposed if cells[0]}
-    marks = frozenset(filter(None, map(decimal_mark_shown, columns.values())))
+    marks = frozenset(mark for cells in columns.values() for mark in decimal_marks_shown(cells))
     draft = Table(name, columns, list(rows), "", marks)
     table = Table(name, columns, list(rows), draft.find(*ids) or "", marks)
     if unnamed := [line for line, patient in zip(table.lines, table.ids, strict=True) if not patient]:

@@ -17,6 +17,7 @@ from deltarad.errors import InputError
 from deltarad.features import record
 from deltarad.features.record import ScanRequest
 from deltarad.imaging.dependencies import files_behind
+from deltarad.imaging.readers.file_state import file_state
 from deltarad.workflow.code_version import code_version
 from deltarad.workflow.progress import log
 
@@ -87,7 +88,6 @@ def _absolute(source: Any) -> str:
 
 
 def _stamp(request: ScanRequest) -> bytes | None:
-    """The change time is the system's own: copying an older file into place cannot keep it."""
     sources = [(request.image, False), *((mask.source, True) for mask in request.masks)]
     states: list[object] = [code_version()]
     try:
@@ -95,18 +95,12 @@ def _stamp(request: ScanRequest) -> bytes | None:
             if (files := files_behind(Path(source), is_mask=is_mask)) is None:
                 return None
             for path in filter(os.path.exists, files):
-                status = path.stat()
-                changed = max(status.st_mtime_ns, status.st_ctime_ns)
-                tick = (
-                    _FINE_TICK_NS
-                    if status.st_mtime_ns % _SECOND_NS or changed % _SECOND_NS
-                    else _COARSE_TICK_NS
-                )
-                if abs(time.time_ns() - changed) < tick:
+                state = file_state(path)
+                changed = max(state.modified_ns, state.changed_ns)
+                is_fine = state.modified_ns % _SECOND_NS or changed % _SECOND_NS
+                if abs(time.time_ns() - changed) < (_FINE_TICK_NS if is_fine else _COARSE_TICK_NS):
                     return None
-                states.append(
-                    (str(path), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-                )
+                states.append((str(path), *state))
     except (OSError, InputError):  # the reader will say what is wrong
         return None
     return sha256(repr(states).encode()).digest()

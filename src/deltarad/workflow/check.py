@@ -9,9 +9,11 @@ from deltarad.settings.loading import SettingsSource
 from deltarad.workflow.announcing import announce
 from deltarad.workflow.loading import load_study
 from deltarad.workflow.progress import log
-from deltarad.workflow.results_folder import check_holds_no_model, staged_results
+from deltarad.workflow.results_folder import check_spares, staged_results
 from deltarad.workflow.study_folder import open_study
 from deltarad.workflow.workers import worker_pool
+
+_OTHER_RESULTS = ("model.json", "predictions.csv", "responses.json")
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,11 @@ def check(
     """
     folder, review = open_study(study, settings, preset), None
     if output is not None:
-        check_holds_no_model(Path(output))
+        check_spares(Path(output), _OTHER_RESULTS)
     with worker_pool(jobs) as executor:
         loaded = load_study(folder, executor)
     if output is not None and loaded.scans:
-        with staged_results(Path(output)) as staging:
+        with staged_results(Path(output), sparing=_OTHER_RESULTS) as staging:
             write_review(loaded.scans.review, folder.settings, staging)
         review = Path(output) / REVIEW_PAGE
         log.info(f"The outlines can be reviewed in {review.resolve()}")

@@ -4,8 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from deltarad.cohort.assessments.outcomes import DERIVED_OUTCOME
-from deltarad.cohort.table import Table, level_key, name_key
-from deltarad.cohort.visits import TIMEPOINT_NAMES, timepoint_key
+from deltarad.cohort.table import Table, level_key
 from deltarad.errors import InputError
 from deltarad.features.catalogue import narrowed
 from deltarad.modelling.model import Model
@@ -52,18 +51,8 @@ def new_settings(model: Model, path: Path) -> Settings:
     return settings
 
 
-def suited_to(settings: Settings, table: Table) -> Settings:
-    """`baseline` and `followup`, spelt out, serve for any model, whatever its own study called the visits.
-
-    And the reader whom training preferred need not have read these scans.
-    """
-    timepoints = set(table.text(table.find(*TIMEPOINT_NAMES))) - {""} or {"baseline"}
-    keys, words = set(map(timepoint_key, timepoints)), set(map(name_key, timepoints))
-    plain: dict[str, str | None] = {
-        word: word
-        for word in ("baseline", "followup")
-        if word in words and timepoint_key(getattr(settings.visits, word)) not in keys
-    }
-    if level_key(settings.visits.reader or "") not in map(level_key, table.text(table.find("reader"))):
-        plain["reader"] = None
-    return settings.model_copy(update={"visits": settings.visits.model_copy(update=plain)})
+def with_reader_of(table: Table, settings: Settings) -> Settings:
+    """The reader whom training preferred need not have read these scans."""
+    if level_key(settings.visits.reader or "") in map(level_key, table.text(table.find("reader"))):
+        return settings
+    return settings.model_copy(update={"visits": settings.visits.model_copy(update={"reader": None})})

@@ -14,7 +14,7 @@ from deltarad.cohort.factors import is_known
 from deltarad.cohort.ids import check_one_row_each
 from deltarad.cohort.lesion_table import VANISHED_SHARE, LesionTable, build_lesion_table
 from deltarad.cohort.measures import extracted_measures
-from deltarad.cohort.needed_visits import at_visits
+from deltarad.cohort.needed_visits import at_visits, with_models_names
 from deltarad.cohort.readers import counted_readings
 from deltarad.cohort.reading import id_names, read_table
 from deltarad.cohort.refusals import Refusals
@@ -28,7 +28,7 @@ from deltarad.modelling.terms import CategoricalTerm, NumericTerm
 from deltarad.modelling.training import patients_of
 from deltarad.settings.study import Settings
 from deltarad.workflow.assessing import assess_study, has_assessments
-from deltarad.workflow.new_settings import new_settings, suited_to
+from deltarad.workflow.new_settings import new_settings, with_reader_of
 from deltarad.workflow.progress import log
 from deltarad.workflow.scan_study import ScanStudy, read_scans
 from deltarad.workflow.scanning import ScanReader
@@ -56,7 +56,9 @@ def read_new_study(model: Model, path: Path, executor: Executor, *, cache: bool)
     patients, lesions, has_scans = _tables(model, folder, path)
     check_one_row_each(patients)
     if lesions:
-        folder = replace(folder, settings=suited_to(folder.settings, lesions))
+        folder = replace(folder, settings=with_reader_of(lesions, folder.settings))
+        if model.layout.visits:
+            lesions = with_models_names(lesions, folder.settings.visits)
     refusals, reader = Refusals(), ScanReader(folder, executor, cache=cache)
     only_stated = Settings(columns=folder.settings.columns)
     for patient, reason in stated_exclusions(patients, only_stated).items():
@@ -64,6 +66,10 @@ def read_new_study(model: Model, path: Path, executor: Executor, *, cache: bool)
     included = patients.without(refusals)
     factors = {term.factor: _required_factor(included, term, refusals) for term in model.formula.factor_terms}
     labelling = _assess(folder, patients, lesions, reader) if path.is_dir() else None
+    if labelling is None and path.is_dir() and has_assessments(folder):
+        # They may say that a lesion without an outline was not evaluated.
+        cautious = folder.settings.visits.model_copy(update={"absent_means_vanished": False})
+        folder = replace(folder, settings=folder.settings.model_copy(update={"visits": cautious}))
     found: ScanStudy | NewLesions | None
     if lesions is None:
         found = read_new_lesions(patients, model.formula, model.layout)

@@ -25,7 +25,7 @@ from deltarad.workflow.new_study import NewStudy, read_new_study
 from deltarad.workflow.patient_pages import page_names, write_patient_pages
 from deltarad.workflow.progress import log
 from deltarad.workflow.report_files import write_report
-from deltarad.workflow.results_folder import check_holds_no_model, staged_results
+from deltarad.workflow.results_folder import staged_results
 from deltarad.workflow.scan_study import ScanStudy
 from deltarad.workflow.workers import InThisProcess, worker_pool
 
@@ -64,8 +64,10 @@ def predict(
     and several threads may call this at once. With `cache=False` nothing of the scans is kept.
     """
     stored, folder = model if isinstance(model, Model) else load_model(model), Path(output)
-    check_holds_no_model(folder)
-    with staged_results(folder, source=Path(study)) as staging, worker_pool(jobs) as executor:
+    with (
+        staged_results(folder, source=Path(study), sparing=["model.json"]) as staging,
+        worker_pool(jobs) as executor,
+    ):
         new = read_new_study(stored, Path(study), executor, cache=cache)
         settings, names = new.folder.settings, page_names(new.listed)
         scored = {one.patient: one for one in _score(stored, new)}

@@ -14,7 +14,7 @@ from deltarad.workflow.assessing import assess_study
 from deltarad.workflow.progress import log
 from deltarad.workflow.report_files import write_report
 from deltarad.workflow.response_files import label_frame, visit_frame, write_response_files
-from deltarad.workflow.results_folder import check_holds_no_model, staged_results
+from deltarad.workflow.results_folder import staged_results
 from deltarad.workflow.scanning import ScanReader
 from deltarad.workflow.study_folder import open_study
 from deltarad.workflow.workers import InThisProcess, worker_pool
@@ -40,11 +40,10 @@ def response(
     patient the label, and the other patients nothing.
     """
     folder, destination = open_study(study, settings, None), Path(output)
-    check_holds_no_model(destination)
     patients = folder.read("patients", "the patients") if folder.has("patients") else None
     if patients:
         check_one_row_each(patients)
-    with staged_results(destination) as staging:
+    with staged_results(destination, sparing=["model.json", "predictions.csv"]) as staging:
         with worker_pool(jobs) as executor:
             labelling = assess_study(
                 folder,

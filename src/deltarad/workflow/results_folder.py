@@ -3,12 +3,12 @@
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from hashlib import sha256
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from deltarad.errors import InputError, listing
+from deltarad.files import digest
 
 MANIFEST = ".deltarad-files"
 _LOCK, _STAGING, _READY = ".deltarad-lock", ".deltarad-unfinished", ".deltarad-finished"
@@ -27,21 +27,29 @@ TOP_LEVEL_FILES = (
     "validation.json",
 )
 SUBFOLDERS = ("figures", "tables", "models", "patients")
+_WORTH_SPARING = {
+    "model.json": "a fitted model",
+    "predictions.csv": "a scored study",
+    "responses.json": "an assessed study",
+}
 
 
 @contextmanager
-def staged_results(folder: Path, *, source: Path | None = None) -> Iterator[Path]:
+def staged_results(
+    folder: Path, *, source: Path | None = None, sparing: Iterable[str] = ()
+) -> Iterator[Path]:
     """An empty folder to write into, whose contents take the place of the last run's at the end."""
     with _held(folder):
         staging = folder / _STAGING
         _move_in(folder)
+        check_spares(folder, sparing)
         _check_replaceable(folder, TOP_LEVEL_FILES, source)
         shutil.rmtree(staging, ignore_errors=True)
         try:
             for subfolder in SUBFOLDERS:
                 (staging / subfolder).mkdir(parents=True)
             yield staging
-            new = {(_digest(staging / name), name) for name in _files_in(staging)}
+            new = {(digest(staging / name), name) for name in _files_in(staging)}
             _check_replaceable(folder, {name for _, name in new})
             _record(staging, new)
             staging.rename(folder / _READY)
@@ -80,11 +88,14 @@ def _held(folder: Path) -> Iterator[None]:
                 folder.rmdir()
 
 
-def check_holds_no_model(folder: Path) -> None:
-    if (folder / "model.json").exists():
-        raise InputError(
-            f"{folder} holds a fitted model, whose results these would replace. Choose another folder."
-        )
+def check_spares(folder: Path, names: Iterable[str]) -> None:
+    """A lesser command's results must not take the place of a greater one's."""
+    for name in names:
+        if (folder / name).exists():
+            raise InputError(
+                f"{folder} holds {_WORTH_SPARING[name]}, whose results these would "
+                "replace. Choose another folder."
+            )
 
 
 def _written_before(folder: Path) -> set[tuple[str, str]]:
@@ -93,31 +104,33 @@ def _written_before(folder: Path) -> set[tuple[str, str]]:
     lines = manifest.read_text(encoding="utf-8").splitlines() if manifest.is_file() else []
     entries = (line.partition(" ")[::2] for line in lines)
     return {
-        (digest, name)
-        for digest, name in entries
+        (stated, name)
+        for stated, name in entries
         if name in TOP_LEVEL_FILES or str(Path(name).parent) in SUBFOLDERS
     }
 
 
 def _record(folder: Path, entries: set[tuple[str, str]]) -> None:
     (folder / MANIFEST).write_text(
-        "".join(f"{digest} {name}\n" for digest, name in sorted(entries)), encoding="utf-8"
+        "".join(f"{stated} {name}\n" for stated, name in sorted(entries)), encoding="utf-8"
     )
-
-
-def _digest(path: Path) -> str:
-    return sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
 
 
 def _check_replaceable(folder: Path, names: Iterable[str], source: Path | None = None) -> None:
     ours = _written_before(folder)
     present = sorted(name for name in {*names, *(name for _, name in ours)} if (folder / name).exists())
     in_the_way = [name for name in SUBFOLDERS if (folder / name).is_file()]
-    if theirs := in_the_way + [name for name in present if (_digest(folder / name), name) not in ours]:
+    if theirs := in_the_way + [name for name in present if (digest(folder / name), name) not in ours]:
         raise InputError(
             f"{folder} holds {listing(theirs)}, which no earlier run wrote there or which has been edited "
             "since. Move that away, or choose another folder for the results."
         )
+    for subfolder in filter(Path.is_dir, map(folder.joinpath, SUBFOLDERS)):
+        if subfolder.stat().st_dev != folder.stat().st_dev:
+            raise InputError(
+                f"{subfolder} is on another disk than {folder}, so results cannot be swapped in "
+                "whole. Move it back, or choose another folder."
+            )
     if source and source.resolve() in {(folder / name).resolve() for name in present}:
         raise InputError(f"The results would replace their own input, {source}. Choose another folder.")
 
@@ -132,7 +145,7 @@ def _move_in(folder: Path) -> None:
     if not ready.is_dir():
         return
     if (ready / MANIFEST).exists():
-        old = [name for digest, name in _written_before(folder) if _digest(folder / name) == digest]
+        old = [name for stated, name in _written_before(folder) if digest(folder / name) == stated]
         for name in sorted(old, key=lambda name: name != _REPORT):
             (folder / name).unlink()
         (ready / MANIFEST).replace(folder / MANIFEST)

@@ -2,11 +2,14 @@
 
 import os
 import signal
+import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 from functools import partial
+from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 import loky
@@ -37,6 +40,30 @@ class InThisProcess(Executor):
         return map(fn, *iterables)
 
 
+class _Workers(loky.ProcessPoolExecutor):  # type: ignore[misc]
+    """They end by being killed, and quietly."""
+
+    def submit(self, *task: Any, **options: Any) -> Any:
+        with _interrupts_held():  # a worker that starts now inherits this
+            future = super().submit(*task, **options)
+        # `map` cancels what is left after Ctrl-C, and loky's shutdown then fails on those futures.
+        future.cancel = lambda: False
+        return future
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # whose start would let the signal through again
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 @contextmanager
 def worker_pool(jobs: int | None) -> Iterator[Executor]:
     """loky's workers, unlike the standard library's, need no `__main__` guard in the caller's script."""
@@ -47,9 +74,7 @@ def worker_pool(jobs: int | None) -> Iterator[Executor]:
         if count == 1:
             yield InThisProcess()
             return
-        executor = loky.ProcessPoolExecutor(
-            count, env=_ONE_THREAD, initializer=_end_with, initargs=(os.getpid(),)
-        )
+        executor = _Workers(count, env=_ONE_THREAD, initializer=_end_with, initargs=(os.getpid(),))
         try:
             yield executor
         except loky.BrokenProcessPool:
@@ -64,7 +89,9 @@ def _end_with(parent: int) -> None:
 
     def watch() -> None:
         with suppress(psutil.NoSuchProcess):
-            psutil.Process(parent).wait()
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

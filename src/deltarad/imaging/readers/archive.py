@@ -12,6 +12,7 @@ from typing import IO
 
 from deltarad.errors import InputError
 from deltarad.imaging import limits
+from deltarad.imaging.readers.file_state import file_state
 
 _INTO_ZIP = re.compile(r"(?<=\.zip)[:/]", re.IGNORECASE)
 
@@ -62,8 +63,8 @@ def list_members(path: Path) -> list[Member]:
 def _on_disk(path: Path) -> Iterator[Member]:
     try:
         if not path.is_dir():
-            status = path.stat()
-            yield Member(path, "", status.st_size, status.st_mtime_ns)
+            state = file_state(path)
+            yield Member(path, "", state.size, hash(state))
             return
         for child in path.iterdir():
             is_loop = child.is_symlink() and path.resolve().is_relative_to(child.resolve())

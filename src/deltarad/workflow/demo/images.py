@@ -11,6 +11,7 @@ from deltarad.arrays import Floats
 from deltarad.features.record import MaskRequest, ScanRequest
 from deltarad.features.scan import inspect_scan
 from deltarad.imaging.readers.itk_paths import reaching
+from deltarad.imaging.readers.quiet import quiet_libraries
 from deltarad.settings.extraction import ExtractionSettings
 from deltarad.workflow.demo.assessments import invent_assessments
 from deltarad.workflow.demo.patients import Appearance, Patient
@@ -33,8 +34,7 @@ def write_scans(patient: Patient, study: Path) -> tuple[list[dict[str, str]], li
         for path, array in zip(paths.values(), _scan(patient, looks, random), strict=True):
             image = SimpleITK.GetImageFromArray(array)
             image.SetSpacing((scanner.pixel_mm, scanner.pixel_mm, scanner.slice_mm))
-            with reaching(study / path):
-                SimpleITK.WriteImage(image, str(study / path), useCompression=True, compressionLevel=1)
+            _write(image, study / path)
         request = ScanRequest(study / paths["image"], (MaskRequest(study / paths["mask"]),))
         diameters[timepoint] = {
             found.name: found.long_axis_mm for found in inspect_scan(request, ExtractionSettings()).lesions
@@ -47,6 +47,14 @@ def write_scans(patient: Patient, study: Path) -> tuple[list[dict[str, str]], li
         ]
         rows += [visit | {"lesion": str(label), "state": "vanished"} for label in vanished]
     return rows, invent_assessments(patient, diameters["baseline"], diameters.get("followup", {}))
+
+
+def _write(image: SimpleITK.Image, path: Path) -> None:
+    try:
+        with quiet_libraries(), reaching(path):
+            SimpleITK.WriteImage(image, str(path), useCompression=True, compressionLevel=1)
+    except RuntimeError:
+        raise OSError(f"Cannot write {path}. Check that its disk has room.") from None
 
 
 def _scan(

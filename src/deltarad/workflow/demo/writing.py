@@ -11,6 +11,7 @@ import pandas as pd
 from deltarad.cohort.writing import write_csv
 from deltarad.errors import InputError
 from deltarad.features.scan import warm_up
+from deltarad.imaging.readers.file_state import file_state
 from deltarad.settings.extraction import ExtractionSettings
 from deltarad.workflow.analysis import Finished
 from deltarad.workflow.demo.images import write_scans
@@ -21,7 +22,7 @@ from deltarad.workflow.study_folder import SETTINGS_FILE
 from deltarad.workflow.workers import worker_pool
 
 DEFAULT_FOLDER = "deltarad-demo"
-STAMP_FILE = ".deltarad-demo"
+STAMP_FILE, UNFINISHED = ".deltarad-demo", "unfinished"
 EDITABLE_FILES = (SETTINGS_FILE, "scans.csv", "patients.csv", "assessments.csv")
 
 
@@ -41,7 +42,7 @@ def demo(
 def write_study(study: Path, patients: list[Patient], jobs: int | None) -> None:
     _check_free(study)
     (study / "scans").mkdir(parents=True, exist_ok=True)
-    (study / STAMP_FILE).write_text(_fingerprint(study), encoding="utf-8")
+    (study / STAMP_FILE).write_text(UNFINISHED, encoding="utf-8")
     warm_up(ExtractionSettings())
     with worker_pool(jobs) as executor:
         written = executor.map(partial(write_scans, study=study), patients)
@@ -68,12 +69,20 @@ def _fingerprint(study: Path) -> str:
     return sha256(b"".join(contents)).hexdigest()
 
 
+def _is_untouched(study: Path) -> bool:
+    stamp = study / STAMP_FILE
+    stated = stamp.read_text(encoding="utf-8") if stamp.is_file() else ""
+    if stated != _fingerprint(study):
+        return stated == UNFINISHED
+    scans, finished = map(file_state, study.glob("scans/*")), stamp.stat().st_mtime_ns
+    return all(max(scan.modified_ns, scan.changed_ns) <= finished for scan in scans)
+
+
 def _check_free(study: Path) -> None:
     """Only an untouched demo is written over: it is the example of a study, and users edit it into theirs."""
     if not study.exists() or (study.is_dir() and not any(study.iterdir())):
         return
-    stamp = study / STAMP_FILE
-    if not stamp.is_file() or stamp.read_text(encoding="utf-8") != _fingerprint(study):
+    if not _is_untouched(study):
         raise InputError(
             f"{study} holds files that the demo did not write, or that have been edited since. "
             f"Give a new folder, or analyse this one with: deltarad run {study} -o {study / 'results'}"

@@ -12,6 +12,7 @@ from deltarad.cohort.path_names import first_count
 from deltarad.cohort.reading import find_table
 from deltarad.cohort.writing import write_csv
 from deltarad.errors import InputError, listing
+from deltarad.files import written_whole
 from deltarad.workflow.drafting.finding import FoundScan, find_files
 from deltarad.workflow.drafting.pairing import MaskRow, pair_masks
 from deltarad.workflow.drafting.patients import Patients, group_patients
@@ -64,12 +65,13 @@ def init(
     tables = {"scans.csv": frame, "patients.csv": people}
     written = [study / name for name in (*tables, SETTINGS_FILE) if name not in present]
     for path in written:
-        if path.name in tables:
-            # The byte-order mark makes Excel keep a folder's name in another script.
-            is_plain = all(map(str.isascii, tables[path.name].to_numpy().ravel()))
-            write_csv(tables[path.name], path, encoding="utf-8" if is_plain else "utf-8-sig")
-        else:
-            path.write_bytes(files("deltarad.workflow.drafting").joinpath(SETTINGS_FILE).read_bytes())
+        with written_whole(path) as aside:
+            if path.name in tables:
+                # The byte-order mark makes Excel keep a folder's name in another script.
+                is_plain = all(map(str.isascii, tables[path.name].to_numpy().ravel()))
+                write_csv(tables[path.name], aside, encoding="utf-8" if is_plain else "utf-8-sig")
+            else:
+                aside.write_bytes(files("deltarad.workflow.drafting").joinpath(SETTINGS_FILE).read_bytes())
     notes += [f"{name} exists, and is left as it is." for name in present.values()]
     draft = Draft(frame, written, contents.unplaced, notes)
     _report(draft, study)
