@@ -118,8 +118,7 @@ def kills(folder):
     whole = timed("unbroken", "run", study)
     expected, killed = numbers(), 0
     while killed < 20:
-        if killed % 4 == 0:
-            shutil.rmtree(study / CACHE_FOLDER, ignore_errors=True)
+        shutil.rmtree(study / CACHE_FOLDER, ignore_errors=True)
         process = started("run", study)
         time.sleep(random.uniform(0, whole))
         if process.poll() is not None:
@@ -128,9 +127,8 @@ def kills(folder):
         process.wait()
         killed += 1
         assert numbers() == expected, "a kill harmed the last results"
-        if killed % 4 == 0:
-            timed(f"resumed after kill {killed}", "run", study)
-            assert numbers() == expected, "a resumed run differs"
+        timed(f"resumed after kill {killed}", "run", study)
+        assert numbers() == expected, "a resumed run differs"
     print(f"{len(expected)} files were the same, byte for byte, after every kill and every resumed run.")
 
 

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import SimpleITK
 
+from deltarad.imaging.readers.itk_paths import reaching
+
 PATIENTS = [f"{number:03}" for number in range(26)]
 SETTINGS = '[outcome]\ncolumn = "outcome"\n[clinical]\nfactors = ["age"]\n[validation]\nrepeats = 1\n'
 
@@ -12,7 +14,8 @@ def write_image(path, array, origin=(0, 0, 0)):
     image = SimpleITK.GetImageFromArray(array)
     image.SetSpacing((1.5, 1.5, 2))
     image.SetOrigin(origin)
-    SimpleITK.WriteImage(image, str(path))
+    with reaching(path):
+        SimpleITK.WriteImage(image, str(path))
 
 
 def balls(*radii_mm):
