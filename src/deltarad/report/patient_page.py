@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from deltarad.cohort.assessments.two_visits import TargetChange
 from deltarad.cohort.review import ReviewedPatient
@@ -64,7 +65,7 @@ def render_patient(scored: ScoredPatient, model: Model, settings: Settings) -> s
         doubts=_doubts(scored.review) if scored.review else [],
         note=re.sub(f"^{VANISHED_NOTE}[^;]*", VANISHED, scored.note),
         responses=RESPONSES,
-        pictures=lesion_pictures,
+        pictures=partial(lesion_pictures, planes=1),
         percent=percent,
         estimate=estimate_text,
         value=_value,

@@ -32,9 +32,9 @@ class LesionPictures:
     window: str
 
 
-def lesion_pictures(*visits: LesionRecord | None) -> LesionPictures:
+def lesion_pictures(*visits: LesionRecord | None, planes: int = len(PLANES)) -> LesionPictures:
     """A visit without the lesion has no pictures."""
-    shown = [visit.thumbnails if visit else () for visit in visits]
+    shown = [visit.thumbnails[:planes] if visit else () for visit in visits]
     first = next(filter(None, shown))[0]
     in_lung = (first.hu < _LUNG_HU).mean() > _LUNG_SHARE
     window = LUNG_WINDOW_HU if in_lung else SOFT_TISSUE_WINDOW_HU

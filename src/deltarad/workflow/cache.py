@@ -84,7 +84,7 @@ class _RecordsOnly(pickle.Unpickler):
 
 
 def _absolute(source: Any) -> str:
-    return str(source if os.path.isabs(source) else Path(source).absolute())  # noqa: PTH117
+    return os.path.join(os.getcwd(), source)  # noqa: PTH109, PTH118  # pathlib would take a third of a rerun
 
 
 def _stamp(request: ScanRequest) -> bytes | None:

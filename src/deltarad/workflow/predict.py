@@ -31,6 +31,7 @@ from deltarad.workflow.workers import InThisProcess, worker_pool
 
 # A worker takes as long to load the report's libraries as this process takes for so many pages.
 PAGES_WORTH_WORKERS = 600
+REFUSALS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,10 @@ def predict(
         if judged := _validate(stored, new, staging, writer):
             predictions["outcome"] = predictions["patient"].map(judged.outcomes).astype("Int64")
         write_csv(predictions, staging / "predictions.csv")
-    for patient, reasons in new.refused.items():
+    for patient, reasons in list(new.refused.items())[:REFUSALS_SHOWN]:
         log.info(f"Not scored, {patient}: {' '.join(reasons)}")
+    if (rest := len(new.refused) - REFUSALS_SHOWN) > 0:
+        log.info(f"Not scored, {rest} more: predictions.csv gives each reason.")
     unlike = int((predictions["warning"] != "").sum())
     log.info(f"Scored {len(scored)} of {len(names)} patients. Far outside the training data: {unlike}.")
     pages = {patient: folder / name for patient, name in names.items()}
