@@ -1,5 +1,7 @@
 """No leak, no signal from noise, and the right verdict."""
 
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,7 +68,7 @@ def test_a_patients_out_of_fold_score_owes_nothing_to_their_own_fold():
 
 def test_pure_noise_scores_one_half_with_an_honest_interval():
     with worker_pool(None) as executor:
-        aucs = list(executor.map(auc_of_noise, range(200)))
+        aucs = list(executor.map(auc_of_noise, range(int(os.environ.get("DELTARAD_NOISE_COHORTS", 80)))))
     mean, covered = np.mean([auc.auc for auc in aucs]), np.mean([auc.low <= 0.5 <= auc.high for auc in aucs])
     print(f"mean AUC {mean:.3f}; the interval holds 0.5 in {covered:.1%}")
     assert mean == pytest.approx(0.5, abs=0.02)

@@ -82,7 +82,7 @@ def test_extract_writes_a_table_but_not_over_one_of_the_users(demo, tmp_path):
     expected = pd.read_csv(demo[0] / "results" / "lesions.csv")[:1]
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "f.csv").iloc[:, 1:], expected.iloc[:, 1:])
     assert deltarad("extract", *files, "-o", demo[0] / "scans.csv").returncode == 2
-    pd.read_csv(tmp_path / "f.csv").assign(role="target").to_csv(tmp_path / "f.csv", index=False)
+    (tmp_path / "f.csv").write_bytes((tmp_path / "f.csv").read_bytes().replace(b"baseline", b"T0"))
     for theirs in (tmp_path / "f.csv", demo[0] / "results" / "lesions.csv"):
         with pytest.raises(InputError, match="extract did not write it or it has been edited"):
             follow(["deltarad", "extract", *map(str, files), "-o", str(theirs)])

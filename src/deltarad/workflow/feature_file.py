@@ -15,8 +15,8 @@ def check_feature_file(path: Path) -> None:
         raise InputError(f"{path} is not a .csv file. Give the table a name that ends in .csv.")
     if path.exists() and path.stat().st_size and digest(path) not in _written_before(path):
         raise InputError(
-            f"{path} exists, and extract did not write it or it has been edited since. Move "
-            "it, or choose another name."
+            f"{path} exists, and extract did not write it or it has been edited since. "
+            "Move it, or choose another name."
         )
 
 

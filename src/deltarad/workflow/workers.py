@@ -20,8 +20,6 @@ from deltarad.errors import InputError
 from deltarad.process_wide import process_wide
 
 Item = TypeVar("Item")
-
-
 # The work is already shared out by process, and one thread gives the same sums on any machine.
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _one_thread_here = process_wide(partial(threadpool_limits, 1))
