@@ -72,6 +72,7 @@ def worker_pool(jobs: int | None) -> Iterator[Executor]:
         if count == 1:
             yield InThisProcess()
             return
+        earlier = set(threading.enumerate())
         executor = _Workers(count, env=_ONE_THREAD, initializer=_end_with, initargs=(os.getpid(),))
         try:
             yield executor
@@ -79,6 +80,10 @@ def worker_pool(jobs: int | None) -> Iterator[Executor]:
             raise WorkerLost from None
         finally:
             executor.shutdown(kill_workers=True)
+            # This daemon frees the queue's semaphores. Cut short by the exit, it makes loky warn of a leak.
+            for thread in set(threading.enumerate()) - earlier:
+                if thread.name == "QueueFeederThread" and thread.is_alive():
+                    thread.join(timeout=2)
 
 
 def _end_with(parent: int) -> None:
