@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from deltarad.arrays import Floats
-from deltarad.cohort.numbers import decimal_marks_shown, parse_number
+from deltarad.cohort.numbers import parse_alone
 from deltarad.cohort.table import MINUS_LEVEL, Table, level_key
 from deltarad.errors import InputError, Problems
 
@@ -36,14 +36,10 @@ def read_biomarker(table: Table, column: str, threshold: float) -> Floats:
 
 
 def _are_fractions(texts: list[str]) -> bool:
-    numbers = [value for text in texts if (value := _number(text)) is not None and not math.isnan(value)]
+    numbers = [value for text in texts if (value := parse_alone(text)) is not None and not math.isnan(value)]
     # Excel turns `50%` into 0.5 but leaves `1-49%` as text, so only the first kind shows that it did not.
     has_percent = any(re.fullmatch(r"[\d.,]+ ?%", text) for text in texts)
     return not has_percent and max(numbers, default=0) <= 1 and any(0 < value < 1 for value in numbers)
-
-
-def _number(text: str) -> float | None:
-    return parse_number(text, max(decimal_marks_shown([text]), default="."))
 
 
 def _is_positive(text: str, threshold: float) -> float | None:
@@ -59,8 +55,8 @@ def _is_positive(text: str, threshold: float) -> float | None:
 
 def _bounds(text: str) -> tuple[float | None, float | None]:
     if span := re.fullmatch(r"([\d.,]+)(?:-|to|~)([\d.,]+)", text):
-        return _number(span[1]), _number(span[2])
-    value = _number(text.lstrip("<>="))
+        return parse_alone(span[1]), parse_alone(span[2])
+    value = parse_alone(text.lstrip("<>="))
     if value is None or text.startswith(">"):
         return value, math.inf
     if text.startswith("<"):

@@ -25,9 +25,7 @@ def with_models_names(table: Table, visits: VisitSettings) -> Table:
         name = names.get(name_key(text), text)
         return text if (patient, timepoint_key(name)) in named else name
 
-    return replace(
-        table, columns=table.columns | {column or TIMEPOINT_NAMES[0]: list(starmap(renamed, cells))}
-    )
+    return _with_timepoints(table, list(starmap(renamed, cells)))
 
 
 def at_visits(table: Table, visits: VisitSettings, needed: Collection[Visit]) -> Table:
@@ -47,7 +45,8 @@ def at_visits(table: Table, visits: VisitSettings, needed: Collection[Visit]) ->
             )
     problems.raise_if_any()
     names = ["" if visit is None else visit.name.lower() for visit in matched]
-    renamed = replace(
-        table, columns=table.columns | {table.find(*TIMEPOINT_NAMES) or TIMEPOINT_NAMES[0]: names}
-    )
-    return renamed.take(row for row, visit in enumerate(matched) if visit in needed)
+    return _with_timepoints(table, names).take(row for row, visit in enumerate(matched) if visit in needed)
+
+
+def _with_timepoints(table: Table, names: list[str]) -> Table:
+    return replace(table, columns=table.columns | {table.find(*TIMEPOINT_NAMES) or TIMEPOINT_NAMES[0]: names})

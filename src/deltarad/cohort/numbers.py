@@ -55,13 +55,18 @@ def parse_number(cell: object, mark: str) -> float | None:
     return value if math.isfinite(value) else math.nan
 
 
+def parse_alone(cell: object) -> float | None:
+    """By the mark that the cell itself shows, or else a point."""
+    return parse_number(cell, "," if decimal_marks_shown([cell]) == {","} else ".")
+
+
 def parse_column(table: Table, column: str) -> list[float | None]:
     """By the column's own mark, or else the table's. In a column with both, each cell has its own."""
     cells = table.columns[column]
     own = decimal_marks_shown(cells)
     if len(own) == 2:
         _refuse_doubtful(table, column, own)
-        return [parse_number(cell, max(decimal_marks_shown([cell]), default=".")) for cell in cells]
+        return list(map(parse_alone, cells))
     mark = "," if (own or table.decimal_marks) == {","} else "."
     # The other mark stands for thousands only in a table that shows this one, and no more.
     if table.decimal_marks != {mark} or (mark == "," and not own):

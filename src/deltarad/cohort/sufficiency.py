@@ -4,6 +4,7 @@ import numpy as np
 
 from deltarad.arrays import Bools
 from deltarad.cohort.patients import Patients
+from deltarad.cohort.target import rarer_count
 from deltarad.errors import InputError
 from deltarad.settings.study import Settings
 
@@ -19,9 +20,12 @@ def shortage(patients: Patients, among: Bools, settings: Settings) -> str | None
 
     def counts(rows: Bools) -> tuple[int, str]:
         events, others = int((rows & outcome.happened).sum()), int((rows & ~outcome.happened).sum())
-        if outcome.survival:
-            return events, f"{events} events"
-        return min(events, others), f"{events} with {outcome.column} = '{outcome.event}' and {others} without"
+        words = (
+            f"{events} events"
+            if outcome.survival
+            else f"{events} with {outcome.column} = '{outcome.event}' and {others} without"
+        )
+        return rarer_count(outcome.target(from_followup=False)[rows]), words
 
     least = max(LEAST_IN_CLASS, settings.validation.folds)
     smaller, words = counts(among)

@@ -151,6 +151,9 @@ class Settings(Section):
             update={"outcome": OutcomeSettings(column=survival.event), "survival": survival}
         )
 
+    def with_visits(self, **changes: object) -> "Settings":
+        return self.model_copy(update={"visits": self.visits.model_copy(update=changes)})
+
     @property
     def seeded_perturbation(self) -> Perturbation | None:
         return Perturbation(**dict(self.perturbation), seed=self.seed) if self.perturbation.copies else None

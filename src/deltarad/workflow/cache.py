@@ -96,9 +96,8 @@ def _stamp(request: ScanRequest) -> bytes | None:
                 return None
             for path in filter(os.path.exists, files):
                 state = file_state(path)
-                changed = max(state.modified_ns, state.changed_ns)
-                is_fine = state.modified_ns % _SECOND_NS or changed % _SECOND_NS
-                if abs(time.time_ns() - changed) < (_FINE_TICK_NS if is_fine else _COARSE_TICK_NS):
+                is_fine = state.modified_ns % _SECOND_NS or state.latest_ns % _SECOND_NS
+                if abs(time.time_ns() - state.latest_ns) < (_FINE_TICK_NS if is_fine else _COARSE_TICK_NS):
                     return None
                 states.append((str(path), *state))
     except (OSError, InputError):  # the reader will say what is wrong

@@ -55,4 +55,4 @@ def with_reader_of(table: Table, settings: Settings) -> Settings:
     """The reader whom training preferred need not have read these scans."""
     if level_key(settings.visits.reader or "") in map(level_key, table.text(table.find("reader"))):
         return settings
-    return settings.model_copy(update={"visits": settings.visits.model_copy(update={"reader": None})})
+    return settings.with_visits(reader=None)

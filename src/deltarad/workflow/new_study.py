@@ -68,8 +68,7 @@ def read_new_study(model: Model, path: Path, executor: Executor, *, cache: bool)
     labelling = _assess(folder, patients, lesions, reader) if path.is_dir() else None
     if labelling is None and path.is_dir() and has_assessments(folder):
         # They may say that a lesion without an outline was not evaluated.
-        cautious = folder.settings.visits.model_copy(update={"absent_means_vanished": False})
-        folder = replace(folder, settings=folder.settings.model_copy(update={"visits": cautious}))
+        folder = replace(folder, settings=folder.settings.with_visits(absent_means_vanished=False))
     found: ScanStudy | NewLesions | None
     if lesions is None:
         found = read_new_lesions(patients, model.formula, model.layout)

@@ -14,6 +14,10 @@ class FileState(NamedTuple):
     changed_ns: int
     """The system's own: copying an older file into place cannot keep it."""
 
+    @property
+    def latest_ns(self) -> int:
+        return max(self.modified_ns, self.changed_ns)
+
 
 def file_state(path: Path) -> FileState:
     status = path.stat()

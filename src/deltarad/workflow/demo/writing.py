@@ -75,7 +75,7 @@ def _is_untouched(study: Path) -> bool:
     if stated != _fingerprint(study):
         return stated == UNFINISHED
     scans, finished = map(file_state, study.glob("scans/*")), stamp.stat().st_mtime_ns
-    return all(max(scan.modified_ns, scan.changed_ns) <= finished for scan in scans)
+    return all(scan.latest_ns <= finished for scan in scans)
 
 
 def _check_free(study: Path) -> None:
