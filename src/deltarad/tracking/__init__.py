@@ -1,0 +1,1 @@
+"""Finding each lesion again: registration, matching and proposed outlines."""
