@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from deltarad.commands.run import run
     from deltarad.modelling.model import Model, load_model
     from deltarad.modelling.signature import RadiomicsSignature
-    from deltarad.web.serving import serve
+    from deltarad.web.serve.command import serve
 
 __all__ = [
     "InputError",
@@ -50,7 +50,7 @@ _HOMES = {
     "predict": "commands.predict",
     "response": "commands.response",
     "run": "commands.run",
-    "serve": "web.serving",
+    "serve": "web.serve.command",
 }
 
 

@@ -23,8 +23,8 @@ from scipy.special import expit
 import deltarad
 from deltarad import InputError
 from deltarad.modelling.terms import NumericTerm
-from deltarad.web.app import create_app
-from deltarad.web.uploads import MAX_UPLOAD_BYTES
+from deltarad.web.serve.app import create_app
+from deltarad.web.serve.uploads import MAX_UPLOAD_BYTES
 
 
 def post(server, person, *, data=None, files=None, to="/predict", **options):

@@ -1,1 +1,1 @@
-"""`deltarad serve`: a local page that scores one patient."""
+"""The local pages, and what their servers share."""

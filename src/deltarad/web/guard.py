@@ -2,7 +2,7 @@
 
 from fastapi import HTTPException, Request, status
 
-from deltarad.web.uploads import MAX_UPLOAD_BYTES
+from deltarad.web.serve.uploads import MAX_UPLOAD_BYTES
 
 LOOPBACK = "127.0.0.1"
 TOO_LARGE = (

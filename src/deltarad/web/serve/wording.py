@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from deltarad.imaging.readers import sources
-from deltarad.web.form import ABSENT_TITLE, PAIRING_TITLE, VISIT_TITLES
+from deltarad.web.serve.form import ABSENT_TITLE, PAIRING_TITLE, VISIT_TITLES
 
 _REMEDIES = {
     r"add a follow-up row for it .*?all such lesions as vanished\.": f"say why under “{ABSENT_TITLE}”.",

@@ -11,9 +11,9 @@ from deltarad.commands.predict import predict
 from deltarad.errors import InputError
 from deltarad.modelling.model import Model
 from deltarad.tables.writing import write_csv
-from deltarad.web.form import FILE_TITLES, UNNAMED, Entries, clinical_fields, visits_needed
-from deltarad.web.uploads import store, stored_path
-from deltarad.web.wording import for_the_form
+from deltarad.web.serve.form import FILE_TITLES, UNNAMED, Entries, clinical_fields, visits_needed
+from deltarad.web.serve.uploads import store, stored_path
+from deltarad.web.serve.wording import for_the_form
 
 
 @dataclass(frozen=True)

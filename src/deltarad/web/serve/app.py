@@ -13,10 +13,10 @@ from deltarad.modelling.model import Model
 from deltarad.report.page import Script
 from deltarad.report.templating import render
 from deltarad.settings.loading import load_settings
-from deltarad.web.form import VISIT_TITLES, form_fields, read_entries, visits_needed
 from deltarad.web.guard import TOO_LARGE, guard
-from deltarad.web.scoring import Scored, score
-from deltarad.web.uploads import FORMATS, MAX_UPLOAD_BYTES
+from deltarad.web.serve.form import VISIT_TITLES, form_fields, read_entries, visits_needed
+from deltarad.web.serve.scoring import Scored, score
+from deltarad.web.serve.uploads import FORMATS, MAX_UPLOAD_BYTES
 
 HEADERS = {
     "Cache-Control": "no-store",

@@ -11,7 +11,7 @@ from deltarad.imaging.readers.archive import list_members
 from deltarad.imaging.readers.itk import open_itk_file
 from deltarad.imaging.readers.nifti import open_nifti
 from deltarad.imaging.readers.sources import NIFTI, image_suffix
-from deltarad.web.form import Upload
+from deltarad.web.serve.form import Upload
 
 MAX_UPLOAD_BYTES = 2 * 10**9
 """For all the files of one request."""

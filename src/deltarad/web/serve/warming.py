@@ -12,8 +12,8 @@ import SimpleITK as sitk
 from deltarad.errors import InputError
 from deltarad.imaging.readers.itk_paths import reaching
 from deltarad.modelling.model import Model
-from deltarad.web.form import Entries, Upload, form_fields, visits_needed
-from deltarad.web.scoring import score
+from deltarad.web.serve.form import Entries, Upload, form_fields, visits_needed
+from deltarad.web.serve.scoring import score
 
 # Of the lesion, its background and the noise. Those of another modality would be refused before any work.
 _LEVELS = {"ct": (30, -800, 30), "pet": (6, 1, 0.1), "mr": (600, 300, 20)}

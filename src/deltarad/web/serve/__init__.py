@@ -1,0 +1,1 @@
+"""`deltarad serve`: a local page that scores one patient."""
