@@ -1,8 +1,9 @@
 """`predict`: from a stored model and new patients to probabilities, pages and an external validation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -24,7 +25,7 @@ from deltarad.modelling.scoring import open_new_study, requirements_of
 from deltarad.modelling.scoring_notes import scoring_notes
 from deltarad.modelling.training import patients_of, target_of
 from deltarad.report.external_report import external_answer, external_outline
-from deltarad.report.patient_page import ScoredPatient, render_refusal
+from deltarad.report.patient_page import ScoredPatient, render_patient, render_refusal
 from deltarad.results.accounts import write_accounts
 from deltarad.results.folder import staged_results
 from deltarad.results.report_files import page_names, write_patient_pages, write_report
@@ -69,12 +70,14 @@ def predict(
     *,
     jobs: int | None = None,
     cache: bool = True,
+    facts: Sequence[tuple[str, str]] = (),
 ) -> Predicted:
     """Score the patients in the folder `study`, and write the results into the folder `output`.
 
     Scans are extracted with the model's own settings. A patient who cannot be scored keeps their row,
     with the reason; a fault of the whole study raises `InputError`. With `jobs=1` no process is started,
     and several threads may call this at once. With `cache=False` nothing of the scans is kept.
+    `facts` are labels with their values, to show under the heading of each scored patient's page.
     """
     stored, folder = model if isinstance(model, Model) else load_model(model), Path(output)
     with (
@@ -90,7 +93,9 @@ def predict(
         scored = {one.patient: one for one in _score(stored, new)}
         writer = executor if len(scored) >= PAGES_WORTH_WORKERS else InThisProcess()
         write_patient_pages(
-            {staging / names[patient]: one for patient, one in scored.items()}, stored, settings, writer
+            {staging / names[patient]: one for patient, one in scored.items()},
+            partial(render_patient, model=stored, settings=settings, facts=facts),
+            writer,
         )
         for patient, own in reasons.items():
             (staging / names[patient]).write_text(render_refusal(patient, own, settings), encoding="utf-8")

@@ -50,7 +50,10 @@ class ScoredPatient:
         return " ".join(filter(None, [self.doubt, departure_text(self.explanation.departures)]))
 
 
-def render_patient(scored: ScoredPatient, model: Model, settings: Settings) -> str:
+def render_patient(
+    scored: ScoredPatient, model: Model, settings: Settings, facts: Sequence[tuple[str, str]] = ()
+) -> str:
+    """`facts` are labels with their values, shown under the heading."""
     card, explanation = model.card, scored.explanation
     drivers = [*explanation.terms, *explanation.features]
     readings = (scored.targets.before, scored.targets.after) if scored.targets else ()
@@ -58,6 +61,7 @@ def render_patient(scored: ScoredPatient, model: Model, settings: Settings) -> s
         "patient.html",
         settings,
         patient=scored.patient,
+        facts=facts,
         reasons=(),
         scored=scored,
         model=model,
@@ -82,7 +86,7 @@ def render_patient(scored: ScoredPatient, model: Model, settings: Settings) -> s
 
 
 def render_refusal(patient: str, reasons: Sequence[str], settings: Settings) -> str:
-    return render("patient.html", settings, patient=patient, reasons=reasons)
+    return render("patient.html", settings, patient=patient, facts=(), reasons=reasons)
 
 
 def departure_text(departures: Sequence[Departure]) -> str:

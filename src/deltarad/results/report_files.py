@@ -12,13 +12,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from deltarad.execution.progress import log, progress
-from deltarad.modelling.model import Model
 from deltarad.report.blocks import Answer, Figure, Section, Table, numbered
 from deltarad.report.export import write_tables
 from deltarad.report.figures.fonts import undrawn_warning
 from deltarad.report.figures.style import save_figure
 from deltarad.report.page import render_page
-from deltarad.report.patient_page import ScoredPatient, render_patient
+from deltarad.report.patient_page import ScoredPatient
 from deltarad.settings.study import Settings
 
 PAGES = "patients"
@@ -75,11 +74,11 @@ def page_names(patients: Sequence[str]) -> dict[str, str]:
 
 
 def write_patient_pages(
-    pages: Mapping[Path, ScoredPatient], model: Model, settings: Settings, executor: Executor
+    pages: Mapping[Path, ScoredPatient], render: Callable[[ScoredPatient], str], executor: Executor
 ) -> None:
-    written = executor.map(partial(_write, model, settings), pages, pages.values(), chunksize=PAGES_A_TASK)
+    written = executor.map(partial(_write, render), pages, pages.values(), chunksize=PAGES_A_TASK)
     list(progress(written, total=len(pages), doing="Writing the patients' pages"))
 
 
-def _write(model: Model, settings: Settings, path: Path, scored: ScoredPatient) -> None:
-    path.write_text(render_patient(scored, model, settings), encoding="utf-8")
+def _write(render: Callable[[ScoredPatient], str], path: Path, scored: ScoredPatient) -> None:
+    path.write_text(render(scored), encoding="utf-8")
