@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from deltarad.modelling.model import Model, load_model
     from deltarad.modelling.signature import RadiomicsSignature
     from deltarad.web.serve.command import serve
+    from deltarad.web.workbench.command import workbench
 
 __all__ = [
     "InputError",
@@ -34,6 +35,7 @@ __all__ = [
     "response",
     "run",
     "serve",
+    "workbench",
 ]
 
 # Imported on first use, so that `deltarad --help` and each worker load only what they need.
@@ -51,6 +53,7 @@ _HOMES = {
     "response": "commands.response",
     "run": "commands.run",
     "serve": "web.serve.command",
+    "workbench": "web.workbench.command",
 }
 
 

@@ -59,6 +59,15 @@ def demo(
     print(deltarad.demo(folder, seed=seed, preset=preset, jobs=jobs).report.resolve())
 
 
+@app.command("open")
+def workbench(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="A study, or an export of scans.")],
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free one.")] = 0,
+) -> None:
+    """Work on a study in the browser, from scans to the report."""
+    deltarad.workbench(folder, port=port)
+
+
 @app.command()
 def init(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="A DICOM export, or a tree of image files.")],

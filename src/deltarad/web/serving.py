@@ -22,12 +22,14 @@ def listening(port: int) -> socket.socket:
         ) from None
 
 
-def announce(listener: socket.socket) -> None:
-    """Print the address of the page."""
+def announce(listener: socket.socket, query: str = "") -> str:
+    """Print the address of the page, and return it."""
     log.info("Ready. Open this address in a browser on this computer, and press Ctrl+C here to stop.")
-    print(f"http://{LOOPBACK}:{listener.getsockname()[1]}/", flush=True)
+    address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{query}"
+    print(address, flush=True)
+    return address
 
 
 def answer(app: FastAPI, listener: socket.socket) -> None:
     """Answer requests until interrupted."""
-    uvicorn.Server(uvicorn.Config(app, log_level="warning", proxy_headers=False)).run([listener])
+    uvicorn.Server(uvicorn.Config(app, log_level="warning", proxy_headers=False, ws="none")).run([listener])

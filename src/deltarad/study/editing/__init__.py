@@ -1,0 +1,1 @@
+"""Changing a study's files: what the workbench and `track` call."""

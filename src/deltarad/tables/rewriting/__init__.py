@@ -1,0 +1,1 @@
+"""Writing changes into a table's file, round all that stays as it was."""

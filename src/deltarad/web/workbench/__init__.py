@@ -1,0 +1,1 @@
+"""The workbench: a study in the browser, from an export to its report."""

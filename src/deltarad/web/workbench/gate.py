@@ -1,0 +1,70 @@
+"""The token, which keeps out other users of this computer, and the headers of every answer."""
+
+import secrets
+from hashlib import sha256
+
+from fastapi import HTTPException, Request, status
+from fastapi.responses import RedirectResponse, Response
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from deltarad.web.guard import guard
+from deltarad.web.workbench.refusals import refusal
+
+HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+"""A route may set any of them otherwise."""
+NO_TOKEN = (
+    "This page needs its key. Open the whole address that `deltarad open` printed in the terminal; "
+    "it is new each time the workbench starts."
+)
+
+
+class Gate:
+    """Stands before every route and file. The token in the first address is kept as a cookie."""
+
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self._app, self._token = app, token
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+            return
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        request = Request(scope)
+        try:
+            await guard(request)
+            answer = self._admit(request)
+        except HTTPException as error:
+            answer = await refusal(request, error)
+        await (answer or self._app)(scope, receive, send_with_headers)
+
+    def _admit(self, request: Request) -> Response | None:
+        # A browser sends a cookie to every port, so each workbench names its own.
+        cookie = f"deltarad-{sha256(self._token.encode()).hexdigest()[:8]}"
+        if self._is_token(request.query_params.get("token", "")):
+            rest = request.url.remove_query_params("token")
+            answer = RedirectResponse(rest, status.HTTP_303_SEE_OTHER)
+            answer.set_cookie(cookie, self._token, httponly=True, samesite="lax")
+            return answer
+        if not self._is_token(request.cookies.get(cookie, "")):
+            raise HTTPException(status.HTTP_401_UNAUTHORIZED, NO_TOKEN)
+        return None
+
+    def _is_token(self, given: str) -> bool:
+        return secrets.compare_digest(given.encode(errors="replace"), self._token.encode())
