@@ -1,0 +1,132 @@
+// The two visits side by side, at one scale, moving together through their registration.
+
+import { PLANES, carry, clamp, minus, plus, toPoint, within } from "./geometry.js";
+import { Side } from "./side.js";
+
+const LEAST_FIELD_MM = 15;
+
+export class Viewer {
+  constructor(elements, onError) {
+    this.onError = onError;
+    Object.assign(this, { lesion: null, showsOutlines: true, isLinked: true, fieldMm: 350, windowName: null });
+    this.sides = elements.map((element) => new Side(this, element));
+    this.setPlane(PLANES[0]);
+    this.forgetRegistration();
+  }
+
+  get shown() {
+    return this.sides.filter((side) => side.scan);
+  }
+
+  get wholeFieldMm() {
+    const extents = this.shown.flatMap(({ scan: { grid } }) =>
+      [this.plane.down, this.plane.across].map((axis) => grid.shape[axis] * grid.spacing_mm[axis]),
+    );
+    return Math.max(...extents, LEAST_FIELD_MM);
+  }
+
+  redraw() {
+    for (const side of this.sides) side.redraw();
+  }
+
+  setPlane(plane) {
+    this.plane = plane;
+    for (const side of this.sides) side.setPlane(plane);
+  }
+
+  setWindow(name) {
+    this.windowName = name;
+    for (const side of this.shown) side.setWindow(name);
+  }
+
+  // By factors of the width, so that it serves any unit.
+  adjustWindow(widen, brighten) {
+    this.windowName = null;
+    for (const side of this.shown) {
+      const [low, high] = side.window;
+      const [level, half] = [(low + high) / 2 - brighten * (high - low), Math.max(((high - low) / 2) * widen, 1e-3)];
+      side.setWindow([level - half, level + half]);
+    }
+  }
+
+  forgetRegistration() {
+    this.fields = null;
+    this.anchor = null;
+  }
+
+  // `fields` carry points from the baseline and from the follow-up.
+  setRegistration(fields) {
+    this.fields = fields;
+    if (!this.anchor) this.#lead(this.sides[0], true);
+  }
+
+  // The two crosshairs are on the same place, whatever the registration says: a lesion, or the reader's choice.
+  anchorHere() {
+    this.anchor = this.shown.length === 2 ? this.sides.map((side) => side.point) : null;
+  }
+
+  setLinked(isLinked) {
+    this.isLinked = isLinked;
+    if (isLinked) this.anchorHere();
+  }
+
+  // `points` has one for each side, or null where the registration is to find it.
+  centreOn(points) {
+    const known = this.sides.filter((side, i) => side.scan && points[i]);
+    for (const side of known) {
+      side.moveTo(points[this.sides.indexOf(side)]);
+      side.centre = [...side.cursor];
+    }
+    this.anchor = null;
+    if (known.length === 2) this.anchorHere();
+    else if (known.length) this.#lead(known[0], true);
+  }
+
+  pointAt(side, index) {
+    side.moveTo(toPoint(side.scan.grid, within(side.scan.grid, index)));
+    this.#lead(side, false);
+  }
+
+  scroll(side, axis, steps) {
+    const index = [...side.cursor];
+    index[axis] = Math.round(index[axis]) + steps;
+    this.pointAt(side, index);
+    for (const one of this.#movingWith(side)) one.centre[axis] = one.cursor[axis];
+  }
+
+  pan(pane, pixels) {
+    for (const side of this.#movingWith(pane.side)) {
+      const { placement } = side.panes[pane.side.panes.indexOf(pane)];
+      placement.forEach(({ axis, scale, centre }, i) => (side.centre[axis] = centre - pixels[i] / scale));
+    }
+    this.redraw();
+  }
+
+  setField(mm) {
+    this.fieldMm = clamp(mm, LEAST_FIELD_MM, this.wholeFieldMm);
+    this.redraw();
+  }
+
+  // What lies under `pixel` stays there.
+  zoom(factor, pane, pixel) {
+    const index = pane.indexAt(pixel);
+    this.setField(this.fieldMm / factor);
+    this.pan(pane, minus(pixel, pane.pixelOf(index)));
+  }
+
+  #movingWith(side) {
+    return this.isLinked ? this.shown : [side];
+  }
+
+  #lead(leader, recentres) {
+    if (!this.isLinked || this.shown.length < 2) return;
+    const from = this.sides.indexOf(leader);
+    const follower = this.sides[1 - from];
+    const middle = ({ scan: { grid } }) => toPoint(grid, grid.shape.map((side) => (side - 1) / 2));
+    const across = (point) =>
+      this.fields ? carry(this.fields[from], point) : plus(point, minus(middle(follower), middle(leader)));
+    const correction = this.anchor ? minus(this.anchor[1 - from], across(this.anchor[from])) : [0, 0, 0];
+    follower.moveTo(plus(across(leader.point), correction));
+    if (recentres) follower.centre = [...follower.cursor];
+  }
+}
