@@ -52,6 +52,7 @@ def names_in(mask, image=None, **choice):
     [
         ("GTV 553311", "GTV"),
         ("GTV553311", "GTV"),
+        ("GTV Mueller", "GTV"),
         ("MRN 553311 - GTV", "GTV"),
         ("GTV-1-553311", "GTV-1"),
         ("GTV 553-311 left", "GTV left"),

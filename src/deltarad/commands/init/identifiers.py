@@ -1,4 +1,8 @@
-"""Whether a name from a path could identify a person."""
+"""Whether a folder's name could identify a person.
+
+Dates and the spellings of a name are `imaging.privacy`'s. The words that pass are fewer than there, since a
+folder is named after its patient far more often than a lesion is.
+"""
 
 import re
 from collections import Counter
@@ -7,10 +11,10 @@ from unicodedata import normalize
 
 from deltarad.commands.init.finding import Header
 from deltarad.commands.init.vocabulary import ANATOMY_WORDS, PATIENT_WORDS, is_group, is_site
+from deltarad.imaging.privacy import identifiers
 from deltarad.study.lesions.path_names import split_words, without_roles
 
 RECORD_NUMBER = re.compile(r"\d{6}|\d{2}[-. ]\d{2,4}[-. ]\d{2}|(?i:mrn)")
-_DATE = re.compile(r"(?<!\d)(?:\d\d?[-_.]\d\d?[-_.](?:19|20)\d\d|(?:19|20)\d\d[-_.]\d\d[-_.]\d\d)(?!\d)")
 _NO_NAME = re.compile(f"[a-z]|no|nr|mri?|pet|exam|study|{PATIENT_WORDS}|{ANATOMY_WORDS}", re.IGNORECASE)
 
 
@@ -30,7 +34,9 @@ def like_identifiers(names: Collection[str]) -> set[str]:
         is_prefix = uses[own] > 2 or uses[own] == len(names) > 1
         return not is_prefix and bool(is_spelt_as_one or are_all_different or re.search(r"\d{5}", name))
 
-    return {name for name in names if RECORD_NUMBER.search(name) or _DATE.search(name) or is_name(name)}
+    return {
+        name for name in names if RECORD_NUMBER.search(name) or identifiers.holds_date(name) or is_name(name)
+    }
 
 
 def _free_words(name: str) -> tuple[str, ...]:
@@ -49,7 +55,7 @@ def _free_words(name: str) -> tuple[str, ...]:
 
 def shows_header(name: str, headers: Iterable[Header]) -> bool:
     """Whether it shows the patient's name or birth date, or the id that a header gives beside a real name."""
-    words = {plain(word) for word in (*split_words(name), *re.findall(r"[^\W\d_]+", name), name)}
+    words = {plain(word) for word in (*split_words(name), *identifiers.words_of(name), name)}
     for header in headers:
         year, month, day = header.birth_date[:4], header.birth_date[4:6], header.birth_date[6:]
         secrets = [year + month + day, day + month + year, month + day + year]
@@ -66,11 +72,10 @@ def name_words(header: Header) -> list[str]:
     """Return the words of the patient's name: none if an anonymiser put an id in its place."""
     if re.search(r"\d", header.patient_name) and plain(header.patient_name) in plain(header.patient_id):
         return []
-    words = map(plain, re.findall(r"[^\W\d_]{2,}", normalize("NFC", header.patient_name)))
-    stand_ins = f"anonym.*|unknown|none|removed|{PATIENT_WORDS}"
-    return [word for word in words if not re.fullmatch(stand_ins, word)]
+    words = identifiers.name_words(header.patient_name)
+    return [plain(word) for word in words if not re.fullmatch(PATIENT_WORDS, word, re.IGNORECASE)]
 
 
 def plain(text: str) -> str:
-    """The same for `Müller`, `Mueller` and `MULLER`."""
-    return re.sub("(?<=[aou])e", "", "".join(split_words(normalize("NFKD", text))).casefold())
+    """Folded, and without spaces or punctuation."""
+    return identifiers.folded("".join(split_words(normalize("NFC", text))))

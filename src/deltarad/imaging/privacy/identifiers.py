@@ -21,6 +21,7 @@ _UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")
 _ANONYMOUS = re.compile(r"anon\w*|unknown|removed|none|de|identified|deidentified", re.IGNORECASE)
 _YEAR, _MONTH = r"(?:19|20)\d\d", r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _CAPTION = r"(?:(?<![a-z])(?:mrn|p?id|dob|acc)[-_ :#]?)?"
+# A record number, and then dates.
 # In this order, so that `GTV-1-553311` and `GTV_01_2020-01-01` keep the lesion's own number.
 _NUMBERS = [
     re.compile(rf"{_CAPTION}(?<!\d)(?:{form})(?!\d)", re.IGNORECASE)
@@ -56,22 +57,31 @@ class Identifiers:
 def header_identifiers(name: str, ids: Iterable[str]) -> Identifiers:
     """From a DICOM header. A numbered name, such as `LUNG1-001`, is an anonymiser's and gives no words."""
     name = without_record_numbers(name)
-    words = [] if re.search(r"\d", name) else words_of(name)
+    words = [] if re.search(r"\d", name) else name_words(name)
     return Identifiers(
-        frozenset(
-            _folded(word)
-            for word in words
-            if (len(word) > 1 or _UNSPACED_SCRIPT.match(word))
-            and not (is_structure_word(word) or _ANONYMOUS.fullmatch(word))
-        ),
+        frozenset(folded(word) for word in words if not is_structure_word(word)),
         frozenset(filter(_is_distinctive, ids)),
     )
+
+
+def name_words(name: str) -> list[str]:
+    """The words of a header's patient name, without initials and what anonymisers put in its place."""
+    return [
+        word
+        for word in words_of(name)
+        if (len(word) > 1 or _UNSPACED_SCRIPT.match(word)) and not _ANONYMOUS.fullmatch(word)
+    ]
+
+
+def holds_date(text: str) -> bool:
+    """Whether it has a date, in figures or with the month's name."""
+    return any(pattern.search(text) for pattern in _NUMBERS[1:])
 
 
 def path_identifiers(path: str | os.PathLike[str], *, is_mask: bool) -> Identifiers:
     """The unusual words of a file's name and of its nearest folders, and the folders' longer numbers."""
     *folders, file = Path(os.path.abspath(path)).parts[-_NEAREST_FOLDERS - 1 :]  # noqa: PTH100
-    around, own = (frozenset(map(_folded, unusual_words(text))) for text in (" ".join(folders), file))
+    around, own = (frozenset(map(folded, unusual_words(text))) for text in (" ".join(folders), file))
     ids = frozenset(re.findall(r"(?<!\d)[1-9]\d{4}(?!\d)", " ".join(folders)))
     return Identifiers(around, ids, own) if is_mask else Identifiers(around | own, ids)
 
@@ -137,10 +147,10 @@ def _words_cut(text: str, known: Identifiers) -> str:
     joined = {first + second for first in words for second in words if first != second}
 
     def cut(run: re.Match[str]) -> str:
-        whole = _folded(run[0])
-        if whole in words or (whole in joined and not is_ordinary_word(whole)):
+        whole = folded(run[0])
+        if whole in words or (whole in joined and not is_ordinary_word(run[0])):
             return _GAP
-        return "".join(_GAP if _folded(part) in words else part for part in _CAMEL_CASE.split(run[0]))
+        return "".join(_GAP if folded(part) in words else part for part in _CAMEL_CASE.split(run[0]))
 
     kept = composed
     for word in sorted(filter(_UNSPACED_SCRIPT.search, words), key=lambda word: (-len(word), word)):
@@ -160,7 +170,9 @@ def _closed_up(cut: str, original: str) -> str:
     return re.sub(rf"{separator}*{_GAP}", "", cut).strip(_SEPARATORS)
 
 
-def _folded(word: str) -> str:
+def folded(word: str) -> str:
+    """The same for `Müller`, `Mueller` and `MULLER`."""
     if _UNSPACED_SCRIPT.search(word):
         return word
-    return "".join(letter for letter in normalize("NFKD", word.casefold()) if not combining(letter))
+    plain = "".join(letter for letter in normalize("NFKD", word.casefold()) if not combining(letter))
+    return re.sub("(?<=[aou])e", "", plain)
