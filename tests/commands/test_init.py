@@ -138,13 +138,13 @@ def test_one_file_a_lesion_and_what_cannot_be_placed(tmp_path):
         ["a", "baseline", "liver"],
         ["a", "baseline", "lung"],
         ["a", "followup", "lung"],
+        ["b", "baseline", ""],
         ["b", "followup", ""],
     ]
     assert draft.scans.image[0] == "../in/a/T0/ct.nii"
     for words in (
         "odds.nii looks like a probability map",
         "c/T0/mask.nii: this mask has no",
-        "b/T0/ct.nii: this scan",
     ):
         assert any(words in line for line in draft.unplaced), words
 
@@ -174,6 +174,6 @@ def test_a_nifti_mask_beside_a_dicom_series(tmp_path):
 
 
 def test_a_folder_without_scans_is_refused_and_left_alone(tmp_path):
-    with pytest.raises(InputError, match="no scan with a mask"):
+    with pytest.raises(InputError, match="no scan to measure"):
         deltarad.init(tmp_path)
     assert not list(tmp_path.iterdir())

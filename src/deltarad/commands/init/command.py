@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from importlib.resources import files
 from os import PathLike
@@ -17,7 +18,7 @@ from deltarad.commands.init.lesion_names import without_identifiers
 from deltarad.commands.init.modality import keep_one_modality, with_modality
 from deltarad.commands.init.pairing import MaskRow, pair_masks
 from deltarad.commands.init.patients import Patient, group_patients
-from deltarad.commands.init.visits import number_visits
+from deltarad.commands.init.unoutlined import Listing, list_scans
 from deltarad.errors import InputError, listing
 from deltarad.execution.progress import log
 from deltarad.files import written_whole
@@ -26,6 +27,7 @@ from deltarad.tables.reading import find_table
 from deltarad.tables.writing import write_csv
 
 REQUIRED_COLUMNS = ["patient", "timepoint", "image", "mask"]
+_COLUMNS = [*REQUIRED_COLUMNS, "label", "lesion", "state", "date", "acquisition"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ def init(
 ) -> Draft:
     """Find the scans and masks below `folder`, and draft a study there, or in `output`.
 
+    A visit with no mask yet is listed too, with the series that is most like the outlined one.
     A file of the study that exists is left as it is. Patients are named after their folders, but one whose
     folder looks like a person's name or a record number is numbered. `folder_ids` keeps every folder's
     name, and `dicom_ids` takes the ids in the headers. Folders of hospitals become a `centre` column.
@@ -61,24 +64,29 @@ def init(
     contents, notes = find_files(source), list[str]()
     keep_one_modality(contents)
     masked = {scan: rows for scan, rows in pair_masks(contents).items() if rows}
-    contents.unplaced += [
-        f"{scan.one_slice or scan.path}: this scan has no mask."
-        for scan in contents.scans
-        if scan not in masked
-    ]
-    if not masked:
+    listed = list_scans(group_patients(contents.scans), masked.keys())
+    contents.unplaced += listed.unplaced
+    if not listed.visits:
         raise InputError(
-            f"{source} holds no scan with a mask. Give the folder above both.", *contents.unplaced
+            f"{source} holds no scan to measure. Give the folder above the scans and their masks.",
+            *contents.unplaced,
         )
-    found = [one for one in group_patients(contents.scans) if not masked.keys().isdisjoint(one.scans)]
+    # The outlined are numbered first, so that scans without masks change nobody's id.
+    found = sorted(listed.visits, key=lambda one: masked.keys().isdisjoint(one.scans))
     centres = find_centres(found)
     patients = assign_ids(found, centres, notes, dicom_ids=dicom_ids, folder_ids=folder_ids)
     notes += grouping_notes(patients, centres)
     masked = without_identifiers(patients, masked, notes)
-    frame = _scan_frame(patients, masked, notes, prefix=_as_seen_from(study.resolve(), source.resolve()))
+    frame = _scan_frame(patients, listed, masked, prefix=_as_seen_from(study.resolve(), source.resolve()))
+    notes += _visit_notes(patients, listed, masked)
     people = pd.DataFrame({"patient": list(patients), "response": "", "excluded": ""})
     settings = files("deltarad.commands.init").joinpath(SETTINGS_FILE).read_text(encoding="utf-8")
-    settings = with_modality(settings, masked, notes, kept_file=present.get(SETTINGS_FILE))
+    settings = with_modality(
+        settings,
+        [scan for own in listed.visits.values() for scan in own],
+        notes,
+        kept_file=present.get(SETTINGS_FILE),
+    )
     if centres:
         if "patients.csv" not in present:
             people["centre"] = [centres.get(patient, "") for patient in patients.values()]
@@ -133,38 +141,55 @@ def _present(study: Path) -> dict[str, str]:
 
 
 def _scan_frame(
-    patients: dict[str, Patient], masked: dict[FoundScan, list[MaskRow]], notes: list[str], *, prefix: Path
+    patients: dict[str, Patient], listed: Listing, masked: dict[FoundScan, list[MaskRow]], *, prefix: Path
 ) -> pd.DataFrame:
-    rows, unordered = [], []
-    for patient, visits in number_visits(patients, masked.keys()).items():
-        outlined = list(visits)
-        unordered += [patient] * (None in visits.values())
-        has_several = any(len(masked[scan]) > 1 for scan in outlined)
+    rows = []
+    for name, patient in patients.items():
+        visits = listed.visits[patient]
+        has_several = any(len(masked.get(scan, ())) > 1 for scan in visits)
         # An anonymiser may have given every visit one date.
-        has_dates = len({scan.date for scan in outlined}) == len(set(visits.values()))
+        has_dates = len({scan.date for scan in visits}) == len(set(visits.values()))
         for scan, visit in sorted(visits.items(), key=lambda pair: pair[1] or 0):
-            refers = scan.header and all(scan.header.series in row.mask.drawn_on for row in masked[scan])
-            rows += [
+            masks = masked.get(scan, [])
+            refers = masks and scan.header and all(scan.header.series in row.mask.drawn_on for row in masks)
+            cells = {
+                "patient": name,
+                "timepoint": {None: "", 0: "baseline", 1: "followup"}.get(visit, f"T{visit}"),
+                "image": (prefix / (scan.path if refers else scan.alone)).as_posix(),
+                "date": scan.date if has_dates else "",
+                "acquisition": listed.acquisitions.get(scan, ""),
+            }
+            outlines = [
                 {
-                    "patient": patient,
-                    "timepoint": {None: "", 0: "baseline", 1: "followup"}.get(visit, f"T{visit}"),
-                    "image": (prefix / (scan.path if refers else scan.one_slice or scan.path)).as_posix(),
                     "mask": (prefix / row.mask.path).as_posix(),
                     "label": row.label,
                     "lesion": row.lesion if has_several else "",
-                    "state": "",
-                    "date": scan.date if has_dates else "",
                 }
-                for row in masked[scan]
+                for row in masks
             ]
-    if unordered:
-        notes.append(
-            f"Nothing says which scan came first, so fill in the timepoints of: {listing(unordered)}."
-        )
-    frame = pd.DataFrame(rows)
+            rows += [cells | outline for outline in outlines] or [cells]
+    frame = pd.DataFrame([dict.fromkeys(_COLUMNS, "") | row for row in rows])
     return frame[
         [name for name in frame if name in (*REQUIRED_COLUMNS, "lesion", "state") or frame[name].any()]
     ]
+
+
+def _visit_notes(
+    patients: dict[str, Patient], listed: Listing, masked: Container[FoundScan]
+) -> Iterator[str]:
+    visits = {name: listed.visits[patient] for name, patient in patients.items()}
+    if unordered := [name for name, own in visits.items() if None in own.values()]:
+        yield f"Nothing says which scan came first, so fill in the timepoints of: {listing(unordered)}."
+    if bare := Counter(name for name, own in visits.items() for scan in own if scan not in masked):
+        yield (
+            f"Scans with no mask yet are listed with an empty 'mask' ({bare.total()}), for: {listing(bare)}. "
+            "Outline them with `deltarad open` or `deltarad track`."
+        )
+    if tied := [name for name, own in visits.items() if not listed.tied.isdisjoint(own)]:
+        yield (
+            "A visit has several series that seem equally good, such as phases that nothing names, and the "
+            f"first is listed. Look at those of: {listing(tied)}."
+        )
 
 
 def _report(draft: Draft, study: Path) -> None:

@@ -8,18 +8,34 @@ from functools import cached_property
 from os.path import commonpath
 from pathlib import Path
 
+import numpy as np
+
 from deltarad.errors import InputError, Problems
 from deltarad.execution.progress import progress
 from deltarad.imaging.dicom.details import series_details
 from deltarad.imaging.dicom.files import parsing
 from deltarad.imaging.dicom.index import Index, Series, index_files
 from deltarad.imaging.dicom.outlines import read_outlines
+from deltarad.imaging.dicom.technique import (
+    LEAST_SLICES,
+    TOO_SHORT,
+    Technique,
+    series_techniques,
+    technique_in,
+)
 from deltarad.imaging.masks.labels import LooksLikeScan
-from deltarad.imaging.opening import open_mask
+from deltarad.imaging.opening import open_image, open_mask
 from deltarad.imaging.readers.archive import Member, list_members
 from deltarad.imaging.readers.sources import image_suffix
 from deltarad.settings.modality import BY_DICOM_CODE, CT, Modality
-from deltarad.study.lesions.path_names import PathNames, read_path, shared_folders
+from deltarad.study.lesions.path_names import (
+    PathNames,
+    read_path,
+    shared_folders,
+    split_at_visits,
+    without_roles,
+    without_suffix,
+)
 
 _NO_ID = re.compile(r"anon.*|unknown|none|0?", re.IGNORECASE)
 
@@ -60,6 +76,22 @@ class FoundScan(Found):
     header: Header | None = None
     one_slice: str = ""
     """Set if `path` holds other series too, from which only a mask that refers to this one can tell it."""
+    root: Path = field(default=Path(), kw_only=True)
+    """The folder that was searched."""
+    series: Series | None = field(default=None, kw_only=True, repr=False)
+
+    @property
+    def alone(self) -> str:
+        """The path that names it without the help of a mask."""
+        return self.one_slice or self.path
+
+    @cached_property
+    def techniques(self) -> list[Technique]:
+        """One for each acquisition that it holds."""
+        try:
+            return series_techniques(self.series) if self.series else [_file_technique(self.root, self.path)]
+        except InputError:
+            return [Technique(fault="damaged, or no three-dimensional scan")]
 
     @property
     def date(self) -> str:
@@ -101,9 +133,9 @@ def find_files(folder: Path) -> Contents:
                 mask = open_mask(member.path)
                 contents.masks.append(FoundMask(_relative(member, folder), mask.names, mask.strays()))
             except LooksLikeScan:
-                contents.scans.append(FoundScan(_relative(member, folder)))
+                contents.scans.append(FoundScan(_relative(member, folder), root=folder))
     index = index_files(tuple(others))
-    contents.scans += _dicom_scans(index, folder, problems)
+    contents.scans += dicom_scans(index, folder, problems)
     for outline in index.outlines:
         with problems.gathering():
             mask = read_outlines(outline.member)
@@ -124,7 +156,8 @@ def _relative(member: Member, folder: Path) -> str:
     return member.path.relative_to(folder).as_posix() + (f"/{member.inner}" if member.inner else "")
 
 
-def _dicom_scans(index: Index, folder: Path, problems: Problems) -> Iterator[FoundScan]:
+def dicom_scans(index: Index, folder: Path, problems: Problems) -> Iterator[FoundScan]:
+    """Yield the series of several slices, with paths from `folder`."""
     files = {
         uid: sorted({_relative(frame.member, folder) for frame in series.frames})
         for uid, series in index.series.items()
@@ -140,10 +173,24 @@ def _dicom_scans(index: Index, folder: Path, problems: Problems) -> Iterator[Fou
                 raise InputError(
                     f"{files[uid][0]}: its series is not a CT scan in HU, PET or MRI, as {details.not_hu}."
                 )
-            yield FoundScan(home.as_posix(), _header(series), files[uid][0] if held[home] > 1 else "")
+            one_slice = files[uid][0] if held[home] > 1 else ""
+            yield FoundScan(home.as_posix(), header_of(series), one_slice, root=folder, series=series)
 
 
-def _header(series: Series) -> Header:
+def _file_technique(root: Path, path: str) -> Technique:
+    """From its grid, and the words of its name; or of its folder's, if the name is only such as `image`."""
+    name = next(filter(without_roles, map(without_suffix, reversed(path.split("/")[-2:]))), "")
+    grid = open_image(root / path, None).grid
+    axis = int(np.argmax(np.abs(grid.steps_mm[:, 2]) / np.linalg.norm(grid.steps_mm, axis=1)))
+    count, step_mm = grid.shape[axis], float(np.linalg.norm(grid.steps_mm[axis]))
+    # `T1` in a path is a visit.
+    said = technique_in(" ".join(split_at_visits(name)))
+    fault = said.fault or (TOO_SHORT if min(grid.shape) < LEAST_SLICES else "")
+    return replace(said, slices=count, thickness_mm=step_mm, length_mm=(count - 1) * step_mm, fault=fault)
+
+
+def header_of(series: Series) -> Header:
+    """Who and when the series is of."""
     details = series_details(series)
     date, modality = details.date, BY_DICOM_CODE.get(details.modality, CT)
     keywords = ("StudyInstanceUID", "PatientID", "PatientName", "PatientBirthDate")

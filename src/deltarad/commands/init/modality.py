@@ -12,7 +12,7 @@ _PLACEHOLDER = '# modality = "ct"  # or "pet", or "mr"'
 def keep_one_modality(contents: Contents) -> None:
     """Set aside the series of all modalities but the one that most masks refer to. CT wins a tie.
 
-    A PET/CT comes with both, and a study measures one.
+    With no masks, it is the one in most examinations. A PET/CT comes with both, and a study measures one.
     """
     series = {scan: scan.header for scan in contents.scans if scan.header}
     present = [one for one in MODALITIES.values() if any(own.modality is one for own in series.values())]
@@ -20,11 +20,12 @@ def keep_one_modality(contents: Contents) -> None:
         return
     drawn_on = {uid for mask in contents.masks for uid in mask.drawn_on}
     referred = Counter(header.modality.name for header in series.values() if header.series in drawn_on)
-    chosen = max(present, key=lambda one: referred[one.name])
+    examinations = Counter(name for name, _ in {(own.modality.name, own.study) for own in series.values()})
+    chosen = max(present, key=lambda one: (referred if contents.masks else examinations)[one.name])
     others = {scan: header.modality for scan, header in series.items() if header.modality is not chosen}
     contents.scans = [scan for scan in contents.scans if scan not in others]
     contents.unplaced += [
-        f"{scan.one_slice or scan.path}: its modality is {other.dicom}, and the study's is {chosen.title}. "
+        f"{scan.alone}: its modality is {other.dicom}, and the study's is {chosen.title}. "
         f"For a study of {other.title}, draft from a folder without the {chosen.title} series."
         for scan, other in others.items()
     ]

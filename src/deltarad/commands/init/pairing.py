@@ -25,7 +25,7 @@ def pair_masks(contents: Contents) -> dict[FoundScan, list[MaskRow]]:
         if len(candidates) == 1:
             paired.setdefault(candidates[0], []).append(mask)
         else:
-            fits = listing(scan.one_slice or scan.path for scan in candidates)
+            fits = listing(scan.alone for scan in candidates)
             fault = f"could belong to any of {fits}" if candidates else "has no scan"
             contents.unplaced.append(f"{mask.path}: this mask {fault}.")
     return {scan: _rows(scan, masks, contents.unplaced) for scan, masks in paired.items()}

@@ -63,7 +63,7 @@ def group_patients(scans: Sequence[FoundScan]) -> list[Patient]:
 
 
 def _path_order(scan: FoundScan) -> list[tuple[list[str], str]]:
-    return [(natural_key(part), part) for part in (scan.one_slice or scan.path).split("/")]
+    return [(natural_key(part), part) for part in scan.alone.split("/")]
 
 
 def _headers(scans: list[Placed]) -> list[Header]:

@@ -2,33 +2,90 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date
 from pathlib import PurePosixPath
 
 from deltarad.commands.init.finding import FoundScan
 from deltarad.commands.init.layout import Placed
 from deltarad.commands.init.levels import scan_number
 from deltarad.commands.init.patients import Patient
-from deltarad.study.lesions.path_names import PathNames, first_count, natural_key, without_suffix
+from deltarad.imaging.dicom.technique import without_technique
+from deltarad.study.lesions.path_names import (
+    PathNames,
+    first_count,
+    natural_key,
+    split_words,
+    without_roles,
+    without_suffix,
+)
 
 Visits = dict[FoundScan, int | None]
+# The chest and the abdomen are often scanned a few days apart.
+_VISIT_DAYS = 7
 _MONTHS = re.compile(r"[1-9]\d?[-_ ]?(?:m|mos?|months?|个月)|(?:m|month)[-_ ]?0?[1-9]\d?", re.IGNORECASE)
 
 
-def number_visits(patients: dict[str, Patient], outlined: Container[FoundScan]) -> dict[str, Visits]:
-    """Number each patient's outlined scans from 0 at baseline; None where nothing says which came first."""
-    first_ranks = _first_ranks(list(patients.values()))
-    numbers = [{_scan_number(one) for one in patient.placed} for patient in patients.values()]
-    series = [{number or 0 for number in own} for own in numbers if len(own) > 1 and None not in own]
-    # Only where others go from `CT1` to `CT2` is a lone `CT2` a follow-up.
-    later = set().union(*series) - {min(own) for own in series}
-    visits = {}
-    for name, patient in patients.items():
-        first_rank = min((first_ranks[scan.names.counter] for scan in patient.scans), default=0)
-        placed = [one for one in patient.placed if one.scan in outlined]
-        others = [scan for scan in patient.scans if scan not in outlined]
-        visits[name] = _number(placed, others, first_rank, later)
+class Numbering:
+    """How the patients of one export count their visits."""
+
+    def __init__(self, patients: Sequence[Patient]) -> None:
+        self._first_ranks = _first_ranks(patients)
+        numbers = [{_scan_number(one) for one in patient.placed} for patient in patients]
+        series = [{number or 0 for number in own} for own in numbers if len(own) > 1 and None not in own]
+        # Only where others go from `CT1` to `CT2` is a lone `CT2` a follow-up.
+        self._later: set[int] = set().union(*series) - {min(own) for own in series}
+
+    def number(self, patient: Patient, placed: list[Placed]) -> Visits:
+        """Number some of the patient's scans from 0 at baseline; None where nothing says which came first."""
+        own = _first_ranks([patient])
+        first_rank = min(self._first_ranks.get(counter, first) for counter, first in own.items())
+        return _number(placed, first_rank, self._later)
+
+
+def group_visits(placed: Sequence[Placed], *, are_dated: bool) -> list[list[Placed]]:
+    """Group one patient's scans by visit. Dates are heeded only if they `are_dated` in earnest."""
+    folders = {one: visit_place(one.scan.path.rpartition("/")[0]) for one in placed}
+    has_visit_folders = len(set(folders.values())) > 1
+
+    def are_one(first: Placed, other: Placed) -> bool:
+        scans = first.scan, other.scan
+        numbers = {_scan_number(first), _scan_number(other)} - {None}
+        if are_one_examination(*scans, are_dated=are_dated and len(numbers) < 2):
+            return True
+        if all(scan.header for scan in scans) or first.scan.names.visit != other.scan.names.visit:
+            return False
+        is_one_folder = has_visit_folders and folders[first] == folders[other]
+        return is_one_folder or visit_place(first.scan.path) == visit_place(other.scan.path)
+
+    visits: list[list[Placed]] = []
+    for one in placed:
+        if visit := next((visit for visit in visits if any(are_one(other, one) for other in visit)), None):
+            visit.append(one)
+        else:
+            visits.append([one])
     return visits
+
+
+def are_one_examination(first: FoundScan, other: FoundScan, *, are_dated: bool) -> bool:
+    """Whether two scans of one patient are of one visit, by their headers, dates and words for a visit."""
+    studies = [scan.header and scan.header.study for scan in (first, other)]
+    if studies[0] and studies[0] == studies[1] and first.date == other.date:
+        return True
+    ranks = {first.names.rank, other.names.rank}
+    if len(ranks - {None}) > 1:
+        return False
+    if are_dated and first.date and other.date:
+        with suppress(ValueError):
+            return abs((date.fromisoformat(first.date) - date.fromisoformat(other.date)).days) < _VISIT_DAYS
+    return None not in ranks
+
+
+def visit_place(path: str) -> tuple[str, ...]:
+    """The words of a path but those for a technique or a kind of file, so the same for a visit's series."""
+    words = split_words(without_technique(without_suffix(path)).casefold())
+    return tuple(filter(without_roles, words))
 
 
 def _first_ranks(patients: Sequence[Patient]) -> dict[str, int]:
@@ -43,24 +100,21 @@ def _first_ranks(patients: Sequence[Patient]) -> dict[str, int]:
     return {counter: first if first <= 1 else overall for counter, first in firsts.items()}
 
 
-def _number(placed: list[Placed], others: list[FoundScan], first_rank: int, later: set[int]) -> Visits:
+def _number(placed: list[Placed], first_rank: int, later: set[int]) -> Visits:
     """A word such as `baseline` outranks a date, so that if the two disagree `check` will say so."""
-    outlined = [one.scan for one in placed]
-    dates, ranks = [scan.date for scan in outlined], [scan.names.rank for scan in outlined]
+    scans = [one.scan for one in placed]
+    dates, ranks = [scan.date for scan in scans], [scan.names.rank for scan in scans]
     keys: list[str] | None
     if None not in ranks and (len(set(ranks)) > 1 or len(set(dates)) == 1):
         keys = [f"{rank:03}" for rank in ranks]
         lacks_baseline = min(rank or 0 for rank in ranks) > first_rank
     else:
-        keys = dates if all(dates) and len(set(dates)) > 1 else _by_name(outlined) or _after_baseline(placed)
-        # Among several outlined scans an earlier one is a prior; before a lone one, it is the baseline.
-        lacks_baseline = len(set(keys or ())) == 1 and (
-            any("" < scan.date < min(dates) for scan in others) or _scan_number(placed[0]) in later
-        )
+        keys = dates if all(dates) and len(set(dates)) > 1 else _by_name(scans) or _after_baseline(placed)
+        lacks_baseline = len(set(keys or ())) == 1 and _scan_number(placed[0]) in later
     if keys is None:
-        return dict.fromkeys(outlined)
+        return dict.fromkeys(scans)
     return {
-        scan: sorted(set(keys)).index(key) + lacks_baseline for scan, key in zip(outlined, keys, strict=True)
+        scan: sorted(set(keys)).index(key) + lacks_baseline for scan, key in zip(scans, keys, strict=True)
     }
 
 

@@ -75,6 +75,13 @@ def index_files(members: tuple[Member, ...]) -> Index:
     return index
 
 
+def series_of_file(opener: Opener, member: Member) -> Series | None:
+    """The slices in one file, or None if it holds none."""
+    index = Index()
+    _add(index, member, read_dataset(opener, member, stop_before_pixels=True))
+    return next(iter(index.series.values()), None)
+
+
 def _add(index: Index, member: Member, header: Dataset | None) -> None:
     if header is None:
         index.others.append(member)
