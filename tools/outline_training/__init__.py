@@ -1,0 +1,1 @@
+"""Training the network that proposes outlines. See train.py."""
