@@ -33,7 +33,7 @@ class Match:
     earlier: int | None
     """Its index among the earlier outlines; None for a new lesion."""
     later: int | None
-    """Its index among the later outlines. A merged lesion has that of the mass, whose largest part is matched."""
+    """Its index among the later outlines. If merged, that of the mass, whose largest part is matched."""
     centre_mm: Point | None
     """At follow-up: the later outline's centre, or else the registered place."""
     doubt: float

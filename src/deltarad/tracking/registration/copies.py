@@ -1,4 +1,4 @@
-"""Copies of a scan in cubic voxels along the patient's axes, which show local structure whatever the contrast.
+"""Copies of a scan in cubic voxels along the patient's axes, which show structure whatever the contrast.
 
 Throughout this package, places are z, y, x in mm: the reverse of LPS points, in the order of the arrays.
 """

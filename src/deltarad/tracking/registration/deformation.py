@@ -1,4 +1,4 @@
-"""The map from baseline to follow-up: an affine transform, plus a displacement field on a lattice of nodes."""
+"""The map from baseline to follow-up: an affine transform, plus a displacement field on a lattice."""
 
 from dataclasses import dataclass, replace
 

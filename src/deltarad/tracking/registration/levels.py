@@ -1,4 +1,4 @@
-"""Registration at one resolution: block matching for large movements, then Gauss-Newton steps for small ones."""
+"""Registration at one resolution: block matching for large moves, then Gauss-Newton steps for small."""
 
 from dataclasses import dataclass, replace
 from itertools import product
@@ -9,9 +9,12 @@ from deltarad.tracking.registration import kernels
 from deltarad.tracking.registration.copies import Copy, Singles
 from deltarad.tracking.registration.deformation import Deformation, Nodes
 
-_COUPLINGS = (0.0, 0.003, 0.01, 0.03, 0.1)
+_COUPLINGS = (0.0, 0.001, 0.003, 0.01, 0.03)
 _SWEEPS = 12
-_PRODUCTS = slice(9, 13)
+# The membrane resists what is left of the field without its smooth trend, so that a deep breath costs little.
+_FREE_TREND, _TREND_PASSES = 0.9, 4
+_LEAST_SIGNAL = 0.3
+_GRADIENTS, _PRODUCTS = slice(0, 6), slice(9, 13)
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,12 @@ def _step(moments: Singles, deformation: Deformation, level: Level) -> Deformati
     """Cells that do not resemble each other, as in a changed lesion or the bowel, follow their neighbours."""
     trust = np.clip(correlation(_smoothed(moments[..., _PRODUCTS])), 0, 1)
     moments *= trust[..., None]
-    start = deformation.field_mm / np.float32(level.spacing_mm)
+    # The part of the gradient that is noise does not hold a step back.
+    moments[..., _GRADIENTS] *= np.maximum(trust[..., None], _LEAST_SIGNAL)
+    trend = deformation.field_mm * np.float32(_FREE_TREND)
+    for _ in range(_TREND_PASSES):
+        trend = _smoothed(trend)
+    start = (deformation.field_mm - trend) / np.float32(level.spacing_mm)
     field = start.copy()
     kernels.relax(moments, start, level.stiffness, _SWEEPS, field)
-    return replace(deformation, field_mm=field * np.float32(level.spacing_mm))
+    return replace(deformation, field_mm=field * np.float32(level.spacing_mm) + trend)

@@ -26,11 +26,11 @@ from deltarad.tracking.registration.deformation import Deformation, Nodes
 from deltarad.tracking.registration.levels import Fit, Level, correlation, fit_level
 from deltarad.tracking.registration.placing import evidence, likely_shifts
 
-_PLACING = Level(spacing_mm=12.0, cell=3, search=3, steps=2, stiffness=0.3)
-_ROUGH = Level(spacing_mm=6.0, cell=4, search=2, steps=3, stiffness=0.15)
+_PLACING = Level(spacing_mm=12.0, cell=3, search=3, steps=2, stiffness=0.1)
+_ROUGH = Level(spacing_mm=6.0, cell=4, search=2, steps=3, stiffness=0.05)
 _FINE = (
-    Level(spacing_mm=4.0, cell=3, search=3, steps=3, stiffness=0.15),
-    Level(spacing_mm=2.0, cell=5, search=0, steps=5, stiffness=0.1),
+    Level(spacing_mm=4.0, cell=3, search=3, steps=3, stiffness=0.05),
+    Level(spacing_mm=2.0, cell=4, search=0, steps=6, stiffness=0.03),
 )
 _PLACINGS_TRIED = 3
 
