@@ -12,9 +12,12 @@ if TYPE_CHECKING:
     from deltarad.commands.filtering import filter_image
     from deltarad.commands.fit import fit
     from deltarad.commands.init.command import init
+    from deltarad.commands.outline import outline
     from deltarad.commands.predict import predict
+    from deltarad.commands.register import register
     from deltarad.commands.response import response
     from deltarad.commands.run import run
+    from deltarad.commands.track.command import track
     from deltarad.modelling.model import Model, load_model
     from deltarad.modelling.signature import RadiomicsSignature
     from deltarad.web.serve.command import serve
@@ -31,10 +34,13 @@ __all__ = [
     "fit",
     "init",
     "load_model",
+    "outline",
     "predict",
+    "register",
     "response",
     "run",
     "serve",
+    "track",
     "workbench",
 ]
 
@@ -49,7 +55,10 @@ _HOMES = {
     "extract": "commands.extract",
     "filter_image": "commands.filtering",
     "fit": "commands.fit",
+    "outline": "commands.outline",
     "predict": "commands.predict",
+    "register": "commands.register",
+    "track": "commands.track.command",
     "response": "commands.response",
     "run": "commands.run",
     "serve": "web.serve.command",

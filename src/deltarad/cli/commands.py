@@ -87,6 +87,26 @@ def init(
 
 
 @app.command()
+def track(
+    study: StudyArgument,
+    patient: Annotated[
+        list[str] | None, Option(metavar="ID", help="Only this patient; may be repeated.")
+    ] = None,
+    settings: SettingsFile = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Match lesions across visits, and propose the missing outlines."""
+    tracked = deltarad.track(
+        study, patients=patient or None, settings=settings, jobs=jobs, scheduler=scheduler
+    )
+    print(tracked.summary)
+    for path in (tracked.table, tracked.review):
+        if path and path.exists():
+            print(path.resolve())
+
+
+@app.command()
 def check(
     study: StudyArgument,
     output: Annotated[

@@ -111,7 +111,9 @@ def _stamp(request: ScanRequest) -> _Stamp | None:
     of_masks = [_states(source, is_mask=True) for source in dict.fromkeys(mask[0] for mask in masks)]
     if not (of_image and all(of_masks)):
         return None
-    asked = sha256(repr((code_version(), image, request.acquisition, masks, of_image)).encode()).digest()
+    asked = sha256(
+        repr((code_version(), image, request.acquisition, request.spots, masks, of_image)).encode()
+    ).digest()
     paths = isal_zlib.compress(os.fsencode("\0".join(of_image)), 1)
     return _Stamp(asked, sha256(asked + repr(of_masks).encode()).digest(), paths)
 

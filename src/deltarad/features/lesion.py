@@ -10,9 +10,10 @@ from deltarad.arrays import Floats
 from deltarad.errors import InputError
 from deltarad.features.catalogue import catalogue
 from deltarad.features.diameters import measure_diameters
-from deltarad.features.record import LesionRecord
+from deltarad.features.record import LesionRecord, Thumbnail
 from deltarad.features.region import Intensities, Scale, region_of, resegment
 from deltarad.features.selection import Lesion
+from deltarad.features.support import UNSUPPORTED, is_supported
 from deltarad.features.thin import TOO_THIN, as_drawn, corrected_alike, is_distorted, with_drawn_shape
 from deltarad.features.thumbnails import CONTEXT_MM, thumbnails
 from deltarad.features.uptake import measure_uptake, sphere_margins
@@ -69,18 +70,12 @@ def measure_lesion(lesion: Lesion, crop: Crop, mean: float, wanted: Wanted, scal
     outline, settings = lesion.outline, wanted.settings
     voxels = int(np.count_nonzero(outline.inside))
     uptake = measure_uptake(outline, crop) if settings.modality == "pet" else None
-    if settings.lowest_hu == "none":
-        np.nan_to_num(crop.values, copy=False, posinf=0, neginf=0)
-    else:
-        crop.raise_padding(settings.lowest_hu)
-    # What an MRI stores means nothing from one visit to the next.
-    centre, unit = (scale.centre, scale.unit) if settings.modality == "mr" else (0.0, 1.0)
-    diameters = measure_diameters(outline)
-    views = thumbnails(outline, crop, diameters.slice_index) if wanted.pictures else ()
-    views = tuple(
-        replace(view, hu=_whole(view.hu) if settings.modality == "ct" else (view.hu - centre) / unit)
-        for view in views
-    )
+    _clear_padding(crop, settings)
+    centre, unit = _shown_scale(settings, scale)
+    diameters, doubts = measure_diameters(outline), lesion.doubts
+    views = _views(outline, crop, diameters.slice_index, settings, scale) if wanted.pictures else ()
+    if wanted.pictures and settings.modality == "ct" and not is_supported(outline, crop):
+        doubts += (UNSUPPORTED,)
     copies = []
     if wanted.perturbation and wanted.features:
         # The pictures' surroundings need no noise.
@@ -92,7 +87,7 @@ def measure_lesion(lesion: Lesion, crop: Crop, mean: float, wanted: Wanted, scal
         copies = [_features(outline, copy, wanted, scale) for copy in perturbed]
     sampled = resample(outline, crop, settings, wanted.margins(outline, perturbed=False))
     del crop  # for a large lesion, its memory is needed for the features
-    features, doubts = _features(outline, sampled, wanted, scale), lesion.doubts
+    features = _features(outline, sampled, wanted, scale)
     if is_distorted(outline, sampled):
         doubts += (TOO_THIN,)
         if wanted.features:
@@ -116,6 +111,35 @@ def measure_lesion(lesion: Lesion, crop: Crop, mean: float, wanted: Wanted, scal
         doubts=doubts,
         modality=settings.modality,
         uptake=uptake,
+    )
+
+
+def picture_spot(ball: Outline, crop: Crop, wanted: Wanted, scale: Scale) -> tuple[Thumbnail, ...]:
+    """Three planes through the middle of a ball, which is not drawn in them."""
+    _clear_padding(crop, wanted.settings)
+    views = _views(ball, crop, ball.box.shape[0] // 2, wanted.settings, scale)
+    return tuple(replace(view, inside=np.zeros_like(view.inside)) for view in views)
+
+
+def _clear_padding(crop: Crop, settings: ExtractionSettings) -> None:
+    if settings.lowest_hu == "none":
+        np.nan_to_num(crop.values, copy=False, posinf=0, neginf=0)
+    else:
+        crop.raise_padding(settings.lowest_hu)
+
+
+def _shown_scale(settings: ExtractionSettings, scale: Scale) -> tuple[float, float]:
+    """What an MRI stores means nothing from one visit to the next, so it is shown as its features see it."""
+    return (scale.centre, scale.unit) if settings.modality == "mr" else (0.0, 1.0)
+
+
+def _views(
+    outline: Outline, crop: Crop, axial_slice: int, settings: ExtractionSettings, scale: Scale
+) -> tuple[Thumbnail, ...]:
+    centre, unit = _shown_scale(settings, scale)
+    return tuple(
+        replace(view, hu=_whole(view.hu) if settings.modality == "ct" else (view.hu - centre) / unit)
+        for view in thumbnails(outline, crop, axial_slice)
     )
 
 

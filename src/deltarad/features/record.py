@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from deltarad.imaging.coarse_copy import CoarseCopy
 from deltarad.imaging.readers.volume import SeriesDetails
 from deltarad.imaging.value_summary import End, ValueSummary  # noqa: F401 (the cache loads only these types)
 from deltarad.settings.modality import MODALITIES, Modality
@@ -36,6 +37,15 @@ class ScanRequest:
     spacing_mm: tuple[float, ...] | None = None
     acquisition: str | None = None
     """Which to take, of several in one DICOM series."""
+    spots: tuple["Spot", ...] = ()
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A place to picture that has no outline, as where a lesion has vanished."""
+
+    centre_mm: tuple[float, ...]
+    diameter_mm: float
 
 
 @dataclass(frozen=True)
@@ -81,6 +91,8 @@ class LesionRecord:
     modality: str = "ct"
     uptake: Uptake | None = None
     """Only of PET."""
+    locator: Thumbnail | None = None
+    """The whole scan from the front, with the lesion's extent, if it is more than a crop."""
 
     @property
     def kind(self) -> Modality:
@@ -111,6 +123,22 @@ class ScanRecord:
     mask_labels: tuple[tuple[str, ...], ...]
     drawn_on: tuple[tuple[str, ...], ...]
     values: ValueSummary
+    coarse_copy: CoarseCopy | None = None
+    """Kept along with pictures, unless the scan is only a crop."""
+    spots: tuple[tuple[Thumbnail, ...], ...] = ()
+    """Three planes through each of the request's spots, or none for one outside the scan."""
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where a baseline's lesions should lie at follow-up. Empty if the scans could not be registered."""
+
+    centres_mm: tuple[tuple[float, ...], ...] = ()
+    is_reliable: tuple[bool, ...] = ()
+    is_shown: tuple[bool, ...] = ()
+    """Whether the follow-up scan reaches so far."""
+    is_unlike: bool = False
+    """Whether both scans show a body, and not the same one."""
 
 
 @dataclass(frozen=True)

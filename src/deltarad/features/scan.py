@@ -8,7 +8,7 @@ import numpy as np
 
 from deltarad.errors import Problems
 from deltarad.features.diameters import measure_diameters
-from deltarad.features.lesion import Wanted, measure_lesion, stored_mean
+from deltarad.features.lesion import Wanted, measure_lesion, picture_spot, stored_mean
 from deltarad.features.record import (
     LesionOutline,
     MaskRequest,
@@ -20,8 +20,10 @@ from deltarad.features.refusals.memory import refusing_out_of_memory
 from deltarad.features.refusals.recognition import check_values
 from deltarad.features.request import open_request
 from deltarad.features.selection import select_lesions
+from deltarad.features.thumbnails import ball_at, locator
 from deltarad.features.values import read_values
 from deltarad.features.views import plain_scale
+from deltarad.imaging.coarse_copy import CoarseCopier, shows_anatomy
 from deltarad.imaging.pieces import describe_detached
 from deltarad.imaging.survey import content_hash
 from deltarad.imaging.value_summary import summarise
@@ -73,7 +75,11 @@ def extract_scan(
     """Read the masks, stream the image once, and measure every lesion. Without `features` they are NaN."""
     chosen = select_lesions(request, settings, perturbation)
     wanted = Wanted(settings, features, pictures, perturbation)
-    values = read_values(chosen, [wanted.box_to_read(lesion.outline) for lesion in chosen.lesions], settings)
+    spots = [ball_at(spot, chosen.grid) for spot in request.spots]
+    outlines = [*(lesion.outline for lesion in chosen.lesions), *filter(None, spots)]
+    copier = CoarseCopier(chosen.image.grid) if pictures and shows_anatomy(chosen.grid) else None
+    values = read_values(chosen, list(map(wanted.box_to_read, outlines)), settings, copier)
+    coarse = copier.copy() if copier else None
     scan_mm3 = math.prod(chosen.grid.shape) * math.prod(chosen.grid.spacing_mm)
     summary = summarise(values.survey.sample(), scan_mm3=scan_mm3, is_normalised=values.is_normalised)
     problems, means = Problems(), []
@@ -90,7 +96,8 @@ def extract_scan(
     for lesion, mean in zip(chosen.lesions, means, strict=True):
         with problems.gathering(lesion.subject):
             record = measure_lesion(lesion, values.crops.pop(0), mean, wanted, scale)
-            records.append(replace(record, steps=record.steps + values.steps) if values.steps else record)
+            located = locator(lesion.outline, coarse) if coarse else None
+            records.append(replace(record, steps=record.steps + values.steps, locator=located))
     problems.raise_if_any()
     return ScanRecord(
         tuple(records),
@@ -99,6 +106,8 @@ def extract_scan(
         chosen.mask_labels,
         chosen.drawn_on,
         summary,
+        coarse,
+        tuple(picture_spot(ball, values.crops.pop(0), wanted, scale) if ball else () for ball in spots),
     )
 
 

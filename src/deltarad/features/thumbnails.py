@@ -4,8 +4,11 @@ import math
 
 import numpy as np
 
-from deltarad.features.record import Thumbnail
+from deltarad.features.record import Spot, Thumbnail
+from deltarad.imaging.box import Box
+from deltarad.imaging.coarse_copy import CoarseCopy
 from deltarad.imaging.crops import Crop
+from deltarad.imaging.geometry import Grid
 from deltarad.imaging.outline import Outline
 
 CONTEXT_MM = 12.0
@@ -36,3 +39,35 @@ def thumbnails(outline: Outline, crop: Crop, axial_slice: int) -> tuple[Thumbnai
             )
         )
     return tuple(views)
+
+
+def locator(outline: Outline, coarse: CoarseCopy) -> Thumbnail:
+    """The scan from the front, like a radiograph in grey levels from 0 to 255, with the lesion's extent."""
+    grid, projection = coarse.grid, coarse.values().mean(axis=1)
+    corners = (outline.grid.to_world(outline.box.corners) - grid.origin_mm) @ grid.indices_per_mm
+    indices = np.rint(corners).astype(int).clip(0, np.array(grid.shape) - 1)
+    (low, _, left), (high, _, right) = indices.min(axis=0), indices.max(axis=0)
+    inside = np.zeros(projection.shape, dtype=np.bool_)
+    inside[low : high + 1, left : right + 1] = True
+    greys = np.interp(projection, (projection.min(), projection.max()), (0, 255)).astype(np.uint8)
+    return Thumbnail(greys[::-1].copy(), inside[::-1].copy(), (grid.spacing_mm[2], grid.spacing_mm[0]))
+
+
+def ball_at(spot: Spot, grid: Grid) -> Outline | None:
+    """The spot as an outline on a canonical grid, or None if its centre lies outside."""
+    centre = np.rint((np.array(spot.centre_mm) - grid.origin_mm) @ grid.indices_per_mm)
+    if not ((centre >= 0) & (centre < grid.shape)).all():
+        return None
+    middle, radii = (
+        centre.astype(int).tolist(),
+        np.maximum(spot.diameter_mm / 2 / np.array(grid.spacing_mm), 1),
+    )
+    box = (
+        Box(tuple(middle), tuple(at + 1 for at in middle))
+        .grown(radii.astype(int).tolist())
+        .cut_to(grid.shape)
+    )
+    z, y, x = (
+        (axis - at) / radius for axis, at, radius in zip(np.ogrid[box.slices], middle, radii, strict=True)
+    )
+    return Outline(grid, box, z**2 + y**2 + x**2 <= 1)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from deltarad.errors import InputError
 from deltarad.features.selection import Selection
 from deltarad.imaging.box import Box
+from deltarad.imaging.coarse_copy import CoarseCopier
 from deltarad.imaging.crops import Crop, read_crops
 from deltarad.imaging.mri.tissue import mean_and_sd, tissue_mask
 from deltarad.imaging.survey import Survey
@@ -28,8 +29,10 @@ class ScanValues:
     steps: tuple[str, ...] = ()
 
 
-def read_values(chosen: Selection, boxes: Sequence[Box], settings: ExtractionSettings) -> ScanValues:
-    found = (_read_mri if settings.modality == "mr" else _read_calibrated)(chosen, boxes, settings)
+def read_values(
+    chosen: Selection, boxes: Sequence[Box], settings: ExtractionSettings, copier: CoarseCopier | None
+) -> ScanValues:
+    found = (_read_mri if settings.modality == "mr" else _read_calibrated)(chosen, boxes, settings, copier)
     if boxes and not found.unit:
         raise InputError(
             f"{chosen.image.name} has one value throughout, so it has no z-scores. Check the file."
@@ -37,19 +40,23 @@ def read_values(chosen: Selection, boxes: Sequence[Box], settings: ExtractionSet
     return found
 
 
-def _read_calibrated(chosen: Selection, boxes: Sequence[Box], settings: ExtractionSettings) -> ScanValues:
+def _read_calibrated(
+    chosen: Selection, boxes: Sequence[Box], settings: ExtractionSettings, copier: CoarseCopier | None
+) -> ScanValues:
     z_score = settings.intensities == "z-score"
     survey = Survey(chosen.image.grid.shape, lowest_hu=settings.floor, moments=z_score)
-    crops = read_crops(chosen.image, boxes, grid=chosen.grid, survey=survey)
+    crops = read_crops(chosen.image, boxes, grid=chosen.grid, survey=survey, copier=copier)
     centre, unit = survey.mean_and_sd() if z_score else (0.0, 1.0)
     return ScanValues(crops, survey, z_score, centre, unit, noise_unit=1.0)
 
 
-def _read_mri(chosen: Selection, boxes: Sequence[Box], settings: ExtractionSettings) -> ScanValues:
+def _read_mri(
+    chosen: Selection, boxes: Sequence[Box], settings: ExtractionSettings, copier: CoarseCopier | None
+) -> ScanValues:
     """The whole scan is held, since its tissue and its bias field cannot be found slab by slab."""
     image, grid = chosen.image, chosen.grid
     survey = Survey(image.grid.shape, lowest_hu=settings.floor, moments=False)
-    (whole,) = read_crops(image, [Box.whole(grid.shape)], grid=grid, survey=survey)
+    (whole,) = read_crops(image, [Box.whole(grid.shape)], grid=grid, survey=survey, copier=copier)
     is_map = bool(image.details and image.details.is_quantitative) and settings.intensities != "z-score"
     tissue = tissue_mask(whole.values)
     if settings.bias_correction == "n4" and not is_map:

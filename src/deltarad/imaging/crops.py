@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarad.imaging.box import Box
+from deltarad.imaging.coarse_copy import CoarseCopier
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.lattice import place
 from deltarad.imaging.readers.volume import Volume
@@ -33,16 +34,22 @@ class Crop:
             self.values[np.isinf(self.values)] = lowest_hu
 
 
-def read_crops(scan: Volume, boxes: Sequence[Box], *, grid: Grid, survey: Survey) -> list[Crop]:
+def read_crops(
+    scan: Volume, boxes: Sequence[Box], *, grid: Grid, survey: Survey, copier: CoarseCopier | None = None
+) -> list[Crop]:
     """`boxes` are on `grid`, the scan's canonical grid. The survey is shown every slab that is read."""
     crops = [Crop(box, np.empty(box.shape, dtype=np.float32)) for box in boxes]
     in_file = [place(box, source=grid, target=scan.grid) for box in boxes]
     targets = [(placed.box, placed.turn(crop.values)) for placed, crop in zip(in_file, crops, strict=True)]
     wanted = survey.slices_needed()
+    if copier:
+        wanted |= copier.slices_needed()
     for box, _ in targets:
         wanted[box.slices[0]] = True
     for first, slab in scan.slabs(wanted):
         survey.add(first, scan.for_statistics(first, slab))
+        if copier:
+            copier.add(first, slab)
         for box, target in targets:
             start, stop = max(box.start[0], first), min(box.stop[0], first + len(slab))
             if start < stop:

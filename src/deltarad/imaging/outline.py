@@ -114,3 +114,12 @@ def _outside(fault: str, box: Box, mask: Grid, scan: Grid) -> InputError:
         f"{fault}. The lesion spans {mask.extent(box)}, in a mask that spans {mask.extent()}; the scan spans "
         f"{scan.extent()}. Check that the mask belongs to this scan and was saved with its position."
     )
+
+
+def joined(outlines: Sequence[Outline]) -> Outline:
+    """The voxels of several outlines on one grid, as one."""
+    box = Box.enclosing([one.box for one in outlines])
+    inside = np.zeros(box.shape, dtype=np.bool_)
+    for one in outlines:
+        inside[one.box.slices_in(box)] |= one.inside
+    return Outline(outlines[0].grid, box, inside)

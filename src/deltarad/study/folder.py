@@ -36,7 +36,7 @@ from deltarad.tables.table import Table, name_key
 SETTINGS_FILE = "study.toml"
 WIDE = "table"
 """The name of a source with one row for each patient, and the features in it."""
-_STEMS = ("patients", "scans", "features", "assessments", "tu", "tr", "dm")
+_STEMS = ("patients", "scans", "features", "assessments", "tu", "tr", "dm", "marks", "proposals")
 
 
 @dataclass(frozen=True)

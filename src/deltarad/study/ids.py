@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from deltarad.errors import Place, Problems, listing
 from deltarad.imaging.privacy.identifiers import without_record_numbers
@@ -81,3 +81,12 @@ def check_one_row_each(table: Table, problems: Problems) -> None:
                     "or features.csv.",
                 )
             )
+
+
+def with_lost_zeros(typed: Sequence[str], listed: Collection[str]) -> list[str]:
+    """A spreadsheet saves `007` as `7`. Where only one listed id can be meant, it is put back."""
+    known, meant = set(listed), dict[str, list[str]]()
+    for patient in filter(str.isdigit, known):
+        meant.setdefault(_loose(patient), []).append(patient)
+    only = {key: ids[0] for key, ids in meant.items() if len(ids) == 1}
+    return [one if one in known or not one.isdigit() else only.get(_loose(one), one) for one in typed]

@@ -13,7 +13,6 @@ from deltarad.study.columns import unit_of
 from deltarad.study.folder import Tables
 from deltarad.study.lesions.lesion import Observation
 from deltarad.study.lesions.scanning import ScanReader
-from deltarad.study.lesions.scans import read_scan_list
 from deltarad.study.visits import timepoint_key, visit_dates
 from deltarad.tables.table import Table, level_key
 
@@ -55,7 +54,11 @@ def assess(
         raise WHOLE_STUDY.error(
             "date", "One table has dates and another counts of days.", "Write the same kind in both."
         )
-    outlines = _outlines(scans.without(excluded), settings, reader, problems) if scans and reader else {}
+    outlines = (
+        _outlines(scans.without(excluded), settings, reader, problems, are_only_source=table is None)
+        if scans and reader
+        else {}
+    )
     for patient, outlined in outlines.items():
         drawn = mask_entries(outlined, dates.get(patient, {}), settings.visits)
         entries[patient] = join_entries(entries.get(patient, []), drawn, problems)
@@ -106,14 +109,13 @@ def rows_of_reader(table: Table, reader: str | None) -> Table:
 
 
 def _outlines(
-    table: Table, settings: Settings, reader: ScanReader, problems: Problems
+    table: Table, settings: Settings, reader: ScanReader, problems: Problems, *, are_only_source: bool
 ) -> dict[str, list[Observation]]:
     if settings.response.reader and any(table.text_of("reader")):
         table = rows_of_reader(table, settings.response.reader)
     unread, outlined = Problems(), dict[str, list[Observation]]()
-    inspected, statements = reader.inspect(
-        *read_scan_list(table, reader.folder, settings.visits, unread), unread
-    )
+    listed = reader.list_scans(table, unread, needs_every_visit=are_only_source)
+    inspected, statements = reader.inspect(*listed, unread)
     problems.add(*unread.found)
     # With a mask unread, the others would only bring false complaints.
     faulty = unread.faulty_patients

@@ -3,35 +3,17 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from deltarad.cohort.lesion_table import Visit
-from deltarad.criteria.readings import Role
 from deltarad.errors import Problem, Problems, listing
-from deltarad.study.checks.identity import Finding, Sighting, judge_identity
 from deltarad.study.lesions.lesion import Observation
 from deltarad.study.lesions.scans import Inspected, Scan
 
 LUNG_MM3, LUNG_HU = 300_000, -500
 
 
-def check_outlines(
-    inspected: Sequence[Inspected], dated: Collection[str], confirmed: Collection[str], problems: Problems
-) -> dict[str, list[Finding]]:
-    """Record the faults, and return by patient what the review page should point out."""
+def check_outlines(inspected: Sequence[Inspected], dated: Collection[str], problems: Problems) -> None:
     for one in inspected:
         problems.add(*_outline_problems(one))
     problems.add(*_series_problems(inspected, dated))
-    doubts: dict[str, list[Finding]] = {}
-    for scan, finding in _identity_findings([one for one in inspected if one.scan.patient not in confirmed]):
-        doubts.setdefault(scan.patient, []).append(finding)
-        if finding.is_certain:
-            remedy = (
-                "Correct the masks, or give each lesion a row with its 'label' in the mask and its name at "
-                "baseline as 'lesion'. If the pairing is right as it is, list the patient under [visits] "
-                "confirmed_pairing."
-            )
-            problems.add(scan.place.problem("pairing", f"{finding.text}.", remedy))
-    for patient, text in _header_doubts(inspected):
-        doubts.setdefault(patient, []).append(Finding((), text, False))
-    return doubts
 
 
 def _outline_problems(one: Inspected) -> Iterator[Problem]:
@@ -85,7 +67,7 @@ def _series_problems(inspected: Sequence[Inspected], dated: Collection[str]) -> 
             )
 
 
-def _header_doubts(inspected: Sequence[Inspected]) -> Iterator[tuple[str, str]]:
+def header_doubts(inspected: Sequence[Inspected]) -> Iterator[tuple[str, str]]:
     people: dict[str, set[str]] = {}
     for one in inspected:
         if series := one.outline.acquisition.series:
@@ -111,30 +93,6 @@ def organ_problems(observations: Sequence[Observation]) -> Iterator[Problem]:
                 "which is lung and no lesion.",
                 "Remove the row, or pick the lesion in the 'label' column.",
             )
-
-
-def _identity_findings(inspected: Sequence[Inspected]) -> Iterator[tuple[Scan, Finding]]:
-    """Each with its follow-up scan. Lesions of different images share no coordinates to compare."""
-    visits: dict[tuple[str, Visit | None], list[Inspected]] = {}
-    for one in inspected:
-        visits.setdefault((one.scan.patient, one.scan.visit), []).append(one)
-    for later in (one for one in inspected if one.scan.visit is Visit.FOLLOWUP):
-        patient = later.scan.patient
-        earlier = visits.get((patient, Visit.BASELINE), [])
-        new = [row.lesion for row, _ in later.measured if row.role is Role.NEW]
-        for first in earlier:
-            is_only_pair = len(earlier) == len(visits[patient, Visit.FOLLOWUP]) == 1
-            if is_only_pair or _names(first) & _names(later):
-                finding = judge_identity(_sightings(first), _sightings(later), new=new)
-                yield from [(later.scan, finding)] if finding else []
-
-
-def _names(one: Inspected) -> set[str]:
-    return {row.lesion.casefold() for row, _ in one.measured}
-
-
-def _sightings(one: Inspected) -> list[Sighting]:
-    return [Sighting(row.lesion, found.centroid_mm, found.long_axis_mm) for row, found in one.measured]
 
 
 def copied_scans(identities: Mapping[Scan, str]) -> Iterator[Problem]:

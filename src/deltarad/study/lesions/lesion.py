@@ -11,6 +11,7 @@ from deltarad.criteria.readings import Role
 from deltarad.errors import Place, Problems
 from deltarad.features.record import LesionOutline, LesionRecord
 from deltarad.settings.study import VisitSettings
+from deltarad.study.proposals.proposal import Proposal
 from deltarad.study.visits import Timepoint, match_visits, read_timepoints, timepoint_key
 from deltarad.tables.table import Table, level_key, name_key, tidy_name
 
@@ -39,6 +40,8 @@ class Observation:
     """One for each of the study's measures."""
     outline: LesionOutline | None = field(default=None, compare=False)
     record: LesionRecord | None = field(default=None, compare=False)
+    proposal: Proposal | None = field(default=None, compare=False)
+    """The accepted one that gave its outline, its name or its state."""
 
     @property
     def is_measured(self) -> bool:

@@ -11,6 +11,7 @@ from deltarad.errors import Problems, listing
 from deltarad.execution.progress import log
 from deltarad.features.record import Acquisition, ScanRecord
 from deltarad.imaging.readers.archive import exists
+from deltarad.study.checks.pairing import PairingCheck
 from deltarad.study.checks.scans import check_outlines, copied_scans, organ_problems
 from deltarad.study.checks.visits import compare_visits
 from deltarad.study.intervals import add_header_intervals
@@ -19,7 +20,7 @@ from deltarad.study.lesions.lesion import Observation, adjustments
 from deltarad.study.lesions.readers import PERTURBED, mark_repeats
 from deltarad.study.lesions.review import review_patients
 from deltarad.study.lesions.scanning import ScanReader
-from deltarad.study.lesions.scans import Scan, observe_scan, read_scan_list
+from deltarad.study.lesions.scans import Scan, observe_scan
 from deltarad.study.study import Requirements, Study
 from deltarad.tables.table import Table
 
@@ -28,7 +29,7 @@ def read_scans(study: Study, table: Table, needs: Requirements, reader: ScanRead
     """Fill in the study's measures and lesions, and what is known of their scans."""
     visits, problems, unread = study.settings.visits, study.problems, Problems()
     study.measures = MeasureSet(extracted_measures(study.settings.extraction), DIAMETER, VOLUME)
-    scans, statements = read_scan_list(table, reader.folder, visits, unread)
+    scans, statements = reader.list_scans(table, unread, needs_every_visit=not needs.visits)
     if not needs.visits:
         _check_files_exist(scans, unread)
         observations = _measured(study, reader.extract(scans, problems), statements)
@@ -46,7 +47,9 @@ def read_scans(study: Study, table: Table, needs: Requirements, reader: ScanRead
         unread.faulty_patients,
     )
     follow_lesions(study, [one for one in outlined if one.patient not in faulty], problems, must_pair=True)
-    doubts = check_outlines(inspected, dated, visits.confirmed_pairing, problems)
+    check_outlines(inspected, dated, problems)
+    pairing = PairingCheck(inspected, visits.confirmed_pairing, problems)
+    pairing.check_layout()
     if (errors := problems.errors) and needs.is_training:
         log.warning(f"Found so far ({len(errors)} in all): {errors[0]}")
     with_features = needs.is_scoring or not errors
@@ -56,9 +59,10 @@ def read_scans(study: Study, table: Table, needs: Requirements, reader: ScanRead
     observations = _measured(study, records, statements)
     problems.add(*organ_problems(observations))
     study.lesions = follow_lesions(study, observations, Problems(), must_pair=True)
+    pairing.check_anatomy(dict(records), study.lesions, reader)
     study.acquisition = summarise_acquisition(acquisitions := _acquisitions(records))
     add_header_intervals(study, acquisitions)
-    study.review = review_patients(study.lesions, doubts, study.acquisition)
+    study.review = review_patients(study.lesions, pairing.doubts, study.acquisition)
     note_lesions(study)
     _note_adjustments(study)
     if doubtful := [one.patient for one in study.review if one.is_doubtful]:

@@ -5,20 +5,23 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Executor
 from dataclasses import replace
 from functools import partial
-from itertools import islice, product
+from itertools import chain, islice, product
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from deltarad.errors import InputError, Problems
 from deltarad.execution.cache import ScanCache
 from deltarad.execution.progress import log, progress
 from deltarad.execution.workers import WorkerLost
-from deltarad.features.record import ScanOutline, ScanRecord, ScanRequest
+from deltarad.features.record import Places, ScanOutline, ScanRecord, ScanRequest
 from deltarad.features.scan import extract_scan, hash_scan, inspect_scan, warm_up
 from deltarad.settings.study import Settings
+from deltarad.study.checks.anatomy import ScanPair, find_places
 from deltarad.study.lesions.lesion import Observation
 from deltarad.study.lesions.readers import mark_repeats
-from deltarad.study.lesions.scans import Inspected, Scan, observe_scan
+from deltarad.study.lesions.scans import Inspected, Scan, observe_scan, read_scan_list
+from deltarad.study.proposals.proposal import Proposal
+from deltarad.tables.table import Table
 
 Found = TypeVar("Found")
 # Small scans go to a worker several at a time, since a message costs as much as they do.
@@ -29,8 +32,17 @@ class ScanReader:
     def __init__(self, folder: Path, settings: Settings, executor: Executor, *, cache: bool = True) -> None:
         self.folder, self._cache, self._executor = folder, ScanCache(folder) if cache else None, executor
         self._settings, self._perturbation = settings.extraction, settings.seeded_perturbation
-        self._reader = settings.visits.reader
+        self._reader, self._visits = settings.visits.reader, settings.visits
+        self.proposals: Sequence[Proposal] = ()
         self._outlines: dict[ScanRequest, ScanOutline | InputError] = {}
+
+    def list_scans(
+        self, table: Table, problems: Problems, *, needs_every_visit: bool
+    ) -> tuple[list[Scan], list[Observation]]:
+        """The table's scans and statements, with those of the accepted proposals."""
+        return read_scan_list(
+            table, self.folder, self._visits, self.proposals, problems, needs_every_visit=needs_every_visit
+        )
 
     def inspect(
         self, scans: Sequence[Scan], statements: Sequence[Observation], problems: Problems
@@ -76,6 +88,21 @@ class ScanReader:
             "Comparing",
         )
         return dict(_sound(alike, hashes, problems))
+
+    def places(self, pairs: Sequence[tuple[Scan, ScanPair]]) -> list[Places]:
+        """Register the coarse copies of each pair, which is kept in the cache under its follow-up scan."""
+        cache, keys = self._cache, [(scan.request, f"places {pair.digest}") for scan, pair in pairs]
+        found = [cache and cache.get(*key) for key in keys]
+        if unknown := [at for at, places in enumerate(found) if places is None]:
+            # One here first, so that the workers load the kernels and do not each compile them.
+            first, *others = (pairs[at][1] for at in unknown)
+            answers = chain([find_places(first)], self._executor.map(find_places, others))
+            shown = progress(answers, total=len(unknown), doing=f"Registering {len(unknown)} pairs of scans")
+            for at, places in zip(unknown, shown, strict=True):
+                found[at] = places
+                if cache:
+                    cache.put(*keys[at], places)
+        return cast(list[Places], found)
 
     def _each(
         self, ways: Sequence[partial[Found]], requests: Sequence[ScanRequest], doing: str

@@ -1,5 +1,6 @@
 """`scans.csv`: which images and masks to read, and which lesions they turn out to hold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,12 +16,14 @@ from deltarad.features.record import (
     ScanRequest,
 )
 from deltarad.features.refusals.messages import without_paths
-from deltarad.imaging.masks.segments import is_called_non_target, is_pattern
-from deltarad.imaging.privacy.identifiers import without_record_numbers
+from deltarad.imaging.masks.segments import is_called_non_target
 from deltarad.settings.study import VisitSettings
-from deltarad.study.lesions.lesion import Observation, read_observations
-from deltarad.study.visits import Timepoint, timepoint_key
-from deltarad.tables.table import Table, level_key, tidy_name
+from deltarad.study.lesions.lesion import Observation
+from deltarad.study.lesions.scan_rows import ScanRow, read_scan_rows, rows_by_visit
+from deltarad.study.proposals.applying import as_decided, with_accepted
+from deltarad.study.proposals.proposal import Proposal, standing
+from deltarad.study.visits import Timepoint
+from deltarad.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Scan:
     masks: tuple[MaskRequest, ...]
     rows: tuple[Observation, ...]
     acquisition: str | None = None
+    decided: tuple[Proposal, ...] = ()
+    """The accepted proposals that rename lesions of the user's masks, or stand in for them."""
 
     @property
     def request(self) -> ScanRequest:
@@ -70,46 +75,44 @@ class Inspected:
 
 
 def read_scan_list(
-    table: Table, folder: Path, visits: VisitSettings, problems: Problems
+    table: Table,
+    folder: Path,
+    visits: VisitSettings,
+    proposals: Sequence[Proposal],
+    problems: Problems,
+    *,
+    needs_every_visit: bool,
 ) -> tuple[list[Scan], list[Observation]]:
-    """The scans, and the rows that give a lesion's state and have nothing to measure."""
-    images = table.text(table.column_of("image", "the path of each scan"))
-    masks = table.text(table.column_of("mask", "the path of each mask"))
-    labels, rows = map(tidy_name, table.text_of("label")), read_observations(table, visits)
-    grouped: dict[tuple[str, Timepoint, Path, str], list[tuple[MaskRequest, Observation]]] = {}
-    statements = []
-    measured = {(row.patient, mask) for row, mask in zip(rows, masks, strict=True) if row.is_measured}
-    acquisitions = map(tidy_name, table.text_of("acquisition"))
-    for row, image, mask, label, acquisition in zip(rows, images, masks, labels, acquisitions, strict=True):
-        has_files = bool(level_key(image) and level_key(mask))
-        named = replace(
-            row, lesion=row.lesion or ("" if is_pattern(label) else without_record_numbers(label))
-        )
-        if row.is_stated and (
-            not has_files or (row.lesion and not label and (row.patient, mask) in measured)
-        ):
-            statements.append(named)
-        elif has_files:
-            request = MaskRequest(
-                _path(folder, mask), label or None, None if row.is_stated else row.lesion or None
-            )
-            key = (row.patient, timepoint_key(row.timepoint), _path(folder, image), acquisition)
-            grouped.setdefault(key, []).append((request, named))
-        else:
-            remedy = (
-                "Give its path, give the lesion a state (vanished, merged or not evaluated), or remove the "
-                "row."
-            )
-            problems.add(
-                row.place.problem("no-file", f"no {'mask' if level_key(image) else 'image'}.", remedy)
-            )
-    scans = [
-        Scan(
-            image, tuple(request for request, _ in pairs), tuple(row for _, row in pairs), acquisition or None
-        )
-        for (_, _, image, acquisition), pairs in grouped.items()
-    ]
+    """The scans, and the rows that give a lesion's state and have nothing to measure.
+
+    A visit that still awaits outlines is a problem if it is needed, and is otherwise left out.
+    """
+    scans, statements, proposed = [], [], dict[tuple[str, Timepoint], list[Proposal]]()
+    for one in standing(proposals):
+        proposed.setdefault((one.patient, one.visit_key), []).append(one)
+    for visit, listed in rows_by_visit(read_scan_rows(table, folder, visits, problems)).items():
+        own, found = proposed.get(visit, []), Problems()
+        rows = with_accepted(listed, own, folder, found)
+        if needs_every_visit or listed[0].observation.visit is not None:
+            problems.add(*found.found)
+        if not found.errors:
+            scans += group_scans(rows, tuple(one for one in own if one.is_accepted and one.label))
+            statements += [row.observation for row in rows if row.image is None]
     return scans, statements
+
+
+def group_scans(rows: Sequence[ScanRow], decided: tuple[Proposal, ...] = ()) -> list[Scan]:
+    """One for each of a visit's images that has a mask."""
+    grouped: dict[tuple[Path, str | None], list[tuple[MaskRequest, Observation]]] = {}
+    for row in rows:
+        if row.image and row.mask:
+            grouped.setdefault((row.image.path, row.image.acquisition), []).append(
+                (row.mask, row.observation)
+            )
+    return [
+        Scan(image, tuple(mask for mask, _ in pairs), tuple(one for _, one in pairs), acquisition, decided)
+        for (image, acquisition), pairs in grouped.items()
+    ]
 
 
 def observe_scan(scan: Scan, found: ScanOutline | ScanRecord, problems: Problems) -> list[Observation]:
@@ -118,7 +121,10 @@ def observe_scan(scan: Scan, found: ScanOutline | ScanRecord, problems: Problems
     for index, (mask, row) in enumerate(zip(scan.masks, scan.rows, strict=True)):
         lesions = [lesion for lesion in found.lesions if lesion.mask_index == index]
         if row.is_measured or not row.lesion:
-            observations += [_measured(row, lesion) for lesion in lesions]
+            measured = [_measured(row, lesion) for lesion in lesions]
+            observations += filter(
+                None, (one if one.proposal else as_decided(one, scan.decided) for one in measured)
+            )
         elif lesions and not mask.label:
             outlined = listing(found.mask_labels[index])
             message = (
@@ -157,8 +163,3 @@ def nothing_outlined(mask: MaskRequest, labels: tuple[str, ...]) -> tuple[str, s
     if not labels:
         return f"{name} is empty.", "Outline the lesion, or give the right mask."
     return f"{name} has no label {mask.label}, only {listing(labels, most=40)}.", "Ask for one of those."
-
-
-def _path(folder: Path, typed: str) -> Path:
-    """Tables typed on Windows separate folders with backslashes."""
-    return folder / typed.replace("\\", "/")

@@ -1,0 +1,1 @@
+"""`track`: matching lesions across visits, and proposing the outlines that are missing."""

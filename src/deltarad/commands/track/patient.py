@@ -1,0 +1,182 @@
+"""Tracking one patient: from their scans, marks and earlier rows to the rows that are lacking."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from deltarad.commands.track.held_scans import HeldScans
+from deltarad.commands.track.pairing import Draft, match_sightings, seek_lesions
+from deltarad.commands.track.sightings import (
+    Sighting,
+    check_one_mark_each,
+    drawn_sightings,
+    free_name,
+    marked_sighting,
+    proposed_sighting,
+)
+from deltarad.criteria.readings import Role
+from deltarad.study.lesions.visit_scans import ListedVisit
+from deltarad.study.proposals.marks import Mark
+from deltarad.study.proposals.proposal import Finding, Proposal, standing
+from deltarad.study.proposals.saving import as_proposed, mask_content
+
+
+@dataclass(frozen=True)
+class PatientWork:
+    visits: Sequence[ListedVisit]
+    marks: Sequence[Mark]
+    rows: Sequence[Proposal]
+    """The patient's present rows of `proposals.csv`."""
+    is_outdated: bool = True
+    """Whether a scan, mask or mark has changed since the undecided rows were proposed."""
+
+    @property
+    def patient(self) -> str:
+        return self.visits[0].patient
+
+
+@dataclass
+class PatientProposals:
+    added: list[tuple[Proposal, bytes | None]] = field(default_factory=list)
+    """Each new row, with the content of its mask's file."""
+    removed: list[Proposal] = field(default_factory=list)
+    """Rows that are outdated, and that nobody has edited or accepted."""
+    remarks: list[str] = field(default_factory=list)
+
+
+def track_patient(work: PatientWork, held: HeldScans) -> PatientProposals:
+    """Propose what is lacking at each visit. Each lesion is sought from the visit that first showed it."""
+    check_one_mark_each(work.marks)
+    proposals, known = PatientProposals(), dict[str, Sighting]()
+    for visit in (visit for visit in work.visits if visit.scans):
+        tracker = _VisitTracker(work, visit, known, held, proposals)
+        for draft in tracker.drafts():
+            row, outline = draft.row, draft.outline
+            content = mask_content(held.whole(draft.scan), outline) if outline else None
+            proposals.added.append((as_proposed(row, outline) if outline else row, content))
+        known |= {one.row.name.casefold(): one for one in tracker.firsts}
+    return proposals
+
+
+class _VisitTracker:
+    """`known` has the lesions of earlier visits by lower-case name, and `firsts` gathers this visit's."""
+
+    def __init__(
+        self,
+        work: PatientWork,
+        visit: ListedVisit,
+        known: dict[str, Sighting],
+        held: HeldScans,
+        proposals: PatientProposals,
+    ) -> None:
+        self._visit, self._known, self._held, self._proposals = visit, known, held, proposals
+        self._is_first, self._is_outdated = visit is work.visits[0], work.is_outdated
+        self._marks = [mark for mark in work.marks if mark.visit_key == visit.key]
+        self._rows: list[Proposal] = []
+        for row in (row for row in work.rows if row.visit_key == visit.key):
+            (proposals.removed if self._is_replaced(row) else self._rows).append(row)
+        self._standing = [row for row in standing(work.rows) if row in self._rows]
+        self._names = {*known, *(row.name.casefold() for row in work.rows if row not in proposals.removed)}
+        self._names |= {mark.lesion.casefold() for mark in self._marks}
+        self.firsts: list[Sighting] = []
+
+    def drafts(self) -> Iterator[Draft]:
+        settled, loose = self._present()
+        self.firsts += [one for one in settled if one.row.name.casefold() not in self._known]
+        named = [one for one in loose if one.row.mark and one.row.lesion.casefold() in self._known]
+        for one in named:
+            name = self._known[one.row.lesion.casefold()].row.name
+            yield Draft(replace(one.row, lesion=name, matches=name), one.scan, one.outline)
+        answered = {one.row.name.casefold() for one in (*settled, *named)} | set(self._visit.states)
+        answered |= {row.name.casefold() for row in self._rows if not (row.is_rejected and row.label)}
+        lacking = [one for name, one in self._known.items() if name not in answered]
+        loose = [one for one in loose if one not in named]
+        later = [one for one in loose if one.row.role is not Role.NEW or self._was_new(one)]
+        fates, unpaired = match_sightings(self._visit, lacking, later, self._held)
+        yield from self._of_known(lacking, fates, [*settled, *named, *loose])
+        for one in (one for one in loose if one in unpaired or one not in later):
+            yield from self._of_first(one)
+
+    def _was_new(self, one: Sighting) -> bool:
+        return one.row.lesion.casefold() in self._known
+
+    def _is_replaced(self, row: Proposal) -> bool:
+        if row.is_rejected:
+            return any(
+                mark.lesion.casefold() == row.name.casefold() and mark.text != row.mark
+                for mark in self._marks
+            )
+        if not (self._is_outdated and row.is_undecided and (row.mark or row.method == "registration")):
+            return False
+        if not row.has_mask or self._visit.scan_called(row.scan) is None:
+            return True
+        outline = proposed_sighting(self._visit, row, self._held).outline
+        return row.is_as_proposed(int(outline.inside.sum()), outline.centroid_mm)
+
+    def _present(self) -> tuple[list[Sighting], list[Sighting]]:
+        """The visit's outlines: those whose lesion is settled, and those that are still to be paired."""
+        settled = [proposed_sighting(self._visit, row, self._held) for row in self._standing if row.has_mask]
+        by_label, loose = {row.label.casefold(): row for row in self._rows}, []
+        for one in drawn_sightings(self._visit, self._held):
+            self._names.add(label := one.row.label.casefold())
+            row = by_label.get(label)
+            if row is None:
+                loose.append(one)
+            elif row.is_rejected:
+                settled.append(one)
+            elif row.finding in (Finding.MATCHED, Finding.NEW) and not row.mask:
+                settled.append(replace(one, row=row))
+        return settled, [*loose, *self._marked({one.row.name.casefold() for one in (*settled, *loose)})]
+
+    def _marked(self, outlined: set[str]) -> Iterator[Sighting]:
+        done = {row.mark for row in self._rows}
+        for mark in (mark for mark in self._marks if mark.text not in done):
+            if mark.lesion.casefold() in outlined | {row.name.casefold() for row in self._standing}:
+                message = (
+                    f"lesion {mark.lesion} already has an outline or a decision, so its mark is not used"
+                )
+                self._proposals.remarks.append(f"{mark.place}: {message}.")
+            else:
+                yield marked_sighting(self._visit, mark, self._held)
+
+    def _of_known(
+        self, lacking: list[Sighting], fates: dict[Sighting, list[Draft]], present: list[Sighting]
+    ) -> Iterator[Draft]:
+        unseen = []
+        for first in lacking:
+            drafts = fates.get(first, [])
+            is_seen = bool(drafts) and drafts[0].row.finding not in (Finding.VANISHED, Finding.NOT_FOUND)
+            if is_seen:
+                yield from drafts
+            # A state for the whole visit explains any lesion, and masks need not show a non-target again.
+            elif "" not in self._visit.states and (self._is_sought or first.row.role is not Role.NON_TARGET):
+                unseen.append(first)
+        for draft in seek_lesions(self._visit, unseen, present, self._held):
+            yield draft if self._is_sought else _not_outlined(draft)
+
+    @property
+    def _is_sought(self) -> bool:
+        return self._visit.awaits_outlines or not any(scan.drawn for scan in self._visit.scans)
+
+    def _of_first(self, one: Sighting) -> Iterator[Draft]:
+        """An outline of a lesion that no earlier visit has."""
+        name = one.row.lesion
+        if not name or name.casefold() in self._known:
+            name = free_name(self._names, "" if self._is_first else "new ")
+            self._names.add(name)
+        finding = one.row.finding if self._is_first else Finding.NEW
+        x, y, z = one.outline.centroid_mm
+        one = one.with_row(lesion=name, finding=finding, centre_mm=(x, y, z))
+        self.firsts.append(one)
+        if one.row.mark:
+            yield Draft(one.row, one.scan, one.outline)
+        elif not self._is_first:
+            yield Draft(replace(one.row, method="registration", doubt=0.0), one.scan)
+
+
+def _not_outlined(draft: Draft) -> Draft:
+    """The reader outlined this visit and left the lesion out, so whatever is still there is only a doubt."""
+    if draft.row.finding is not Finding.PROPOSED:
+        return draft
+    reason = "It is not outlined, but something is still at its place. Check that it was not forgotten."
+    doubt = 1 - min(draft.row.doubt or 0, 0.5)
+    return Draft(replace(draft.row, finding=Finding.VANISHED, doubt=doubt, reason=reason), draft.scan)

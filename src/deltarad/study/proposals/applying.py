@@ -1,0 +1,109 @@
+"""How proposals join a study. Only the accepted ones do, and a patient waits while any is undecided."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from deltarad.criteria.readings import Role
+from deltarad.errors import Problem, Problems, listing
+from deltarad.features.record import MaskRequest
+from deltarad.study.lesions.lesion import Observation
+from deltarad.study.lesions.scan_rows import ScanRow, study_path
+from deltarad.study.proposals.proposal import Finding, Proposal
+from deltarad.tables.table import level_key
+
+WAITING = ("no-outline", "undecided")
+"""The codes of the problems that outlining, or a decision, will end."""
+_DECIDE = (
+    "Look at each in `deltarad open` or on the review page, and write accepted or rejected under 'decision'."
+)
+
+
+def with_accepted(
+    rows: Sequence[ScanRow], proposals: Sequence[Proposal], folder: Path, problems: Problems
+) -> list[ScanRow]:
+    """One visit's rows, with a row for each accepted outline or state in place of those that await them.
+
+    `proposals` are that visit's, less the rejected. Renaming is left to `as_decided`, once masks are read.
+    """
+    given = [row for row in rows if not row.awaits_outlines]
+    is_awaited = len(given) < len(rows)
+    stated = {row.observation.lesion.casefold() for row in given if row.observation.is_stated}
+    undecided = [one for one in proposals if one.is_undecided and one.name.casefold() not in stated]
+    problems.add(*_undecided_problems(undecided, is_awaited))
+    accepted = [one for one in proposals if one.is_accepted]
+    if is_awaited and not (proposals or stated):
+        bare = next(row for row in rows if row.awaits_outlines).observation
+        remedy = (
+            "Outline them in `deltarad open`, or have `deltarad track` propose outlines; or give a mask, "
+            "give the lesions a state, or remove the row."
+        )
+        problems.add(bare.place.problem("no-outline", "no mask: its lesions are not outlined yet.", remedy))
+    added: dict[tuple[str, str], ScanRow] = {}
+    for one in (
+        one for one in accepted if one.has_mask or not one.label or one.finding is not Finding.MATCHED
+    ):
+        with problems.gathering():
+            if row := _row_of(one, rows, folder):
+                # The pieces of a split lesion share one mask.
+                added.setdefault((one.name.casefold(), one.mask), row)
+    return [*given, *added.values()]
+
+
+def as_decided(observation: Observation, proposals: Sequence[Proposal]) -> Observation | None:
+    """A lesion of the user's own mask, under its accepted name. None if something else stands in for it."""
+    for one in proposals:
+        if one.label.casefold() == observation.lesion.casefold() and _is_by(one, observation):
+            if one.has_mask or not _described(one, observation).is_measured:
+                return None
+            return replace(_described(one, observation), place=observation.place)
+    return observation
+
+
+def _is_by(proposal: Proposal, observation: Observation) -> bool:
+    return not proposal.reader or level_key(proposal.reader) == level_key(observation.reader)
+
+
+def _undecided_problems(undecided: Sequence[Proposal], is_awaited: bool) -> Iterator[Problem]:
+    """Where the user's own masks are complete, a pairing that differs from their names is only a doubt."""
+    if waiting := [one for one in undecided if one.has_mask or (is_awaited and not one.changes_nothing)]:
+        names = listing(dict.fromkeys(one.name for one in waiting))
+        message = f"what is proposed for lesion {names} at {waiting[0].timepoint} waits for a decision."
+        yield waiting[0].place.problem("undecided", message, _DECIDE)
+    elif differing := [one for one in undecided if not one.changes_nothing]:
+        message = (
+            f"the pairing proposed for lesion {listing(one.name for one in differing)} at "
+            f"{differing[0].timepoint} is undecided, so the masks' own names are used."
+        )
+        yield differing[0].place.doubt("undecided-pairing", message)
+
+
+def _row_of(proposal: Proposal, rows: Sequence[ScanRow], folder: Path) -> ScanRow | None:
+    own = [row for row in rows if _is_by(proposal, row.observation)] or rows
+    like = next((row for row in own if row.awaits_outlines), own[0]).observation
+    is_named = like.lesion.casefold() in ("", proposal.name.casefold())
+    observation = _described(proposal, like if is_named else replace(like, role=Role.TARGET, organ=""))
+    if not proposal.has_mask:
+        return ScanRow(observation) if observation.is_stated else None
+    images = {row.image.key: row.image for row in own if row.image}
+    image = next(iter(images.values())) if len(images) == 1 else images.get(proposal.scan)
+    if image is None:
+        raise proposal.place.error(
+            "proposal",
+            f"the scan on which lesion {proposal.name} was outlined is not among this visit's in the scans "
+            "table.",
+            "List that scan again, or remove this row and run `deltarad track`.",
+        )
+    return ScanRow(observation, image, MaskRequest(study_path(folder, proposal.mask), None, proposal.name))
+
+
+def _described(proposal: Proposal, like: Observation) -> Observation:
+    return replace(
+        like,
+        place=proposal.place,
+        lesion=proposal.name,
+        state=proposal.state,
+        role=proposal.role or (Role.NEW if proposal.finding is Finding.NEW else like.role),
+        organ=proposal.organ or like.organ,
+        proposal=proposal,
+    )

@@ -1,0 +1,137 @@
+"""One row of `proposals.csv`: what is proposed of one lesion at one visit, and what a person decided."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from deltarad.cohort.lesion_table import State
+from deltarad.criteria.readings import Role
+from deltarad.errors import Place
+from deltarad.study.visits import Timepoint, timepoint_key
+
+PROPOSALS_TABLE, PROPOSALS_FOLDER = "proposals.csv", "proposals"
+DOUBTFUL = 0.5
+# The table keeps a centre to 0.01 mm, and a mask's header keeps its position in single precision.
+_SAME_CENTRE_MM = 0.02
+
+Point = tuple[float, float, float]
+
+
+class Finding(StrEnum):
+    MATCHED = "matched"
+    PROPOSED = "proposed"
+    VANISHED = "vanished"
+    MERGED = "merged"
+    NEW = "new"
+    NOT_FOUND = "not found"
+
+
+class Decision(StrEnum):
+    UNDECIDED = ""
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+
+
+STATES = {
+    Finding.VANISHED: State.VANISHED,
+    Finding.MERGED: State.MERGED,
+    Finding.NOT_FOUND: State.NOT_EVALUATED,
+}
+"""What the findings without an outline mean, once they are accepted."""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    patient: str
+    timepoint: str
+    lesion: str
+    finding: Finding
+    matches: str = ""
+    """The lesion's name at the visit where it was first outlined. Empty at that visit itself."""
+    centre_mm: Point | None = None
+    """Of the outline as it was proposed, or where a lesion without one should have been."""
+    mask: str = ""
+    """The proposed outline's file, from the study's folder. Empty where the user's own mask serves."""
+    doubt: float | None = None
+    decision: Decision = Decision.UNDECIDED
+    reason: str = ""
+    role: Role | None = None
+    organ: str = ""
+    label: str = ""
+    """The lesion of the user's own mask that this row renames or stands in for."""
+    method: str = ""
+    """How the outline or the pairing was made: `line`, `click`, `registration` or `brush`."""
+    voxels: int | None = None
+    """Of the outline as the network proposed it. With the centre, it shows whether someone edited it."""
+    mark: str = ""
+    """The coordinates of the user's mark, so that a moved mark is noticed."""
+    reader: str = ""
+    scan: str = ""
+    """Which of the visit's images, as `VisitScan.key` names it."""
+    line: int | None = field(default=None, compare=False)
+    """Its row in the table, once it has been read from there."""
+
+    @property
+    def name(self) -> str:
+        """What the study calls the lesion, if this is accepted."""
+        return self.matches or self.lesion
+
+    @property
+    def visit_key(self) -> Timepoint:
+        return timepoint_key(self.timepoint)
+
+    @property
+    def key(self) -> tuple[str, Timepoint, str, str]:
+        """No two rows share it."""
+        return self.patient, self.visit_key, self.name.casefold(), self.label.casefold()
+
+    @property
+    def place(self) -> Place:
+        return Place(PROPOSALS_TABLE, self.line, self.patient)
+
+    @property
+    def state(self) -> State:
+        return STATES.get(self.finding, State.MEASURED)
+
+    @property
+    def has_mask(self) -> bool:
+        """A row that was changed to `vanished` may still name the outline that was proposed."""
+        return bool(self.mask) and self.state is State.MEASURED
+
+    @property
+    def is_undecided(self) -> bool:
+        return self.decision is Decision.UNDECIDED
+
+    @property
+    def is_accepted(self) -> bool:
+        return self.decision is Decision.ACCEPTED
+
+    @property
+    def is_rejected(self) -> bool:
+        return self.decision is Decision.REJECTED
+
+    @property
+    def is_doubtful(self) -> bool:
+        return (self.doubt or 0) >= DOUBTFUL
+
+    @property
+    def changes_nothing(self) -> bool:
+        """Whether it only confirms the user's own label, and so needs no decision."""
+        is_same_name = self.label.casefold() == self.name.casefold()
+        return is_same_name and not self.mask and self.finding in (Finding.MATCHED, Finding.NEW)
+
+    def is_as_proposed(self, voxels: int, centroid_mm: tuple[float, ...]) -> bool:
+        """Whether an outline of this size and place is the one that the network proposed."""
+        centre = self.centre_mm or (math.inf,) * 3
+        return voxels == self.voxels and math.dist(centroid_mm, centre) < _SAME_CENTRE_MM
+
+
+def standing(proposals: Sequence[Proposal]) -> list[Proposal]:
+    """Those that are not rejected, and do not follow a lesion whose first outline was."""
+    firsts = [one for one in proposals if not (one.matches or one.label)]
+    gone = {(one.patient, one.name.casefold()) for one in firsts if one.is_rejected}
+    gone -= {(one.patient, one.name.casefold()) for one in firsts if not one.is_rejected}
+    return [
+        one for one in proposals if not (one.is_rejected or (one.patient, one.matches.casefold()) in gone)
+    ]
