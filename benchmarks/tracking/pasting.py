@@ -7,7 +7,6 @@ from scipy import ndimage
 from sources import Donor
 
 from deltarad.imaging.box import Box
-from deltarad.imaging.outline import Outline
 from deltarad.tracking.places import to_indices
 
 SAMPLES_A_SLICE = 3
@@ -52,12 +51,3 @@ def paste(lump, values, grid):
         )
     values[box.slices] = new.mean(axis=0)
     return indices[(inside >= 0.5).mean(axis=0) > 0.5]
-
-
-def outline_of(voxels, grid):
-    if not len(voxels):
-        return None
-    box = Box(tuple(voxels.min(axis=0).tolist()), tuple((voxels.max(axis=0) + 1).tolist()))
-    inside = np.zeros(box.shape, dtype=bool)
-    inside[tuple((voxels - box.start).T)] = True
-    return Outline(grid, box, inside)

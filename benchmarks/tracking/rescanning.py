@@ -1,4 +1,4 @@
-"""Simulate another scan of a real CT: another posture, breath, table position, coverage, slices and contrast."""
+"""Simulate another scan of a real CT: its posture, breath, table position, coverage, slices and contrast."""
 
 from dataclasses import dataclass
 
@@ -41,7 +41,7 @@ def extent(grid):
 
 
 def random_motion(grid, rng, *, diaphragm, strength=1.0):
-    """`diaphragm` is its height as a share of the scan's. The organs move with it, and the body wall hardly."""
+    """`diaphragm` is its height as a share of the scan's. The organs move with it, but not the wall."""
     low, high = extent(grid)
     shape = tuple(((high - low + 120) / FIELD_MM).astype(int)[::-1])
     table = rng.uniform(-1, 1, 3) * [30, 30, 400]

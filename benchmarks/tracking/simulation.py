@@ -8,14 +8,14 @@ Seeds under 1000 were used for tuning. The reported figures come from seeds 1000
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from pasting import Lump, outline_of, paste
+from pasting import Lump, paste
 from rescanning import STILL, Motion, as_stored, other_contrast, random_motion, rescan
 from scipy.spatial.transform import Rotation
 from sources import donor, donor_files, host, landmarks, sites
 
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.whole_scan import WholeScan
-from deltarad.tracking.places import lies_in
+from deltarad.tracking.places import lies_in, outline_of
 
 FIRST_REPORTED_SEED = 1000
 KINDS = ("chest 2", "abdomen", "lung", "chest 1", "abdomen later")
@@ -186,7 +186,10 @@ def _paste_all(stories, first, second):
 
 def _outlines(lumps, values, grid, *, as_one):
     voxels = [paste(lump, values, grid) for lump in lumps]
-    return [outline_of(one, grid) for one in ([np.concatenate(voxels)] if as_one else voxels)]
+    return [
+        outline_of(one, grid) if len(one) else None
+        for one in ([np.concatenate(voxels)] if as_one else voxels)
+    ]
 
 
 def _truths(event, earlier, later):

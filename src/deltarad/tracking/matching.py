@@ -6,25 +6,30 @@ from typing import Literal
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.spatial import KDTree
 
 from deltarad.arrays import Floats
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.outline import Outline
 from deltarad.tracking.layout import Layout, Sighting
-from deltarad.tracking.places import OUTSIDE, Point, as_point, lies_in, radius_mm, sample_points
+from deltarad.tracking.places import (
+    OUTSIDE,
+    UNRELIABLE,
+    Point,
+    as_point,
+    lies_in,
+    radius_mm,
+    sample_points,
+    touches,
+)
 from deltarad.tracking.registration.registering import Registration
 
 # How far beyond the larger one's radius the centres of one lesion may lie, by whether the place was found.
 _SLACK_MM, _UNRELIABLE_SLACK_MM = 10.0, 20.0
-_TOUCHING_MM = 2.0
 _PART_OF = 0.3
 _SIZE_WEIGHT = 0.15
 _UNPAIRED_COST = 1.3
 _CLEAR_LEAD = 0.2
 _SURE, _DOUBTFUL, _UNREGISTERED = 0.1, 0.6, 0.8
-
-_UNRELIABLE = "The anatomy round it was not found again with certainty."
 
 
 @dataclass(frozen=True)
@@ -105,7 +110,7 @@ class _Pairs:
                 "It seems to have split." if is_split else "It seems to have merged with another lesion.",
             )
         if not self.is_reliable[index]:
-            return _DOUBTFUL, _UNRELIABLE
+            return _DOUBTFUL, UNRELIABLE
         rivals = [*np.delete(self.costs[index], partner), *np.delete(self.costs[:, partner], index)]
         if min(rivals, default=np.inf) < self.costs[link] + _CLEAR_LEAD:
             return _DOUBTFUL, "Another lesion nearby fits about as well."
@@ -118,7 +123,7 @@ class _Pairs:
         if not lies_in(followup_grid, self.expected[index]):
             return Match("not found", index, None, centre, _DOUBTFUL, OUTSIDE)
         if not self.is_reliable[index]:
-            return Match("vanished", index, None, centre, _DOUBTFUL, _UNRELIABLE)
+            return Match("vanished", index, None, centre, _DOUBTFUL, UNRELIABLE)
         if self.misfits[index].min(initial=np.inf) < 1.25:
             return Match("vanished", index, None, centre, _DOUBTFUL, "Another outline lies near its place.")
         return Match("vanished", index, None, centre, _SURE)
@@ -136,12 +141,9 @@ class _Pairs:
 def _shares(clouds: Sequence[Floats], outlines: Sequence[Outline]) -> Floats:
     """Clouds x outlines: the share of each cloud of points that touches each outline."""
     shares = np.zeros((len(clouds), len(outlines)))
-    for column, outline in enumerate(outlines):
-        points = sample_points(outline, most=20_000)
-        spacing = radius_mm(outline) * (4.2 / len(points)) ** (1 / 3)
-        reach, tree = max(_TOUCHING_MM, spacing, max(outline.grid.spacing_mm) / 2), KDTree(points)
-        for row, cloud in enumerate(clouds):
-            shares[row, column] = np.isfinite(tree.query(cloud, distance_upper_bound=reach)[0]).mean()
+    for column, outline in enumerate(outlines if clouds else ()):
+        is_touching = np.split(touches(outline, np.concatenate(clouds)), np.cumsum([*map(len, clouds)])[:-1])
+        shares[:, column] = [part.mean() for part in is_touching]
     return shares
 
 

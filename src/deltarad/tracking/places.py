@@ -2,14 +2,17 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import ndimage
 
-from deltarad.arrays import Bools, Floats
+from deltarad.arrays import Bools, Floats, Ints
+from deltarad.imaging.box import Box
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.outline import Outline
 
 Point = tuple[float, float, float]
 
 OUTSIDE = "Its place lies outside the follow-up scan."
+UNRELIABLE = "The anatomy round it was not found again with certainty."
 
 
 def as_point(values: ArrayLike) -> Point:
@@ -42,3 +45,19 @@ def sample_points(outline: Outline, most: int = 500) -> Floats:
     return outline.grid.to_world(
         np.transpose(np.unravel_index(chosen, outline.inside.shape)) + outline.box.start
     )
+
+
+def touches(outline: Outline, points: Floats, within_mm: float = 2.0) -> Bools:
+    """Whether each point lies in the outline, or about this near to it."""
+    margins = np.rint(within_mm / np.array(outline.grid.spacing_mm)).astype(int)
+    near = ndimage.maximum_filter(np.pad(outline.inside, margins[:, None] + 1), 2 * margins + 1)
+    indices = np.rint(to_indices(outline.grid, points)).astype(np.intp) - outline.box.start + margins + 1
+    return np.asarray(near[tuple(np.clip(indices, 0, np.array(near.shape) - 1).T)])
+
+
+def outline_of(voxels: Ints, grid: Grid) -> Outline:
+    """`voxels` has one or more rows of indices."""
+    box = Box(tuple(voxels.min(axis=0).tolist()), tuple((voxels.max(axis=0) + 1).tolist()))
+    inside = np.zeros(box.shape, dtype=np.bool_)
+    inside[tuple((voxels - box.start).T)] = True
+    return Outline(grid, box, inside)

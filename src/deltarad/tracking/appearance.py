@@ -1,0 +1,78 @@
+"""What the earlier scan says of a proposal: whether it is the lesion, or tissue that was there before."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from deltarad.arrays import Bools, Floats
+from deltarad.imaging.outline import Outline
+from deltarad.imaging.whole_scan import WholeScan
+from deltarad.tracking.places import lies_in, radius_mm, sample_points, to_indices, touches
+from deltarad.tracking.registration.registering import Registration
+
+_SAMPLES = 1500
+_RING_MM = (3.0, 8.0)
+# Below this, a lesion is known by its texture or shape, and its mean does not show if it is gone.
+_LEAST_CONTRAST_HU = 20.0
+
+
+@dataclass(frozen=True)
+class Evidence:
+    overlap: float
+    """The share of the proposal that lies where the lesion was, or of the lesion's place that it covers."""
+    contrast: float
+    """How far it stands out from what would be there without the lesion, as a share of how far that did."""
+
+
+class Site:
+    """A lesion of the earlier scan, and its place at follow-up."""
+
+    def __init__(self, registration: Registration, baseline: WholeScan, lesion: Outline, followup: WholeScan):
+        self._registration, self._baseline, self._followup = registration, baseline, followup
+        self.lesion = lesion
+        points, ring = sample_points(lesion, _SAMPLES), _ring(lesion)
+        self.footprint = registration.map_points(points)
+        self.centre_mm: Floats = self.footprint.mean(axis=0)
+        self._around_hu = _median(values_at(baseline, ring))
+        self._contrast_hu = _median(values_at(baseline, points)) - self._around_hu
+
+    def weigh(self, proposal: Outline) -> Evidence:
+        points, ring = sample_points(proposal, _SAMPLES), _ring(proposal)
+        was_lesion, excess = self._excess(points)
+        overlap = max(float(was_lesion.mean()), float(touches(proposal, self.footprint).mean()))
+        if abs(self._contrast_hu) < _LEAST_CONTRAST_HU:
+            return Evidence(overlap, 1.0)
+        # The ring gives the organ's own change, as in another contrast phase.
+        return Evidence(overlap, (_median(excess) - _median(self._excess(ring)[1])) / self._contrast_hu)
+
+    def _excess(self, points: Floats) -> tuple[Bools, Floats]:
+        """Whether each follow-up point was in the lesion, and its value over what was there without it."""
+        sources = self._registration.map_back(points)
+        was_lesion = touches(self.lesion, sources)
+        healthy = np.where(was_lesion, self._around_hu, values_at(self._baseline, sources))
+        return was_lesion, values_at(self._followup, points) - healthy
+
+
+def values_at(scan: WholeScan, points: Floats) -> Floats:
+    """NaN outside the scan."""
+    indices = np.clip(np.rint(to_indices(scan.grid, points)), 0, np.array(scan.grid.shape) - 1)
+    return np.where(lies_in(scan.grid, points), scan.values[tuple(indices.astype(np.intp).T)], np.nan)
+
+
+def _median(values: Floats) -> float:
+    known = values[np.isfinite(values)]
+    return float(np.median(known)) if len(known) else 0.0
+
+
+def _ring(outline: Outline) -> Floats:
+    """Points a few millimetres outside it."""
+    spacing = np.array(outline.grid.spacing_mm)
+    strides = np.maximum(radius_mm(outline) / 12 // spacing, 1).astype(int)
+    inside = outline.inside[:: strides[0], :: strides[1], :: strides[2]]
+    margins = np.ceil(_RING_MM[1] / (spacing * strides)).astype(int)
+    distances = ndimage.distance_transform_edt(~np.pad(inside, margins[:, None]), spacing * strides)
+    ring = np.argwhere(
+        (distances >= _RING_MM[0]) & (distances <= max(_RING_MM[1], (spacing * strides).max()))
+    )
+    return outline.grid.to_world((ring[:: 1 + len(ring) // _SAMPLES] - margins) * strides + outline.box.start)
