@@ -10,6 +10,7 @@ from deltarad.arrays import Bools, Column, Floats
 from deltarad.cohort.acquisition import AcquisitionItem
 from deltarad.cohort.lesion_table import LesionTable
 from deltarad.cohort.outcome import Endpoint, Outcome, rarer_count
+from deltarad.cohort.outlines import OutlineCounts
 from deltarad.criteria.course import ResponseResults
 from deltarad.record import Record
 from deltarad.settings.study import Settings
@@ -71,6 +72,7 @@ class Cohort:
     tables: Sequence[TableAccount] = ()
     label_scans: int = 0
     """The follow-up scans that are left out because they gave the label."""
+    outlines: OutlineCounts | None = None
 
 
 def shortage(patients: Patients, among: Bools, settings: Settings) -> str | None:

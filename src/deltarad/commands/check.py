@@ -8,6 +8,7 @@ import pandas as pd
 
 from deltarad.cohort.cohort import ScanInterval
 from deltarad.commands.announcing import announce
+from deltarad.commands.track.reviewing import undecided_proposals
 from deltarad.execution.progress import log
 from deltarad.execution.workers import worker_pool
 from deltarad.report.review import REVIEW_PAGE, write_review
@@ -48,9 +49,12 @@ def check(
         check_spares(Path(output), _OTHER_RESULTS)
     with worker_pool(jobs) as executor:
         loaded = load_study(files, executor=executor)
+        undecided = (
+            undecided_proposals(files, executor) if output is not None and loaded.review is not None else []
+        )
     if output is not None and loaded.review is not None:
         with staged_results(Path(output), sparing=_OTHER_RESULTS) as staging:
-            write_review(loaded.review, files.settings, staging)
+            write_review(loaded.review, files.settings, staging, undecided)
         review = Path(output) / REVIEW_PAGE
         log.info(f"The outlines can be reviewed in {review.resolve()}")
     for table in loaded.tables:

@@ -93,6 +93,7 @@ def gather_results(
         not_progressed=_not_progressed(cohort, [headline, *(trials[name] for name in design.comparators)]),
         response=cohort.response,
         acquisition=tuple(cohort.acquisition),
+        outlines=cohort.outlines,
         intervals=tuple(cohort.intervals),
         tables=tuple(cohort.tables),
         biomarker=biomarker,

@@ -6,6 +6,7 @@ from pydantic import field_validator
 
 from deltarad.cohort.acquisition import AcquisitionItem
 from deltarad.cohort.cohort import ScanInterval, Source
+from deltarad.cohort.outlines import OutlineCounts
 from deltarad.criteria.course import ResponseResults
 from deltarad.evaluation.added_information import AddedInformation
 from deltarad.evaluation.centres import CentreResult
@@ -100,6 +101,7 @@ class Results(Record):
     """The headline and its comparators among patients who had not progressed at the follow-up scan."""
     response: ResponseResults | None
     acquisition: tuple[AcquisitionItem, ...] = ()
+    outlines: OutlineCounts | None = None
     intervals: tuple[ScanInterval, ...] = ()
     tables: tuple[TableAccount, ...] = ()
     """How each column of the study's tables was understood."""

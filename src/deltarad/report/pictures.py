@@ -44,6 +44,12 @@ def lesion_pictures(*visits: LesionRecord | None, planes: int = len(PLANES)) -> 
     return LesionPictures(pictures, side_mm, name)
 
 
+def locator_picture(record: LesionRecord) -> Picture | None:
+    """Where in the body the lesion lies, if its scan shows that."""
+    greys = (255, 0) if record.kind is PET else (0, 255)
+    return _picture(record.locator, (0, 255), greys) if record.locator else None
+
+
 def intensity_text(record: LesionRecord) -> str:
     """What stands under a lesion's pictures, after its size."""
     kind = record.kind

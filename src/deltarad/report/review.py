@@ -1,22 +1,30 @@
-"""`review.html`: each lesion's outline on its scan, at both visits."""
+"""`review.html`: the proposals that wait for a decision, and each lesion's outline at both visits."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from deltarad.report.pictures import PLANES, intensity_text, lesion_pictures
+from deltarad.report.pictures import PLANES, intensity_text, lesion_pictures, locator_picture
 from deltarad.report.templating import render
 from deltarad.settings.study import Settings
 from deltarad.study.lesions.review import ReviewedPatient
+from deltarad.study.proposals.review import ReviewedProposal
 
 REVIEW_PAGE = "review.html"
 
 
-def write_review(patients: Sequence[ReviewedPatient], settings: Settings, folder: Path) -> None:
+def write_review(
+    patients: Sequence[ReviewedPatient],
+    settings: Settings,
+    folder: Path,
+    proposals: Sequence[ReviewedProposal] = (),
+) -> None:
     page = render(
         REVIEW_PAGE,
         settings,
         patients=patients,
+        proposals=proposals,
         pictures=lesion_pictures,
+        locator=locator_picture,
         planes=PLANES,
         intensity=intensity_text,
     )

@@ -18,6 +18,7 @@ from deltarad.study.lesions.readers import usual_reader
 from deltarad.study.new_patients import further_factors
 from deltarad.study.outcomes import lacking_outcomes
 from deltarad.study.patients import read_patients
+from deltarad.study.proposals.counting import count_outlines
 from deltarad.study.study import Requirements, Study
 from deltarad.tables.table import Table, level_key
 
@@ -39,7 +40,12 @@ def training_cohort(study: Study, tables: Tables, patients: Patients) -> Cohort:
     patients = with_direction(cohort.patients, settings, problems)
     _check_horizon(patients, settings.survival.horizon)
     _note_imputation(cohort.lesions, study)
-    return replace(cohort, patients=patients, usual_reader=usual_reader(study.lesions))
+    return replace(
+        cohort,
+        patients=patients,
+        usual_reader=usual_reader(study.lesions),
+        outlines=count_outlines(study.lesions) if tables.scans else None,
+    )
 
 
 def validation_cohort(study: Study, tables: Tables, needs: Requirements) -> Cohort | None:

@@ -10,17 +10,20 @@ from pathlib import Path
 
 from deltarad.commands.track.held_scans import HeldScans
 from deltarad.commands.track.patient import PatientProposals, PatientWork, track_patient
+from deltarad.commands.track.reviewing import undecided_proposals
 from deltarad.commands.track.storing import Basis
 from deltarad.errors import WHOLE_STUDY, InputError, Place, Problems, listing
 from deltarad.execution.cluster import as_workers_see, cluster_or
 from deltarad.execution.progress import log, progress
 from deltarad.execution.workers import worker_pool
+from deltarad.files import written_whole
+from deltarad.report.review import REVIEW_PAGE, write_review
 from deltarad.settings.extraction import ExtractionSettings
 from deltarad.settings.loading import SettingsSource
 from deltarad.study.folder import StudyFiles, open_study
 from deltarad.study.lesions.visit_scans import list_visits
 from deltarad.study.proposals.marks import read_marks
-from deltarad.study.proposals.proposal import PROPOSALS_TABLE, Proposal
+from deltarad.study.proposals.proposal import PROPOSALS_FOLDER, PROPOSALS_TABLE, Proposal
 from deltarad.study.proposals.table import open_proposals
 from deltarad.study.study import StudyError
 
@@ -84,9 +87,10 @@ def track(
         _track_all(files, works, executor, problems)
         with open_proposals(folder, files.settings.columns) as sheet:
             proposals = sheet.proposals
+        review = _write_review(files, executor) if proposals else None
     if errors := problems.errors:
         raise StudyError(*sorted(errors, key=lambda problem: problem.patient or ""))
-    return Tracked(folder / PROPOSALS_TABLE, proposals, None)
+    return Tracked(folder / PROPOSALS_TABLE, proposals, review)
 
 
 def plan_work(files: StudyFiles, patients: Collection[str] | None, problems: Problems) -> list[PatientWork]:
@@ -138,6 +142,15 @@ def _track_all(
         else:
             for remark in answer.remarks:
                 log.warning(remark)
+
+
+def _write_review(files: StudyFiles, executor: Executor) -> Path:
+    assert files.folder is not None
+    (page := files.folder / PROPOSALS_FOLDER / REVIEW_PAGE).parent.mkdir(exist_ok=True)
+    undecided = undecided_proposals(files, executor)
+    with written_whole(page) as aside:
+        write_review([], files.settings, aside.parent, undecided)
+    return page
 
 
 def _has_outlines(work: PatientWork) -> bool:

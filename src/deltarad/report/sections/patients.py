@@ -5,9 +5,10 @@ from functools import partial
 
 from deltarad.errors import listing
 from deltarad.evaluation.results import Count, Results
-from deltarad.report.blocks import Block, Figure, Items, Link, Section
+from deltarad.report.blocks import Block, Figure, Items, Link, Paragraph, Section
 from deltarad.report.figures.flow import Stage, draw_flow
 from deltarad.report.review import REVIEW_PAGE
+from deltarad.report.sections.outlines import outline_counts
 from deltarad.report.tables.accounts import interval_blocks
 from deltarad.report.tables.acquisition import acquisition_blocks
 from deltarad.report.tables.patients import characteristics_table
@@ -40,6 +41,7 @@ def patient_section(results: Results, words: Words) -> Section:
     blocks += interval_blocks(results.intervals)
     if results.acquisition:
         blocks += acquisition_blocks(results.acquisition)
+        blocks += [Paragraph(outline_counts(results.outlines))] if results.outlines else []
         blocks.append(Link("Every outline on its scan, doubtful ones first", REVIEW_PAGE))
     return Section("Patients", blocks)
 

@@ -14,6 +14,7 @@ from deltarad.features.record import (
     ScanOutline,
     ScanRecord,
     ScanRequest,
+    Spot,
 )
 from deltarad.features.refusals.messages import without_paths
 from deltarad.imaging.masks.segments import is_called_non_target
@@ -36,10 +37,11 @@ class Scan:
     acquisition: str | None = None
     decided: tuple[Proposal, ...] = ()
     """The accepted proposals that rename lesions of the user's masks, or stand in for them."""
+    spots: tuple[Spot, ...] = ()
 
     @property
     def request(self) -> ScanRequest:
-        return ScanRequest(self.image, self.masks, acquisition=self.acquisition)
+        return ScanRequest(self.image, self.masks, acquisition=self.acquisition, spots=self.spots)
 
     @property
     def place(self) -> Place:
