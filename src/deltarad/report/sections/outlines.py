@@ -35,7 +35,7 @@ def outline_methods(counts: OutlineCounts) -> str:
         sentences = [f"The study team supplied or drew all {total} outlines."]
     if counts.paired:
         sentences.append(
-            f"For {counts.paired} of the team’s outlines, the pairing across visits was proposed by deformable "
-            "registration and accepted by a person."
+            f"For {counts.paired} of the team’s outlines, the pairing across visits was proposed by "
+            "deformable registration and accepted by a person."
         )
     return " ".join(sentences)
