@@ -12,6 +12,7 @@ from deltarad.modelling.nomogram import build_nomogram, pretty
 from deltarad.modelling.regression.elimination import eliminate, with_intercept
 from deltarad.modelling.regression.fitting import factor_block, fit_regression
 from deltarad.modelling.regression.logistic import LogisticFit, firth, fit_logistic
+from deltarad.modelling.uncertainty import wald_covariance
 
 TERMS = ["radscore", "age", "HR", "HER2", "MP", "race", "LD_T0", "pembrolizumab"]
 
@@ -69,13 +70,13 @@ def test_firth_matches_logistf(ispy2, case):
     design, outcome = with_intercept([rows[names].to_numpy(float)], len(rows)), rows.outcome.to_numpy(float)
     best = firth(design, outcome)
     assert best.log_likelihood == pytest.approx(expected["penalised_loglik"], abs=1e-8)
+    fit = LogisticFit(design, outcome, best.coefficients, is_firth=True)
+    errors = np.sqrt(np.diag(wald_covariance(design, fit.scores, outcome, is_ridged=False)))
     for position, row in enumerate(expected["coefficients"]):
         if row["term"] == "x":
             # Here logistf stops on a saddle between two maxima, at 3.0255. A search finds the true limit.
             row = row | {"profile_high": searched_upper_limit(design, outcome, best.log_likelihood)}
-        inference = profile_inference(
-            LogisticFit(design, outcome, best.coefficients, is_firth=True), position
-        )
+        inference = profile_inference(fit, position, errors[position], best.log_likelihood)
         assert [best.coefficients[position], *inference] == pytest.approx(
             [row[key] for key in ("estimate", "profile_low", "profile_high", "p")], abs=1e-5
         )

@@ -12,6 +12,8 @@ from deltarad.modelling.uncertainty import wald_covariance
 from deltarad.record import Record
 
 BRACKET_STEPS = 200
+# The ends of the 95% interval, and the P value.
+Inference = tuple[float | None, float | None, float]
 
 
 class Coefficient(Record):
@@ -36,14 +38,20 @@ def coefficient_table(regression: Regression) -> list[Coefficient]:
         else:
             columns.append((term_name(term), term.kind, None, None))
     estimable = [column for column, kept in zip(columns, regression.estimable, strict=True) if kept]
-    rows = []
+    fit, rows = regression.fit, []
+    errors = np.sqrt(np.diag(wald_covariance(fit.design, fit.scores, fit.outcome, is_ridged=fit.is_ridged)))
+    peak = (
+        firth(fit.design, events_of(fit.outcome), start=fit.coefficients).log_likelihood
+        if fit.is_firth
+        else None
+    )
     for position, (name, kind, level, against) in enumerate(estimable):
-        if kind == "intercept" and isinstance(regression.fit.outcome, Survival):
+        if kind == "intercept" and isinstance(fit.outcome, Survival):
             continue
-        low, high, p = (profile_inference if regression.fit.is_firth else wald_inference)(
-            regression.fit, position
+        estimate, error = fit.coefficients[position], float(errors[position])
+        low, high, p = (
+            wald_inference(estimate, error) if peak is None else profile_inference(fit, position, error, peak)
         )
-        estimate = regression.fit.coefficients[position]
         rows.append(
             Coefficient(
                 term=name,
@@ -59,14 +67,13 @@ def coefficient_table(regression: Regression) -> list[Coefficient]:
     return rows
 
 
-def wald_inference(fit: LogisticFit, position: int) -> tuple[float | None, float | None, float]:
-    estimate, error = fit.coefficients[position], _standard_error(fit, position)
+def wald_inference(estimate: float, error: float) -> Inference:
     return estimate - Z_95 * error, estimate + Z_95 * error, float(2 * stats.norm.sf(abs(estimate) / error))
 
 
-def profile_inference(fit: LogisticFit, position: int) -> tuple[float | None, float | None, float]:
-    estimate, error = fit.coefficients[position], _standard_error(fit, position)
-    peak = firth(fit.design, events_of(fit.outcome), start=fit.coefficients).log_likelihood
+def profile_inference(fit: LogisticFit, position: int, error: float, peak: float) -> Inference:
+    """`peak` is the fit's penalised log likelihood. Wald's `error` only sets the steps of the search."""
+    estimate = fit.coefficients[position]
     solved = {estimate: fit.coefficients}
 
     def likelihood_ratio(value: float) -> float:
@@ -95,8 +102,3 @@ def profile_inference(fit: LogisticFit, position: int) -> tuple[float | None, fl
         peak - firth(fit.design, events_of(fit.outcome), start=start, fixed=position).log_likelihood
     )
     return low, high, float(stats.chi2.sf(max(at_zero, 0), 1))
-
-
-def _standard_error(fit: LogisticFit, position: int) -> float:
-    covariance = wald_covariance(fit.design, fit.scores, fit.outcome, is_ridged=fit.is_ridged)
-    return float(np.sqrt(covariance[position, position]))
