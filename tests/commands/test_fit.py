@@ -45,7 +45,7 @@ def test_users_text_stays_text(finished):
 
 def test_the_report_is_one_offline_file_that_opens_with_the_answer(finished):
     page, folder = finished.report.read_text(encoding="utf-8"), finished.report.parent
-    assert not re.search(r'(src|href)="(?!data:|#|models/)', page)
+    assert not re.search(r'src="(?!data:)|href="(/|\w+:)', page)
     assert all((folder / link).is_file() for link in re.findall(r'href="(models/.*?)"', page))
     auc = finished.results.models["combined"].cross_validated
     assert (

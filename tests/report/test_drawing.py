@@ -47,7 +47,7 @@ def test_numbers_as_a_reader_sees_them():
         "12300",
         "0.000123",
     ]
-    assert [p_text(p) for p in (0.0004, 0.0496, 0.42)] == ["<0.001", "0.050", "0.42"]
+    assert [p_text(p) for p in (0.0004, 0.0496, 0.42)] == ["<0.001", "0.0496", "0.42"]
     assert (
         difference_text(Difference(difference=0.05, low=-0.002, high=0.102, p=0.06))
         == "+0.050 (−0.002 to 0.102)"

@@ -65,7 +65,7 @@ def analyse(
             if (deltas := delta_frame(cohort, trials)) is not None:
                 write_csv(deltas, staging / "deltas.csv")
             if results.response:
-                write_response_files(results.response, staging)
+                write_response_files(results.response, settings, staging)
             write_accounts(study, staging)
             if study.review is not None:
                 write_csv(lesion_frame(study.lesions, settings.extraction), staging / "lesions.csv")

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -25,10 +24,12 @@ from deltarad.modelling.scoring import open_new_study, requirements_of
 from deltarad.modelling.scoring_notes import scoring_notes
 from deltarad.modelling.training import patients_of, target_of
 from deltarad.report.external_report import external_answer, external_outline
-from deltarad.report.patient_page import ScoredPatient, render_patient, render_refusal
+from deltarad.report.listings import INDEX_PAGE, ScoredStudy
+from deltarad.report.patient_page import ScoredPatient
 from deltarad.results.accounts import write_accounts
 from deltarad.results.folder import staged_results
-from deltarad.results.report_files import page_names, write_patient_pages, write_report
+from deltarad.results.patient_files import page_names, write_patient_pages
+from deltarad.results.report_files import write_report
 from deltarad.study.assessments.first_response import target_change
 from deltarad.study.lesions.lesion import lesions_by_patient
 from deltarad.study.loading import load_study
@@ -51,6 +52,8 @@ class Predicted:
     report: Path | None
     """The external validation, where there were outcomes enough for one."""
     validation: ExternalValidation | None
+    index: Path
+    """The list of all the patients, which links to their pages."""
 
     def __repr__(self) -> str:
         return f"<Scored {len(self.pages) - len(self.refused)} of {len(self.pages)} patients>"
@@ -92,16 +95,11 @@ def predict(
         reasons = {patient: [one.public for one in problems] for patient, problems in refusals.items()}
         scored = {one.patient: one for one in _score(stored, new)}
         writer = executor if len(scored) >= PAGES_WORTH_WORKERS else InThisProcess()
-        write_patient_pages(
-            {staging / names[patient]: one for patient, one in scored.items()},
-            partial(render_patient, model=stored, settings=settings, facts=facts),
-            writer,
-        )
-        for patient, own in reasons.items():
-            (staging / names[patient]).write_text(render_refusal(patient, own, settings), encoding="utf-8")
         predictions = _prediction_frame(reasons, scored, names)
         if judged := _validate(stored, new, staging, writer):
             predictions["outcome"] = predictions["patient"].map(judged.outcomes).astype("Int64")
+        listed = ScoredStudy(stored, settings, names, scored, reasons, judged.outcomes if judged else None)
+        write_patient_pages(listed, facts, staging, writer)
         write_csv(predictions, staging / "predictions.csv")
         write_accounts(new, staging)
     refused = {patient: list(map(str, problems)) for patient, problems in refusals.items()}
@@ -112,9 +110,8 @@ def predict(
     unlike = int((predictions["warning"] != "").sum())
     log.info(f"Scored {len(scored)} of {len(names)} patients. With a warning: {unlike}.")
     pages = {patient: folder / name for patient, name in names.items()}
-    if judged is None:
-        return Predicted(predictions, pages, refused, None, None)
-    return Predicted(predictions, pages, refused, folder / "report.html", judged.validation)
+    report, validation = (folder / "report.html", judged.validation) if judged else (None, None)
+    return Predicted(predictions, pages, refused, report, validation, folder / INDEX_PAGE)
 
 
 def _score(model: Model, new: Study) -> Iterator[ScoredPatient]:

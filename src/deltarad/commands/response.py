@@ -57,7 +57,7 @@ def response(
                 if errors
                 else InputError("No patient has an assessment. Add their measurements.")
             )
-        write_response_files(results, staging)
+        write_response_files(results, files.settings, staging)
         write_accounts(loaded, staging)
         (staging / "responses.json").write_text(results.model_dump_json(), encoding="utf-8")
         answer = response_answer(results, problems)

@@ -8,8 +8,16 @@ from deltarad.evaluation.results import Results
 from deltarad.evaluation.robustness import LEAST_STABLE_AGREEMENT
 from deltarad.evaluation.statistics.intervals import Difference
 from deltarad.report.blocks import Answer
-from deltarad.report.number_text import auc_phrase, auc_text, difference_text, fixed, p_phrase
-from deltarad.report.words import Words, capitalised, joined, signature_name
+from deltarad.report.number_text import (
+    auc_phrase,
+    auc_text,
+    decimals_apart,
+    difference_text,
+    fixed,
+    fixed_beside,
+    p_phrase,
+)
+from deltarad.report.words import Words, capitalised, joined, signature_name, spelt_out
 
 
 def answer(results: Results) -> Answer:
@@ -127,7 +135,7 @@ def _cautions(results: Results, words: Words) -> Iterator[str]:
     if words.headline.formula.signature and agreement is not None and agreement < LEAST_STABLE_AGREEMENT:
         yield (
             "The signature is unstable: Radscores from different folds correlate by only "
-            f"{fixed(agreement)}. Do not interpret its features."
+            f"{fixed_beside(agreement, LEAST_STABLE_AGREEMENT)}. Do not interpret its features."
         )
 
 
@@ -145,8 +153,8 @@ def _explanation(results: Results, words: Words) -> str:
         )
         method = f"It was offered {inputs}{', together with clinical factors' * (model.kind == 'combined')}."
     text = (
-        f"The headline is the {words.model_in_sentence(results.headline)}, fixed in advance and not "
-        f"picked by its results. {method} "
+        f"The headline is the {spelt_out(words.model_in_sentence(results.headline))}, fixed in advance "
+        f"and not picked by its results. {method} "
     )
     split, scale = results.analyses[-1], "0.5 is chance and 1 is perfect"
     if words.has_own_test:
@@ -184,9 +192,10 @@ def _adds_nothing(results: Results, words: Words) -> list[str]:
             results.models[name].cross_validated for name in ("centre", signature_name(results.headline))
         )
         does = "beats the radiomics" if centre.auc > signature.auc else "predicts the outcome"
+        digits = decimals_apart([(centre.auc, signature.auc)])
         text = (
-            f"The centre alone {does} ({words.metric} {fixed(centre.auc)}; the "
-            f"signature, {fixed(signature.auc)})."
+            f"The centre alone {does} ({words.metric} {fixed(centre.auc, digits)}; the "
+            f"signature, {fixed(signature.auc, digits)})."
         )
         if within := results.centres and results.centres.within:
             text += f" Within centres the model’s {words.metric} is {auc_text(within)}"

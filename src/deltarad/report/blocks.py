@@ -1,12 +1,16 @@
 """The pieces that a report is made of."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from matplotlib.figure import Figure as Drawing
 
 from deltarad.report.number_text import DASH
+from deltarad.report.words import APPROACHES, has_approach
+
+TABLES_IN_WORD, METHODS_IN_WORD, CONTENTS = "tables/tables.docx", "methods.docx", "contents.csv"
 
 
 @dataclass(frozen=True)
@@ -27,13 +31,32 @@ class Table:
     text_columns: int = 1
     is_folded: bool = False
 
+    @property
+    def headings(self) -> list[str]:
+        """Each column's, on one line and with that of its group."""
+        groups = [group for group, span in self.groups for _ in range(span)] or [""] * len(self.columns)
+        return [
+            " ".join((f"{group}: {column}" if group else column).split())
+            for group, column in zip(groups, self.columns, strict=True)
+        ]
+
+    @property
+    def files(self) -> dict[str, str]:
+        """By kind, from the results folder."""
+        return {"CSV": f"tables/{self.name}.csv", "Word": TABLES_IN_WORD}
+
 
 @dataclass(frozen=True)
 class Figure:
     name: str
     title: str
     caption: str
-    draw: Callable[[], Drawing]
+    draw: partial[Drawing]
+
+    @property
+    def files(self) -> dict[str, str]:
+        """By kind, from the results folder. The CSV file has the numbers that are drawn."""
+        return {kind: f"figures/{self.name}.{kind.lower()}" for kind in ("PNG", "PDF", "CSV")}
 
 
 @dataclass(frozen=True)
@@ -77,6 +100,8 @@ class Quantity:
     """The model takes a value beyond a limit as that limit."""
     log2: bool = False
     """Whether the points are for each doubling, and at a value of 1."""
+    is_relative_change: bool = False
+    """If so, −0.25 may be typed as −25%."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +123,8 @@ class Section:
     title: str
     blocks: Sequence[Block]
     is_supplement: bool = False
+    word_file: str = ""
+    """Where its text is also written, for a manuscript."""
 
 
 def numbered(sections: Sequence[Section], kind: type[Table] | type[Figure]) -> dict[str, str]:
@@ -123,6 +150,21 @@ class Answer:
     verdict: str = ""
     questions: Sequence[tuple[str, str]] = ()
     cautions: Sequence[str] = ()
+
+
+def explaining_approaches(section: Section) -> Section:
+    """A table or figure goes into a manuscript by itself, so each says what its TL and LL stand for."""
+
+    def explained(block: Block) -> Block:
+        if isinstance(block, Figure) and has_approach(block.title):
+            return replace(block, caption=f"{block.caption} {APPROACHES}.")
+        if isinstance(block, Table) and has_approach(
+            " ".join([block.title, *(row.cells[0] for row in block.rows)])
+        ):
+            return replace(block, note=f"{block.note} {APPROACHES}.")
+        return block
+
+    return replace(section, blocks=list(map(explained, section.blocks)))
 
 
 def without_empty_columns(table: Table) -> Table:

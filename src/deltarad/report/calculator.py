@@ -28,5 +28,6 @@ def _input(title: str, term: Term, axis: Axis, points_per_score: float) -> Choic
     slope, first, last = term.coefficient * points_per_score, float(axis.ticks[0]), float(axis.ticks[-1])
     at_zero = axis.points[0] - points_per_score * float(term_effect(term, np.array([first]))[0])
     if isinstance(term, SizeTerm):
-        return Quantity(title, at_zero, slope, (first, last), (term.input.low, term.input.high), term.log2)
+        limits, is_relative = (term.input.low, term.input.high), term.input.change == "relative"
+        return Quantity(title, at_zero, slope, (first, last), limits, term.log2, is_relative)
     return Quantity(title, at_zero, slope, (first, last))

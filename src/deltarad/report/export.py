@@ -1,10 +1,11 @@
-"""Tables as files: CSV for programs and spreadsheets, and Word for a manuscript."""
+"""The report's parts as files: CSV for programs and spreadsheets, and Word for a manuscript."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 from docx import Document
+from docx.document import Document as WordDocument
 from docx.enum.section import WD_ORIENT
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import parse_xml
@@ -13,41 +14,98 @@ from docx.shared import Cm, Pt
 from docx.table import Table as WordTable
 from docx.table import _Cell
 
-from deltarad.report.blocks import Table
+from deltarad.report.blocks import (
+    CONTENTS,
+    TABLES_IN_WORD,
+    Answer,
+    Block,
+    Equation,
+    Figure,
+    Items,
+    Link,
+    Paragraph,
+    Section,
+    Table,
+    numbered,
+)
+from deltarad.report.figures.numbers import numbers_drawn
 from deltarad.tables.writing import write_csv
 
 WORD_PAGE_CM = (29.7, 21.0)
 WORD_MARGIN_CM = 2.0
+# The byte-order mark makes Excel show dashes and Greek letters.
+FOR_EXCEL = "utf-8-sig"
 
 
 def write_tables(tables: Sequence[Table], numbers: Mapping[str, str], folder: Path, *, banner: str) -> None:
-    document = Document()
-    document.core_properties.author = document.core_properties.comments = ""
-    document.styles["Normal"].font.name, document.styles["Normal"].font.size = "Arial", Pt(9)
-    document.styles["Normal"].paragraph_format.space_after = Pt(1)
-    document.styles["Normal"].paragraph_format.line_spacing = 1
+    document = _document(banner, points=9, points_after=1)
     page = document.sections[0]
     page.orientation = WD_ORIENT.LANDSCAPE
     page.page_width, page.page_height = map(Cm, WORD_PAGE_CM)
-    page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Cm(WORD_MARGIN_CM)
-    page.header.paragraphs[0].text = banner
     for position, table in enumerate(tables):
-        groups = [group for group, span in table.groups for _ in range(span)] or [""] * len(table.columns)
-        header = [
-            f"{group}: {column}" if group else column
-            for group, column in zip(groups, table.columns, strict=True)
-        ]
-        frame = pd.DataFrame(
-            [row.cells for row in table.rows], columns=[" ".join(text.split()) for text in header]
-        )
-        # The byte-order mark makes Excel show dashes and Greek letters.
-        write_csv(frame, folder / f"{table.name}.csv", encoding="utf-8-sig")
+        frame = pd.DataFrame([row.cells for row in table.rows], columns=table.headings)
+        write_csv(frame, folder / table.files["CSV"], encoding=FOR_EXCEL)
         title = document.add_paragraph()
         title.add_run(f"{numbers[table.name]}. {table.title}").bold = True
         title.paragraph_format.page_break_before = position > 0
         _fill(document.add_table(0, len(table.columns)), table)
         document.add_paragraph(table.note)
-    document.save(str(folder / "tables.docx"))
+    document.save(str(folder / TABLES_IN_WORD))
+
+
+def write_text(section: Section, folder: Path, *, banner: str) -> None:
+    """Write a section of paragraphs and lists as a Word file."""
+    document = _document(banner, points=11, points_after=8)
+    document.add_paragraph().add_run(section.title).bold = True
+    for block in section.blocks:
+        for text in _texts(block):
+            document.add_paragraph(text)
+    document.save(str(folder / section.word_file))
+
+
+def write_figure_numbers(figures: Sequence[Figure], folder: Path) -> None:
+    for figure in figures:
+        write_csv(numbers_drawn(figure.draw), folder / figure.files["CSV"], encoding=FOR_EXCEL)
+
+
+def write_contents(answer: Answer, sections: Sequence[Section], folder: Path) -> None:
+    """Write the report in order: all its text, and the number, caption and files of each table and figure."""
+    tables, figures = numbered(sections, Table), numbered(sections, Figure)
+    questions = [f"{question} {reply}" for question, reply in answer.questions]
+    opening = [answer.sentence, *questions, *answer.cautions, answer.explanation, *answer.comparisons]
+    rows = [(sections[0].title, "", "", text, "") for text in opening]
+    for section in sections:
+        for block in section.blocks:
+            if isinstance(block, Table | Figure):
+                number = (tables if isinstance(block, Table) else figures)[block.name]
+                caption = block.note if isinstance(block, Table) else block.caption
+                rows.append((section.title, number, block.title, caption, "; ".join(block.files.values())))
+            else:
+                title = block.folded_under if isinstance(block, Items) else ""
+                file = block.file if isinstance(block, Link) else section.word_file
+                rows += [(section.title, "", title, text, file) for text in _texts(block)]
+    frame = pd.DataFrame(rows, columns=["section", "number", "title", "text", "files"])
+    write_csv(frame, folder / CONTENTS, encoding=FOR_EXCEL)
+
+
+def _texts(block: Block) -> Sequence[str]:
+    if isinstance(block, Equation):
+        return [" ".join([block.left, "=", *block.terms])]
+    if isinstance(block, Paragraph | Link):
+        return [block.text]
+    return block.items if isinstance(block, Items) else []
+
+
+def _document(banner: str, *, points: int, points_after: int) -> WordDocument:
+    document = Document()
+    document.core_properties.author = document.core_properties.comments = ""
+    normal, page = document.styles["Normal"], document.sections[0]
+    normal.font.name, normal.font.size = "Arial", Pt(points)
+    normal.paragraph_format.space_after, normal.paragraph_format.line_spacing = Pt(points_after), 1
+    page.page_height, page.page_width = map(Cm, WORD_PAGE_CM)
+    page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Cm(WORD_MARGIN_CM)
+    page.header.paragraphs[0].text = banner
+    return document
 
 
 def _fill(grid: WordTable, table: Table) -> None:

@@ -6,9 +6,20 @@ from deltarad.errors import listing
 from deltarad.evaluation.comparisons import ENOUGH_EVENTS
 from deltarad.evaluation.external import ExternalValidation
 from deltarad.modelling.model import Model
-from deltarad.report.blocks import Answer, Block, Figure, Items, Paragraph, Section, Table
+from deltarad.report.blocks import (
+    Answer,
+    Block,
+    Figure,
+    Items,
+    Link,
+    Paragraph,
+    Section,
+    Table,
+    explaining_approaches,
+)
 from deltarad.report.figures.external import draw_accuracy, draw_net_benefit
-from deltarad.report.number_text import auc_phrase, estimate_text, fixed, proportion_text
+from deltarad.report.listings import INDEX_PAGE
+from deltarad.report.number_text import auc_phrase, decimals_apart, estimate_text, fixed, proportion_text
 from deltarad.report.tables.external import (
     acquisition_table,
     case_mix_table,
@@ -16,7 +27,7 @@ from deltarad.report.tables.external import (
     discrimination_table,
     is_large,
 )
-from deltarad.report.words import joined
+from deltarad.report.words import joined, spelt_out
 
 
 def external_answer(found: ExternalValidation, model: Model) -> Answer:
@@ -34,8 +45,8 @@ def external_answer(found: ExternalValidation, model: Model) -> Answer:
         else f"{predicts}, but they are too few to show that it is better than a simpler one.",
     }[found.verdict]
     explanation = (
-        f"The {card.title} of “{card.study}” was applied unchanged. In that study its cross-validated "
-        f"{found.metric} was {estimate_text(card.performance.cross_validated)}."
+        f"The {spelt_out(card.title)} of “{card.study}” was applied unchanged. In that study its "
+        f"cross-validated {found.metric} was {estimate_text(card.performance.cross_validated)}."
         if card
         else f"The model {model.name} was applied unchanged."
     )
@@ -86,7 +97,7 @@ def external_outline(found: ExternalValidation, model: Model) -> list[Section]:
         ]
     )
     sections: dict[str, list[Block]] = {
-        "Answer": [],
+        "Answer": [Link("Every patient, with their probability and their own page", INDEX_PAGE)],
         "Discrimination and calibration": [
             discrimination_table(found),
             accuracy,
@@ -97,9 +108,11 @@ def external_outline(found: ExternalValidation, model: Model) -> list[Section]:
         "Patients": _patients(found),
     }
     return [
-        Section(title, [block for block in blocks if not isinstance(block, Table) or block.rows])
+        explaining_approaches(
+            Section(title, [block for block in blocks if not isinstance(block, Table) or block.rows])
+        )
         for title, blocks in sections.items()
-        if blocks or title == "Answer"
+        if blocks
     ]
 
 
@@ -110,8 +123,11 @@ def _remarks(found: ExternalValidation) -> list[str]:
         if observed.low <= found.expected <= observed.high
         else f", so its probabilities are too {'low' if found.expected < observed.low else 'high'} here"
     )
+    nearest = min(max(found.expected, observed.low), observed.high)
+    digits = decimals_apart([(100 * found.expected, 100 * nearest)], 0)
     remarks = [
-        f"It expected the event in {found.expected:.0%}, against {proportion_text(observed)} observed{lean}."
+        f"It expected the event in {fixed(100 * found.expected, digits)}%, against "
+        f"{proportion_text(observed, digits)} observed{lean}."
     ]
     if calibration and calibration.brier is None:
         remarks = ["Nobody was followed to the model’s horizon, so its probabilities cannot be judged here."]
@@ -138,12 +154,7 @@ def _remarks(found: ExternalValidation) -> list[str]:
 
 
 def _patients(found: ExternalValidation) -> list[Block]:
-    blocks: list[Block] = [
-        Paragraph(
-            "predictions.csv has every patient’s probability, or why there is none, and patients/ has a "
-            "page for each."
-        )
-    ]
+    blocks: list[Block] = [Link("Every patient’s probability, or why there is none", "predictions.csv")]
     if found.notes:
         blocks.append(Items(found.notes))
     if found.left_out:

@@ -1,10 +1,29 @@
 """How numbers are written for a reader."""
 
+from collections.abc import Iterable
+
+from deltarad.evaluation.added_information import SIGNIFICANCE
 from deltarad.evaluation.statistics.classification import Proportion
 from deltarad.evaluation.statistics.intervals import Auc, Difference
 from deltarad.modelling.card import Estimate
 
 DASH = "–"
+MOST_DECIMALS = 10
+CHANCE = 0.5
+RATIOS_SHOWN = (0.001, 1000)
+RECIST_LIMITS_PERCENT = (-100, -30, 20)
+
+
+def decimals_apart(pairs: Iterable[tuple[float, float]], least: int = 2) -> int:
+    """The fewest decimals at which no two numbers that differ read alike.
+
+    For numbers that a sentence compares, so that it never says "38% is below 38%".
+    """
+    unequal = [(first, second) for first, second in pairs if first != second]
+    for digits in range(least, MOST_DECIMALS):
+        if all(round(first, digits) != round(second, digits) for first, second in unequal):
+            return digits
+    return MOST_DECIMALS
 
 
 def fixed(value: float | None, digits: int = 2) -> str:
@@ -18,6 +37,16 @@ def significant(value: float | None, digits: int = 3) -> str:
     return f"{rounded + 0.0:.{max(digits, 6)}g}".replace("-", "−")
 
 
+def padded(value: float, digits: int = 3) -> str:
+    """As `significant`, but with its last zeros, for a column of numbers."""
+    is_whole = abs(value) >= 10 ** (digits - 1) - 0.5
+    return significant(value, digits) if is_whole else f"{value:z#.{digits}g}".replace("-", "−").rstrip(".")
+
+
+def fixed_beside(value: float, limit: float, least: int = 2) -> str:
+    return fixed(value, decimals_apart([(value, limit)], least))
+
+
 def signed(value: float, digits: int = 2) -> str:
     return ("+" if round(value, digits) > 0 else "") + fixed(value, digits)
 
@@ -25,7 +54,9 @@ def signed(value: float, digits: int = 2) -> str:
 def p_text(p: float | None) -> str:
     if p is None:
         return DASH
-    return "<0.001" if p < 0.001 else fixed(p, 3 if p < 0.1 else 2)
+    if p < SIGNIFICANCE:
+        return "<0.001" if p < 0.001 else fixed_beside(p, SIGNIFICANCE, 3)
+    return fixed(p, 3 if p < 0.1 else 2)
 
 
 def p_phrase(p: float) -> str:
@@ -37,7 +68,9 @@ def auc_text(auc: Auc) -> str:
 
 
 def auc_phrase(metric: str, auc: Auc) -> str:
-    return f"{metric} {fixed(auc.auc)}, 95% CI {fixed(auc.low)} to {fixed(auc.high)}"
+    """For a verdict, which rests on whether the interval lies above chance."""
+    digits = decimals_apart([(max(auc.low, CHANCE), CHANCE)])
+    return f"{metric} {fixed(auc.auc, digits)}, 95% CI {fixed(auc.low, digits)} to {fixed(auc.high, digits)}"
 
 
 def estimate_text(estimate: Estimate) -> str:
@@ -46,15 +79,50 @@ def estimate_text(estimate: Estimate) -> str:
 
 def difference_text(difference: Difference) -> str:
     # A bound that rounds to 0.00 would hide which side of zero it is on.
-    digits = 3 if any(0 < abs(bound) < 0.005 for bound in (difference.low, difference.high)) else 2
+    digits = decimals_apart([(round(bound, MOST_DECIMALS), 0) for bound in (difference.low, difference.high)])
     low, high = fixed(difference.low, digits), fixed(difference.high, digits)
     return f"{signed(difference.difference, digits)} ({low} to {high})"
 
 
-def proportion_text(share: Proportion) -> str:
-    return f"{share.value:.0%} ({100 * share.low:.0f}{DASH}{100 * share.high:.0f})"
+def ratio_text(ratio: float, low: float | None, high: float | None) -> str:
+    """An odds or hazard ratio with its interval, all to two decimals.
+
+    All three get more where a bound would read as 0, as 1 or as the other, as a ratio per cubic
+    millimetre would.
+    """
+    least, most = RATIOS_SHOWN
+    bounds = [bound for bound in (low, high) if bound is not None and least <= bound <= most]
+    pairs = [(bound, other) for bound in bounds for other in (0, 1, *bounds)]
+    digits = decimals_apart([*pairs, (ratio, 0)] if ratio >= least else pairs)
+
+    def text(value: float | None) -> str:
+        if value is None or least <= value <= most:
+            return fixed(value, digits)
+        return f"<{least}" if value < least else f">{most}"
+
+    return f"{text(ratio)} ({text(low)} to {text(high)})"
+
+
+def change_text(change_percent: float) -> str:
+    """Whole percent, unless that would read as a limit of RECIST which the change is not on."""
+    change = round(change_percent, MOST_DECIMALS)
+    return signed(change, decimals_apart([(change, limit) for limit in RECIST_LIMITS_PERCENT], 0)) + "%"
+
+
+def proportion_text(share: Proportion, digits: int = 0) -> str:
+    value, low, high = (fixed(100 * one, digits) for one in (share.value, share.low, share.high))
+    return f"{value}% ({low}{DASH}{high})"
 
 
 def percent(probability: float) -> str:
     """No model is certain, so none reads 0% or 100%."""
     return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+def percents_apart(probability: float, threshold: float) -> tuple[str, str]:
+    """A probability and the threshold that it is set against, which read alike only if they are equal."""
+    texts = percent(probability), percent(threshold)
+    if texts[0] != texts[1] or probability == threshold:
+        return texts
+    digits = decimals_apart([(100 * probability, 100 * threshold)], 1)
+    return f"{fixed(100 * probability, digits)}%", f"{fixed(100 * threshold, digits)}%"

@@ -6,7 +6,7 @@ import pandas as pd
 
 from deltarad.evaluation.performance import ModelResult
 from deltarad.evaluation.results import Results
-from deltarad.report.blocks import Block, Figure, Paragraph, Section
+from deltarad.report.blocks import Block, Figure, Paragraph, Section, explaining_approaches
 from deltarad.report.calculator import calculator_block
 from deltarad.report.checklists.evidence import checklist_section
 from deltarad.report.figures.forest import Estimate, draw_forest
@@ -99,7 +99,7 @@ def outline(results: Results, predictions: pd.DataFrame) -> list[Section]:
     blocks = _regressions("regression-comparators", "The comparators", comparators, results, words)
     sections.append(Section("Comparators", blocks, is_supplement=True))
     sections.append(Section("The tables as read", account_blocks(results.tables), is_supplement=True))
-    sections = [section for section in sections if section.blocks]
+    sections = [explaining_approaches(section) for section in sections if section.blocks]
     return [*sections, checklist_section(results, sections, words)]
 
 

@@ -2,25 +2,21 @@
 
 from base64 import b64encode
 from collections.abc import Sequence
-from dataclasses import dataclass
 from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
 
-from deltarad.report.blocks import Answer, Calculator, Figure, Section, Table, numbered
+from deltarad.report.blocks import CONTENTS, Answer, Calculator, Figure, Section, Table, numbered
 from deltarad.report.templating import render
 from deltarad.settings.study import Settings
 
 
-@dataclass(frozen=True)
 class Script:
-    """One of our own scripts. It holds no user's text, so a page can allow it, and it alone, by its hash."""
+    """Our own modules, joined. They hold no user's text, so a page can allow them alone, by their hash."""
 
-    name: str
-
-    @property
-    def text(self) -> str:
-        return files("deltarad.report").joinpath("templates", self.name).read_text(encoding="utf-8")
+    def __init__(self, *names: str) -> None:
+        folder = files("deltarad.report").joinpath("templates")
+        self.text = "\n".join(folder.joinpath(name).read_text(encoding="utf-8") for name in names)
 
     @property
     def policy(self) -> str:
@@ -38,8 +34,9 @@ def render_page(answer: Answer, sections: Sequence[Section], settings: Settings,
     return render(
         "report.html",
         settings,
-        script=Script("calculator.js") if calculates else None,
+        script=Script("scripts/typed_number.js", "scripts/calculator.js") if calculates else None,
         answer=answer,
+        contents=CONTENTS,
         embedded=embedded,
         opening=sections[0],
         sections=sections[1:],

@@ -11,11 +11,21 @@ from deltarad.modelling.case_mix import Departure
 from deltarad.modelling.explanation import Driver, Explanation
 from deltarad.modelling.model import Model
 from deltarad.modelling.scoring_notes import VANISHED_NOTE
+from deltarad.report.blocks import Link
 from deltarad.report.marked_nomogram import mark_nomogram
-from deltarad.report.number_text import estimate_text, fixed, percent, signed, significant
+from deltarad.report.number_text import (
+    MOST_DECIMALS,
+    change_text,
+    estimate_text,
+    fixed,
+    percent,
+    percents_apart,
+    signed,
+    significant,
+)
 from deltarad.report.pictures import lesion_pictures
 from deltarad.report.templating import render
-from deltarad.report.words import joined
+from deltarad.report.words import capitalised, joined, spelt_out
 from deltarad.settings.study import Settings
 from deltarad.study.assessments.first_response import TargetChange
 from deltarad.study.lesions.review import ReviewedPatient
@@ -46,15 +56,24 @@ class ScoredPatient:
     doubt: str = ""
 
     @property
+    def short_note(self) -> str:
+        return re.sub(f"^{VANISHED_NOTE}[^;]*", VANISHED, self.note)
+
+    @property
     def warning(self) -> str:
         return " ".join(filter(None, [self.doubt, departure_text(self.explanation.departures)]))
 
 
 def render_patient(
-    scored: ScoredPatient, model: Model, settings: Settings, facts: Sequence[tuple[str, str]] = ()
+    scored: ScoredPatient,
+    model: Model,
+    settings: Settings,
+    facts: Sequence[tuple[str, str]] = (),
+    links: Sequence[Link] = (),
 ) -> str:
-    """`facts` are labels with their values, shown under the heading."""
+    """`facts` are labels with their values, shown under the heading. `links` lead to other pages."""
     card, explanation = model.card, scored.explanation
+    probability, threshold = percents_apart(scored.probability, model.threshold)
     drivers = [*explanation.terms, *explanation.features]
     readings = (scored.targets.before, scored.targets.after) if scored.targets else ()
     return render(
@@ -62,17 +81,22 @@ def render_patient(
         settings,
         patient=scored.patient,
         facts=facts,
+        links=links,
+        probability=probability,
+        threshold=threshold,
+        spelt_out=spelt_out,
+        capitalised=capitalised,
         reasons=(),
         scored=scored,
         model=model,
         card=card,
         warning=scored.warning,
-        nomogram=mark_nomogram(card, explanation.terms, percent(scored.probability)) if card else None,
+        nomogram=mark_nomogram(card, explanation.terms, probability) if card else None,
         strongest=max((abs(driver.push or 0) for driver in drivers), default=0) or 1,
         sizes=[visit.target_sizes for visit in readings],
         nodes={one.lesion for visit in readings for one in visit.readings if one.is_node},
         doubts=_doubts(scored.review) if scored.review else [],
-        note=re.sub(f"^{VANISHED_NOTE}[^;]*", VANISHED, scored.note),
+        note=scored.short_note,
         responses=RESPONSES,
         pictures=partial(lesion_pictures, planes=1),
         percent=percent,
@@ -82,21 +106,30 @@ def render_patient(
         fixed=fixed,
         joined=joined,
         signed=signed,
+        change_text=change_text,
     )
 
 
-def render_refusal(patient: str, reasons: Sequence[str], settings: Settings) -> str:
-    return render("patient.html", settings, patient=patient, facts=(), reasons=reasons)
+def render_refusal(
+    patient: str, reasons: Sequence[str], settings: Settings, links: Sequence[Link] = ()
+) -> str:
+    return render("patient.html", settings, patient=patient, facts=(), links=links, reasons=reasons)
 
 
 def departure_text(departures: Sequence[Departure]) -> str:
-    named = [
-        f"{one.title} is {significant(one.value)} "
-        f"(in training, {significant(one.spread.least)} to {significant(one.spread.most)})"
-        for one in departures[:DEPARTURES_NAMED]
-    ]
+    named = list(map(_departure, departures[:DEPARTURES_NAMED]))
     rest = [f"and {len(departures) - len(named)} more"] * (len(departures) > len(named))
     return f"Far outside the training data: {'; '.join(named + rest)}." if named else ""
+
+
+def _departure(found: Departure) -> str:
+    """With digits enough that the value does not read as an end of the range that it lies outside."""
+    numbers = found.value, found.spread.least, found.spread.most
+    for digits in range(3, MOST_DECIMALS):
+        value, least, most = (significant(number, digits) for number in numbers)
+        if value not in (least, most):
+            break
+    return f"{found.title} is {value} (in training, {least} to {most})"
 
 
 def _doubts(review: ReviewedPatient) -> list[str]:

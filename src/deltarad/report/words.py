@@ -9,6 +9,8 @@ from deltarad.modelling.formula import Formula
 from deltarad.modelling.terms import FeatureInput, RadscoreTerm, SizeTerm, Term
 
 TIMINGS = {"baseline": "Baseline", "followup": "Follow-up", "delta": "Delta"}
+APPROACHES = "TL means all target lesions, and LL the largest lesion"
+_WITH_APPROACH = re.compile(rf"(?i:{'|'.join(TIMINGS.values())}) (TL|LL)\b")
 
 
 def joined(names: Sequence[str], word: str = "and") -> str:
@@ -18,6 +20,16 @@ def joined(names: Sequence[str], word: str = "and") -> str:
 def capitalised(text: str) -> str:
     """Leaves names such as `pCR` as they are."""
     return text[:1].upper() + text[1:] if text.split(" ")[0].islower() else text
+
+
+def has_approach(text: str) -> bool:
+    """Whether it names a TL or an LL model."""
+    return _WITH_APPROACH.search(text) is not None
+
+
+def spelt_out(title: str) -> str:
+    """A model's title, for where a page first names one."""
+    return f"{title} ({APPROACHES})" if has_approach(title) else title
 
 
 def signature_name(name: str) -> str:
@@ -43,6 +55,7 @@ class Words:
         self.first_response = f"{'Target response' if targets_only else 'iRECIST'} at first follow-up"
         settings = results.settings
         self.has_own_test = results.judged_on == "test"
+        self.judged_by = f"the {'test set’s' if self.has_own_test else 'cross-validated'} {self.metric}"
         self.is_refitted = settings.split.refit and not self.has_own_test
         self.saved_from = "all the patients" if self.is_refitted else "the training set"
         self.validated_on = "the training set" if self.has_own_test else "all the patients"

@@ -19,6 +19,10 @@ _BLOCK_BYTES = 512
 TOP_LEVEL_FILES = (
     "report.html",
     "review.html",
+    "responses.html",
+    "index.html",
+    "contents.csv",
+    "methods.docx",
     "results.json",
     "model.json",
     "predictions.csv",

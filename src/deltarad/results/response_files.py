@@ -1,4 +1,4 @@
-"""`responses.csv` and `labels.csv`."""
+"""`responses.csv`, `labels.csv`, and the page that shows both."""
 
 from datetime import timedelta
 from pathlib import Path
@@ -6,6 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from deltarad.criteria.course import Course, ResponseResults
+from deltarad.report.listings import RESPONSES_PAGE, render_responses
+from deltarad.settings.study import Settings
 from deltarad.tables.writing import write_csv
 
 VISIT_COLUMNS = [
@@ -66,7 +68,8 @@ def label_frame(results: ResponseResults) -> pd.DataFrame:
     return pd.DataFrame(rows, dtype=object).sort_values("patient", ignore_index=True)
 
 
-def write_response_files(results: ResponseResults, folder: Path) -> None:
+def write_response_files(results: ResponseResults, settings: Settings, folder: Path) -> None:
+    (folder / RESPONSES_PAGE).write_text(render_responses(results, settings), encoding="utf-8")
     write_csv(visit_frame(results), folder / "responses.csv")
     write_csv(label_frame(results), folder / "labels.csv")
 

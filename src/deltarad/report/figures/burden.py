@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from deltarad.criteria.course import ResponseResults
+from deltarad.criteria.course import Course, ResponseResults
 from deltarad.report.figures.response_style import (
     LABEL_COLOURS,
     RESPONSE_COLOURS,
@@ -22,11 +22,16 @@ from deltarad.report.figures.style import INK, panels
 LARGEST_CHANGE_SHOWN = 100
 
 
-def draw_waterfall(results: ResponseResults) -> Figure:
+def waterfall_bars(results: ResponseResults) -> list[tuple[float, Course]]:
+    """Each patient's change at first follow-up, the greatest first."""
     firsts = [(course.change(course.visits[0]), course) for course in results.courses if course.visits]
-    bars = sorted(
+    return sorted(
         ((change, course) for change, course in firsts if change is not None), key=lambda bar: -bar[0]
     )
+
+
+def draw_waterfall(results: ResponseResults) -> Figure:
+    bars = waterfall_bars(results)
     heights = np.minimum([change for change, _ in bars], LARGEST_CHANGE_SHOWN)
     responses = [course.visits[0].irecist for _, course in bars]
     figure, (axes,) = panels(1, 3.2)

@@ -19,7 +19,8 @@ NO_SCAN = "No scan"
 TOP_IN, FLOW_IN, GAP_IN, NODE_IN = 0.35, 2.6, 0.15, 0.09
 
 
-def draw_sankey(results: ResponseResults) -> Figure:
+def sankey_paths(results: ResponseResults) -> tuple[list[str], list[list[str]]]:
+    """The stages' titles, and where each patient stands at each."""
     courses = [course for course in results.courses if course.visits]
     shown = min(FOLLOWUPS_SHOWN, max(len(course.visits) for course in courses))
     names = {
@@ -29,14 +30,21 @@ def draw_sankey(results: ResponseResults) -> Figure:
         [*(_status(course, index, names) for index in range(shown)), label_of(course).capitalize()]
         for course in courses
     ]
-    colours = {names[response]: colour for response, colour in RESPONSE_COLOURS.items()}
+    return [*TITLES[:shown], results.label_title], paths
+
+
+def draw_sankey(results: ResponseResults) -> Figure:
+    titles, paths = sankey_paths(results)
+    colours = {
+        response_name(response, targets_only=results.targets_only): colour
+        for response, colour in RESPONSE_COLOURS.items()
+    }
     colours |= {NO_SCAN: "#e8e8e8"} | {label.capitalize(): colour for label, colour in LABEL_COLOURS.items()}
     rank, scale = list(colours).index, FLOW_IN / len(paths)
     counts = [Counter(column) for column in zip(*paths, strict=True)]
     height = FLOW_IN + GAP_IN * (max(map(len, counts)) - 1)
     figure, axes = sheet(TOP_IN + height + 0.1)
     places = np.linspace(0.45, PAGE_WIDTH_IN - 1.4, len(counts)).tolist()
-    titles = [*TITLES[:shown], results.label_title]
     tops = []
     for x, title, column in zip(places, titles, counts, strict=True):
         axes.text(x, TOP_IN / 2, title, ha="center", va="center", weight="bold")

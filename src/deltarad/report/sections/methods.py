@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from deltarad.evaluation.results import Results
 from deltarad.features.description import describe, describe_perturbation
-from deltarad.report.blocks import Items, Paragraph, Section
+from deltarad.report.blocks import METHODS_IN_WORD, Items, Paragraph, Section
 from deltarad.report.references import Citations
 from deltarad.report.sections.model_methods import comparator_sentences, model_sentences, preparation_text
 from deltarad.report.sections.response import response_methods
@@ -32,7 +32,7 @@ def methods_section(results: Results, words: Words) -> Section:
         f"The analysis used the {settings.preset} preset and seed {results.seed}, with {versions}. The "
         f"supplement has the METRICS, CLEAR and TRIPOD+AI checklists {cite('metrics', 'clear', 'tripod')}.",
     ]
-    return Section("Methods", [*map(Paragraph, paragraphs), Items(cite.listed())])
+    return Section("Methods", [*map(Paragraph, paragraphs), Items(cite.listed())], word_file=METHODS_IN_WORD)
 
 
 def _features(results: Results, cite: Citations) -> str:

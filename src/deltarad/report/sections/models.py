@@ -45,7 +45,8 @@ def roc_figures(name: str, results: Results, words: Words) -> list[Block]:
     figure = Figure(
         f"roc-{name}",
         f"ROC curves of the {words.model_in_sentence(name)}",
-        f"{intervals} These models were fitted to the training set, so (A) flatters them.",
+        f"{intervals} These models were fitted to the training set, so (A) flatters them. "
+        f"Judge by {words.judged_by}.",
         partial(draw_roc, _curves(name, results, words)),
     )
     details = results.models[name].details

@@ -7,11 +7,23 @@ from functools import partial
 from deltarad.criteria.course import ResponseResults
 from deltarad.criteria.labels import NON_RESPONDER, RESPONDER
 from deltarad.criteria.readings import ImmuneResponse
-from deltarad.report.blocks import Answer, Block, Figure, Items, Paragraph, Row, Section, Table
+from deltarad.report.blocks import (
+    METHODS_IN_WORD,
+    Answer,
+    Block,
+    Figure,
+    Items,
+    Link,
+    Paragraph,
+    Row,
+    Section,
+    Table,
+)
 from deltarad.report.figures.burden import draw_spider, draw_waterfall
 from deltarad.report.figures.response_style import response_name
 from deltarad.report.figures.sankey import draw_sankey
 from deltarad.report.figures.swimmer import draw_swimmer
+from deltarad.report.listings import RESPONSES_PAGE
 from deltarad.report.tables.accounts import account_blocks
 from deltarad.tables.accounts import TableAccount
 
@@ -44,13 +56,17 @@ def response_report(
         Section("Faults to mend", [Items(problems)] if problems else []),
         response_section(results),
         Section("The tables as read", account_blocks(tables)),
-        Section("Methods", [Paragraph(response_methods(results))]),
+        Section("Methods", [Paragraph(response_methods(results))], word_file=METHODS_IN_WORD),
     ]
     return [Section("Answer", []), *(section for section in sections if section.blocks)]
 
 
 def response_section(results: ResponseResults) -> Section:
-    blocks: list[Block] = [_summary(results), *_figures(results)]
+    blocks: list[Block] = [
+        Link("Each patient’s response at each visit, with the reason", RESPONSES_PAGE),
+        _summary(results),
+        *_figures(results),
+    ]
     if results.remarks:
         blocks.append(
             Items(results.remarks, folded_under=f"Remarks on the measurements ({len(results.remarks)})")

@@ -9,7 +9,7 @@ from deltarad.evaluation.statistics.sample_size import SampleSize
 from deltarad.modelling.learners.ensemble import LEADING_FEATURES
 from deltarad.modelling.preprocessing.aggregation import feature_of
 from deltarad.report.blocks import Block, Paragraph, Row, Section, Table, without_empty_columns
-from deltarad.report.number_text import DASH, fixed, p_phrase
+from deltarad.report.number_text import DASH, fixed, fixed_beside, p_phrase
 from deltarad.report.words import Words
 
 MOST_FEATURES = 20
@@ -45,7 +45,8 @@ def robustness_section(results: Results, words: Words) -> Section:
         blocks.append(
             Paragraph(
                 f"The Radscores from two of the cross-validation’s fits correlate by "
-                f"{fixed(results.radscore_agreement)} on average, counting 0 for a fit that has none. Under "
+                f"{fixed_beside(results.radscore_agreement, LEAST_STABLE_AGREEMENT)} on average, "
+                "counting 0 for a fit that has none. Under "
                 f"{LEAST_STABLE_AGREEMENT} the signature is called unstable."
             )
         )

@@ -108,8 +108,8 @@ def _by_outcome(name: str, results: Results, predictions: pd.DataFrame, words: W
     return Figure(
         f"radscores-{name}",
         f"Radscores of the {words.model_in_sentence(name)}, by outcome",
-        "Each dot is a patient, and boxes show the median and quartiles. Judge by the test set (B): "
-        "these Radscores were fitted to separate the training set (A).",
+        "Each dot is a patient, and boxes show the median and quartiles. These Radscores were fitted to "
+        f"separate the training set, so (A) flatters them. Judge by {words.judged_by}.",
         partial(draw_radscores, _scored_sets(name, results, predictions), words.other, words.observed),
     )
 

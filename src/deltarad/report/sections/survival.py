@@ -6,7 +6,7 @@ from deltarad.evaluation.results import Results
 from deltarad.evaluation.survival import SurvivalResult
 from deltarad.report.blocks import Block, Figure, Paragraph, Row, Section, Table
 from deltarad.report.figures.survival import GROUPS, draw_survival
-from deltarad.report.number_text import auc_text, p_phrase, p_text, significant
+from deltarad.report.number_text import auc_text, p_phrase, p_text, ratio_text, significant
 from deltarad.report.words import Words
 
 
@@ -65,7 +65,7 @@ def _table(name: str, found: SurvivalResult, words: Words) -> Table:
     }
     rows += [Row(["Hazard ratio", "", ""], "heading")] * bool(found.hazard_ratios)
     for key, one in found.hazard_ratios.items():
-        ratio = f"{significant(one.ratio)} ({significant(one.low)} to {significant(one.high)})"
+        ratio = ratio_text(one.ratio, one.low, one.high)
         rows.append(Row([titles[key], ratio, p_text(one.p)], "indented"))
     rows.append(Row(["Harrell’s C-index", "", ""], "heading"))
     rows += [Row([words.model(model), auc_text(c), ""], "indented") for model, c in found.concordance.items()]

@@ -9,6 +9,7 @@ from deltarad.report.blocks import Row, Table
 from deltarad.report.number_text import (
     DASH,
     auc_text,
+    decimals_apart,
     difference_text,
     estimate_text,
     fixed,
@@ -122,7 +123,8 @@ def is_large(shift: Shift) -> bool:
 
 def _shift_rows(shift: Shift) -> Iterator[Row]:
     pair, difference = (shift.training, shift.here), shift.standardised_difference
-    size = DASH if difference is None else signed(difference) if shift.here.spread else fixed(difference)
+    digits = decimals_apart([(max(abs(difference or 0), LARGE_DIFFERENCE), LARGE_DIFFERENCE)])
+    size = DASH if difference is None else (signed if shift.here.spread else fixed)(difference, digits)
     cells = [_quartiles(one.spread) if one.spread else "" for one in pair]
     yield Row([shift.training.title, *cells, size], "strong" if is_large(shift) else "plain")
     levels = {level_key(level): level for level in (*shift.here.shares, *shift.training.shares)}

@@ -7,7 +7,7 @@ from deltarad.evaluation.performance import ModelResult
 from deltarad.evaluation.statistics.coefficients import Coefficient
 from deltarad.modelling.terms import RadscoreTerm, SizeTerm, term_name
 from deltarad.report.blocks import Row, Table
-from deltarad.report.number_text import DASH, auc_text, p_text, significant
+from deltarad.report.number_text import DASH, auc_text, p_text, padded, ratio_text
 from deltarad.report.words import Words
 
 LARGEST_LOG_ODDS = 700
@@ -19,7 +19,7 @@ def regression_table(name: str, title: str, models: Mapping[str, ModelResult], w
         heading = words.model(model_name) + (" (Firth’s fit)" if model.is_firth else "")
         rows.append(Row([heading, "", "", ""], "heading"))
         for row in model.coefficients:
-            cells = [_variable(row, model, words), significant(row.estimate), _odds_ratio(row), p_text(row.p)]
+            cells = [_variable(row, model, words), padded(row.estimate), _odds_ratio(row), p_text(row.p)]
             rows.append(Row(cells, "indented"))
         for term in model.formula.terms:
             if isinstance(term, RadscoreTerm) and all(row.kind != term.kind for row in model.coefficients):
@@ -56,10 +56,9 @@ def _variable(row: Coefficient, model: ModelResult, words: Words) -> str:
 def _odds_ratio(row: Coefficient) -> str:
     if row.kind == "intercept":
         return ""
-    # Per small unit, such as a cubic millimetre, three digits would all read 1.
-    digits = 3 if abs(row.estimate) > 0.02 else 6
-    estimate, low, high = (
-        significant(None if value is None else math.exp(min(value, LARGEST_LOG_ODDS)), digits)
-        for value in (row.estimate, row.low, row.high)
-    )
-    return f"{estimate} ({low} to {high})"
+    low, high = (None if bound is None else _exp(bound) for bound in (row.low, row.high))
+    return ratio_text(_exp(row.estimate), low, high)
+
+
+def _exp(log_odds: float) -> float:
+    return math.exp(min(log_odds, LARGEST_LOG_ODDS))

@@ -27,9 +27,9 @@ def auc_table(results: Results, words: Words) -> Table:
         patients = str(words.headline.patients)
         rows.append(Row([own.name, patients, DASH, DASH, auc_text(own.test), auc_text(own.cross_validated)]))
     advice = (
-        ". The cross-validation is of the training set alone: quote the test set’s figure."
+        ". The cross-validation is of the training set alone"
         if words.has_own_test
-        else ", and one test set is noisy: quote the cross-validated figure."
+        else ", and one test set is noisy"
     )
     return Table(
         name="discrimination",
@@ -37,8 +37,9 @@ def auc_table(results: Results, words: Words) -> Table:
         groups=[("", 3), (f"{words.metric} (95% CI)", 3)],
         columns=["Model", "Patients", "Image features", "Training set", "Test set", "Cross-validated"],
         rows=rows,
-        note=f"The headline is in bold. A training {words.metric} is optimistic{advice} Picking the best row "
-        "afterwards would overstate its worth. Features are counted in the saved model.",
+        note=f"The headline is in bold. A training {words.metric} is optimistic{advice}: judge by "
+        f"{words.judged_by}. Picking the best row afterwards would overstate its worth. Features are "
+        "counted in the saved model.",
     )
 
 

@@ -4,12 +4,28 @@ const LINKS = {
   cloglog: (score) => -Math.expm1(-Math.exp(score)),
 };
 
-// NaN while the field is empty, which carries through to the probability.
-function pointsOf(field) {
-  if (field.tagName === "SELECT") return parseFloat(field.value);
-  const { atZero, perUnit, low, high, doubling } = field.dataset;
-  const value = Math.min(Math.max(field.valueAsNumber, low), high);
-  return Number(atZero) + perUnit * (doubling ? Math.log2(value) : value);
+// Gives { value } or { problem }.
+function quantityOf(field) {
+  const { relative, doubling, least } = field.dataset;
+  const { value, isPercent, problem } = typedNumber(field.value);
+  if (problem) return { problem };
+  if (isPercent && !relative) return { problem: "Type the number alone, without %." };
+  const meant = isPercent ? value / 100 : value;
+  if (relative && meant < Math.min(least, -1)) return { problem: "Nothing shrinks by more than 100%. Type a fall of a quarter as −0.25 or −25%." };
+  if (doubling && meant < 0) return { problem: "A size cannot be under 0." };
+  return { value: meant };
+}
+
+// The points are NaN while the field is empty or wrong, which carries through to the probability.
+function entryOf(field) {
+  if (field.tagName === "SELECT") return { points: parseFloat(field.value) };
+  if (!field.value.trim()) return { points: NaN };
+  const { value, problem } = quantityOf(field);
+  if (problem) return { points: NaN, problem };
+  const { atZero, perUnit, low, high, doubling, least, most } = field.dataset;
+  const held = Math.min(Math.max(value, low), high);
+  const points = Number(atZero) + perUnit * (doubling ? Math.log2(held) : held);
+  return { points, isBeyond: value < least || value > most };
 }
 
 function pointsText(points) {
@@ -26,10 +42,12 @@ function update(calculator) {
   const beyond = [];
   for (const line of calculator.querySelectorAll("label")) {
     const [title, field, shown] = line.children;
-    const points = pointsOf(field);
+    const { points, problem = "", isBeyond } = entryOf(field);
+    line.nextElementSibling.textContent = problem;
+    field.setAttribute("aria-invalid", Boolean(problem));
     shown.textContent = pointsText(points);
     total += points;
-    if (field.validity.rangeUnderflow || field.validity.rangeOverflow) beyond.push(title.textContent);
+    if (isBeyond) beyond.push(title.textContent);
   }
   const { link, atZero, perScore } = calculator.dataset;
   const probability = LINKS[link](Number(atZero) + total / perScore);

@@ -1,0 +1,224 @@
+"""The numbers behind each figure, as a table. Each function takes what its drawing function takes."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from deltarad.criteria.course import Course, ResponseResults
+from deltarad.evaluation.external import ExternalValidation
+from deltarad.evaluation.performance import ModelResult
+from deltarad.evaluation.results import LassoResult
+from deltarad.evaluation.statistics.calibration import Calibration, RiskGroup
+from deltarad.evaluation.statistics.decision_curves import THRESHOLDS
+from deltarad.evaluation.statistics.intervals import Auc
+from deltarad.evaluation.statistics.roc import RocCurve
+from deltarad.evaluation.survival import SurvivalResult
+from deltarad.modelling.nomogram import Nomogram
+from deltarad.report.figures import (
+    burden,
+    curves,
+    drivers,
+    external,
+    flow,
+    forest,
+    lasso,
+    nomogram,
+    radscores,
+    sankey,
+    survival,
+    swimmer,
+)
+from deltarad.report.figures.nomogram_layout import total_ticks
+from deltarad.report.figures.response_style import label_of, months, response_name
+from deltarad.report.figures.style import SET_TITLES
+from deltarad.settings.study import PenaltyRule
+
+Row = dict[str, object]
+Rows = Iterator[Row]
+
+
+def numbers_drawn(draw: partial[Figure]) -> pd.DataFrame:
+    # As objects, so that a count beside an empty cell stays a whole number.
+    return pd.DataFrame(list(_ROWS[draw.func](*draw.args)), dtype=object)
+
+
+def _forest(estimates: Sequence[forest.Estimate], measure: str) -> Rows:
+    for label, auc, *_ in estimates:
+        yield {"name": label, "measure": measure, "estimate": auc.auc, "low": auc.low, "high": auc.high}
+
+
+def _flow(stages: Sequence[flow.Stage]) -> Rows:
+    for stage in stages:
+        for title, *lines in filter(None, [stage.lost_before, stage.box, *stage.sets]):
+            yield {"stage": stage.box[0], "box": title, "text": "; ".join(lines)}
+
+
+def _nomogram(found: Nomogram, titles: Sequence[str], event: str, _colour: str) -> Rows:
+    scales: list[tuple[str, Iterable[object], Iterable[float]]] = [
+        *((title, axis.ticks, axis.points) for title, axis in zip(titles, found.axes, strict=True)),
+        ("Total points", total_ticks(found), total_ticks(found)),
+        (f"Probability of {event}", found.risks, found.risk_points),
+    ]
+    for title, values, points in scales:
+        for value, point in zip(values, points, strict=True):
+            yield {"scale": title, "value": value, "points": point}
+
+
+def _drivers(
+    features: Sequence[tuple[str, float, bool]], groupings: Mapping[str, Mapping[str, float]]
+) -> Rows:
+    for title, share, raises in features:
+        yield {"panel": "Leading features", "name": title, "share_percent": 100 * share, "raises_it": raises}
+    for panel, shares in groupings.items():
+        yield from (
+            {"panel": panel, "name": name, "share_percent": 100 * one} for name, one in shares.items()
+        )
+
+
+def _lasso(found: LassoResult, rule: PenaltyRule) -> Rows:
+    for at, penalty in enumerate(found.penalties):
+        paths = zip(found.candidates, found.standardised_path, strict=True)
+        yield {
+            "penalty": penalty,
+            "is_chosen": at == found.indices[rule],
+            "deviance": found.deviance[at],
+            "deviance_error": found.deviance_error[at],
+            "features_kept": found.kept[at],
+            **{f"coefficient per SD: {name}": path[at] for name, path in paths},
+        }
+
+
+def _radscores(sets: Sequence[radscores.ScoredSet], other: str, event: str) -> Rows:
+    for one in sets:
+        for outcome, scores in ((other, one.others), (event, one.events)):
+            group = {"set": one.title, "p": one.p, "outcome": outcome, "patients": len(scores)}
+            yield from (group | {"radscore": score} for score in scores.tolist())
+
+
+def _roc(models: Mapping[str, ModelResult]) -> Rows:
+    for name in ("train", "test"):
+        for label, model in models.items():
+            details = model.details[name]
+            auc = details.auc_at_horizon or getattr(model, name)
+            yield from _roc_points(_set(model, name) | {"model": label}, details.roc, auc)
+
+
+def _calibration(model: ModelResult, _event: str) -> Rows:
+    for name, details in model.details.items():
+        yield from _calibration_points(_set(model, name), details.calibration.groups, details.calibration)
+
+
+def _decision(models: Mapping[str, ModelResult]) -> Rows:
+    first = next(iter(models.values()))
+    for name in ("test", "out_of_fold"):
+        if first.details[name].calibration.brier is not None:
+            benefits = {label: model.details[name].net_benefit for label, model in models.items()}
+            yield from _benefits(_set(first, name), benefits, first.details[name].net_benefit_treating_all)
+
+
+def _external_accuracy(found: ExternalValidation, _event: str) -> Rows:
+    for one in found.models:
+        shared: Row = {"panel": "Discrimination", "model": one.title}
+        yield from _roc_points(shared, one.roc, one.auc_at_horizon or one.external)
+    own = found.models[0]
+    yield from _calibration_points(
+        {"panel": "Calibration", "model": own.title}, found.groups, own.calibration
+    )
+
+
+def _external_benefit(found: ExternalValidation) -> Rows:
+    return _benefits({}, {one.title: one.net_benefit for one in found.models}, found.net_benefit_treating_all)
+
+
+def _set(model: ModelResult, name: str) -> Row:
+    return {"set": SET_TITLES[name], "patients": model.details[name].patients}
+
+
+def _roc_points(shared: Row, curve: RocCurve | None, auc: Auc) -> Rows:
+    shared = shared | {"auc": auc.auc, "auc_low": auc.low, "auc_high": auc.high}
+    for rate, sensitivity in zip(curve.false_positive_rate, curve.sensitivity, strict=True) if curve else ():
+        yield shared | {"false_positive_rate": rate, "sensitivity": sensitivity}
+
+
+def _calibration_points(shared: Row, groups: Sequence[RiskGroup], found: Calibration | None) -> Rows:
+    if found and found.brier is None:
+        yield shared | {"mark": "nobody was followed to the horizon"}
+        return
+    if found:
+        shared = shared | found.model_dump(include={"slope", "intercept", "brier", "hosmer_lemeshow_p"})
+        for predicted, observed in zip(found.curve_predicted, found.curve_observed, strict=True):
+            yield shared | {"mark": "line", "predicted": predicted, "observed": min(max(observed, 0), 1)}
+    for group in groups:
+        share = {"observed": group.observed.value, "low": group.observed.low, "high": group.observed.high}
+        yield shared | {"mark": "dot", "predicted": group.predicted} | share
+
+
+def _benefits(shared: Row, by_model: Mapping[str, list[float]], treating_all: list[float]) -> Rows:
+    lines = {**by_model, "Treat all": treating_all}
+    for at, threshold in enumerate(THRESHOLDS.tolist()):
+        yield shared | {"threshold": threshold} | {name: line[at] for name, line in lines.items()}
+
+
+def _survival(found: SurvivalResult, clock: str) -> Rows:
+    for group, curve in found.curves.items():
+        columns = {
+            clock: curve.times,
+            **curve.model_dump(include={"at_risk", "censored", "survival", "low", "high"}),
+        }
+        for cells in zip(*columns.values(), strict=True):
+            point = dict(zip(columns, cells, strict=True))
+            yield {"group": survival.GROUPS[group][0], **point, "log_rank_p": found.log_rank_p}
+
+
+def _waterfall(results: ResponseResults) -> Rows:
+    for _, course in burden.waterfall_bars(results):
+        patterns = {
+            "pseudo_progression": course.pseudo_progression,
+            "hyper_progression": bool(course.hyper_progression),
+        }
+        yield next(_visits(course, results)) | patterns
+
+
+def _courses(results: ResponseResults) -> Rows:
+    for course in results.courses:
+        death = {"death_month": None if course.death_day is None else months(course.death_day)}
+        yield from (visit | {"label": label_of(course)} | death for visit in _visits(course, results))
+
+
+def _visits(course: Course, results: ResponseResults) -> Rows:
+    for visit in course.visits:
+        yield {
+            "patient": course.patient,
+            "month": months(visit.day),
+            "change_percent": course.change(visit),
+            "response": response_name(visit.irecist, targets_only=results.targets_only),
+        }
+
+
+def _sankey(results: ResponseResults) -> Rows:
+    titles, paths = sankey.sankey_paths(results)
+    for path, count in Counter(map(tuple, paths)).most_common():
+        yield {**dict(zip(titles, path, strict=True)), "patients": count}
+
+
+_ROWS: dict[Callable[..., Figure], Callable[..., Rows]] = {
+    forest.draw_forest: _forest,
+    flow.draw_flow: _flow,
+    nomogram.draw_nomogram: _nomogram,
+    drivers.draw_drivers: _drivers,
+    lasso.draw_lasso: _lasso,
+    radscores.draw_radscores: _radscores,
+    curves.draw_roc: _roc,
+    curves.draw_calibration: _calibration,
+    curves.draw_decision_curves: _decision,
+    external.draw_accuracy: _external_accuracy,
+    external.draw_net_benefit: _external_benefit,
+    survival.draw_survival: _survival,
+    burden.draw_waterfall: _waterfall,
+    burden.draw_spider: _courses,
+    swimmer.draw_swimmer: _courses,
+    sankey.draw_sankey: _sankey,
+}

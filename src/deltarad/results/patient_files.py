@@ -1,0 +1,54 @@
+"""Each patient's page, and their index, as files."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from functools import partial
+from hashlib import sha256
+from pathlib import Path
+
+from deltarad.execution.progress import progress
+from deltarad.report.blocks import Link
+from deltarad.report.listings import INDEX_PAGE, ScoredStudy, links_by_patient, render_index
+from deltarad.report.patient_page import ScoredPatient, render_patient, render_refusal
+
+PAGES = "patients"
+LONGEST_NAME = 60
+PAGES_A_TASK = 50
+_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
+
+
+def page_names(patients: Sequence[str]) -> dict[str, str]:
+    """An id that any file system can hold as it is names its page. Any other gets a digest as well."""
+    alike = Counter(patient.casefold() for patient in patients)
+    names = {}
+    for patient in patients:
+        stem = re.sub(r"^-|[^A-Za-z0-9_-]+", "_", patient)[:LONGEST_NAME]
+        if stem != patient or alike[patient.casefold()] > 1 or _RESERVED_ON_WINDOWS.fullmatch(stem):
+            stem += "+" + sha256(patient.encode()).hexdigest()[:12]
+        names[patient] = f"{PAGES}/{stem}.html"
+    return names
+
+
+def write_patient_pages(
+    study: ScoredStudy, facts: Sequence[tuple[str, str]], folder: Path, executor: Executor
+) -> None:
+    links = links_by_patient(study)
+    render = partial(render_patient, model=study.model, settings=study.settings, facts=facts)
+    written = executor.map(
+        partial(_write, render),
+        [folder / study.pages[patient] for patient in study.scored],
+        study.scored.values(),
+        [links[patient] for patient in study.scored],
+        chunksize=PAGES_A_TASK,
+    )
+    list(progress(written, total=len(study.scored), doing="Writing the patients' pages"))
+    for patient, reasons in study.refused.items():
+        page = render_refusal(patient, reasons, study.settings, links[patient])
+        (folder / study.pages[patient]).write_text(page, encoding="utf-8")
+    (folder / INDEX_PAGE).write_text(render_index(study), encoding="utf-8")
+
+
+def _write(render: Callable[..., str], path: Path, scored: ScoredPatient, links: Sequence[Link]) -> None:
+    path.write_text(render(scored, links=links), encoding="utf-8")
