@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from deltarad.arrays import Floats
 from deltarad.imaging.box import Box, Mask
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.outline import Outline
@@ -30,37 +31,29 @@ def stroke(grid: Grid, axis: int, path_mm: Sequence[Sequence[float]], radius_mm:
             # However small the brush, it paints the voxel under it.
             is_under = (np.abs(offsets) <= spacing / 2).all(axis=-1)
             painted[part.slices_in(box)] |= (distances <= radius_mm) | is_under
-    return _tight(grid, box, painted)
+    return cropped(grid, box, painted)
 
 
-def joined(outline: Outline | None, other: Outline | None) -> Outline | None:
-    if outline is None or other is None:
-        return outline or other
+def without(outline: Outline, other: Outline) -> Outline | None:
     box = Box.enclosing([outline.box, other.box])
-    return _tight(outline.grid, box, _spread(outline, box) | _spread(other, box))
+    return cropped(outline.grid, box, spread(outline, box) & ~spread(other, box))
 
 
-def without(outline: Outline | None, other: Outline | None) -> Outline | None:
-    if outline is None or other is None:
-        return outline
-    box = Box.enclosing([outline.box, other.box])
-    return _tight(outline.grid, box, _spread(outline, box) & ~_spread(other, box))
-
-
-def _box_round(indices: np.ndarray, reach: np.ndarray, grid: Grid) -> Box:
-    low, high = np.floor(indices.min(axis=0) - reach), np.ceil(indices.max(axis=0) + reach) + 1
-    return Box(tuple(map(int, low)), tuple(map(int, high))).cut_to(grid.shape)
-
-
-def _spread(outline: Outline, box: Box) -> Mask:
+def spread(outline: Outline, box: Box) -> Mask:
+    """Its voxels in the array of a box around it."""
     inside = np.zeros(box.shape, dtype=np.bool_)
     inside[outline.box.slices_in(box)] = outline.inside
     return inside
 
 
-def _tight(grid: Grid, box: Box, inside: Mask) -> Outline | None:
+def cropped(grid: Grid, box: Box, inside: Mask) -> Outline | None:
     if not inside.any():
         return None
     tight = Box.around(inside)
     start, stop = (tuple(np.add(box.start, end).tolist()) for end in (tight.start, tight.stop))
     return Outline(grid, Box(start, stop), np.ascontiguousarray(inside[tight.slices]))
+
+
+def _box_round(indices: Floats, reach: Floats, grid: Grid) -> Box:
+    low, high = np.floor(indices.min(axis=0) - reach), np.ceil(indices.max(axis=0) + reach) + 1
+    return Box(tuple(map(int, low)), tuple(map(int, high))).cut_to(grid.shape)

@@ -8,6 +8,7 @@ from fastapi.staticfiles import StaticFiles
 
 from deltarad.web.workbench import patients
 from deltarad.web.workbench.gate import Gate
+from deltarad.web.workbench.outlines import routes as outlines
 from deltarad.web.workbench.refusals import REFUSED, refusal
 
 
@@ -21,7 +22,7 @@ def create_app(folder: Path, token: str) -> FastAPI:
     app.state.folder = folder
     app.add_middleware(Gate, token=token)
     app.mount("/static", StaticFiles(packages=[("deltarad.web", "static")]))
-    for router in (patients.router,):
+    for router in (patients.router, outlines.router):
         app.include_router(router)
 
     @app.get("/")

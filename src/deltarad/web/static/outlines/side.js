@@ -1,8 +1,10 @@
 // One visit: its scan, its outlines, and the three panes that show them.
 
-import { PLANES, toIndex, toPoint, within } from "./geometry.js";
+import { PLANES, plus, toIndex, toPoint, within } from "./geometry.js";
 import { Pane } from "./pane.js";
 import { Slices } from "./slices.js";
+
+const AIR_HU = -500;
 
 export class Side {
   constructor(viewer, element) {
@@ -56,6 +58,25 @@ export class Side {
     const { axis } = this.viewer.plane;
     this.element.classList.toggle("beyond", Math.abs(index[axis] - this.cursor[axis]) > 1);
     this.redraw();
+  }
+
+  middleOf(points) {
+    return toIndex(this.scan.grid, plus(points[0], points.at(-1)).map((sum) => sum / 2));
+  }
+
+  // The share of air in the axial slice round the crosshair.
+  async airAround(reachMm) {
+    const { slices, cursor, scan } = this;
+    const [slice, y, x] = cursor.map(Math.round);
+    if (!slices.peek(0, slice)) await slices.load(0, slice);
+    const [, rows, columns] = scan.grid.shape;
+    const [down, across] = [1, 2].map((axis) => Math.ceil(reachMm / scan.grid.spacing_mm[axis]));
+    const values = [];
+    for (let row = Math.max(y - down, 0); row < Math.min(y + down, rows); row++) {
+      const line = slices.peek(0, slice).subarray(row * columns, (row + 1) * columns);
+      values.push(...line.subarray(Math.max(x - across, 0), x + across));
+    }
+    return values.filter((value) => value < AIR_HU).length / values.length;
   }
 
   lesionAt(index) {

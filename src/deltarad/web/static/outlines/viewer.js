@@ -4,6 +4,7 @@ import { PLANES, carry, clamp, minus, plus, toPoint, within } from "./geometry.j
 import { Side } from "./side.js";
 
 const LEAST_FIELD_MM = 15;
+const [LUNG, LUNG_SHARE, SURROUNDINGS_MM] = ["Lung", 0.2, 12];
 
 export class Viewer {
   constructor(elements, onError) {
@@ -36,12 +37,19 @@ export class Viewer {
 
   setWindow(name) {
     this.windowName = name;
+    if (name !== LUNG) this.lastSoftWindow = name;
     for (const side of this.shown) side.setWindow(name);
+  }
+
+  // The lung window for a lesion among air, and otherwise the last other one that the reader chose.
+  async suitWindow(side, longMm) {
+    if (!(LUNG in side.scan.windows)) return;
+    const isInLung = (await side.airAround(longMm / 2 + SURROUNDINGS_MM)) > LUNG_SHARE;
+    if (isInLung !== (this.windowName === LUNG)) this.setWindow(isInLung ? LUNG : this.lastSoftWindow);
   }
 
   // By factors of the width, so that it serves any unit.
   adjustWindow(widen, brighten) {
-    this.windowName = null;
     for (const side of this.shown) {
       const [low, high] = side.window;
       const [level, half] = [(low + high) / 2 - brighten * (high - low), Math.max(((high - low) / 2) * widen, 1e-3)];

@@ -1,0 +1,82 @@
+"""From a line, a click or a stroke to the lesion's next outline."""
+
+from dataclasses import dataclass, replace
+
+from deltarad.commands.outlining.brush import stroke, without
+from deltarad.commands.outlining.case import Case, find_scan, rows_for
+from deltarad.commands.outlining.clicks import corrected
+from deltarad.commands.outlining.edits import Click, Draw, Stroke
+from deltarad.commands.outlining.reading import Reader
+from deltarad.commands.track.sightings import blank_row, doubt_of
+from deltarad.errors import InputError
+from deltarad.imaging.outline import Outline, joined
+from deltarad.imaging.whole_scan import WholeScan
+from deltarad.study.lesions.visit_scans import ListedVisit, VisitScan
+from deltarad.study.proposals.proposal import Proposal
+from deltarad.tracking.outlining import proposing
+from deltarad.tracking.outlining.prompt import Prompt
+
+
+@dataclass(frozen=True)
+class Drawing:
+    rows: list[Proposal]
+    scan: VisitScan
+    outline: Outline
+    is_edit: bool
+
+
+def draw(reader: Reader, case: Case, edit: Draw | Click | Stroke) -> Drawing:
+    visit, scan = find_scan(case.visits, edit.scan)
+    lesion = _lesion(case, edit.lesion, visit)
+    if not isinstance(edit, Stroke) and reader.listing().settings.extraction.modality != "ct":
+        raise InputError("Outlines are proposed on CT only. Paint this one with the brush.")
+    entry, whole = case.entry(lesion, visit), reader.whole(scan)
+    rows = rows_for(case, lesion, visit, scan)
+    rows = [replace(row, scan=blank_row(visit, scan, lesion, row.finding).scan) for row in rows]
+    if isinstance(edit, Draw):
+        return _proposed(rows, scan, whole, edit)
+    before = entry.outline if entry and entry.scan == scan else None
+    outline = _edited(whole, before, edit)
+    if outline is None:
+        raise InputError(
+            "That would leave nothing of the outline. Reject it, or mark the lesion as vanished."
+        )
+    if not (before and rows[0].has_mask):
+        rows = [replace(row, method="brush", voxels=None, reason="") for row in rows]
+    return Drawing(rows, scan, outline, is_edit=True)
+
+
+def _lesion(case: Case, name: str | None, visit: ListedVisit) -> str:
+    if name is None:
+        return case.unused_name(visit)
+    if not (course := case.course(name)):
+        raise InputError(f"This patient has no lesion {name}.")
+    if case.visits.index(visit) < case.visits.index(course[0].visit):
+        raise InputError(
+            f"Lesion {name} is new at {course[0].visit.timepoint}. If it was there before, add it here as "
+            "a further lesion, and then pair the two."
+        )
+    return course[0].name
+
+
+def _proposed(rows: list[Proposal], scan: VisitScan, whole: WholeScan, edit: Draw) -> Drawing:
+    first, *others = edit.points_mm
+    proposed = proposing.propose_outline(
+        whole, Prompt(line=(first, others[0])) if others else Prompt(point=first)
+    )
+    doubt, reason = doubt_of(proposed)
+    rows = [replace(row, doubt=doubt, reason=reason, method="line" if others else "click") for row in rows]
+    return Drawing(rows, scan, proposed.outline, is_edit=False)
+
+
+def _edited(scan: WholeScan, before: Outline | None, edit: Click | Stroke) -> Outline | None:
+    if before is None and edit.action != "paint":
+        raise InputError("The lesion has no outline on this scan yet. Draw a line across it first.")
+    if isinstance(edit, Click):
+        assert before is not None
+        return corrected(scan, before, edit.points_mm[0], includes=edit.action == "include")
+    if (painted := stroke(scan.grid, edit.axis, edit.points_mm, edit.radius_mm)) is None:
+        raise InputError("The stroke lies outside the scan.")
+    if before is None:
+        return painted
+    return joined([before, painted]) if edit.action == "paint" else without(before, painted)

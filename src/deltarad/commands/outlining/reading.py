@@ -1,0 +1,122 @@
+"""A study's tables, scans, masks and registrations, each read once and again only if its file changes."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from deltarad.commands.outlining.holding import Held
+from deltarad.errors import InputError, Problems
+from deltarad.features.selection import Selection, select_lesions
+from deltarad.imaging.geometry import Grid
+from deltarad.imaging.opening import open_mask
+from deltarad.imaging.outline import Outline, joined, place_outline
+from deltarad.imaging.readers.file_state import FileState, file_state
+from deltarad.imaging.whole_scan import WholeScan, read_whole
+from deltarad.settings.study import Settings
+from deltarad.study.folder import SETTINGS_FILE, open_study
+from deltarad.study.lesions.scan_rows import study_path
+from deltarad.study.lesions.visit_scans import ListedVisit, VisitScan, list_visits
+from deltarad.study.proposals.marks import Mark, read_marks
+from deltarad.study.proposals.proposal import Proposal
+from deltarad.study.proposals.table import open_proposals
+from deltarad.tracking.registration.registering import Registration, register_roughly, register_scans
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The patients' visits. It holds nothing of the patients table but who is not excluded."""
+
+    settings: Settings
+    visits: dict[str, list[ListedVisit]]
+    marks: dict[str, list[Mark]]
+    problems: Problems
+
+
+@dataclass(frozen=True)
+class ProposalTable:
+    by_patient: dict[str, list[Proposal]]
+    problems: Problems
+
+
+class Reader:
+    def __init__(self, folder: Path, memory_bytes: int) -> None:
+        self.folder = folder
+        self.scans = Held[WholeScan](memory_bytes, lambda scan: scan.values.nbytes, least=2)
+        self._listings, self._tables = Held[Listing](1), Held[ProposalTable](1)
+        self._selections = Held[tuple[Selection, tuple[str, ...]]](32)
+        self._outlines, self._registrations = Held[Outline](128), Held[Registration](16)
+
+    def listing(self) -> Listing:
+        def read() -> Listing:
+            files, problems = open_study(self.folder), Problems()
+            if "scans" not in files.sources:
+                raise InputError("This study has no scans.csv, so there is nothing to outline.")
+            visits, everyone = list_visits(files, problems)
+            return Listing(files.settings, visits, read_marks(files, visits, everyone, problems), problems)
+
+        return self._listings.get(self._states("scans.", "patients.", "marks.", SETTINGS_FILE), read)
+
+    def proposals(self) -> ProposalTable:
+        def read() -> ProposalTable:
+            by_patient: dict[str, list[Proposal]] = {}
+            with open_proposals(self.folder) as sheet:
+                for proposal in sheet.proposals:
+                    by_patient.setdefault(proposal.patient, []).append(proposal)
+                return ProposalTable(by_patient, sheet.problems)
+
+        return self._tables.get(self._states("proposals.", "scans.", SETTINGS_FILE), read)
+
+    def selection(self, scan: VisitScan) -> tuple[Selection, tuple[str, ...]]:
+        """The image's header with the user's own lesions, or with none and why they cannot be read."""
+        settings = self.listing().settings.extraction
+
+        def read() -> tuple[Selection, tuple[str, ...]]:
+            try:
+                return select_lesions(scan.request, settings), ()
+            except InputError as error:
+                return select_lesions(replace(scan.request, masks=()), settings), error.problems
+
+        return self._selections.get((self.stamp(scan), settings.model_dump_json()), read)
+
+    def whole(self, scan: VisitScan) -> WholeScan:
+        return self.scans.get(self.stamp(scan), lambda: read_whole(self.selection(scan)[0].image))
+
+    def registration(
+        self, baseline: VisitScan, followup: VisitScan, *, roughly: bool = False
+    ) -> Registration:
+        register = register_roughly if roughly else register_scans
+        key = self.stamp(baseline), self.stamp(followup), roughly
+        return self._registrations.get(key, lambda: register(self.whole(baseline), self.whole(followup)))
+
+    def outline(self, mask: str, scan: VisitScan, *, known: Outline | None = None) -> Outline:
+        """All that a proposal's mask holds. Give `known` for one just written, to spare reading it."""
+        path = study_path(self.folder, mask)
+        key = path, _state(path), self.stamp(scan)
+        return self._outlines.get(key, lambda: known or _read_outline(path, self.selection(scan)[0].grid))
+
+    @staticmethod
+    def stamp(scan: VisitScan) -> Hashable:
+        """The masks are part of it, since they choose among the series of a folder."""
+        request = scan.request
+        paths = [scan.image.path, *(mask.source for mask in request.masks if isinstance(mask.source, Path))]
+        return request, *map(_state, paths)
+
+    def _states(self, *prefixes: str) -> Hashable:
+        paths = sorted(path for path in self.folder.iterdir() if path.name.lower().startswith(prefixes))
+        return tuple((path, _state(path)) for path in paths)
+
+
+def _state(path: Path) -> FileState:
+    """Of the file, or else of the archive or folder that should hold it."""
+    return file_state(next(one for one in (path.absolute(), *path.absolute().parents) if one.exists()))
+
+
+def _read_outline(path: Path, grid: Grid) -> Outline:
+    segments = open_mask(path).segments
+    try:
+        pieces = [place_outline(segment.read(grid), grid) for segment in segments]
+    except InputError as error:
+        raise InputError(f"{path} {error}") from None
+    if not pieces:
+        raise InputError(f"{path} is empty. Outline the lesion again, or reject it.")
+    return joined(pieces)

@@ -1,0 +1,42 @@
+// The outlining screen: puts its parts together.
+
+import { addressOf } from "../api.js";
+import { byId, fail } from "../dom.js";
+import { listCommands } from "./commands.js";
+import { mountControls } from "./controls.js";
+import { showPanel } from "./panel.js";
+import { watchPointer } from "./pointer.js";
+import { Reader } from "./reader.js";
+import { Viewer } from "./viewer.js";
+
+const root = byId("reading");
+const viewer = new Viewer([...root.querySelectorAll(".side")], fail);
+const reader = new Reader(viewer, root.dataset.api, show);
+reader.doneText = root.dataset.doneText;
+
+const commands = listCommands(reader, { leave, showHelp: () => byId("help").showModal() });
+const showControls = mountControls(commands, () => {
+  viewer.redraw();
+  show();
+});
+
+function show() {
+  showPanel(reader);
+  showControls();
+}
+
+function leave(patient) {
+  if (!patient) {
+    location.assign(root.dataset.doneAddress);
+    return;
+  }
+  history.pushState({ patient }, "", addressOf(location.pathname, { patient }));
+  reader.open(patient);
+}
+
+for (const pane of viewer.sides.flatMap((side) => side.panes)) watchPointer(pane, reader);
+addEventListener("popstate", ({ state }) => state?.patient && reader.open(state.patient));
+addEventListener("focus", () => reader.refresh());
+addEventListener("beforeunload", (event) => reader.server.unanswered && event.preventDefault());
+history.replaceState({ patient: root.dataset.patient }, "");
+reader.open(root.dataset.patient);

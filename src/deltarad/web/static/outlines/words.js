@@ -1,0 +1,30 @@
+// How sizes and states are worded.
+
+const STATUSES = {
+  proposed: "to accept",
+  paired: "pairing to accept",
+  missing: "no outline",
+  drawn: "your mask",
+};
+
+export const millimetres = (value) => `${Number(value).toFixed(1)} mm`;
+
+export const sizeText = ({ long_mm, short_mm }) => `${long_mm.toFixed(1)} × ${millimetres(short_mm)}`;
+
+export const statusText = ({ status, is_waiting }) => STATUSES[status] ?? (is_waiting ? `${status}?` : status);
+
+export const sentence = (text) => text && `${text[0].toUpperCase()}${text.slice(1)}.`;
+
+// What the reader is asked about the lesion in hand.
+export function question(lesion, sighting) {
+  const subject = `Lesion ${lesion.name} at ${sighting.visit}`;
+  if (!sighting.is_waiting) return `${subject}: ${statusText(sighting)}.`;
+  return (
+    {
+      proposed: `${subject}: is this outline right?`,
+      paired: `${subject}: is this ${lesion.role === "new" ? "a new" : "the same"} lesion?`,
+      missing: `${subject} has no outline. Draw a line across it, or say what became of it.`,
+      "not evaluated": `${subject} was not found. Draw a line across it, or accept it as not evaluated.`,
+    }[sighting.status] ?? `${subject} seems to have ${sighting.status}. Accept that, or draw a line across it.`
+  );
+}
