@@ -26,7 +26,7 @@ from deltarad.tracking.places import (
     touches,
     volume_mm3,
 )
-from deltarad.tracking.registration.copies import is_in_hounsfield_units
+from deltarad.tracking.registration.copies import is_ct
 from deltarad.tracking.registration.registering import Registration
 
 _LEAST_HINT_MM = 4.0
@@ -54,7 +54,7 @@ def follow_outlines(
     if registration.failure:
         return [Followed("not found", None, None, 1.0, registration.failure) for _ in earlier]
     sites = [Site(registration, baseline, lesion, followup) for lesion in earlier]
-    if not all(is_in_hounsfield_units(scan.values[::2, ::8, ::8]) for scan in (baseline, followup)):
+    if not (is_ct(baseline) and is_ct(followup)):
         reason = "Outlines are proposed only on CT. Draw this one at the place given."
         return [Followed("not found", None, as_point(site.centre_mm), 1.0, reason) for site in sites]
     found = [_follow(site, registration, baseline, followup) for site in sites]

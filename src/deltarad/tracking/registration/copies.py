@@ -20,10 +20,11 @@ Singles = NDArray[np.float32]
 
 # Soft tissue gets as much of the grey scale as lung does. Bone, contrast medium and metal are cut short.
 _HU, _GREY = (-1000, -200, 200, 600), (0.0, 0.4, 0.9, 1.0)
-_TISSUE_GREY = 0.2
+TISSUE_GREY = 0.2
 _NOISE_GREY = 0.012
 _WINDOW_VOXELS = 5
 _BODY_MARGIN_VOXELS = 2
+_SAMPLES_A_SIDE = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,28 +78,31 @@ def _binned(values: NDArray[Any], axis: int, factor: int) -> Singles:
 def grey_copy(scan: WholeScan, spacing_mm: float, slice_mm: float) -> Copy:
     """From 0 for air to about 1. A scan without Hounsfield units is scaled by its own bright tissue."""
     copy = resample(scan.values, scan.grid, spacing_mm, slice_mm)
-    sample = copy.values.ravel()[:: 1 + 2 * (copy.values.size // 200_000)]
-    sample = sample[np.isfinite(sample)]
-    if is_in_hounsfield_units(sample):
+    if is_ct(scan):
         grey = np.zeros_like(copy.values)
         for low, high, rise in zip(_HU, _HU[1:], np.diff(_GREY).tolist(), strict=False):
             grey += (np.clip(copy.values, low, high) - low) * (rise / (high - low))
     else:
+        sample = _sample(scan).astype(np.float64)
         above = sample - (floor := float(sample.min(initial=0)))
         bright = float(np.percentile(above[above >= above.mean()], 90)) if above.any() else 1.0
         grey = np.sqrt(np.clip((copy.values - floor) / bright, 0, 2)) * 0.8
     return Copy(grey, copy.origin_mm, spacing_mm)
 
 
-def is_in_hounsfield_units(values: NDArray[Any]) -> bool:
+def is_ct(scan: WholeScan) -> bool:
     """CT shows air or fat, which are negative. MRI and PET are not, beyond a little noise."""
-    return bool(values.size and np.percentile(values, 1) < -30)
+    return bool(np.percentile(_sample(scan), 1) < -30)
+
+
+def _sample(scan: WholeScan) -> NDArray[Any]:
+    return scan.values[tuple(slice(None, None, 1 + side // _SAMPLES_A_SIDE) for side in scan.grid.shape)]
 
 
 def find_body(grey: Copy) -> Copy:
     """1 within the patient and 0 elsewhere, for a copy of about 6 mm. The couch is too thin to count."""
     in_slice = ndimage.generate_binary_structure(2, 1)[None]
-    solid = ndimage.binary_erosion(grey.values > _TISSUE_GREY, in_slice, border_value=1)
+    solid = ndimage.binary_erosion(grey.values > TISSUE_GREY, in_slice, border_value=1)
     pieces, _ = ndimage.label(solid)
     sizes = np.bincount(pieces.ravel())
     sizes[0] = 0

@@ -9,7 +9,7 @@ from deltarad.arrays import Floats
 from deltarad.tracking.registration.copies import Copy, Singles
 
 # An affine fit leans towards no stretch or turn as if that were seen over this distance, for thin slabs.
-_AFFINE_PRIOR_MM = 20.0
+_AFFINE_PRIOR_MM = 40.0
 _INVERSE_STEPS = 60
 
 

@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 
+from deltarad.arrays import Ints
 from deltarad.tracking.registration import kernels
 from deltarad.tracking.registration.copies import Copy, Singles
 from deltarad.tracking.registration.deformation import Deformation, Nodes
@@ -14,6 +15,7 @@ _SWEEPS = 12
 # The membrane resists what is left of the field without its smooth trend, so that a deep breath costs little.
 _FREE_TREND, _TREND_PASSES = 0.9, 4
 _LEAST_SIGNAL = 0.3
+_LEAST_SHOWN = 0.5
 _GRADIENTS, _PRODUCTS = slice(0, 6), slice(9, 13)
 
 
@@ -60,10 +62,7 @@ def _match_blocks(fixed: Copy, moving: Copy, deformation: Deformation, level: Le
     """Each node takes its best shift, and is coupled ever more tightly to its neighbours' choice."""
     nodes, reach = deformation.nodes, range(-level.search, level.search + 1)
     shifts = np.array([one for one in product(reach, repeat=3) if np.dot(one, one) <= level.search**2 + 2])
-    padded = np.pad(_zero_outside(_warped(fixed, moving, deformation, level)), level.search)
-    scores = np.empty((*nodes.shape, len(shifts)), np.float32)
-    kernels.correlate(_zero_outside(fixed.values), padded, shifts + level.search, level.cell, scores)
-    scores = _smoothed(scores) / np.float32(level.cell**3)
+    scores = _block_scores(fixed.values, _warped(fixed, moving, deformation, level), shifts, nodes, level)
     weights = np.maximum(scores.max(axis=-1, keepdims=True), 0) ** 2
     total = _smoothed(_smoothed(weights)) + np.float32(1e-4)
     moves, chosen = np.zeros_like(deformation.field_mm), np.empty_like(deformation.field_mm)
@@ -80,8 +79,25 @@ def _match_blocks(fixed: Copy, moving: Copy, deformation: Deformation, level: Le
     return deformation.through(targets, weights)
 
 
-def _zero_outside(values: Singles) -> Singles:
-    return np.where(np.isnan(values), np.float32(0), values)
+def _block_scores(fixed: Singles, warped: Singles, shifts: Ints, nodes: Nodes, level: Level) -> Singles:
+    """Nodes x shifts: about the correlation of the block round each node.
+
+    It is scaled up for what a shift moves out of the scan, or the ends of the scans would attract each other.
+    """
+    is_shown = ~np.isnan(warped)
+    fixed = np.where(is_shown & ~np.isnan(fixed), fixed, np.float32(0))
+
+    def sums(one: Singles, other: Singles) -> Singles:
+        found = np.empty((*nodes.shape, len(shifts)), np.float32)
+        kernels.correlate(one, np.pad(other, level.search), shifts + level.search, level.cell, found)
+        return _smoothed(found)
+
+    scores = sums(fixed, np.where(is_shown, warped, np.float32(0)))
+    energies = sums(fixed * fixed, is_shown.astype(np.float32))
+    whole = energies.max(axis=-1, keepdims=True)
+    scores /= np.maximum(energies, _LEAST_SHOWN * whole + np.float32(1e-6))
+    scores *= whole / level.cell**3
+    return scores
 
 
 def _smoothed(values: Singles) -> Singles:

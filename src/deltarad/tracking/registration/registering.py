@@ -1,23 +1,23 @@
 """Register a follow-up scan to its baseline, from coarse to fine, and judge whether that worked."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
 from deltarad.arrays import Bools, Floats
 from deltarad.errors import InputError
-from deltarad.imaging.box import Box
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.whole_scan import WholeScan
 from deltarad.tracking.places import lies_in
+from deltarad.tracking.registration import judging
 from deltarad.tracking.registration.copies import (
     Copy,
     Singles,
     find_body,
     grey_copy,
+    is_ct,
     resample,
     structure,
     within_body,
@@ -32,29 +32,16 @@ _FINE = (
     Level(spacing_mm=4.0, cell=3, search=3, steps=3, stiffness=0.05),
     Level(spacing_mm=2.0, cell=4, search=0, steps=6, stiffness=0.03),
 )
-_PLACINGS_TRIED = 3
-
-_LEAST_SIDE_MM = 40.0
-_LEAST_ANATOMY_ML = 400.0
-_MOST_SIDE_MM = 2500.0
-_LEAST_CORRELATION = 0.55
-_LEAST_LOCAL_CORRELATION = 0.45
-_NEIGHBOURHOOD_MM = 18.0
-
-_TOO_LITTLE = (
-    "The scans show too little anatomy to be registered. Give whole scans, not crops round a lesion."
-)
-_UNLIKE = (
-    "The scans do not show the same anatomy. Check that they are of the same patient and body region, "
-    "and of the same kind."
-)
+# Scans larger than a chest are taken in larger voxels, so that the time stays about the same.
+_PLAIN_LITRES, _MOST_COARSENING = 40.0, 1.5
 
 
 @dataclass(frozen=True, eq=False)
 class _Found:
     deformation: Deformation
+    judged: Nodes
     resemblance: Singles
-    """At each node, how well the anatomy round it correlates."""
+    """At each of the `judged` nodes, how well the anatomy round it correlates."""
     grids: tuple[Grid, Grid]
 
 
@@ -81,10 +68,10 @@ class Registration:
         places = _places(points)
         if self._found is None:
             return np.zeros(len(places), dtype=np.bool_)
-        resemblance = self._found.deformation.nodes.interpolate(self._found.resemblance, places)
+        resemblance = self._found.judged.interpolate(self._found.resemblance, places)
         baseline, followup = self._found.grids
         is_shown = lies_in(baseline, places[:, ::-1]) & lies_in(followup, self.map_points(points))
-        return is_shown & (resemblance >= _LEAST_LOCAL_CORRELATION)
+        return is_shown & (resemblance >= judging.RELIABLE_CORRELATION)
 
     def _deformation(self) -> Deformation:
         if self._found is None:
@@ -108,42 +95,46 @@ def register_scans(baseline: WholeScan, followup: WholeScan) -> Registration:
 
 
 def register_roughly(baseline: WholeScan, followup: WholeScan) -> Registration:
-    """Stop at 6 mm voxels, which is good to a few millimetres. Coarse copies of the scans will do."""
+    """Stop at voxels of 6 to 9 mm, which is good to a few millimetres. Coarse copies of the scans will do."""
     return _register((baseline, followup), ())
 
 
 def _register(scans: tuple[WholeScan, WholeScan], finer: Sequence[Level]) -> Registration:
-    sides = np.array([np.multiply(scan.grid.shape, scan.grid.spacing_mm) for scan in scans])
-    if sides.min() < _LEAST_SIDE_MM or sides.prod(axis=1).min() < 1000 * _LEAST_ANATOMY_ML:
-        return Registration(_TOO_LITTLE)
-    if sides.max() > _MOST_SIDE_MM:
-        return Registration(f"A scan spans {sides.max():.0f} mm, more than a person. Check its voxel size.")
-    slice_mm = max(scan.grid.spacing_mm[0] for scan in scans)
-    finest = (_ROUGH, *finer)[-1]
-    greys = [grey_copy(scan, finest.spacing_mm, slice_mm) for scan in scans]
-    bodies = [find_body(_at(grey, _ROUGH)) for grey in greys]
-    if not all(map(_is_enough, bodies)):
-        return Registration(_TOO_LITTLE)
-    greys = [within_body(grey, body) for grey, body in zip(greys, bodies, strict=True)]
-
-    fit = _fit(greys, _place(greys).deformation, _ROUGH)
-    if failure := _judge(fit, bodies[0]):
+    if failure := judging.refusal(scans[0]) or judging.refusal(scans[1]):
         return Registration(failure)
+    placing, rough, *finer = _scaled((_PLACING, _ROUGH, *finer), scans)
+    slice_mm, finest = max(scan.grid.spacing_mm[0] for scan in scans), (rough, *finer)[-1]
+    greys = [grey_copy(scan, finest.spacing_mm, slice_mm) for scan in scans]
+    coarse = [_at(grey, rough) for grey in greys]
+    bodies = [find_body(grey) for grey in coarse]
+    if not all(map(judging.is_enough, bodies)):
+        return Registration(judging.TOO_LITTLE)
+    trimmed = list(map(within_body, coarse, bodies))
+    fits = [_fit(trimmed, _place(trimmed, placing).deformation, rough)]
+    if not judging.is_same_region(fits[0], bodies[0]):
+        return Registration(judging.UNLIKE)
+
     for level in finer:
-        fit = _fit(greys, fit.deformation, level)
-    width = _NEIGHBOURHOOD_MM / fit.deformation.nodes.spacing_mm
-    resemblance = correlation(ndimage.gaussian_filter(fit.products, width, axes=(0, 1, 2)))
-    return Registration(None, _Found(fit.deformation, resemblance, (scans[0].grid, scans[1].grid)))
+        trimmed = [within_body(_at(grey, level), body) for grey, body in zip(greys, bodies, strict=True)]
+        fits.append(_fit(trimmed, fits[-1].deformation, level))
+    # In the finest copies, a plain organ such as the liver shows little but noise.
+    judged = fits[:2][-1]
+    if is_ct(scans[0]) and not judging.are_same_lungs(judged, bodies[0], coarse[0], is_rough=not finer):
+        return Registration(judging.UNLIKE)
+    grids = scans[0].grid, scans[1].grid
+    return Registration(
+        None, _Found(fits[-1].deformation, judged.deformation.nodes, judging.resemblance(judged), grids)
+    )
+
+
+def _scaled(levels: Sequence[Level], scans: Sequence[WholeScan]) -> list[Level]:
+    litres = np.mean([np.prod(np.multiply(scan.grid.shape, scan.grid.spacing_mm)) for scan in scans]) / 1e6
+    factor = round(6 * float(np.clip(np.cbrt(litres / _PLAIN_LITRES), 1, _MOST_COARSENING))) / 6
+    return [replace(level, spacing_mm=factor * level.spacing_mm) for level in levels]
 
 
 def _at(grey: Copy, level: Level) -> Copy:
     return grey if grey.spacing_mm == level.spacing_mm else resample(grey.values, grey.grid, level.spacing_mm)
-
-
-def _is_enough(body: Copy) -> bool:
-    if body.values.sum() * body.spacing_mm**3 < 1000 * _LEAST_ANATOMY_ML:
-        return False
-    return min(Box.around(body.values > 0).shape) * body.spacing_mm >= _LEAST_SIDE_MM - body.spacing_mm
 
 
 def _fit(greys: Sequence[Copy], start: Deformation, level: Level) -> Fit:
@@ -151,23 +142,12 @@ def _fit(greys: Sequence[Copy], start: Deformation, level: Level) -> Fit:
     return fit_level(fixed, moving, start, level)
 
 
-def _place(greys: Sequence[Copy]) -> Fit:
+def _place(greys: Sequence[Copy], level: Level) -> Fit:
     """The best of the likely translations, after each was let to deform."""
-    fixed, moving = (structure(_at(grey, _PLACING)) for grey in greys)
-    shifts = likely_shifts(fixed, moving, _PLACINGS_TRIED)
-    fits = [fit_level(fixed, moving, Deformation.translation(shift), _PLACING) for shift in shifts]
+    fixed, moving = (structure(_at(grey, level)) for grey in greys)
+    shifts = likely_shifts(fixed, moving)
+    fits = [fit_level(fixed, moving, Deformation.translation(shift), level) for shift in shifts]
     totals = [fit.products.sum(axis=(0, 1, 2)) for fit in fits]
     return fits[
         int(np.argmax([evidence(float(correlation(total)) ** 2, float(total[1])) for total in totals]))
     ]
-
-
-def _judge(fit: Fit, body: Copy) -> str | None:
-    """By the inside of the body alone, since any two people's skin can be made to fit."""
-    nodes = fit.deformation.nodes
-    inner = ndimage.minimum_filter(body.values, (1, 5, 5), mode="nearest")
-    inside = Nodes(inner.shape, body.origin_mm, body.spacing_mm).interpolate(inner, nodes.places())
-    total = (fit.products.reshape(-1, 4) * inside[:, None].astype(np.float32)).sum(axis=0)
-    if total[3] * nodes.spacing_mm**3 < 1000 * _LEAST_ANATOMY_ML / 2:
-        return _UNLIKE
-    return _UNLIKE if correlation(total) < _LEAST_CORRELATION else None
