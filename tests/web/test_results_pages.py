@@ -1,5 +1,7 @@
 """The pages of a results folder in Chromium: on paper, on a phone, and followed by their links."""
 
+import re
+
 import pytest
 from reported_study import LEFT_OUT, MARKUP, reported
 
@@ -68,7 +70,15 @@ def test_a_phone_shows_a_models_name_with_its_auc(tab, made):
         assert 0 <= box["x"] < box["x"] + box["width"] <= PHONE["width"]
         assert 0 <= box["y"] < box["y"] + box["height"] <= PHONE["height"]
     assert auc.inner_text().startswith(f"{made.finished.results.headline_figure.auc:.2f}")
-    assert "Cross-validated" in auc.evaluate("(cell) => getComputedStyle(cell, '::before').content")
+    heading = "(cell) => getComputedStyle(cell, '::before').content"
+    assert "Cross-validated" in auc.evaluate(heading)
+    index = tab.locator("#table-regression tr", has_text="C-index").first.locator("td").nth(1)
+    assert "Coefficient" not in index.evaluate(heading)
+
+
+def test_a_patients_page_prints_on_one_sheet(tab, made):
+    tab.goto(made.predicted.pages["001"].as_uri())
+    assert len(re.findall(rb"/Type /Page\b", tab.pdf(format="A4"))) == 1
 
 
 def test_links_lead_round_the_index_the_patients_and_the_validation(tab, made):

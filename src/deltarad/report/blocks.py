@@ -17,6 +17,8 @@ TABLES_IN_WORD, METHODS_IN_WORD, CONTENTS = "tables/tables.docx", "methods.docx"
 class Row:
     cells: Sequence[str]
     style: Literal["plain", "heading", "indented", "strong"] = "plain"
+    fits_columns: bool = True
+    """False where the columns' headings do not apply, so that a phone does not put them beside its cells."""
 
 
 @dataclass(frozen=True)

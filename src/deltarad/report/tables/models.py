@@ -28,7 +28,8 @@ def regression_table(name: str, title: str, models: Mapping[str, ModelResult], w
         figures = {"cross-validated": model.cross_validated}
         figures |= {} if words.is_refitted else {"training set": model.train, "test set": model.test}
         rows += [
-            Row([f"C-index, {label}", auc_text(auc), "", ""], "indented") for label, auc in figures.items()
+            Row([f"C-index, {label}", auc_text(auc), "", ""], "indented", fits_columns=False)
+            for label, auc in figures.items()
         ]
     ratio = "Hazard ratio" if words.is_survival else "Odds ratio"
     note = (
