@@ -92,7 +92,7 @@ class LesionRecord:
     uptake: Uptake | None = None
     """Only of PET."""
     locator: Thumbnail | None = None
-    """The whole scan from the front, with the lesion's extent, if it is more than a crop."""
+    """The whole coronal plane, with the lesion's extent, if it is more than a crop."""
 
     @property
     def kind(self) -> Modality:

@@ -96,7 +96,7 @@ def extract_scan(
     for lesion, mean in zip(chosen.lesions, means, strict=True):
         with problems.gathering(lesion.subject):
             record = measure_lesion(lesion, values.crops.pop(0), mean, wanted, scale)
-            located = locator(lesion.outline, coarse) if coarse else None
+            located = locator(lesion.outline, coarse, is_ct=settings.modality == "ct") if coarse else None
             records.append(replace(record, steps=record.steps + values.steps, locator=located))
     problems.raise_if_any()
     return ScanRecord(

@@ -41,15 +41,18 @@ def thumbnails(outline: Outline, crop: Crop, axial_slice: int) -> tuple[Thumbnai
     return tuple(views)
 
 
-def locator(outline: Outline, coarse: CoarseCopy) -> Thumbnail:
-    """The scan from the front, like a radiograph in grey levels from 0 to 255, with the lesion's extent."""
-    grid, projection = coarse.grid, coarse.values().mean(axis=1)
+def locator(outline: Outline, coarse: CoarseCopy, *, is_ct: bool) -> Thumbnail:
+    """The whole coronal plane through the lesion, in grey levels from 0 to 255, with the lesion's extent."""
+    grid, values = coarse.grid, coarse.values()
     corners = (outline.grid.to_world(outline.box.corners) - grid.origin_mm) @ grid.indices_per_mm
     indices = np.rint(corners).astype(int).clip(0, np.array(grid.shape) - 1)
-    (low, _, left), (high, _, right) = indices.min(axis=0), indices.max(axis=0)
-    inside = np.zeros(projection.shape, dtype=np.bool_)
+    (low, front, left), (high, back, right) = indices.min(axis=0), indices.max(axis=0)
+    plane = values[:, (front + back) // 2]
+    inside = np.zeros(plane.shape, dtype=np.bool_)
     inside[low : high + 1, left : right + 1] = True
-    greys = np.interp(projection, (projection.min(), projection.max()), (0, 255)).astype(np.uint8)
+    # A CT's soft tissue gets most of the grey scale, so that organs show as well as lung and bone.
+    levels = (-1000, -150, 300) if is_ct else np.interp((0, 0.25, 1), (0, 1), (plane.min(), plane.max()))
+    greys = np.interp(plane, levels, (0, 64, 255)).astype(np.uint8)
     return Thumbnail(greys[::-1].copy(), inside[::-1].copy(), (grid.spacing_mm[2], grid.spacing_mm[0]))
 
 

@@ -34,7 +34,7 @@ def write_scans(patient: Patient, study: Path) -> tuple[list[dict[str, str]], li
         for path, array in zip(paths.values(), _scan(patient, looks, random), strict=True):
             image = SimpleITK.GetImageFromArray(array)
             image.SetSpacing((scanner.pixel_mm, scanner.pixel_mm, scanner.slice_mm))
-            _write(image, study / path)
+            write_image(image, study / path)
         request = ScanRequest(study / paths["image"], (MaskRequest(study / paths["mask"]),))
         diameters[timepoint] = {
             found.name: found.long_axis_mm for found in inspect_scan(request, ExtractionSettings()).lesions
@@ -49,7 +49,7 @@ def write_scans(patient: Patient, study: Path) -> tuple[list[dict[str, str]], li
     return rows, invent_assessments(patient, diameters["baseline"], diameters.get("followup", {}))
 
 
-def _write(image: SimpleITK.Image, path: Path) -> None:
+def write_image(image: SimpleITK.Image, path: Path) -> None:
     try:
         with quiet_libraries(), reaching(path):
             SimpleITK.WriteImage(image, str(path), useCompression=True, compressionLevel=1)

@@ -11,6 +11,7 @@ import pandas as pd
 from deltarad.commands.analysis import Finished
 from deltarad.commands.demo.images import write_scans
 from deltarad.commands.demo.patients import Patient, invent_patients
+from deltarad.commands.demo.unoutlined import NUMBERS, write_unoutlined
 from deltarad.commands.run import run
 from deltarad.errors import InputError
 from deltarad.execution.progress import progress
@@ -23,7 +24,7 @@ from deltarad.tables.writing import write_csv
 
 DEFAULT_FOLDER = "deltarad-demo"
 STAMP_FILE, UNFINISHED = ".deltarad-demo", "unfinished"
-EDITABLE_FILES = (SETTINGS_FILE, "scans.csv", "patients.csv", "assessments.csv")
+EDITABLE_FILES = (SETTINGS_FILE, "scans.csv", "patients.csv", "assessments.csv", "marks.csv", "proposals.csv")
 
 
 def demo(
@@ -48,7 +49,8 @@ def write_study(study: Path, patients: list[Patient], jobs: int | None) -> None:
         written = executor.map(partial(write_scans, study=study), patients)
         doing = f"Writing {len(patients)} synthetic patients"
         tables = list(progress(written, total=len(patients), doing=doing))
-    write_csv(pd.DataFrame([row for scans, _ in tables for row in scans]), study / "scans.csv")
+        newest = list(executor.map(partial(write_unoutlined, study=study), NUMBERS))
+    write_csv(pd.DataFrame([row for scans, _ in (*tables, *newest) for row in scans]), study / "scans.csv")
     write_csv(pd.DataFrame([row for _, readings in tables for row in readings]), study / "assessments.csv")
     clinical = [
         {
@@ -59,7 +61,7 @@ def write_study(study: Path, patients: list[Patient], jobs: int | None) -> None:
         }
         for patient in patients
     ]
-    write_csv(pd.DataFrame(clinical), study / "patients.csv")
+    write_csv(pd.DataFrame([*clinical, *(row for _, row in newest)]), study / "patients.csv")
     (study / SETTINGS_FILE).write_bytes(files("deltarad.commands.demo").joinpath(SETTINGS_FILE).read_bytes())
     (study / STAMP_FILE).write_text(_fingerprint(study), encoding="utf-8")
 

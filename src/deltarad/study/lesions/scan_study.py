@@ -7,7 +7,7 @@ from pathlib import Path
 from deltarad.cohort.acquisition import summarise_acquisition
 from deltarad.cohort.lesion_table import MeasureSet, Visit
 from deltarad.cohort.measures import DIAMETER, VOLUME, extracted_measures, record_values
-from deltarad.errors import Problems, listing
+from deltarad.errors import Place, Problems, listing
 from deltarad.execution.progress import log
 from deltarad.features.record import Acquisition, ScanRecord
 from deltarad.imaging.readers.archive import exists
@@ -21,6 +21,7 @@ from deltarad.study.lesions.readers import PERTURBED, mark_repeats
 from deltarad.study.lesions.review import review_patients
 from deltarad.study.lesions.scanning import ScanReader
 from deltarad.study.lesions.scans import Scan, observe_scan
+from deltarad.study.proposals.applying import WAITING
 from deltarad.study.study import Requirements, Study
 from deltarad.tables.table import Table
 
@@ -31,6 +32,7 @@ def read_scans(study: Study, table: Table, needs: Requirements, reader: ScanRead
     study.measures = MeasureSet(extracted_measures(study.settings.extraction), DIAMETER, VOLUME)
     scans, statements = reader.list_scans(table, unread, needs_every_visit=not needs.visits)
     if not needs.visits:
+        _note_waiting(unread, problems)
         _check_files_exist(scans, unread)
         observations = _measured(study, reader.extract(scans, problems), statements)
         study.lesions = follow_lesions(study, observations, problems, must_pair=False)
@@ -68,6 +70,15 @@ def read_scans(study: Study, table: Table, needs: Requirements, reader: ScanRead
     if doubtful := [one.patient for one in study.review if one.is_doubtful]:
         words = "Outlines worth a second look on the review page"
         problems.note("review", f"{words} ({len(doubtful)}): {listing(doubtful)}.")
+
+
+def _note_waiting(unread: Problems, problems: Problems) -> None:
+    """Where visits need not pair up, one that awaits its outlines holds up no other."""
+    if waiting := [one for one in unread.found if one.code in WAITING]:
+        unread.found = [one for one in unread.found if one.code not in WAITING]
+        words = "Scans that are left out, since they have no mask or their proposals are undecided"
+        places = [Place(one.source, one.row, one.patient) for one in waiting]
+        problems.note("waiting", f"{words} ({len(places)}): {listing(places)}.")
 
 
 def _note_adjustments(study: Study) -> None:
