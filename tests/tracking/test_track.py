@@ -81,7 +81,7 @@ def test_a_followup_without_a_mask_gets_an_outline_on_its_own_grid(study):
     table = proposals(study).set_index("lesion")
     assert dice(study / table["mask"]["1"], study / "007-followup-mask.nii.gz") > 0.8
     for lesion, place in (("1", RIGHT_UPPER), ("2", LEFT_LOWER)):
-        found = table.loc[lesion, ["x", "y", "z"]].astype(float)
+        found = table.loc[lesion, ["x", "y", "z"]].to_numpy(float)
         assert np.linalg.norm(found - FOLLOWUP.where(place)) < 4
     page = (study / "proposals" / "review.html").read_text(encoding="utf-8")
     assert "lesion 1 at followup: proposed" in page and "centred on where it should be" in page

@@ -74,7 +74,8 @@ class _VisitTracker:
         self._rows: list[Proposal] = []
         for row in (row for row in work.rows if row.visit_key == visit.key):
             (proposals.removed if self._is_replaced(row) else self._rows).append(row)
-        self._standing = [row for row in standing(work.rows) if row in self._rows]
+        kept = {row.key for row in self._rows}
+        self._standing = [row for row in standing(work.rows) if row.key in kept]
         self._names = {*known, *(row.name.casefold() for row in work.rows if row not in proposals.removed)}
         self._names |= {mark.lesion.casefold() for mark in self._marks}
         self.firsts: list[Sighting] = []
@@ -115,7 +116,7 @@ class _VisitTracker:
     def _present(self) -> tuple[list[Sighting], list[Sighting]]:
         """The visit's outlines: those whose lesion is settled, and those that are still to be paired."""
         settled = [proposed_sighting(self._visit, row, self._held) for row in self._standing if row.has_mask]
-        by_label, loose = {row.label.casefold(): row for row in self._rows}, []
+        by_label, loose = {row.label.casefold(): row for row in (*self._rows, *self._standing)}, []
         for one in drawn_sightings(self._visit, self._held):
             self._names.add(label := one.row.label.casefold())
             row = by_label.get(label)

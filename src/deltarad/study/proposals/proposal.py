@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from deltarad.cohort.lesion_table import State
@@ -132,6 +132,10 @@ def standing(proposals: Sequence[Proposal]) -> list[Proposal]:
     firsts = [one for one in proposals if not (one.matches or one.label)]
     gone = {(one.patient, one.name.casefold()) for one in firsts if one.is_rejected}
     gone -= {(one.patient, one.name.casefold()) for one in firsts if not one.is_rejected}
+    # The pieces of a split lesion share one mask, which is wrong once any piece is rejected.
+    broken = {one.mask for one in proposals if one.is_rejected and one.label}
     return [
-        one for one in proposals if not (one.is_rejected or (one.patient, one.matches.casefold()) in gone)
+        replace(one, mask="") if one.mask in broken and one.label else one
+        for one in proposals
+        if not (one.is_rejected or (one.patient, one.matches.casefold()) in gone)
     ]
