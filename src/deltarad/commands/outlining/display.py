@@ -1,12 +1,12 @@
 """Scans, outlines and registrations in the form in which a viewer takes them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarad.errors import InputError
 from deltarad.imaging.box import Box
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.outline import Outline
@@ -71,22 +71,20 @@ class Link:
     """From the baseline, and from the follow-up."""
 
 
-def scan_view(scan: WholeScan, kind: Modality) -> ScanView:
+def scan_view(grid: Grid, kind: Modality, whole: Callable[[], WholeScan]) -> ScanView:
+    """`whole` is called only for a kind of scan that has no fixed windows."""
     windows = CT_WINDOWS if kind is CT else dict(kind.windows)
     if not windows:
-        sample = scan.values[::2, ::4, ::4]
+        sample = whole().values[::2, ::4, ::4]
         low, high = float(sample.min()), float(np.percentile(sample, 99.5))
         windows = {"Fitted": (low, high if high > low else low + 1)}
-    return ScanView(GridView.of(scan.grid), kind.unit, kind is CT, kind is PET, windows)
+    return ScanView(GridView.of(grid), kind.unit, kind is CT, kind is PET, windows)
 
 
-def slice_bytes(scan: WholeScan, kind: Modality, axis: int, index: int) -> bytes:
-    """A slice across an axis of the canonical grid, row by row, as `ScanView.is_integer` says."""
-    if not (0 <= axis < 3 and 0 <= index < scan.grid.shape[axis]):
-        raise InputError(f"The scan has no slice {index} across axis {axis}.")
-    values: NDArray[Any] = scan.values[(slice(None),) * axis + (index,)]
-    if kind is CT and values.dtype.kind == "f":
-        values = values.round().clip(-(2**15), 2**15 - 1)
+def slice_bytes(values: NDArray[Any], kind: Modality) -> bytes:
+    """Row by row, as `ScanView.is_integer` says."""
+    if kind is CT and values.dtype != np.int16:
+        values = values.astype(np.float32).round().clip(-(2**15), 2**15 - 1)
     return values.astype("<i2" if kind is CT else "<f4", copy=False).tobytes()
 
 

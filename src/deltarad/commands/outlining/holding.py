@@ -38,6 +38,11 @@ class Held(Generic[Value]):
             self._trim()
         return future.result()
 
+    def has(self, key: Hashable) -> bool:
+        """Whether `get` would answer without waiting."""
+        with self._lock:
+            return key in self._values and self._values[key].done()
+
     @property
     def size(self) -> int:
         with self._lock:

@@ -4,13 +4,18 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from deltarad.commands.outlining.holding import Held
 from deltarad.errors import InputError, Problems
 from deltarad.features.selection import Selection, select_lesions
+from deltarad.imaging.box import Box
 from deltarad.imaging.geometry import Grid
+from deltarad.imaging.lattice import place
 from deltarad.imaging.opening import open_mask
 from deltarad.imaging.outline import Outline, joined, place_outline
 from deltarad.imaging.readers.file_state import FileState, file_state
+from deltarad.imaging.readers.volume import Slab, Volume
 from deltarad.imaging.whole_scan import WholeScan, read_whole
 from deltarad.settings.study import Settings
 from deltarad.study.folder import SETTINGS_FILE, open_study
@@ -81,6 +86,17 @@ class Reader:
     def whole(self, scan: VisitScan) -> WholeScan:
         return self.scans.get(self.stamp(scan), lambda: read_whole(self.selection(scan)[0].image))
 
+    def slice(self, scan: VisitScan, axis: int, index: int) -> Slab:
+        """Across an axis of the canonical grid. A series' own slices need not wait for all the others."""
+        selection = self.selection(scan)[0]
+        image, grid = selection.image, selection.grid
+        if not (0 <= axis < 3 and 0 <= index < grid.shape[axis]):
+            raise InputError(f"The scan has no slice {index} across axis {axis}.")
+        is_own_plane = image.details is not None and image.grid.axes.upright[0][axis] == 0
+        if is_own_plane and not self.scans.has(self.stamp(scan)):
+            return _one_slice(image, axis, index)
+        return self.whole(scan).values[(slice(None),) * axis + (index,)]
+
     def registration(
         self, baseline: VisitScan, followup: VisitScan, *, roughly: bool = False
     ) -> Registration:
@@ -109,6 +125,15 @@ class Reader:
 def _state(path: Path) -> FileState:
     """Of the file, or else of the archive or folder that should hold it."""
     return file_state(next(one for one in (path.absolute(), *path.absolute().parents) if one.exists()))
+
+
+def _one_slice(image: Volume, axis: int, index: int) -> Slab:
+    grid = image.grid.canonical()
+    stored = index if image.grid.axes.upright[1][axis] > 0 else grid.shape[axis] - 1 - index
+    slabs = image.slabs(np.arange(image.grid.shape[0]) == stored)
+    values = next(slab[stored - first] for first, slab in slabs if first <= stored < first + len(slab))
+    box = Box((stored, 0, 0), (stored + 1, *values.shape))
+    return place(box, source=image.grid, target=grid).turn(values[None]).squeeze(axis)
 
 
 def _read_outline(path: Path, grid: Grid) -> Outline:

@@ -28,7 +28,7 @@ from deltarad.study.lesions.visit_scans import VisitScan
 from deltarad.study.proposals.saving import save_outline, version_of
 from deltarad.tables.rewriting.changes import Outdated
 
-MOST_HELD_BYTES = 3 * 2**30
+MOST_HELD_BYTES = 2 * 2**30
 _PATIENTS_WITH_HISTORY = 20
 _LOGGED = {"accept": "accepted", "reject": "rejected", "pair": "paired", "describe": "described"}
 _CHANGED = "This patient was changed in another tab or program, so nothing was saved. Look again."
@@ -68,10 +68,13 @@ class OutliningSession:
         return self._overview(read_case(self._reader, patient))
 
     def scan(self, patient: str, scan: str) -> display.ScanView:
-        return display.scan_view(self._reader.whole(self._scan(patient, scan)), self._modality)
+        found = self._scan(patient, scan)
+        self._ahead.submit(self._reader.whole, found)
+        grid = self._reader.selection(found)[0].grid
+        return display.scan_view(grid, self._modality, lambda: self._reader.whole(found))
 
     def slice(self, patient: str, scan: str, axis: int, index: int) -> bytes:
-        return display.slice_bytes(self._reader.whole(self._scan(patient, scan)), self._modality, axis, index)
+        return display.slice_bytes(self._reader.slice(self._scan(patient, scan), axis, index), self._modality)
 
     def link(self, patient: str, baseline: str, followup: str, *, roughly: bool) -> display.Link:
         first, later = self._scan(patient, baseline), self._scan(patient, followup)

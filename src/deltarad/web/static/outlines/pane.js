@@ -88,7 +88,8 @@ export class Pane {
     drawOverlay(context, this);
     this.element.dataset.slice = this.shown.slice;
     const count = this.side.scan.grid.shape[this.plane.axis];
-    this.element.querySelector(".slice").textContent = `${this.plane.name} ${this.shown.slice + 1}/${count}`;
+    const position = this.isMain ? ` ${this.shown.slice + 1}/${count}` : "";
+    this.element.querySelector(".slice").textContent = this.plane.name + position;
   }
 
   // Until the wanted slice comes, the last one stays in view with its own outlines.

@@ -2,7 +2,7 @@
 
 const STATUSES = {
   proposed: "to accept",
-  paired: "pairing to accept",
+  paired: "to confirm",
   missing: "no outline",
   drawn: "your mask",
 };
