@@ -7,6 +7,7 @@ import sys
 import time
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -108,7 +109,7 @@ def identity(count):
         ]
         after = [sighting(first, pair.later[later]) for first, later in true]
         tally["right pairs", verdict(judge_places(places, before, after, set()))] += 1
-        for own, other in zip(after, after[1:], strict=False):
+        for own, other in pairwise(after):
             # As if each visit had only one lesion, and not the same one.
             at = int(own.name)
             alone = replace(

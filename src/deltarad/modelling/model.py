@@ -20,7 +20,8 @@ from deltarad.modelling.scoring_notes import scoring_notes
 from deltarad.record import Record
 from deltarad.settings.extraction import ExtractionSettings
 from deltarad.settings.loading import SettingsSource
-from deltarad.settings.study import ColumnSettings, VisitSettings
+from deltarad.settings.study import ColumnSettings
+from deltarad.settings.visits import VisitSettings
 from deltarad.study.columns import id_names
 from deltarad.study.folder import WIDE, StudyFiles
 from deltarad.study.loading import load_study

@@ -14,8 +14,8 @@ from deltarad.settings.extraction import (
     PerturbationSettings,
 )
 from deltarad.settings.section import Section
+from deltarad.settings.visits import ChangeSettings, VisitSettings
 
-ChangeKind = Literal["by sign", "relative", "absolute"]
 Criterion = Literal["aic", "bic", "p"]
 Learner = Literal["lasso", "ensemble"]
 PenaltyRule = Literal["min", "1se"]
@@ -115,15 +115,6 @@ class ColumnSettings(Section):
             raise ValueError(f"no such encoding. {ENCODING_EXAMPLES}") from None
 
 
-class VisitSettings(Section):
-    baseline: str = "baseline"
-    followup: str = "followup"
-    absent_means_vanished: bool = False
-    reader: str | None = None
-    confirmed_pairing: tuple[str, ...] = ()
-    confirmed_spacing: tuple[str, ...] = ()
-
-
 class ResponseSettings(Section):
     label: Literal["irecist", "recist", "objective response", "confirmed objective response"] = "irecist"
     unconfirmed: Literal["progression", "no label"] = "progression"
@@ -152,10 +143,6 @@ class SplitSettings(Section):
     test_centres: tuple[str, ...] = ()
     test_share: float = Field(default=0.3, ge=0.1, le=0.5)
     refit: bool = True
-
-
-class ChangeSettings(Section):
-    kind: ChangeKind = "by sign"
 
 
 class SignatureSettings(Section):

@@ -10,7 +10,7 @@ import numpy as np
 from deltarad.arrays import Column
 from deltarad.cohort.lesion_table import FIRST_RESPONSE, LesionTable, Visit, is_known
 from deltarad.errors import Place, Problems, listing
-from deltarad.settings.study import VisitSettings
+from deltarad.settings.visits import VisitSettings
 from deltarad.study.assessments.first_response import first_responses, level_of, stated_responses
 from deltarad.study.factors import Factor, read_by_patient, read_known
 from deltarad.study.folder import Tables

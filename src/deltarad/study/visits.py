@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from deltarad.cohort.lesion_table import Visit
 from deltarad.errors import WHOLE_STUDY, Problems, listing
-from deltarad.settings.study import VisitSettings
+from deltarad.settings.visits import VisitSettings
 from deltarad.tables.dates import When, read_dates
 from deltarad.tables.table import Table, level_key, name_key
 

@@ -14,7 +14,7 @@ from deltarad.modelling.preprocessing.aggregation import (
     vanished_share,
 )
 from deltarad.modelling.preprocessing.imputation import column_quantiles
-from deltarad.settings.study import ChangeKind
+from deltarad.settings.visits import ChangeKind
 
 MOST_SHRUNK_SHARE = 0.1
 LEAST_MOST_SHRUNK = 5

@@ -12,7 +12,8 @@ from deltarad.modelling.preprocessing.aggregation import Summary, Timing, availa
 from deltarad.modelling.preprocessing.imputation import learn_limits
 from deltarad.modelling.preprocessing.patient_features import PatientFeatures, fill_vanished
 from deltarad.modelling.terms import FeatureInput
-from deltarad.settings.study import ChangeKind, Settings
+from deltarad.settings.study import Settings
+from deltarad.settings.visits import ChangeKind
 
 
 class Preparation:

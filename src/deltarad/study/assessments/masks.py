@@ -7,7 +7,7 @@ from decimal import Decimal
 from deltarad.cohort.lesion_table import State
 from deltarad.criteria.readings import LYMPH_NODE, Role, Seen, mm
 from deltarad.errors import Place, Problems, listing
-from deltarad.settings.study import VisitSettings
+from deltarad.settings.visits import VisitSettings
 from deltarad.study.assessments.entries import Entry, organ_key
 from deltarad.study.assessments.histories import SAME_VISIT_DAYS
 from deltarad.study.lesions.lesion import Observation

@@ -10,7 +10,7 @@ from deltarad.cohort.lesion_table import LesionTable, MeasureSet, State, Visit
 from deltarad.criteria.readings import Role
 from deltarad.errors import Place, Problems
 from deltarad.features.record import LesionOutline, LesionRecord
-from deltarad.settings.study import VisitSettings
+from deltarad.settings.visits import VisitSettings
 from deltarad.study.proposals.proposal import Proposal
 from deltarad.study.visits import Timepoint, match_visits, read_timepoints, timepoint_key
 from deltarad.tables.table import Table, level_key, name_key, tidy_name

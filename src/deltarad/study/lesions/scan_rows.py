@@ -9,7 +9,7 @@ from deltarad.errors import Problems
 from deltarad.features.record import MaskRequest
 from deltarad.imaging.masks.segments import is_pattern
 from deltarad.imaging.privacy.identifiers import without_record_numbers
-from deltarad.settings.study import VisitSettings
+from deltarad.settings.visits import VisitSettings
 from deltarad.study.lesions.lesion import Observation, read_observations
 from deltarad.study.visits import Timepoint, timepoint_key
 from deltarad.tables.table import Table, level_key, tidy_name

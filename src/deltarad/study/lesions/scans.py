@@ -18,7 +18,7 @@ from deltarad.features.record import (
 )
 from deltarad.features.refusals.messages import without_paths
 from deltarad.imaging.masks.segments import is_called_non_target
-from deltarad.settings.study import VisitSettings
+from deltarad.settings.visits import VisitSettings
 from deltarad.study.lesions.lesion import Observation
 from deltarad.study.lesions.scan_rows import ScanRow, read_scan_rows, rows_by_visit
 from deltarad.study.proposals.applying import as_decided, with_accepted
