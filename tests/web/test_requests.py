@@ -1,6 +1,5 @@
 """A running `deltarad serve`, as a program uses it."""
 
-import asyncio
 import gzip
 import io
 import json
@@ -12,39 +11,18 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 
-import httpx
 import numpy as np
 import pytest
 import SimpleITK as sitk
 from imaging.dicom_builders import contours_of, ct_slices, save, save_series, structure_set
 from manual import commands
 from scipy.special import expit
+from web.sending import in_process, post, problems, with_formula, without_lesion_2
 
 import deltarad
 from deltarad import InputError
 from deltarad.modelling.terms import NumericTerm
-from deltarad.web.serve.app import create_app
 from deltarad.web.serve.uploads import MAX_UPLOAD_BYTES
-
-
-def post(server, person, *, data=None, files=None, to="/predict", **options):
-    """A file given as None is left out."""
-    own = {field: (path.name, path.read_bytes()) for field, path in person.files.items()}
-    sent = {field: file for field, file in (own | (files or {})).items() if file}
-    return server.client.post(to, data=person.data | (data or {}), files=sent, **options)
-
-
-def problems(reply, code=422):
-    assert reply.status_code == code, reply.text
-    text = "\n".join(reply.json()["problems"])
-    assert not [ours for ours in ("deltarad-", "scans.csv", "patients.csv") if ours in text]
-    return text
-
-
-def without_lesion_2(path, folder):
-    mask = sitk.ReadImage(str(path))
-    sitk.WriteImage(mask * sitk.Cast(mask == 1, mask.GetPixelID()), str(folder / "one.nrrd"))
-    return "one.nrrd", (folder / "one.nrrd").read_bytes()
 
 
 def test_ten_requests_at_once_each_get_their_own_answer(server, patients):
@@ -109,10 +87,10 @@ def test_a_lesion_that_is_gone_needs_a_reason(server, patients, tmp_path):
     person, reason = patients[1], {"absent_lesions": "vanished"}
     files = {"followup_mask": without_lesion_2(person.files["followup_mask"], tmp_path)}
     asked = problems(post(server, person, files=files))
-    assert "lesion 2 is not at follow-up" in asked
-    assert "say why under “A baseline lesion with no follow-up outline”" in asked
+    assert "Lesion 2 is not at follow-up" in asked
+    assert "say what became of it under “Lesions”" in asked
     assert post(server, person, data=reason, files=files).json()["probability"] != person.probability
-    assert "Clear “A baseline lesion" in problems(post(server, person, data=reason))
+    assert "No baseline lesion is missing" in problems(post(server, person, data=reason))
 
 
 def test_swapped_lesions_are_refused_until_the_pairing_is_confirmed(server, patients, tmp_path):
@@ -126,7 +104,7 @@ def test_swapped_lesions_are_refused_until_the_pairing_is_confirmed(server, pati
             sitk.WriteImage(sitk.GetImageFromArray(array), str(tmp_path / "file.nii"))
             files[f"{visit}_{kind}"] = "file.nii", (tmp_path / "file.nii").read_bytes()
     data = {"patient": '=Zoë "\\'}
-    assert "answer “I have checked" in problems(post(server, patients[0], data=data, files=files))
+    assert "tick “I have checked" in problems(post(server, patients[0], data=data, files=files))
     reply = post(server, patients[0], data=data | {"pairing_checked": "yes"}, files=files)
     assert reply.json()["patient"] == data["patient"]
 
@@ -152,9 +130,10 @@ def test_every_wrong_entry_is_named_at_once(server, patients):
         (
             "notes.pdf",
             b"%PDF",
-            "notes.pdf is not a scan: it holds no DICOM slices, and is not a NIfTI or NRRD",
+            "notes.pdf is not a scan: it holds no DICOM slices, and is not a NIfTI, NRRD",
         ),
         ("scan.mhd", b"ElementDataFile = scan.raw", "scan.mhd is in a format that this page does not take"),
+        ("scan.mha", b"NDims = 3\nElementDataFile = scan.raw\n", "scan.mha keeps its voxels in another file"),
         ("scan.nrrd", b"NRRD0004\ndata file: scan.raw\n", "scan.nrrd keeps its voxels in another file"),
     ],
 )
@@ -210,15 +189,6 @@ def test_it_describes_its_fields_and_has_no_page_that_loads_from_the_network(ser
     fields = {field["name"]: field for field in server.client.get("/model").json()["fields"]}
     assert fields["sex"]["choices"] == ["female", "male"]
     assert {server.client.get(path).status_code for path in ("/docs", "/redoc")} == {404}
-
-
-def with_formula(model, **changes):
-    return model.model_copy(update={"formula": model.formula.model_copy(update=changes), "card": None})
-
-
-def in_process(model):
-    client = httpx.AsyncClient(transport=httpx.ASGITransport(create_app(model)), base_url="http://localhost")
-    return lambda *request, **options: asyncio.run(client.request(*request, **options))
 
 
 def test_a_baseline_signature_takes_one_visit_and_no_factor(model, patients):

@@ -62,8 +62,9 @@ class Index:
     damaged: list[str] = field(default_factory=list)
 
 
-# Scans that share one folder would otherwise each read the headers of all the others.
-@lru_cache(maxsize=1)
+# Scans that share one folder would otherwise each read the headers of all the others. Two are kept,
+# since a patient's two scans are opened in turn.
+@lru_cache(maxsize=2)
 def index_files(members: tuple[Member, ...]) -> Index:
     index = Index()
     with Opener() as opener:

@@ -1,28 +1,33 @@
 """The routes."""
 
 from dataclasses import asdict
+from hashlib import sha256
+from importlib.metadata import version
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, FastAPI, Request, status
 from fastapi.responses import HTMLResponse, JSONResponse, Response
+from fastapi.staticfiles import StaticFiles
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from deltarad.errors import InputError, TooLarge
 from deltarad.modelling.model import Model
-from deltarad.report.page import Script
-from deltarad.report.templating import render
-from deltarad.settings.loading import load_settings
 from deltarad.web.guard import TOO_LARGE, guard
 from deltarad.web.serve.form import VISIT_TITLES, form_fields, read_entries, visits_needed
-from deltarad.web.serve.scoring import Scored, score
-from deltarad.web.serve.uploads import FORMATS, MAX_UPLOAD_BYTES
+from deltarad.web.serve.scoring import Scored, list_outlines, score
+from deltarad.web.serve.uploads import MAX_UPLOAD_BYTES
 
 HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
 }
+# The patient's page takes the form's place, and brings its own styles and pictures.
+FORM_POLICY = (
+    "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
+)
 
 
 def create_app(model: Model) -> FastAPI:
@@ -33,6 +38,7 @@ def create_app(model: Model) -> FastAPI:
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
         exception_handlers=dict.fromkeys([InputError, HTTPException, ClientDisconnect, Exception], _refusal),
     )
+    app.mount("/static", StaticFiles(packages=[("deltarad.web", "static")]))
     fields, form_page = form_fields(model), _form_page(model)
     # Patients queue, so that memory is that of one whatever the number of requests.
     one_at_a_time = CapacityLimiter(1)
@@ -43,7 +49,7 @@ def create_app(model: Model) -> FastAPI:
 
     @app.get("/")
     async def form() -> Response:
-        return HTMLResponse(form_page, headers=HEADERS)
+        return HTMLResponse(form_page, headers=HEADERS | {"Content-Security-Policy": FORM_POLICY})
 
     @app.get("/model")
     async def described() -> Response:
@@ -58,18 +64,32 @@ def create_app(model: Model) -> FastAPI:
     async def patient_page(request: Request) -> Response:
         return HTMLResponse((await scored(request)).page, headers=HEADERS)
 
+    @app.post("/result")
+    async def both_pages(request: Request) -> Response:
+        found = await scored(request)
+        return JSONResponse({"page": found.page, "dated_page": found.dated_page}, headers=HEADERS)
+
+    @app.post("/outlines/{visit}")
+    async def outlines(visit: str, request: Request) -> Response:
+        if visit not in visits_needed(model):
+            raise HTTPException(status.HTTP_404_NOT_FOUND, "This model takes no such visit.")
+        asked = [one for one in fields if one.name in (f"{visit}_mask", f"{visit}_label", "baseline_label")]
+        async with request.form() as sent:
+            entries = read_entries(asked, sent)
+            found = await to_thread.run_sync(list_outlines, visit, entries, limiter=one_at_a_time)
+        return JSONResponse({"outlines": found}, headers=HEADERS)
+
     return app
 
 
 def _form_page(model: Model) -> str:
-    return render(
-        "upload.html",
-        load_settings({"report": {"synthetic": model.synthetic}}),
-        script=Script("upload.js"),
+    templates = Environment(loader=PackageLoader("deltarad.web"), autoescape=True, undefined=StrictUndefined)
+    return templates.get_template("serve/form.html").render(
+        version=version("deltarad"),
+        fingerprint=sha256(model.model_dump_json().encode()).hexdigest()[:16],
         model=model,
         fields=form_fields(model),
         visits={visit: VISIT_TITLES[visit] for visit in visits_needed(model)},
-        formats=FORMATS,
         most_bytes=MAX_UPLOAD_BYTES,
         too_large=TOO_LARGE,
     )

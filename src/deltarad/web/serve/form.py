@@ -2,13 +2,15 @@
 
 import math
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import BinaryIO
+from datetime import date
+from typing import BinaryIO, Literal, get_args
 
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from starlette.datastructures import FormData, UploadFile
 
-from deltarad.cohort.lesion_table import FIRST_RESPONSE, State
+from deltarad.cohort.lesion_table import FIRST_RESPONSE
 from deltarad.errors import InputError, Problems, listing, suggestion
 from deltarad.modelling.model import Model
 from deltarad.modelling.terms import CategoricalTerm, term_name
@@ -18,10 +20,27 @@ from deltarad.tables.table import level_key
 
 VISIT_TITLES = {"baseline": "Baseline", "followup": "Follow-up"}
 FILE_TITLES = {"image": "scan", "mask": "mask"}
-ABSENT_TITLE = "A baseline lesion with no follow-up outline"
+LESIONS_TITLE = "Lesions"
 PAIRING_TITLE = "I have checked the lesions’ pairing"
+SAME_PERSON_TITLE = "These scans are of one person"
+SPACING_TITLE = "A scan really has voxels of 1 mm"
 UNNAMED = "unnamed"
 LONGEST_TEXT = 200
+
+Role = Literal["target", "non-target", "ignored"]
+State = Literal["vanished", "merged", "not evaluated"]
+
+
+class StatedLesion(BaseModel):
+    """One lesion, by the names of its outlines. One with no `baseline` outline is new."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    baseline: str = ""
+    followup: str = ""
+    state: State | Literal[""] = ""
+    role: Role = "target"
+    node: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,9 +48,9 @@ class Field:
     name: str
     title: str
     kind: str
-    """`file`, `text`, `number` or `choice`."""
+    """`file`, `text`, `number`, `date`, `choice` or `json`."""
     group: str
-    """`patient`, a visit, or `lesions`."""
+    """`patient`, a visit, `lesions`, or `checks` for what the user may vouch for."""
     required: bool = True
     choices: tuple[str, ...] = ()
     hint: str = ""
@@ -49,6 +68,11 @@ class Entries:
     texts: Mapping[str, str]
     """Every field that is no file, empty if it was left out."""
     uploads: Mapping[str, Upload]
+    lesions: Sequence[StatedLesion] = ()
+
+    @property
+    def patient(self) -> str:
+        return self.texts.get("patient") or UNNAMED
 
 
 def visits_needed(model: Model) -> list[str]:
@@ -56,6 +80,12 @@ def visits_needed(model: Model) -> list[str]:
     if not model.formula.feature_inputs:
         return []
     return ["baseline"] if model.formula.timing == "baseline" else ["baseline", "followup"]
+
+
+def centre_column(model: Model) -> str | None:
+    """The field that names the centre, if the model adjusts for it."""
+    centres = model.formula.signature.centres if model.formula.signature else None
+    return centres.column if centres else None
 
 
 def clinical_fields(model: Model) -> list[Field]:
@@ -83,20 +113,40 @@ def clinical_fields(model: Model) -> list[Field]:
 def form_fields(model: Model) -> list[Field]:
     fields = [Field("patient", "Patient id", "text", "patient", False, hint="It only heads the page.")]
     fields += clinical_fields(model)
-    for visit in (visits := visits_needed(model)):
-        title = VISIT_TITLES[visit]
-        fields += [
-            Field(f"{visit}_{kind}", f"{title} {word}", "file", visit) for kind, word in FILE_TITLES.items()
-        ]
-        hint = "If the mask outlines more than lesions: a name, or a pattern such as GTV*."
-        fields.append(Field(f"{visit}_label", f"{title} label", "text", visit, False, hint=hint))
+    visits = visits_needed(model)
+    fields += [field for visit in visits for field in _visit_fields(visit)]
+    if visits:
+        hint = "A list of lesions, each with any of: baseline, followup, state, role, node."
+        fields.append(Field("lesion_list", LESIONS_TITLE, "json", "lesions", False, hint=hint))
     if "followup" in visits:
-        states = tuple(state.word for state in (State.VANISHED, State.MERGED, State.NOT_EVALUATED))
-        hint = "Only if the follow-up mask lacks one."
-        fields.append(Field("absent_lesions", ABSENT_TITLE, "choice", "lesions", False, states, hint))
-        hint = "Only if the pairing was refused, and is right."
-        fields.append(Field("pairing_checked", PAIRING_TITLE, "choice", "lesions", False, ("yes",), hint))
+        title, hint = "A baseline lesion with no follow-up outline", "Only if the follow-up mask lacks one."
+        fields.append(Field("absent_lesions", title, "choice", "lesions", False, get_args(State), hint))
+        checks = {
+            "pairing_checked": PAIRING_TITLE,
+            "same_person": SAME_PERSON_TITLE,
+            "spacing_checked": SPACING_TITLE,
+        }
+        hint = "Only if a refusal asks for it."
+        fields += [
+            Field(name, title, "choice", "checks", False, ("yes",), hint) for name, title in checks.items()
+        ]
     return fields
+
+
+def _visit_fields(visit: str) -> list[Field]:
+    title = VISIT_TITLES[visit]
+    optional = [
+        ("date", "date", "DICOM gives its own."),
+        ("label", "text", "Takes part of a mask: a name, or a pattern such as GTV*."),
+        ("acquisition", "text", "Only if a refusal asks for it."),
+    ]
+    return [
+        *(Field(f"{visit}_{kind}", f"{title} {word}", "file", visit) for kind, word in FILE_TITLES.items()),
+        *(
+            Field(f"{visit}_{name}", f"{title} {name}", kind, visit, False, hint=hint)
+            for name, kind, hint in optional
+        ),
+    ]
 
 
 def read_entries(fields: list[Field], sent: FormData) -> Entries:
@@ -110,15 +160,21 @@ def read_entries(fields: list[Field], sent: FormData) -> Entries:
         elif name in given:
             problems.add(f"'{name}' is given twice. Give it once; a DICOM series goes in one zip.")
         given[name] = value
-    texts, uploads = {}, {}
+    texts, uploads, lesions = {}, {}, list[StatedLesion]()
     for field in fields:
         with problems.gathering(f"{field.title}: "):
             if field.kind == "file":
                 uploads[field.name] = _upload(field, given.get(field.name, ""))
+            elif field.kind == "json":
+                lesions = _lesions(given.get(field.name, ""))
             else:
                 texts[field.name] = _text(field, given.get(field.name, ""))
     problems.raise_if_any()
-    return Entries(texts, uploads)
+    if len({bool(texts[field.name]) for field in fields if field.kind == "date"}) > 1:
+        raise InputError(
+            "Only one visit has a date. Give both “Baseline date” and “Follow-up date”, or neither."
+        )
+    return Entries(texts, uploads, lesions)
 
 
 def _title(column: str) -> str:
@@ -129,7 +185,7 @@ def _upload(field: Field, value: str | UploadFile) -> Upload:
     if isinstance(value, str) or not value.filename:
         raise InputError(f"the model needs it. Give a file as '{field.name}'.")
     if not value.size:
-        raise InputError(f"{value.filename} is empty. Copy it again; if it is a folder, zip it first.")
+        raise InputError(f"{value.filename} is empty. Copy it again.")
     return Upload(value.filename, value.file)
 
 
@@ -149,12 +205,41 @@ def _text(field: Field, value: str | UploadFile) -> str:
         if (choice := choices.get(level_key(text) or text)) is None:
             raise InputError(f"the model does not know '{text}'. {remedy}")
         return choice
-    if field.kind == "number":
-        try:
-            number = float(text)
-        except ValueError:
-            number = math.nan
-        if not math.isfinite(number):
-            raise InputError(f"'{text}' is no number. {remedy}")
-        return repr(number)
-    return text
+    return _PARSERS.get(field.kind, str)(text)
+
+
+def _number(text: str) -> str:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError(f"'{text}' is no number. Give a plain number.")
+    return repr(number)
+
+
+def _date(text: str) -> str:
+    try:
+        day = date.fromisoformat(text)
+    except ValueError:
+        raise InputError(f"'{text}' is no date. Write it as 2019-04-03.") from None
+    if day > date.today():
+        raise InputError(f"{day} lies in the future. Correct the year.")
+    return day.isoformat()
+
+
+_PARSERS: dict[str, Callable[[str], str]] = {"number": _number, "date": _date}
+
+
+def _lesions(value: str | UploadFile) -> list[StatedLesion]:
+    remedy = 'Give a JSON list such as [{"baseline": "2", "node": true}].'
+    if not isinstance(value, str):
+        raise InputError(f"this is a file. {remedy}")
+    try:
+        lesions = TypeAdapter(list[StatedLesion]).validate_json(value or "[]")
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{first['msg']} ({listing(first['loc'][1:2]) or 'the list'}). {remedy}") from None
+    if any(not (one.baseline or one.followup) or (one.state and one.followup) for one in lesions):
+        raise InputError("each lesion needs an outline, and has a state only if it has no follow-up outline.")
+    return lesions

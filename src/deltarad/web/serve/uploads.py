@@ -1,6 +1,7 @@
 """Putting an upload on disk under a name of ours, if it is of a kind and size that the server takes."""
 
 import math
+import mmap
 import re
 import shutil
 from itertools import takewhile
@@ -19,9 +20,11 @@ MAX_UNPACKED_BYTES = 4 * 10**9
 """For each file."""
 BYTES_A_VOXEL = 4
 """Intensities are held in single precision."""
-FORMATS = "NIfTI (.nii, .nii.gz), NRRD (.nrrd), a zip of a DICOM series, or one DICOM file"
+FORMATS = "NIfTI (.nii, .nii.gz), NRRD (.nrrd), MetaImage (.mha), a zip of a DICOM series, or one DICOM file"
 
 _NRRD_DATA_FILE = re.compile(rb"(^|\r)\s*data ?file\s*:", re.IGNORECASE)
+_META_DATA_FILE = b"ElementDataFile"
+_META_LOCAL = re.compile(_META_DATA_FILE + rb" *= *(LOCAL|Local|local) *\r?\n")
 
 
 def stored_path(folder: Path, field: str, upload: Upload) -> Path:
@@ -32,13 +35,13 @@ def stored_path(folder: Path, field: str, upload: Upload) -> Path:
 
 def store(upload: Upload, path: Path) -> None:
     # The other image formats may keep their voxels in a second file, which could be any on this computer.
-    if not path.name.endswith((*NIFTI, ".nrrd", ".zip", ".dcm")):
+    if not path.name.endswith((*NIFTI, ".nrrd", ".mha", ".zip", ".dcm")):
         raise InputError(f"{path} is in a format that this page does not take. Give {FORMATS}.")
     path.parent.mkdir()
     with path.open("wb") as file:
         shutil.copyfileobj(upload.content, file, 2**20)
-    if path.suffix == ".nrrd" and _is_detached(path):
-        raise InputError(f"{path} keeps its voxels in another file. Save it as a single .nrrd or .nii.gz.")
+    if _is_detached(path):
+        raise InputError(f"{path} keeps its voxels in another file. Save it as one .nii.gz, .nrrd or .mha.")
     if (unpacked := _unpacked_bytes(path)) > MAX_UNPACKED_BYTES:
         raise TooLarge(
             f"{path} unpacks to {unpacked / 1e9:.1f} GB, over the limit of {MAX_UNPACKED_BYTES / 1e9:g} GB. "
@@ -48,12 +51,17 @@ def store(upload: Upload, path: Path) -> None:
 
 def _is_detached(path: Path) -> bool:
     with path.open("rb") as file:
-        return any(map(_NRRD_DATA_FILE.search, takewhile(lambda line: line.strip(b"\r\n"), file)))
+        if path.suffix == ".mha":
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                first, last = content.find(_META_DATA_FILE), content.rfind(_META_DATA_FILE)
+                return first >= 0 and (first != last or not _META_LOCAL.match(content[first : first + 80]))
+        header = takewhile(lambda line: line.strip(b"\r\n"), file)
+        return path.suffix == ".nrrd" and any(map(_NRRD_DATA_FILE.search, header))
 
 
 def _unpacked_bytes(path: Path) -> int:
     """From headers alone. No reader goes past the size that a zip states."""
     if not image_suffix(path):
         return sum(member.size for member in list_members(path))
-    layers = open_itk_file(path)[0] if path.suffix == ".nrrd" else [open_nifti(path)]
+    layers = [open_nifti(path)] if path.name.endswith(NIFTI) else open_itk_file(path)[0]
     return BYTES_A_VOXEL * sum(math.prod(layer.grid.shape) for layer in layers)

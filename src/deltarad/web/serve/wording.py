@@ -1,36 +1,63 @@
-"""Messages about a study's tables, reworded for someone who only saw the form."""
+"""Messages about a study's tables and settings, reworded for someone who only saw the form."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from deltarad.errors import Problem
 from deltarad.imaging.readers import sources
-from deltarad.web.serve.form import ABSENT_TITLE, PAIRING_TITLE, VISIT_TITLES
+from deltarad.web.serve.form import LESIONS_TITLE, PAIRING_TITLE, SPACING_TITLE, VISIT_TITLES
 
+_SET_ASIDE = f"Choose “Not a lesion” for it under “{LESIONS_TITLE}”."
 _REMEDIES = {
-    r"add a follow-up row for it .*?all such lesions as vanished\.": f"say why under “{ABSENT_TITLE}”.",
-    r"Say which is meant in the 'lesion' column, or clear the state\.": f"Clear “{ABSENT_TITLE}”.",
-    r", or give each lesion a row with .*?confirmed_pairing\.": (
-        f" so that each lesion has one label at both visits. If they are right, answer “{PAIRING_TITLE}”."
+    "pairing": (
+        f"Choose each lesion’s own follow-up outline under “{LESIONS_TITLE}”. If the pairing is right as it "
+        f"is, tick “{PAIRING_TITLE}”."
     ),
-    r"give the true ones in a 'date' column": "give the true ones in a study for `deltarad predict`",
-    re.escape(sources.FORMATS): "a NIfTI or NRRD file",
-    r"Check the path\.": "Choose the right file.",
-    r"Remove the row, or pick": "Pick",
-    r"in the 'label' column": "in the label field",
+    "spacing-lost": f"Convert it again from DICOM. If it was resampled to 1 mm, tick “{SPACING_TITLE}”.",
+    "date": "Swap the two visits’ files, or give the true dates under “Baseline date” and “Follow-up date”.",
+    "organ": _SET_ASIDE,
+    "lesion-twice": f"Choose “Not a lesion” for one of them under “{LESIONS_TITLE}”.",
+    "merged": f"Under “{LESIONS_TITLE}”, give the merged outline to one of its lesions.",
+    "role": f"Make it a non-target under “{LESIONS_TITLE}”, or rename its outline.",
+    "no-target": f"Make one a target under “{LESIONS_TITLE}”.",
+    "no-first-response": "Choose the response under “Patient”.",
+    "copied": "Choose each visit’s own scan.",
 }
+"""By the problem's code."""
+_PHRASES = {
+    r"the acquisition column of scans\.csv( \(--acquisition for one scan\))?": "the visit’s “acquisition”",
+    r"Give the right series' own folder, or any one of its files\.": "Drop the right series’ own folder.",
+    re.escape(sources.FORMATS): "a NIfTI, NRRD or MetaImage file",
+    r"Check the path\.": "Choose the right file.",
+    r"Use fewer workers \(--jobs 1\), close": "Close",
+}
+"""For the readers' messages, which have no code."""
+# A model fixes its settings, so nobody who uses the form could follow such a sentence.
+_OF_SETTINGS = re.compile(r"\[[a-z]+\]|\b[a-z]+_[a-z_]+ =|\b[Ss]et [a-z]+_[a-z_]+")
+_INSTEAD = "Give a scan of the kind that the model was trained on."
 
 
-def for_the_form(message: str, patient: str, study: Path, names: Mapping[Path, str]) -> str:
-    """`names` has what the sender calls each stored file. `scans.csv` has the visits in order."""
-    for pattern, remedy in _REMEDIES.items():
-        message = re.sub(pattern, remedy, message)
+def for_the_form(
+    problem: Problem, patient: str, study: Path, names: Mapping[Path, str], row_visits: Sequence[str]
+) -> str:
+    """`names` has what the sender calls each stored file, and `row_visits` the visit of each row."""
+    problem = replace(problem, remedy=_REMEDIES.get(problem.code, problem.remedy))
+    message = _without_settings(str(problem))
+    for pattern, phrase in _PHRASES.items():
+        message = re.sub(pattern, phrase, message)
     own = {str(study): "The upload"}
-    for row, title in enumerate(VISIT_TITLES.values(), start=2):
-        own[f"scans.csv, row {row} (patient {patient})"] = title
-    own[f"scans.csv, row 4 (patient {patient})"] = VISIT_TITLES["followup"]
+    for row, visit in enumerate(row_visits, start=2):
+        own[f"scans.csv, row {row} (patient {patient})"] = VISIT_TITLES[visit]
     for path, name in names.items():
         own |= dict.fromkeys([str(path), str(path.parent), str(path.relative_to(study)), path.name], name)
     # In one pass and the longest first, so that no name of the sender's is itself replaced.
     ours = "|".join(map(re.escape, sorted(own, key=len, reverse=True)))
     return re.sub(ours, lambda found: own[found[0]], message)
+
+
+def _without_settings(message: str) -> str:
+    fault, *sentences = re.split(r"(?<=\.) (?=[A-Z\[])", message)
+    kept = [sentence for sentence in sentences if not _OF_SETTINGS.search(sentence)]
+    return " ".join([fault, *(kept or ([_INSTEAD] if sentences else []))])

@@ -1,0 +1,63 @@
+"""One patient's entries, written as a study of their own."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from deltarad.criteria.readings import LYMPH_NODE
+from deltarad.modelling.model import Model
+from deltarad.tables.table import tidy_name
+from deltarad.tables.writing import write_csv
+from deltarad.web.serve.form import FILE_TITLES, Entries, StatedLesion, clinical_fields, visits_needed
+
+Row = dict[str, str]
+_CONFIRMATIONS = {"pairing_checked": "confirmed_pairing", "spacing_checked": "confirmed_spacing"}
+
+
+def write_study(
+    model: Model, entries: Entries, lesions: Sequence[StatedLesion], paths: Mapping[str, Path], study: Path
+) -> list[str]:
+    """Return the visit of each row of `scans.csv`."""
+    patient = {model.layout.patient: entries.patient}
+    factors = {field.name: entries.texts[field.name] for field in clinical_fields(model)}
+    # A table needs a second column, even for a model with no factor.
+    write_csv(pd.DataFrame([patient | {"excluded": ""} | factors]), study / "patients.csv")
+    rows = []
+    for visit in visits_needed(model):
+        scan = {kind: paths[f"{visit}_{kind}"].relative_to(study).as_posix() for kind in FILE_TITLES}
+        scan["acquisition"] = entries.texts[f"{visit}_acquisition"]
+        when = {"timepoint": visit, "date": entries.texts[f"{visit}_date"]}
+        rows += [patient | when | row for row in _rows(visit, lesions, scan)]
+    if rows:
+        write_csv(pd.DataFrame(rows), study / "scans.csv")
+    confirmed = json.dumps([entries.patient], ensure_ascii=False)  # which is TOML too
+    lines = [f"visits.{key} = {confirmed}" for name, key in _CONFIRMATIONS.items() if entries.texts.get(name)]
+    (study / "study.toml").write_text("\n".join(lines), encoding="utf-8")
+    return [row["timepoint"] for row in rows]
+
+
+def _rows(visit: str, lesions: Sequence[StatedLesion], scan: Row) -> Iterator[Row]:
+    kept = [one for one in lesions if one.role != "ignored"]
+    baseline_names = {one.baseline.casefold() for one in kept}
+    is_read = any(getattr(one, visit) for one in kept)
+    for one in kept:
+        is_name_taken = one.followup.casefold() in baseline_names
+        row = {
+            "lesion": one.baseline or (f"{one.followup} (new)" if is_name_taken else one.followup),
+            "role": one.role if one.baseline or one.role == "non-target" else "new",
+            "organ": LYMPH_NODE if one.node else "",
+        }
+        if outline := getattr(one, visit):
+            yield row | scan | {"label": _as_label(outline)}
+        elif visit == "followup" and one.state:
+            # With no lesion left, the scan is still read and checked.
+            files = {} if is_read else scan | {"label": _as_label(one.baseline)}
+            yield row | files | {"state": one.state}
+            is_read = True
+
+
+def _as_label(name: str) -> str:
+    """A table would read the label `01` as the value 1."""
+    return name if tidy_name(name) == name else f"{name}*"
