@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from deltarad.commands.analysis import Finished, analyse
-from deltarad.settings.loading import SettingsSource, load_settings
+from deltarad.settings.loading import SettingsSource, load_settings, load_variants
 from deltarad.study.folder import WIDE, StudyFiles
 from deltarad.tables.reading import TableSource
 
@@ -44,5 +44,7 @@ def fit(
     if time is not None:
         overrides["survival"] = {"time": time, "event": outcome, "is_outcome": True}
         overrides["survival"] |= {} if event is None else {"event_value": str(event)}
-    files = StudyFiles(load_settings(settings, overrides, preset=preset), {WIDE: table}, id_column=id)
+    chosen = load_settings(settings, overrides, preset=preset)
+    variants = load_variants(settings, overrides, preset=preset)
+    files = StudyFiles(chosen, {WIDE: table}, id_column=id, variants=variants)
     return analyse(files, Path(output), jobs, scheduler, classifier)

@@ -31,7 +31,23 @@ def load_settings(*sources: SettingsSource, preset: str | None = None) -> Settin
     return _RECENT.get(key) or _load(sources, preset)
 
 
+def load_variants(*sources: SettingsSource, preset: str | None = None) -> dict[str, Settings | InputError]:
+    """The settings of each `[variants.NAME]`, as a run of its own would have them, or what is wrong."""
+    chosen, variants = _as_typed(sources, preset), dict[str, Settings | InputError]()
+    for name, changes in chosen.pop("variants", {}).items():
+        try:
+            variants[name] = _validated(_merged(chosen, _as_meant(changes, Settings)), f"[variants.{name}]")
+        except InputError as error:
+            variants[name] = error
+    return variants
+
+
 def _load(sources: tuple[SettingsSource, ...], preset: str | None) -> Settings:
+    files = [str(source) for source in sources if isinstance(source, str | PathLike)]
+    return _validated(_as_typed(sources, preset), " or ".join(files) or "settings")
+
+
+def _as_typed(sources: tuple[SettingsSource, ...], preset: str | None) -> dict[str, Any]:
     chosen: dict[str, Any] = {}
     for source in sources:
         if source is not None:
@@ -39,12 +55,14 @@ def _load(sources: tuple[SettingsSource, ...], preset: str | None) -> Settings:
             chosen = _merged(chosen, _as_meant(layer, Settings))
     if preset is not None:
         chosen["preset"] = preset.lower()
+    return chosen
+
+
+def _validated(chosen: Mapping[str, Any], where: str) -> Settings:
     defaults = _merged(PRESETS.get(str(chosen.get("preset")), {}), defaults_for(chosen.get("extraction")))
     try:
         return Settings.model_validate(_merged(defaults, chosen))
     except ValidationError as error:
-        files = [str(source) for source in sources if isinstance(source, str | PathLike)]
-        where = " or ".join(files) or "settings"
         raise InputError(*(f"{where}: {_explain(detail)}" for detail in error.errors())) from None
 
 

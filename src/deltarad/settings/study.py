@@ -1,7 +1,8 @@
 """Every key of `study.toml`. The defaults are the `standard` preset."""
 
 import codecs
-from collections.abc import Mapping
+import datetime
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
@@ -42,7 +43,12 @@ Texts = Annotated[
     tuple[str, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
 ]
 """One text or number, or a list of them."""
+Cutpoints = Annotated[
+    tuple[float, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
+]
+"""One number, or a list of them."""
 EVERY_COLUMN = "*"
+MOST_VARIANTS = 50
 
 
 class OutcomeSettings(Section):
@@ -51,18 +57,33 @@ class OutcomeSettings(Section):
     event_is_good: bool | None = None
 
 
+def _with_others(names: tuple[str, ...], others: Iterable[str]) -> tuple[str, ...]:
+    listed = set(map(str.casefold, names))
+    return (*names, *(name for name in others if name.casefold() not in listed))
+
+
 class ClinicalSettings(Section):
     forced: tuple[str, ...] = ()
     factors: tuple[str, ...] = Field(default=(), validate_default=True)
     categorical: tuple[str, ...] = ()
-    subgroups: tuple[str, ...] = ()
+    cutpoints: dict[str, Cutpoints] = Field(default_factory=dict)
+    subgroups: tuple[str, ...] = Field(default=(), validate_default=True)
     centre: str | None = None
+
+    @field_validator("subgroups")
+    @classmethod
+    def _holds_those_cut(cls, subgroups: tuple[str, ...], known: ValidationInfo) -> tuple[str, ...]:
+        return _with_others(subgroups, known.data.get("cutpoints", ()))
+
+    def cutpoints_of(self, factor: str) -> tuple[float, ...]:
+        return next(
+            (cuts for name, cuts in self.cutpoints.items() if name.casefold() == factor.casefold()), ()
+        )
 
     @field_validator("factors")
     @classmethod
     def _holds_the_forced(cls, factors: tuple[str, ...], known: ValidationInfo) -> tuple[str, ...]:
-        listed = set(map(str.casefold, factors))
-        return (*factors, *(name for name in known.data.get("forced", ()) if name.casefold() not in listed))
+        return _with_others(factors, known.data.get("forced", ()))
 
     def is_forced(self, factor: str) -> bool:
         return factor.casefold() in map(str.casefold, self.forced)
@@ -143,6 +164,18 @@ class SplitSettings(Section):
     test_centres: tuple[str, ...] = ()
     test_share: float = Field(default=0.3, ge=0.1, le=0.5)
     refit: bool = True
+    date: str | None = None
+    test_from: datetime.date | None = None
+
+    @property
+    def is_by_date(self) -> bool:
+        return bool(self.date or self.test_from)
+
+    @model_validator(mode="after")
+    def _has_one_rule(self) -> Self:
+        if self.is_by_date and (self.column or self.test_centres):
+            raise ValueError("it splits by date, and also by a column or by centre. Keep one of them")
+        return self
 
 
 class SignatureSettings(Section):
@@ -218,6 +251,8 @@ class Settings(Section):
     reliability: ReliabilitySettings = ReliabilitySettings()
     survival: SurvivalSettings = SurvivalSettings()
     report: ReportSettings = ReportSettings()
+    variants: dict[str, dict[str, Any]] = Field(default_factory=dict, max_length=MOST_VARIANTS)
+    """By name, the keys that each sensitivity analysis changes, as they were typed."""
 
     def predicting_survival(self) -> "Settings":
         """With the survival's event as the outcome's column."""

@@ -20,11 +20,13 @@ from deltarad.study.outcomes import lacking_outcomes
 from deltarad.study.patients import read_patients
 from deltarad.study.proposals.counting import count_outlines
 from deltarad.study.study import Requirements, Study
-from deltarad.tables.table import Table, level_key
+from deltarad.tables.table import level_key
 
 
-def read_training_patients(study: Study, table: Table) -> Patients:
-    patients = read_patients(study, table, study.excluded)
+def read_training_patients(study: Study, tables: Tables) -> Patients:
+    table = tables.patients
+    assert table is not None
+    patients = read_patients(study, table, study.excluded, tables.lesions)
     if reason := shortage(patients, np.ones(len(patients.ids), dtype=bool), study.settings):
         raise table.error("too-few", f"too few patients: {reason}.", "Add patients.")
     _check_horizon(patients, study.settings.survival.horizon)

@@ -60,6 +60,12 @@ def read_factor(table: Table, column: str, *, categorical: bool) -> Column:
     return values
 
 
+def is_measurement(table: Table, column: str) -> bool:
+    """Whether it has too many distinct numbers for them to be codes."""
+    numbers = {value for value in parse_column(table, column) if value is not None and not math.isnan(value)}
+    return len(numbers) > MAX_NUMERIC_CODES
+
+
 def _numbers_or_levels(table: Table, column: str) -> Column:
     # Among features `None` is a missing value, but `none` of something clinical is an answer.
     cells = zip(table.text(column), parse_column(table, column), strict=True)

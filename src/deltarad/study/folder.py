@@ -6,8 +6,8 @@ from os import PathLike
 from pathlib import Path
 
 from deltarad.cohort.lesion_table import MeasureSet
-from deltarad.errors import WHOLE_STUDY, Problem, Problems, Severity, listing
-from deltarad.settings.loading import SettingsSource, load_settings
+from deltarad.errors import WHOLE_STUDY, InputError, Problem, Problems, Severity, listing
+from deltarad.settings.loading import SettingsSource, load_settings, load_variants
 from deltarad.settings.study import Settings
 from deltarad.study.assessments.sdtm.domains import sdtm_assessments
 from deltarad.study.assessments.sdtm.records import SUBJECT
@@ -47,6 +47,7 @@ class StudyFiles:
     folder: Path | None = None
     id_column: str | None = None
     """Set if no other column will do for the ids."""
+    variants: Mapping[str, Settings | InputError] = field(default_factory=dict)
 
     @property
     def has_assessments(self) -> bool:
@@ -118,7 +119,9 @@ def open_study(
 ) -> StudyFiles:
     folder = Path(study)
     sources = find_sources(folder)
-    return StudyFiles(load_settings(find_settings(folder), settings, preset=preset), sources, folder)
+    layers = find_settings(folder), settings
+    chosen = load_settings(*layers, preset=preset)
+    return StudyFiles(chosen, sources, folder, variants=load_variants(*layers, preset=preset))
 
 
 def read_tables(files: StudyFiles, needs: Requirements) -> Tables:

@@ -2,6 +2,7 @@
 
 from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 from operator import methodcaller
 from pathlib import Path
 
@@ -31,6 +32,7 @@ from deltarad.study.outcomes import lacking_outcomes
 from deltarad.study.proposals.proposal import Proposal
 from deltarad.study.proposals.table import open_proposals
 from deltarad.study.study import Requirements, Study
+from deltarad.study.variants import Variants
 from deltarad.study.visits import check_reader, check_visits
 from deltarad.tables.reading import UNNAMED_TABLE
 from deltarad.tables.table import Table
@@ -44,6 +46,8 @@ def load_study(
     """Read and check all that `needs` asks for. Problems are recorded in the study, and never raised."""
     study = Study(_with_outcome_chosen(files) if needs.is_training else files.settings)
     reader = ScanReader(files.folder or Path(), files.settings, executor or InThisProcess(), cache=cache)
+    variants = Variants(files, needs, partial(load_study, executor=executor, cache=cache))
+    study.problems.add(*variants.problems_in_tables())
     with study.problems.gathering():
         tables = read_tables(files, needs)
         if needs.is_training or needs.needs_assessments:
@@ -58,6 +62,7 @@ def load_study(
         _hide_file_names(study, tables)
     if study.cohort and needs.is_training:
         study.cohort = replace(study.cohort, notes=study.problems.remarks, tables=study.tables)
+        variants.load(study)
     return study
 
 
@@ -132,9 +137,8 @@ def _read_assessments(study: Study, tables: Tables, needs: Requirements, reader:
     try:
         if tables.scans and not needs.is_scoring:
             check_reader(tables.scans, settings.visits)
-        study.assessments = assess(
-            tables, study.excluded, settings, reader if needs.visits or needs.needs_assessments else None
-        )
+        with_masks = needs.opens_scans and (needs.visits or needs.needs_assessments)
+        study.assessments = assess(tables, study.excluded, settings, reader if with_masks else None)
     except InputError as error:
         if needs.is_training or needs.needs_assessments or needs_first_response(needs):
             study.problems.add(*error.found)
@@ -159,10 +163,10 @@ def _load_for_training(study: Study, tables: Tables, needs: Requirements, reader
             _read_lesions(study, tables, needs, reader)
     with study.problems.gathering():
         if study.settings.outcome.column or study.assessments or tables.is_wide:
-            patients = read_training_patients(study, tables.patients)
+            patients = read_training_patients(study, tables)
     if tables.scans:
         _read_lesions(study, tables, needs, reader)
-    if patients and not study.problems.errors:
+    if patients and not study.problems.errors and (needs.opens_scans or not tables.scans):
         study.cohort = training_cohort(study, tables, patients)
 
 
@@ -194,10 +198,10 @@ def _read_lesions(study: Study, tables: Tables, needs: Requirements, reader: Sca
                 Place(patient=patient).doubt("interval", unchecked) for patient in dict.fromkeys(table.ids)
             ]
             study.problems.add(*doubts if is_warning else error.found)
-    if tables.scans:
-        read_scans(study, table, needs, reader)
-    else:
+    if not tables.scans:
         read_features(study, table, needs, is_wide=tables.is_wide)
+    elif needs.opens_scans:
+        read_scans(study, table, needs, reader)
     doubt_intervals(study, needs)
 
 

@@ -12,10 +12,11 @@ from deltarad.errors import WHOLE_STUDY, Problems, listing
 from deltarad.settings.study import Settings
 from deltarad.study.biomarker import read_biomarker
 from deltarad.study.checks.missing_codes import check_missing_codes
-from deltarad.study.factors import read_factor
+from deltarad.study.factors import is_measurement, read_factor
 from deltarad.study.outcomes import derived_outcome, read_outcome
 from deltarad.study.study import Study
 from deltarad.study.survival import read_endpoints
+from deltarad.study.temporal_split import split_by_date
 from deltarad.tables.table import Table, level_key, name_key
 
 _IS_TRAINING = dict.fromkeys(["train", "training", "development"], True) | dict.fromkeys(
@@ -23,7 +24,9 @@ _IS_TRAINING = dict.fromkeys(["train", "training", "development"], True) | dict.
 )
 
 
-def read_patients(study: Study, table: Table, left_out: Container[str]) -> Patients:
+def read_patients(
+    study: Study, table: Table, left_out: Container[str], visits: Table | None = None
+) -> Patients:
     """The patients who are not left out, in order of id so that the order of rows changes nothing."""
     rows = {patient: row for row, patient in enumerate(table.ids) if patient not in left_out}
     table = table.take(rows[patient] for patient in sorted(rows))
@@ -46,6 +49,8 @@ def read_patients(study: Study, table: Table, left_out: Container[str]) -> Patie
             training = read_split(table, table.require(settings.split.column, "[split] column"))
         if settings.split.test_centres and not problems.found:
             training = outside_centres(clinical, settings)
+        if settings.split.is_by_date:
+            training = split_by_date(table, visits, settings)
         if settings.harmonisation.reference and not problems.found:
             check_reference(clinical, training, settings)
     problems.raise_if_any()
@@ -63,7 +68,7 @@ def clinical_names(settings: Settings) -> list[str]:
 
 def _read_clinical(table: Table, settings: Settings, problems: Problems) -> dict[str, Column]:
     chosen, clinical = settings.clinical, {}
-    levelled = {name_key(name) for name in [*chosen.categorical, *chosen.subgroups, chosen.centre or ""]}
+    levelled = {name_key(name) for name in [*chosen.categorical, chosen.centre or ""]}
     for name in chosen.categorical:
         with problems.gathering():
             table.require(name, "[clinical] categorical")
@@ -75,10 +80,24 @@ def _read_clinical(table: Table, settings: Settings, problems: Problems) -> dict
                 raise WHOLE_STUDY.error(
                     "leak", f"'{name}' is the id or the outcome.", "Take it out of [clinical]."
                 )
-            clinical[name] = read_factor(table, column, categorical=name_key(name) in levelled)
+            cuts = chosen.cutpoints_of(name)
+            is_coded = name in chosen.subgroups and not (cuts or is_measurement(table, column))
+            clinical[name] = read_factor(table, column, categorical=is_coded or name_key(name) in levelled)
+            if cuts:
+                _check_cutpoints(table, column, clinical[name], cuts)
             if not is_categorical(clinical[name]):
                 check_missing_codes(table, column, clinical[name], settings.columns)
     return clinical
+
+
+def _check_cutpoints(table: Table, column: str, values: Column, cuts: Sequence[float]) -> None:
+    if is_categorical(values):
+        message = f"'{column}' has cut-points, but is not a column of numbers."
+        raise table.error("cutpoints", message, "Take it out of [clinical] cutpoints.")
+    least, most = np.nanmin(values), np.nanmax(values)
+    if outside := [f"{cut:g}" for cut in cuts if not least < cut <= most]:
+        message = f"'{column}' runs from {least:g} to {most:g}, so a cut at {listing(outside)} parts nobody."
+        raise table.error("cutpoints", message, "Correct [clinical] cutpoints.")
 
 
 def check_reference(clinical: Mapping[str, Column], training: Bools | None, settings: Settings) -> None:

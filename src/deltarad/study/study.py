@@ -28,6 +28,8 @@ class Requirements:
     needs_assessments: bool = False
     usual_interval_days: float | None = None
     """From baseline to follow-up, in a stored model's training set."""
+    opens_scans: bool = True
+    """False to check the tables alone, which is quick."""
 
     @property
     def is_scoring(self) -> bool:
@@ -64,6 +66,7 @@ class Study:
     """The patients with an outcome, if those are sound."""
     outcome_problems: list[Problem] = field(default_factory=list)
     """Why outcomes that were not needed cannot be used."""
+    variants: dict[str, tuple[Settings, Cohort]] = field(default_factory=dict)
 
     def raise_errors(self, *, of_patients: bool = True) -> None:
         if errors := [one for one in self.problems.errors if of_patients or one.patient is None]:
