@@ -138,7 +138,7 @@ def editing(
     if not opened.changes:
         return
     if before is not None and is_workbook:
-        after = rewrite_workbook(path.name, before, grid, opened.changes)
+        after = rewrite_workbook(path, before, grid, opened.changes)
     else:
         after = rewrite_delimited(before, grid, opened.changes, encoding)
     replace_file(path, before, after, check=read)

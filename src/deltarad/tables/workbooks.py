@@ -28,13 +28,13 @@ _UNCOMPUTED = re.compile(
 )
 
 
-def read_workbook(path: Path, ids: Sequence[str], chosen: str | None) -> Grid | None:
-    """The `chosen` sheet if there is one, or else the first with a column of ids. None if none has."""
+def read_sheets(path: Path) -> dict[str, Sequence[Row]]:
+    """Every sheet's rows, by its name."""
     try:
         content = read_bytes(path)
         _check_archive(path.name, content)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = {
+        return {
             name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             for name in workbook.sheet_names
         }
@@ -42,6 +42,11 @@ def read_workbook(path: Path, ids: Sequence[str], chosen: str | None) -> Grid | 
         raise Place(path.name).error(
             "damaged", f"this is not a readable workbook ({error}).", "Save it again."
         ) from None
+
+
+def read_workbook(path: Path, ids: Sequence[str], chosen: str | None) -> Grid | None:
+    """The `chosen` sheet if there is one, or else the first with a column of ids. None if none has."""
+    sheets = read_sheets(path)
     named = [name for name in sheets if chosen and name_key(name) == name_key(chosen)]
     headers = {name: at for name in named or sheets if (at := find_header(sheets[name], ids)) is not None}
     headers = dict(

@@ -7,42 +7,37 @@ import io
 import posixpath
 import re
 import zipfile
+from pathlib import Path
 
 from lxml import etree
-from python_calamine import CalamineWorkbook
 
 from deltarad.errors import Place
 from deltarad.tables.grids import Grid
 from deltarad.tables.rewriting.changes import Changes
+from deltarad.tables.workbooks import read_sheets
 
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,9})(\.\d{0,4}[1-9])?")
 _LETTERS = 26
 
 
-def rewrite_workbook(name: str, before: bytes, grid: Grid, changes: Changes) -> bytes:
+def rewrite_workbook(path: Path, before: bytes, grid: Grid, changes: Changes) -> bytes:
     """The workbook's new content. A removed row is left empty, so that no formula's references move."""
+    name = path.name
     if not name.lower().endswith((".xlsx", ".xlsm")):
         remedy = "Save it as .xlsx or CSV in its place, and try again."
         raise Place(name).error(
             "not-editable", "a workbook of this kind can be read but not changed.", remedy
         )
+    title = next(title for title, rows in read_sheets(path).items() if rows == grid.rows)
     after = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(before)) as old, zipfile.ZipFile(after, "w") as new:
-        member = _member_of(old, _sheet_holding(before, grid))
+        member = _member_of(old, title)
         sheet = etree.fromstring(old.read(member))
         _change(name, sheet, changes)
         changed = etree.tostring(sheet, xml_declaration=True, encoding="UTF-8", standalone=True)
         for entry in old.infolist():
             new.writestr(entry, changed if entry.filename == member else old.read(entry))
     return after.getvalue()
-
-
-def _sheet_holding(content: bytes, grid: Grid) -> str:
-    workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-    sheets = (
-        (name, workbook.get_sheet_by_name(name, load_merged_cells=False)) for name in workbook.sheet_names
-    )
-    return next(name for name, sheet in sheets if sheet.to_python(skip_empty_area=False) == grid.rows)
 
 
 def _member_of(archive: zipfile.ZipFile, sheet_name: str) -> str:

@@ -1,7 +1,8 @@
 // Talking to the server. A refusal is thrown as a `Refusal`, whose message is for the user.
 
 const CONFLICT = 409;
-const NO_ANSWER = "deltarad does not answer. If it was stopped, start it again and open the address it prints.";
+const NO_ANSWER =
+  "deltarad does not answer. If it was stopped, start it again and open the address it prints.";
 
 export class Refusal extends Error {
   constructor(problems, status) {

@@ -1,0 +1,17 @@
+"""Recording that a person has looked at a doubt, and found nothing to mend."""
+
+from pathlib import Path
+
+from deltarad.errors import Severity
+from deltarad.study.editing.entries import CHANGED
+from deltarad.study.editing.log import log_decision
+from deltarad.study.overview.standing import LOOKED, Standing, doubt_text
+from deltarad.tables.rewriting.changes import Outdated
+
+
+def agree_with_doubt(folder: Path, who: str, standing: Standing, message: str) -> None:
+    """The doubt then no longer brings the patient to the top of the list. The report still states it."""
+    doubts = [one for one in standing.notes if one.severity is Severity.DOUBT and one.message == message]
+    if not doubts:
+        raise Outdated(CHANGED)
+    log_decision(folder, who, standing.entry.patient, LOOKED, doubt_text(standing.entry, doubts[0]))

@@ -1,0 +1,185 @@
+"""The ways to mend a patient. Each makes a new entry of the old one, which `change_entry` saves."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from deltarad.cohort.lesion_table import Visit
+from deltarad.criteria.readings import Role
+from deltarad.errors import InputError
+from deltarad.imaging.readers.archive import exists
+from deltarad.settings.study import ColumnSettings
+from deltarad.study.ids import stated_exclusions
+from deltarad.study.lesions.scan_rows import study_path
+from deltarad.study.overview.findings import FollowedLesion
+from deltarad.study.overview.roster import Entry, ListedScan, Roster
+from deltarad.tables.table import Table, cell_text
+
+PAIRING, SPACING = "confirmed_pairing", "confirmed_spacing"
+_RESTS_ON = {PAIRING: ("timepoint", "image", "mask", "label", "lesion"), SPACING: ("image", "acquisition")}
+
+
+def exclude(entry: Entry, reason: str) -> Entry:
+    reason = cell_text(reason)
+    table = Table("", {"patient": [entry.patient], "excluded": [reason]}, [1], "patient", frozenset())
+    try:
+        is_reason = bool(stated_exclusions(table.with_column("excluded", [reason]), ColumnSettings()))
+    except InputError:
+        is_reason = False
+    if not is_reason:
+        raise InputError("Give the reason in a few words, as the report should state it.")
+    return replace(entry, exclusion=reason, is_listed=True)
+
+
+def include(entry: Entry) -> Entry:
+    """Undo an exclusion, or give a patient who has only scans a row in the patients table."""
+    return replace(entry, exclusion="", is_listed=True)
+
+
+def confirm(entry: Entry, key: str, *, is_confirmed: bool) -> Entry:
+    return replace(entry, confirmed=entry.confirmed | {key} if is_confirmed else entry.confirmed - {key})
+
+
+def row_at(entry: Entry, at: int) -> ListedScan:
+    if not 0 <= at < len(entry.rows):
+        raise InputError("This patient has no such scan.")
+    return entry.rows[at]
+
+
+def change_row(entry: Entry, roster: Roster, at: int, cells: Mapping[str, str]) -> Entry:
+    """A path may be one that the patient has already, or one inside the study's folder."""
+    texts = {meaning: cell_text(text) for meaning, text in cells.items()}
+    known, folder = entry.files(roster.folder), roster.folder.resolve()
+    for typed in filter(None, (texts.get("image"), texts.get("mask"))):
+        path = study_path(roster.folder, typed)
+        if path not in known and not path.resolve().is_relative_to(folder):
+            raise InputError(f"{typed} lies outside the study's folder. Copy it into {folder} first.")
+    return _with_row(entry, at, [row_at(entry, at).changed(**texts)])
+
+
+def remove_row(entry: Entry, at: int) -> Entry:
+    if len(entry.rows) == 1:
+        raise InputError("This is the patient's only scan. To go on without the patient, exclude them.")
+    return _with_row(entry, at, [])
+
+
+def scan_to_match(entry: Entry, folder: Path, at: int) -> Path | None:
+    """The scan whose technique a series for this row should share: the baseline's, if it is there."""
+    if row_at(entry, at).visit is Visit.BASELINE:
+        return None
+    paths = (
+        study_path(folder, row["image"]) for row in entry.rows if row.visit is Visit.BASELINE and row["image"]
+    )
+    return next(filter(exists, paths), None)
+
+
+def choose_series(entry: Entry, at: int, image: str, acquisition: str) -> Entry:
+    """Every row of the same scan gets the new series."""
+    meanings, chosen = ("timepoint", "image", "acquisition"), row_at(entry, at)
+    return _with_rows(
+        entry,
+        (
+            row.changed(image=image, acquisition=acquisition) if _agree(row, chosen, meanings) else row
+            for row in entry.rows
+        ),
+    )
+
+
+def rows_of_mask(entry: Entry, at: int) -> list[ListedScan]:
+    """The rows that take lesions from the same mask as this one."""
+    chosen = row_at(entry, at)
+    return [row for row in entry.rows if _agree(row, chosen, ("timepoint", "image", "mask", "reader"))]
+
+
+def choose_labels(entry: Entry, at: int, labels: Sequence[str]) -> Entry:
+    """Give each of these labels of the mask a row, in place of the rows that the mask has."""
+    if not labels:
+        raise InputError("Tick at least one outline. If none is a lesion, remove the scan's mask.")
+    old = rows_of_mask(entry, at)
+    kept = {row["label"]: row for row in old}
+    # One label in place of another is the same lesion, under whatever name it had.
+    like = old[0] if len(old) == len(labels) == 1 else old[0].changed(lesion="", state="")
+    new = [kept.get(label) or like.changed(label=label) for label in dict.fromkeys(labels)]
+    return _with_rows(entry, [*(row for row in entry.rows if row not in old), *new])
+
+
+def swap_visits(entry: Entry) -> Entry:
+    names = {row.visit: row["timepoint"] for row in entry.rows}
+    if not names.keys() >= set(Visit):
+        raise InputError("This patient does not have both a baseline and a follow-up.")
+    other = {Visit.BASELINE: names[Visit.FOLLOWUP], Visit.FOLLOWUP: names[Visit.BASELINE]}
+    return _with_rows(
+        entry, (row if row.visit is None else row.changed(timepoint=other[row.visit]) for row in entry.rows)
+    )
+
+
+def give_states(entry: Entry, roster: Roster, states: Mapping[str, str]) -> Entry:
+    """By lesion, why it has no outline at follow-up. An empty state takes the statement back."""
+    later = [row for row in entry.rows if row.visit is Visit.FOLLOWUP]
+    visit = ListedScan({"timepoint": roster.settings.visits.followup}, visit=Visit.FOLLOWUP)
+    if later:
+        visit = visit.changed(**{meaning: later[0][meaning] for meaning in ("timepoint", "date", "reader")})
+    rows = list(entry.rows)
+    for lesion, state in states.items():
+        own = next((row for row in later if _is_statement_of(row, lesion)), None)
+        if own:
+            rows.remove(own)
+        if state:
+            rows.append((own or visit).changed(lesion=lesion, state=state))
+    return _with_rows(entry, rows)
+
+
+def pair_lesions(entry: Entry, lesions: Sequence[FollowedLesion], partners: Sequence[str]) -> Entry:
+    """`partners` has, for each outline at follow-up in `lesions`, its baseline lesion, or "" if it is new."""
+    outlines = [lesion.followup for lesion in lesions if lesion.followup]
+    roles = {lesion.name: lesion.role for lesion in lesions if lesion.baseline}
+    paired = [name for name in partners if name]
+    if len(partners) != len(outlines) or not roles.keys() >= set(paired):
+        raise InputError("Choose a lesion of the baseline, or new, for each outline.")
+    if len(set(paired)) < len(paired):
+        raise InputError("Two outlines are given the same lesion. Choose each lesion once.")
+    taken = {name.casefold() for name in roles}
+    new_names = (name for number in count(1) if (name := f"new {number}") not in taken)
+    rows: dict[int | None, list[ListedScan]] = {}
+    for outline, partner in zip(outlines, partners, strict=True):
+        if outline.row is None:
+            raise InputError("These lesions were paired on the Outlines screen. Change the pairing there.")
+        row = entry.rows[outline.row]
+        if sum(one.row == outline.row for one in outlines) > 1:
+            row = row.changed(label=outline.name)
+        name = partner or next(new_names)
+        rows.setdefault(outline.row, []).append(_named(row, name, roles.get(partner, Role.NEW.value)))
+    stated = [row for row in entry.rows if any(_is_statement_of(row, name) for name in paired)]
+    kept = (rows.get(at, [] if row in stated else [row]) for at, row in enumerate(entry.rows))
+    return _with_rows(entry, (row for group in kept for row in group))
+
+
+def _named(row: ListedScan, name: str, role: str) -> ListedScan:
+    is_implied = role == Role.TARGET and not row["role"]
+    return row.changed(lesion=name, role="" if is_implied else role)
+
+
+def _is_statement_of(row: ListedScan, lesion: str) -> bool:
+    is_named = (row["lesion"] or row["label"]).casefold() == lesion.casefold()
+    return row.visit is Visit.FOLLOWUP and is_named and bool(row["state"])
+
+
+def _agree(row: ListedScan, other: ListedScan, meanings: Iterable[str]) -> bool:
+    return all(row[meaning] == other[meaning] for meaning in meanings)
+
+
+def _with_row(entry: Entry, at: int, replacements: Sequence[ListedScan]) -> Entry:
+    row_at(entry, at)
+    return _with_rows(entry, [*entry.rows[:at], *replacements, *entry.rows[at + 1 :]])
+
+
+def _with_rows(entry: Entry, rows: Iterable[ListedScan]) -> Entry:
+    """A confirmation does not outlive the rows that it was given for."""
+    changed = replace(entry, rows=tuple(rows))
+
+    def basis(one: Entry, key: str) -> set[tuple[str, ...]]:
+        return {tuple(row[meaning] for meaning in _RESTS_ON[key]) for row in one.rows if row["image"]}
+
+    kept = frozenset(key for key in entry.confirmed if basis(entry, key) == basis(changed, key))
+    return replace(changed, confirmed=kept)

@@ -1,0 +1,156 @@
+"""The choices of the Set-up screen: the outcome, the clinical factors, and what columns mean."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from deltarad.record import Record
+from deltarad.settings.study import EVERY_COLUMN
+from deltarad.study.editing.lock import locked
+from deltarad.study.editing.log import log_decision
+from deltarad.study.editing.settings_file import change_settings, check_settings_seen
+from deltarad.study.overview.roster import Roster, read_roster
+
+
+class OutcomeChoice(Record):
+    """Only the fields of its `kind` count."""
+
+    kind: Literal["column", "survival", "derived"]
+    column: str | None = None
+    event: str | None = None
+    event_is_good: bool | None = None
+    time: str | None = None
+    status: str | None = None
+    status_values: list[str] = []  # noqa: RUF012 (pydantic copies a default)
+    unit: str = ""
+    label: str = "irecist"
+    targets_only: bool = False
+
+
+class Setup(Record):
+    outcome: OutcomeChoice
+    factors: list[str]
+    categorical: list[str]
+    centre: str | None
+    biomarker: str | None
+    split: str | None
+    ignored: list[str]
+    meanings: dict[str, str]
+    """By column, for those whose own name does not say it."""
+    missing: dict[str, list[str]]
+    """By column, the codes that stand for no value."""
+    title: str
+
+
+def read_setup(roster: Roster) -> Setup:
+    """Columns are named as the patients table spells them."""
+    settings = roster.settings
+    survival, clinical, columns = settings.survival, settings.clinical, settings.columns
+
+    def spelt(name: str | None) -> str | None:
+        return (roster.patients and roster.patients.find(name or "")) or name
+
+    def each_spelt(names: Iterable[str]) -> list[str]:
+        return [spelt(name) or name for name in names]
+
+    has_assessments = roster.files is not None and roster.files.has_assessments
+    is_survival = survival.is_outcome or (survival.time and not (settings.outcome.column or has_assessments))
+    is_derived = not settings.outcome.column and (has_assessments or settings.response.targets_only)
+    outcome = OutcomeChoice(
+        kind="survival" if is_survival else "derived" if is_derived else "column",
+        column=spelt(settings.outcome.column),
+        event=settings.outcome.event,
+        event_is_good=settings.outcome.event_is_good,
+        time=spelt(survival.time),
+        status=spelt(survival.event),
+        status_values=list(survival.event_value),
+        unit=survival.unit,
+        label=settings.response.label,
+        targets_only=settings.response.targets_only,
+    )
+    return Setup(
+        outcome=outcome,
+        factors=each_spelt(clinical.factors),
+        categorical=each_spelt(clinical.categorical),
+        centre=spelt(clinical.centre),
+        biomarker=spelt(settings.biomarker.column),
+        split=spelt(settings.split.column),
+        ignored=each_spelt(columns.ignore),
+        meanings={spelt(name) or name: meaning for meaning, names in columns.names.items() for name in names},
+        missing={
+            name if name == EVERY_COLUMN else spelt(name) or name: list(codes)
+            for name, codes in columns.missing.items()
+        },
+        title=settings.report.title,
+    )
+
+
+def save_setup(folder: Path, who: str, setup: Setup, *, version: str) -> None:
+    """Write the choices that differ into `study.toml`, unless it has changed since `version`."""
+    with locked(folder):
+        check_settings_seen(folder, version)
+        roster = read_roster(folder)
+        before = read_setup(roster)
+        old, new = _as_settings(before), _as_settings(_without_outcome_as_factor(setup))
+        if setup.outcome != before.outcome:
+            old |= _outcome_as_written(roster)
+            new |= _outcome_settings(setup.outcome, before.outcome)
+        if changes := {key: value for key, value in new.items() if value != old.get(key)}:
+            change_settings(folder, changes)
+            words = (f"{table}.{key} = {value!r}" for (table, key), value in changes.items())
+            log_decision(folder, who, None, "changed the set-up", "; ".join(words))
+
+
+def _without_outcome_as_factor(setup: Setup) -> Setup:
+    outcome = setup.outcome
+    taken = {"column": [outcome.column], "survival": [outcome.time, outcome.status]}.get(outcome.kind, [])
+    return setup.model_copy(update={"factors": [name for name in setup.factors if name not in taken]})
+
+
+def _as_settings(setup: Setup) -> dict[tuple[str, str], object]:
+    names: dict[str, list[str]] = {}
+    for column, meaning in setup.meanings.items():
+        names.setdefault(meaning, []).append(column)
+    return {
+        ("clinical", "factors"): setup.factors,
+        ("clinical", "categorical"): setup.categorical,
+        ("clinical", "centre"): setup.centre,
+        ("biomarker", "column"): setup.biomarker,
+        ("split", "column"): setup.split,
+        ("columns", "ignore"): setup.ignored,
+        ("columns", "names"): names,
+        ("columns", "missing"): {column: codes for column, codes in setup.missing.items() if codes},
+        ("report", "title"): setup.title.strip() or None,
+    }
+
+
+def _outcome_as_written(roster: Roster) -> dict[tuple[str, str], object]:
+    tables: Mapping[str, Any] = roster.settings.model_dump(mode="json", exclude_defaults=True)
+    sections = ("outcome", "survival", "response")
+    return {(table, key): value for table in sections for key, value in tables.get(table, {}).items()}
+
+
+def _outcome_settings(chosen: OutcomeChoice, before: OutcomeChoice) -> dict[tuple[str, str], object]:
+    """None stands for the default."""
+    column = chosen if chosen.kind == "column" else OutcomeChoice(kind="column")
+    survival = chosen if chosen.kind == "survival" else OutcomeChoice(kind="survival")
+    settings: dict[tuple[str, str], object] = {
+        ("outcome", "column"): column.column,
+        ("outcome", "event"): column.event,
+        ("outcome", "event_is_good"): column.event_is_good,
+    }
+    # Survival that was only described beside another outcome stays so.
+    if "survival" in (chosen.kind, before.kind):
+        settings |= {
+            ("survival", "time"): survival.time,
+            ("survival", "event"): survival.status,
+            ("survival", "event_value"): survival.status_values or None,
+            ("survival", "unit"): survival.unit or None,
+            ("survival", "is_outcome"): survival is chosen or None,
+        }
+    if chosen.kind == "derived":
+        settings |= {
+            ("response", "label"): None if chosen.label == "irecist" else chosen.label,
+            ("response", "targets_only"): chosen.targets_only or None,
+        }
+    return settings

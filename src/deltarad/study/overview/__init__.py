@@ -1,0 +1,1 @@
+"""How a study stands, patient by patient: at once from its tables, and then from its scans."""

@@ -1,0 +1,129 @@
+"""The slow checks: of some patients' scans alone, and of the whole study."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+
+import pandas as pd
+
+from deltarad.cohort.lesion_table import Visit
+from deltarad.errors import Severity
+from deltarad.features.record import LesionRecord
+from deltarad.study.lesions.lesion import Lesion, Observation, lesions_by_patient
+from deltarad.study.lesions.review import ReviewedPatient
+from deltarad.study.loading import load_study
+from deltarad.study.overview.findings import (
+    FollowedLesion,
+    Note,
+    PatientFindings,
+    Reading,
+    StudyFindings,
+    note_of,
+)
+from deltarad.study.overview.roster import Roster
+from deltarad.study.study import Requirements, Study
+
+Draw = Callable[[LesionRecord | None, LesionRecord | None], tuple[str, str]]
+"""Gives a lesion's pictures at its two visits."""
+
+
+def check_patients(
+    roster: Roster, patients: Sequence[str], executor: Executor, draw: Draw
+) -> Iterator[PatientFindings]:
+    """Check these patients' scans, with no outcome and no other patient. What is read is kept for `run`."""
+    waiting = list(patients)
+    while waiting:
+        study = _load_alone(roster, waiting, executor)
+        # A row that cannot be understood stops the loader, which must then go on without that patient.
+        is_read = study.review is not None
+        done = [one for one in waiting if is_read or one in study.problems.faulty_patients]
+        lesions = lesions_by_patient(study.lesions)
+        reviews = {one.patient: one for one in study.review or ()}
+        for patient in done or waiting:
+            about = patient if done else None
+            own = [one for one in dict.fromkeys(study.problems.found) if one.patient == about]
+            notes = [note_of(one, roster) for one in own if done or one.severity is Severity.ERROR]
+            yield PatientFindings(
+                patient=patient,
+                version=roster.entries[patient].version,
+                notes=[*notes, *_second_looks(reviews.get(patient), notes)],
+                lesions=[view for one in lesions.get(patient, ()) for view in _followed(one, roster, draw)],
+                is_blocked=not done,
+            )
+        waiting = [one for one in waiting if done and one not in done]
+
+
+def check_study(roster: Roster, executor: Executor) -> StudyFindings:
+    """All that `run` checks."""
+    if roster.files is None:
+        return StudyFindings(
+            notes=[note_of(one, roster) for one in roster.problems], versions={}, ready=0, left_out={}
+        )
+    study = load_study(roster.files, executor=executor)
+    notes = [note_of(problem, roster) for problem in dict.fromkeys(study.problems.found)]
+    named = (roster.entries[note.patient] for note in notes if note.patient in roster.entries)
+    return StudyFindings(
+        notes=notes,
+        versions={entry.patient: entry.version for entry in named},
+        ready=len(study.cohort.patients.ids) if study.cohort and not study.problems.errors else 0,
+        left_out=Counter(study.excluded.values()),
+    )
+
+
+def _load_alone(roster: Roster, patients: Sequence[str], executor: Executor) -> Study:
+    """The loader is given a list of patients that has no clinical data, and that excludes all the others."""
+    assert roster.files is not None
+    wanted, columns = set(patients), roster.settings.columns
+    others = ["no" if patient in wanted else "yes" for patient in roster.entries]
+    listed = pd.DataFrame({columns.patient: list(roster.entries), columns.excluded: others})
+    files = replace(roster.files, sources={**roster.files.sources, "patients": listed})
+    return load_study(files, Requirements(outcome="none"), executor)
+
+
+def _second_looks(review: ReviewedPatient | None, notes: Sequence[Note]) -> Iterator[Note]:
+    if review is None:
+        return
+    is_said = any(note.code == "pairing" for note in notes)
+    doubts = [doubt for doubt in review.doubts if not (is_said and "lesion" in doubt.casefold())]
+    doubts += [
+        f"Lesion {lesion.name}: {doubt[0].lower()}{doubt[1:]}"
+        for lesion in review.lesions
+        for doubt in lesion.doubts
+    ]
+    for doubt in doubts:
+        yield Note(code="review", message=f"{doubt}.", severity=Severity.DOUBT, patient=review.patient)
+    for change in review.protocol_changes:
+        message = f"Changed between the visits. {change}."
+        yield Note(code="protocol", message=message, severity=Severity.NOTE, patient=review.patient)
+
+
+def _followed(lesion: Lesion, roster: Roster, draw: Draw) -> Iterator[FollowedLesion]:
+    """The lesion, and then any other outline that was given its name."""
+    twins = [
+        (one, None) if one.visit is Visit.BASELINE else (None, one) for one in lesion.repeats if one.visit
+    ]
+    for before, after in [(lesion.at(Visit.BASELINE), lesion.at(Visit.FOLLOWUP)), *twins]:
+        records = before and before.record, after and after.record
+        if any(records):
+            first, later = draw(*records)
+            yield FollowedLesion(
+                name=lesion.name,
+                role=lesion.role.value,
+                baseline=_reading(before, first, roster),
+                followup=_reading(after, later, roster),
+                state=after.state.word if after and after.is_stated else "",
+            )
+
+
+def _reading(one: Observation | None, picture: str, roster: Roster) -> Reading | None:
+    if one is None or one.record is None:
+        return None
+    lines = [row.line for row in roster.entries[one.patient].rows]
+    return Reading(
+        name=one.record.name,
+        row=None if one.proposal else lines.index(int(one.place.row or 0)),
+        long_axis_mm=one.record.long_axis_mm,
+        short_axis_mm=one.record.short_axis_mm,
+        picture=picture,
+    )

@@ -1,0 +1,93 @@
+"""How each column of a study's tables is understood, and what it holds."""
+
+import math
+from collections import Counter
+from contextlib import suppress
+from typing import Literal, get_args
+
+from deltarad.errors import InputError
+from deltarad.record import Record
+from deltarad.settings.study import Meaning
+from deltarad.study.accounts import stated_meanings
+from deltarad.study.columns import OF_ASSESSMENTS, OF_PATIENTS, OF_SCANS, understood, unit_of
+from deltarad.study.factors import MAX_LEVELS, read_levels
+from deltarad.study.overview.roster import Roster, raw_table
+from deltarad.study.study import Requirements
+from deltarad.tables.accounts import ColumnAccount, account_for
+from deltarad.tables.dates import parse_date
+from deltarad.tables.numbers import parse_column
+from deltarad.tables.table import Table, level_key
+
+_MEANINGS = {"patients": OF_PATIENTS, "assessments": OF_ASSESSMENTS, "scans": OF_SCANS}
+MOST = 0.8
+
+
+class DescribedColumn(ColumnAccount):
+    kind: Literal["empty", "numbers", "dates", "categories", "text"]
+    levels: list[tuple[str, int]]
+    """Each value with its count, if there are few. Free text may hold names, and is not quoted."""
+    span: tuple[float, float] | None
+
+
+class DescribedTable(Record):
+    part: str
+    name: str
+    rows: int
+    columns: list[DescribedColumn]
+    meanings: list[str]
+    """Those that a column of it can be given."""
+    unused: list[str]
+
+
+def describe_tables(roster: Roster) -> list[DescribedTable]:
+    """The tables of patients, assessments and scans, as far as they can be read."""
+    tables = {"patients": roster.patients, "assessments": None, "scans": roster.scans}
+    # The check of the whole study says why a table cannot be read.
+    with suppress(InputError):
+        if roster.files and (raw := raw_table(roster.files, "assessments")):
+            tables["assessments"] = understood(raw, OF_ASSESSMENTS, roster.settings.columns)
+    return [_described(part, table, roster) for part, table in tables.items() if table]
+
+
+def _described(part: str, table: Table, roster: Roster) -> DescribedTable:
+    meanings = stated_meanings(table, roster.settings, Requirements())
+    if part != "patients":
+        own = {table.id_column, *table.meanings.values()}
+        meanings = {name: use for name, use in meanings.items() if name in own or use.startswith("ignored")}
+    account = account_for(part, table, meanings, {name: unit_of(table, name) for name in table.columns})
+    return DescribedTable(
+        part=part,
+        name=table.name,
+        rows=account.rows,
+        columns=[_with_contents(column, table) for column in account.columns],
+        meanings=[meaning for meaning in _MEANINGS[part] if meaning in get_args(Meaning)],
+        unused=account.unused,
+    )
+
+
+def _with_contents(account: ColumnAccount, table: Table) -> DescribedColumn:
+    counts = Counter(filter(None, read_levels(table, account.name).tolist()))
+    filled, numbers = counts.total(), list[float]()
+    with suppress(InputError):  # a doubtful decimal mark, which is reported if the column is used
+        numbers = [
+            one for one in parse_column(table, account.name) if one is not None and not math.isnan(one)
+        ]
+    are_few = len(counts) <= MAX_LEVELS and (len(counts) <= 2 or 2 * len(counts) <= filled)
+    kind: Literal["empty", "numbers", "dates", "categories", "text"] = "categories" if are_few else "text"
+    if not filled:
+        kind = "empty"
+    elif len(numbers) >= MOST * filled and len(counts) > 2:
+        kind = "numbers"
+    elif sum(count for text, count in counts.items() if _is_date(text)) >= MOST * filled:
+        kind = "dates"
+    return DescribedColumn(
+        **dict(account),
+        kind=kind,
+        levels=counts.most_common() if are_few and kind != "dates" else [],
+        span=(min(numbers), max(numbers)) if kind == "numbers" else None,
+    )
+
+
+def _is_date(text: str) -> bool:
+    found = (parse_date(level_key(text), day_first) for day_first in (True, False))
+    return any(when and when.is_calendar for when in found)

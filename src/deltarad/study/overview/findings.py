@@ -1,0 +1,87 @@
+"""What the checks found, in a form that can pass between processes."""
+
+import os
+
+from deltarad.errors import Problem, Severity
+from deltarad.record import Record
+from deltarad.study.overview.roster import Roster
+
+_OF_IMAGES = ("scans.", "features.", "proposals.", "marks.")
+
+
+class Note(Record):
+    """A problem. One about a patient names their scan by its place among their rows."""
+
+    code: str
+    message: str
+    remedy: str = ""
+    severity: Severity = Severity.ERROR
+    patient: str | None = None
+    row: int | None = None
+    place: str = ""
+    is_clinical: bool = False
+    """It comes from the clinical data or the assessments, so its words may tell the outcome."""
+
+
+class Reading(Record):
+    """One outline."""
+
+    name: str
+    row: int | None
+    """Its place among the patient's rows. None if a proposal gave it its outline or its name."""
+    long_axis_mm: float
+    short_axis_mm: float
+    picture: str
+
+
+class FollowedLesion(Record):
+    name: str
+    role: str
+    baseline: Reading | None
+    followup: Reading | None
+    state: str
+    """Why it has no outline at follow-up, if that is stated."""
+
+
+class PatientFindings(Record):
+    patient: str
+    version: str
+    """Of the entry that was checked."""
+    notes: list[Note] = []  # noqa: RUF012 (pydantic copies a default)
+    lesions: list[FollowedLesion] = []  # noqa: RUF012
+    is_blocked: bool = False
+    """A fault of the whole table kept the scans from being read."""
+
+
+class StudyFindings(Record):
+    """What `run` would say before it fits a model."""
+
+    notes: list[Note]
+    versions: dict[str, str]
+    """Of the entries of the patients whom the notes name."""
+    ready: int
+    left_out: dict[str, int]
+    """How many patients, by reason."""
+
+
+def note_of(problem: Problem, roster: Roster) -> Note:
+    entry = roster.entries.get(problem.patient or "")
+    lines = [row.line for row in entry.rows] if entry and roster.scans else []
+    is_scan = roster.scans is not None and problem.source == roster.scans.name and problem.row in lines
+    message = problem.message.replace(f"{roster.folder}{os.sep}", "")
+    is_of_table = bool(problem.source) and not problem.source.lower().startswith(_OF_IMAGES)
+    return Note(
+        code=problem.code,
+        message=message[0].upper() + message[1:] if _opens_with_word(message) else message,
+        remedy=problem.remedy,
+        severity=problem.severity,
+        patient=problem.patient,
+        row=lines.index(problem.row) if is_scan and isinstance(problem.row, int) else None,
+        place=problem.source + (f", row {problem.row}" if problem.row else ""),
+        is_clinical=is_of_table and problem.code != "unknown-id",
+    )
+
+
+def _opens_with_word(message: str) -> bool:
+    """And not with the name of a file or a column, whose case matters."""
+    return message.partition(" ")[0].isalpha()

@@ -1,0 +1,210 @@
+// The form of each mend: its `content`, and how to `read` the mend's details from what was entered.
+
+import { element } from "../../dom.js";
+import { choice, field, quiet, select } from "../controls.js";
+import { picture, unmeasured } from "./lesions.js";
+
+const REASONS = [
+  "no follow-up scan",
+  "no measurable lesion",
+  "image quality too poor",
+  "scan could not be read",
+];
+const STATES = [
+  ["vanished", "It has vanished", "It counts as size 0."],
+  ["merged", "It has merged into another lesion", "The other lesion carries its size."],
+  ["not evaluated", "It could not be evaluated", "For example, it is hidden or outside the scan."],
+  ["", "Do not say yet", ""],
+];
+const VISITS = [
+  ["", "Choose…"],
+  ["baseline", "Baseline"],
+  ["followup", "Follow-up"],
+  ["T2", "Second follow-up"],
+  ["T3", "Third follow-up"],
+];
+
+const suggestions = (id, values) =>
+  element(
+    "datalist",
+    { id },
+    [...new Set(values)].map((value) => value && element("option", { value })),
+  );
+const aside = (words) => words && element("span", { class: "quiet" }, ` ${words}`);
+
+export function exclusion() {
+  const reason = element("input", {
+    name: "reason",
+    required: true,
+    size: 50,
+    maxlength: 200,
+    list: "reasons",
+    autocomplete: "off",
+  });
+  return {
+    content: [
+      field("Reason", reason, "The report states it, so do not name the patient."),
+      suggestions("reasons", REASONS),
+    ],
+    read: (entered) => ({ reason: entered.get("reason") }),
+  };
+}
+
+export function adoption(patient) {
+  const others = select([["", "Choose…"], ...patient.without_scans], "", { name: "other", required: true });
+  return {
+    content: field(
+      "A listed patient who has no scans",
+      others,
+      `Their clinical data get the id ${patient.id}.`,
+    ),
+    read: (entered) => ({ other: entered.get("other") }),
+  };
+}
+
+export function states(patient) {
+  const lesions = unmeasured(patient);
+  const group = (lesion, at) =>
+    element(
+      "div",
+      { class: "beside" },
+      picture(lesion.baseline, "Baseline"),
+      element(
+        "fieldset",
+        {},
+        element("legend", {}, `Lesion ${lesion.name} at follow-up`),
+        STATES.map(([value, words, hint]) =>
+          choice(
+            { type: "radio", name: `state${at}`, value, checked: value === lesion.state },
+            words,
+            aside(hint),
+          ),
+        ),
+      ),
+    );
+  return {
+    content: lesions.map(group),
+    read: (entered) => {
+      const given = lesions.map(({ name }, at) => [name, entered.get(`state${at}`)]);
+      return { states: Object.fromEntries(given.filter(([, state], at) => state !== lesions[at].state)) };
+    },
+  };
+}
+
+export function pairing(patient) {
+  const first = patient.lesions.filter((lesion) => lesion.baseline);
+  const options = [...first.map(({ name }) => [name, `is lesion ${name}`]), ["", "is a new lesion"]];
+  const partner = ({ name, followup }) =>
+    element(
+      "div",
+      {},
+      picture(followup, `Outline ${followup.name}`),
+      select(options, first.some((one) => one.name === name) ? name : "", {
+        name: "partner",
+        "aria-label": `Outline ${followup.name}`,
+      }),
+    );
+  return {
+    content: [
+      element("h3", {}, "At baseline"),
+      element(
+        "div",
+        { class: "lesions" },
+        first.map(({ name, baseline }) => picture(baseline, `Lesion ${name}`)),
+      ),
+      element("h3", {}, "At follow-up"),
+      element("div", { class: "lesions" }, patient.lesions.filter((lesion) => lesion.followup).map(partner)),
+    ],
+    read: (entered) => ({ partners: entered.getAll("partner") }),
+  };
+}
+
+export function series(choices, row) {
+  const option = (one, at) =>
+    choice(
+      {
+        type: "radio",
+        name: "series",
+        value: at,
+        checked: one.is_current,
+        required: true,
+        disabled: !one.is_usable && !one.is_current,
+      },
+      element("strong", {}, one.description),
+      one.is_current && " (in use)",
+      quiet(one.reason),
+      element("div", { class: "paths" }, one.image),
+    );
+  return {
+    content: [choices.length === 1 && quiet("This visit has no other series."), choices.map(option)],
+    read: (entered) => {
+      const { image, acquisition } = choices[entered.get("series")];
+      return { row, image, acquisition };
+    },
+  };
+}
+
+export function labels(choices, row) {
+  const option = (one) =>
+    choice(
+      { type: "checkbox", name: "label", value: one.name, checked: one.is_chosen },
+      one.name,
+      aside(`${Math.round(one.length_mm)} mm across${one.is_stray ? ", probably an organ or a margin" : ""}`),
+    );
+  return {
+    content: [
+      quiet(choices.length ? "Tick the outlines of this mask that are lesions." : "This mask is empty."),
+      choices.map(option),
+    ],
+    read: (entered) => ({ row, labels: entered.getAll("label") }),
+  };
+}
+
+export function scan(patient, row) {
+  const cells = patient.rows[row];
+  const text = (name, attributes = {}) =>
+    element("input", { name, value: cells[name] ?? "", autocomplete: "off", ...attributes });
+  const one = (name, options) => select(options, cells[name], { name });
+  const paths = (name) => [
+    text(name, { list: `${name}s`, class: "full" }),
+    suggestions(
+      `${name}s`,
+      patient.rows.map((other) => other[name]),
+    ),
+  ];
+  const [image, images] = paths("image");
+  const [mask, masks] = paths("mask");
+  return {
+    content: [
+      element(
+        "div",
+        { class: "fields" },
+        field("Visit", one("timepoint", VISITS)),
+        field("Date", text("date", { placeholder: "2024-04-30" })),
+      ),
+      field("Scan", image, "A file or folder, from the study's folder."),
+      field("Mask", mask, "Leave it empty to outline the lesions here."),
+      element(
+        "div",
+        { class: "fields" },
+        field("Label in the mask", text("label")),
+        field("Name of the lesion", text("lesion")),
+        field("Role", one("role", [["", "target"], "non-target", "new"])),
+        field("Organ", text("organ", { list: "organs" })),
+        field("State", one("state", [["", "outlined"], "vanished", "merged", "not evaluated"])),
+      ),
+      choice(
+        { type: "checkbox", name: "remove" },
+        "Take this row out of the study",
+        aside("Its files are not touched."),
+      ),
+      images,
+      masks,
+      suggestions("organs", ["lung", "liver", "lymph node", "adrenal", "bone", "brain"]),
+    ],
+    read: (entered) => {
+      const changed = [...entered].filter(([name, value]) => value !== (cells[name] ?? ""));
+      return { row, cells: Object.fromEntries(changed) };
+    },
+  };
+}
