@@ -129,6 +129,18 @@ def test_two_outlined_visits_stay_the_baseline_and_the_follow_up(tmp_path, masks
     assert len(draft.unplaced) == expected.count(".")
 
 
+def test_unoutlined_visits_beside_two_outlined_ones_hold_nothing_up(tmp_path):
+    for name, date, mask in zip("dcba", (JAN, MAR, MAY, JUL), "x-x-", strict=True):
+        series(tmp_path / "p1" / name, date, outlined=mask == "x")
+    series(tmp_path / "p2/a", JAN, patient="X2", outlined=True)
+    series(tmp_path / "p2/b", MAR, patient="X2")
+    deltarad.init(tmp_path)
+    (tmp_path / "patients.csv").write_text("patient,response\np1,responder\np2,non-responder\n")
+    with pytest.raises(deltarad.InputError) as raised:
+        deltarad.check(tmp_path, jobs=1)
+    assert [one.patient for one in raised.value.found if one.code == "no-outline"] == ["p2"]
+
+
 @pytest.mark.parametrize("outlined", [True, False])
 def test_a_head_scan_or_one_two_days_later_is_no_follow_up(tmp_path, outlined):
     series(tmp_path / "p1/a", JAN, outlined=outlined)
@@ -233,6 +245,16 @@ def test_other_series_finds_a_second_examination_of_the_same_day(tmp_path):
     series(tmp_path / "p1/ST3/SE1", MAR)
     choices = other_series(Path("p1/ST1/SE1"), study=tmp_path)
     assert [one.image for one in choices] == ["p1/ST1/SE1", "p1/ST1/SE2", "p1/ST2/SE1"]
+
+
+def test_in_a_folder_of_several_patients_the_mask_says_whose_series_are_meant(tmp_path):
+    series(tmp_path / "all", JAN, prefix="A", patient="X2", length_mm=20)
+    series(tmp_path / "all", JAN, prefix="B", outlined=True)
+    series(tmp_path / "all", JAN, prefix="C", ConvolutionKernel="B70f")
+    choices = other_series(Path("all"), study=tmp_path, mask=Path("all.dcm"))
+    assert [(one.image, one.is_current) for one in choices] == [("all", True), ("all/C0000", False)]
+    with pytest.raises(deltarad.InputError, match="several visits or patients"):
+        other_series(Path("all"), study=tmp_path)
 
 
 def test_other_series_of_an_image_file_are_its_own_visits(tmp_path):

@@ -10,6 +10,8 @@ from pydicom import uid
 from web.sending import as_dicom, in_process, post, problems, relabelled, upload, with_formula, zipped
 
 from deltarad.modelling.terms import Centres
+from deltarad.study.checks import pairing
+from deltarad.study.checks.identity import Finding
 
 VANISHED = {"absent_lesions": "vanished"}
 
@@ -108,6 +110,14 @@ def test_two_peoples_scans_are_refused_and_then_warned_of(server, patients, tmp_
     reply = post(server, patients[0], data={"same_person": "yes"}, files=files).json()
     assert "check that they are of one person" in reply["warning"]
     assert "check that they are of one person" in reply["doubts"][0]
+
+
+def test_what_the_studys_checks_doubt_stands_beside_the_probability(model, patients, monkeypatch):
+    doubt = Finding((), "the two scans look like different people", False)
+    monkeypatch.setattr(pairing, "judge_identity", lambda *_, **__: doubt)
+    files = {field: upload(path) for field, path in patients[0].files.items()}
+    reply = in_process(model)("POST", "/predict", data=patients[0].data, files=files).json()
+    assert "The two scans look like different people." in reply["warning"]
 
 
 def test_dates_reach_the_screen_and_no_file(server, patients, tmp_path):

@@ -183,7 +183,8 @@ def _visit_notes(
     if bare := Counter(name for name, own in visits.items() for scan in own if scan not in masked):
         yield (
             f"Scans with no mask yet are listed with an empty 'mask' ({bare.total()}), for: {listing(bare)}. "
-            "Outline them with `deltarad open` or `deltarad track`."
+            "Outline them with `deltarad open` or `deltarad track`. `run` waits for those at baseline and "
+            "follow-up, and not for later ones; to go on without one, remove its row."
         )
     if tied := [name for name, own in visits.items() if not listed.tied.isdisjoint(own)]:
         yield (

@@ -44,7 +44,13 @@ class SeriesChoice:
 
 
 def other_series(
-    image: Path, *, study: Path, acquisition: str = "", like: Path | None = None
+    image: Path,
+    *,
+    study: Path,
+    acquisition: str = "",
+    mask: Path | None = None,
+    like: Path | None = None,
+    like_mask: Path | None = None,
 ) -> list[SeriesChoice]:
     """List the series of the same patient, visit and modality as a scan, itself included, the best first.
 
@@ -52,11 +58,12 @@ def other_series(
 
     Parameters
     ----------
-    image, acquisition
-        The cells of a row of `scans.csv`. A relative path is taken from `study`.
+    image, acquisition, mask
+        The cells of a row of `scans.csv`. A relative path is taken from `study`. The mask says which
+        series is meant, where `image` is a folder of several.
     study
         The study's folder.
-    like
+    like, like_mask
         The scan to match: the patient's first outlined one, or else their baseline.
 
     Examples
@@ -66,9 +73,12 @@ def other_series(
     'CT, 1.25 mm, 300 slices, kernel B30f, contrast'
     """
     study = _absolute(study)
-    own = _scan_at(_absolute(study / image), study)
+    own = _scan_at(image, mask, study)
     scans = _files_beside(own) if own.header is None else _series_around(own, own.header)
-    reference = _scan_at(_absolute(study / like), study).techniques[0] if like else Technique()
+    reference = Technique()
+    # A fault of the other visit is no reason to withhold this one's series.
+    with suppress(InputError):
+        reference = _scan_at(like, like_mask, study).techniques[0] if like else reference
     options = [(scan, technique) for scan in scans for technique in scan.techniques]
     choices = []
     for at, reason in ranked([technique for _, technique in options], reference):
@@ -76,7 +86,7 @@ def other_series(
         is_own = scan.header == own.header if own.header else scan.path == own.path
         choices.append(
             SeriesChoice(
-                image=_cell(scan.root / scan.alone, study),
+                image=image.as_posix() if is_own else _cell(scan.root / scan.alone, study),
                 acquisition=technique.acquisition,
                 description=str(technique),
                 reason=reason,
@@ -101,8 +111,8 @@ def _top(path: Path, study: Path) -> Path:
     return Path(os.path.commonpath([path.parent, study]) if path.anchor == study.anchor else path.anchor)
 
 
-def _scan_at(path: Path, study: Path) -> FoundScan:
-    """A folder of several series stands for its longest."""
+def _scan_at(image: Path, mask: Path | None, study: Path) -> FoundScan:
+    path = _absolute(study / image)
     if not exists(path):
         raise InputError(f"{path} does not exist. Check the path.")
     root = _top(path, study)
@@ -115,7 +125,13 @@ def _scan_at(path: Path, study: Path) -> FoundScan:
     scans = [scan for scan in _dicom_scans(members, root) if scan.series and scan.series.uid in own]
     if not scans:
         raise InputError(f"{path} holds no series of slices. Check the path.")
-    return max(scans, key=lambda scan: scan.techniques[0].slices)
+    if mask and len(scans) > 1:
+        drawn_on = open_mask(study / mask).drawn_on
+        scans = [scan for scan in scans if scan.series and scan.series.uid in drawn_on] or scans
+    first = scans[0]
+    if not all(_is_same_visit(first, scan) for scan in scans):
+        raise InputError(f"{path} holds several visits or patients. Name one file of the scan in scans.csv.")
+    return first
 
 
 def _dicom_scans(members: list[Member], root: Path) -> list[FoundScan]:
