@@ -20,6 +20,7 @@ from deltarad.tracking.places import (
     UNRELIABLE,
     Point,
     as_point,
+    dice,
     lies_in,
     outline_of,
     radius_mm,
@@ -94,11 +95,6 @@ def _follow(site: Site, registration: Registration, baseline: WholeScan, followu
 
 def _presence(proposal: ProposedOutline, evidence: Evidence) -> float:
     return min(proposal.presence, evidence.overlap / (4 * _LEAST_OVERLAP), abs(evidence.contrast))
-
-
-def dice(one: Outline, other: Outline) -> float:
-    counts = int(one.inside.sum()), int(other.inside.sum())
-    return 2 * one.overlap(other) * min(counts) / sum(counts)
 
 
 def _resized(outline: Outline, factor: float) -> Outline:

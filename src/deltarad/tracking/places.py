@@ -61,3 +61,8 @@ def outline_of(voxels: Ints, grid: Grid) -> Outline:
     inside = np.zeros(box.shape, dtype=np.bool_)
     inside[tuple((voxels - box.start).T)] = True
     return Outline(grid, box, inside)
+
+
+def dice(one: Outline, other: Outline) -> float:
+    counts = int(one.inside.sum()), int(other.inside.sum())
+    return 2 * one.overlap(other) * min(counts) / sum(counts)
