@@ -107,7 +107,7 @@ def test_changes_of_protocol_are_counted_and_shown(results):
     assert "Kernel,,,1 of 22" in (results / "tables" / "acquisition.csv").read_text(encoding="utf-8")
     review = (results / "review.html").read_text(encoding="utf-8")
     assert review.count("<svg") == 22 * 2 * 2 * 3
-    assert re.search(r"Patient case03</h2>\s*<p[^\n]*Kernel: B30f to B70f", review)
+    assert re.search(r"Patient case03 .*</h2>\s*<p[^\n]*Kernel: B30f to B70f", review)
 
 
 def test_no_identifier_reaches_any_output(results, drafted):
@@ -160,7 +160,7 @@ def test_check_and_run_name_every_problem_and_excluding_mends_them(study):
     ]:
         assert re.search(f"Patient {patient}\n(- .*\n)*- .*{fault}", str(refusal.value)), patient
     review = (study / "review" / "review.html").read_text(encoding="utf-8")
-    assert re.findall("<h2>Patient (.*)</h2>", review)[0] == "case00"
+    assert re.findall(r"<h2>Patient (\S*) ", review)[0] == "case00"
     with pytest.raises(InputError) as same:
         deltarad.run(study, study / "out", jobs=1)
     assert same.value.problems == refusal.value.problems

@@ -148,7 +148,7 @@ def predict(
         raise deltarad.InputError(
             "No patient could be scored. The reasons are above, and in predictions.csv."
         )
-    print((predicted.report or output / "predictions.csv").resolve())
+    print((predicted.report or predicted.index).resolve())
 
 
 @app.command()

@@ -11,6 +11,7 @@ import pandas as pd
 from deltarad.commands.announcing import announce, announce_answer
 from deltarad.evaluation.results import Results
 from deltarad.evaluation.validation import validate
+from deltarad.evaluation.variants import validate_variants
 from deltarad.execution.cluster import cluster_or
 from deltarad.execution.workers import start_workers, worker_pool
 from deltarad.modelling.model import Model
@@ -56,6 +57,8 @@ def analyse(
         cohort, settings = study.sound_cohort(), study.settings
         announce(cohort)
         trials, results = validate(cohort, settings, executor, classifier)
+        variants = validate_variants(study.variants, cohort, trials[results.headline], settings, executor)
+        results = results.model_copy(update={"variants": variants})
         predictions, conclusion = prediction_frame(cohort, trials), answer(results)
         # Local workers draw, since a cluster's may not reach the folder.
         with drawing_report(conclusion, outline(results, predictions), settings, staging, local):

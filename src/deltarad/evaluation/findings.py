@@ -88,7 +88,8 @@ def gather_results(
         comparisons=paper_comparisons(trials, validation),
         analyses=_analyses(cohort, trials, settings),
         subgroups=[
-            subgroup_analysis(name, patients.clinical[name], peers) for name in settings.clinical.subgroups
+            subgroup_analysis(name, patients.clinical[name], peers, settings.clinical.cutpoints_of(name))
+            for name in settings.clinical.subgroups
         ],
         not_progressed=_not_progressed(cohort, [headline, *(trials[name] for name in design.comparators)]),
         response=cohort.response,

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from deltarad.cohort.acquisition import AcquisitionItem
 from deltarad.cohort.cohort import ScanInterval, Source
@@ -21,6 +21,7 @@ from deltarad.evaluation.statistics.proportional_hazards import ProportionalHaza
 from deltarad.evaluation.statistics.sample_size import SampleSize
 from deltarad.evaluation.subsets import BiomarkerResult, Subgroup, SubgroupResult
 from deltarad.evaluation.survival import SurvivalResult
+from deltarad.evaluation.variants import VariantResult
 from deltarad.modelling.model import OutcomeNames
 from deltarad.modelling.preprocessing.aggregation import Timing
 from deltarad.modelling.regression.lasso import LassoFit
@@ -120,6 +121,7 @@ class Results(Record):
     permutation: PermutationResult | None = None
     survival: tuple[SurvivalResult, ...] = ()
     classifier: ClassifierResult | None = None
+    variants: dict[str, VariantResult] = Field(default_factory=dict)
     models: dict[str, ModelResult]
     lasso: dict[str, LassoResult]
     labels: dict[str, str]

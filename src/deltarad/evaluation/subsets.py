@@ -3,10 +3,13 @@ a subset mixes training and test patients, and a model flatters the ones that it
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
+from pydantic import Field
 
 from deltarad.arrays import Bools, Column, Floats
+from deltarad.cohort.lesion_table import is_categorical, is_known
 from deltarad.cohort.outcome import Survival, rarer_count
 from deltarad.evaluation.characteristics import compare_counts
 from deltarad.evaluation.performance import Trial
@@ -16,7 +19,9 @@ from deltarad.evaluation.statistics.discrimination import (
     unpaired_difference,
     with_interval,
 )
+from deltarad.evaluation.statistics.interaction import interaction_p
 from deltarad.evaluation.statistics.intervals import Auc, Difference
+from deltarad.modelling.regression.links import to_score
 from deltarad.record import Record
 from deltarad.tables.table import level_key
 
@@ -37,6 +42,8 @@ class SubgroupResult(Record):
     missing: int
     event_rate_p: float | None
     groups: list[Subgroup]
+    interaction_p: dict[str, float | None] = Field(default_factory=dict)
+    """By model: whether its score predicts more strongly in some of the groups."""
 
 
 class Rival(Record):
@@ -58,12 +65,13 @@ class BiomarkerResult(Record):
     models: dict[str, Rival]
 
 
-def subgroup_analysis(factor: str, levels: Column, trials: Sequence[Trial]) -> SubgroupResult:
+def subgroup_analysis(
+    factor: str, values: Column, trials: Sequence[Trial], cutpoints: Sequence[float] = ()
+) -> SubgroupResult:
+    """Numbers are grouped at the cut-points, or else at their median."""
     target, outcome, patients = trials[0].target, trials[0].outcome, trials[0].development
-    known = patients & (levels != "")
-    members = {
-        level: known & (levels == level) for level in sorted(set(levels[known].tolist()), key=level_key)
-    }
+    known = patients & is_known(values)
+    members = _members(values, known, cutpoints)
     usable = [level for level, rows in members.items() if rarer_count(target[rows]) >= LEAST_IN_SUBSET_CLASS]
     # Not against the rest pooled, whose AUC would gain from the differences among them.
     largest = max(usable, key=lambda level: members[level].sum(), default=None)
@@ -86,7 +94,29 @@ def subgroup_analysis(factor: str, levels: Column, trials: Sequence[Trial]) -> S
         missing=int((patients & ~known).sum()),
         event_rate_p=None if isinstance(target, Survival) else compare_counts(counts.reshape(-1, 2))[1],
         groups=groups,
+        interaction_p={
+            trial.plan.name: _interaction(trial, [members[one] for one in usable]) for trial in trials
+        },
     )
+
+
+def _members(values: Column, known: Bools, cutpoints: Sequence[float]) -> dict[str, Bools]:
+    if is_categorical(values) or not known.any():
+        return {
+            level: known & (values == level) for level in sorted(set(values[known].tolist()), key=level_key)
+        }
+    cuts = sorted(set(cutpoints)) or [float(np.median(values[known]))]
+    names = [f"< {cuts[0]:g}", *(f"{low:g} to < {high:g}" for low, high in pairwise(cuts)), f"≥ {cuts[-1]:g}"]
+    bins = np.digitize(values, cuts)
+    return {name: rows for at, name in enumerate(names) if (rows := known & (bins == at)).any()}
+
+
+def _interaction(trial: Trial, members: Sequence[Bools]) -> float | None:
+    if len(members) < 2:
+        return None
+    rows, probability = np.any(members, axis=0), np.clip(trial.out_of_fold.probability, 1e-9, 1 - 1e-9)
+    scores = to_score(probability[rows], trial.saved.fitted.formula.link)
+    return interaction_p(trial.target[rows], scores, np.argmax(members, axis=0)[rows])
 
 
 def biomarker_analysis(positive: Floats, trials: Sequence[Trial], *, predicts_event: bool) -> BiomarkerResult:

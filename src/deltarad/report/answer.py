@@ -71,6 +71,8 @@ def _test_set(results: Results, words: Words) -> str:
     count, centres = results.analyses[-1].test.patients, joined(results.settings.split.test_centres)
     if centres:
         return f"the external test set ({count} patients of {centres})"
+    if results.settings.split.is_by_date:
+        return f"the test set of later patients ({count})"
     return f"the study’s own test set ({count} patients)"
 
 

@@ -25,6 +25,7 @@ from deltarad.report.sections.response import response_section
 from deltarad.report.sections.robustness import robustness_section
 from deltarad.report.sections.signatures import radscore_blocks
 from deltarad.report.sections.survival import survival_section
+from deltarad.report.sections.variants import variant_section
 from deltarad.report.tables.accounts import account_blocks
 from deltarad.report.tables.horizon import horizon_table, proportional_hazards_blocks
 from deltarad.report.tables.models import regression_table
@@ -73,6 +74,7 @@ def outline(results: Results, predictions: pd.DataFrame) -> list[Section]:
         centre_section(results, words),
         survival_section(results, words),
         robustness_section(results, words),
+        variant_section(results, words),
         Section(
             "Subgroups",
             [subgroup_table(n, found, results, words) for n, found in enumerate(results.subgroups, 1)],

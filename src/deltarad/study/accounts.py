@@ -33,6 +33,7 @@ def stated_meanings(table: Table, settings: Settings, needs: Requirements) -> di
         clinical.centre: "centre",
         settings.biomarker.column: "biomarker",
         settings.split.column: "training or test set",
+        settings.split.date: "date of the split",
         settings.outcome.column: "outcome",
         survival.time: "survival: time",
         survival.event: "survival: event",

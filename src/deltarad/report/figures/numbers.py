@@ -13,7 +13,7 @@ from deltarad.evaluation.performance import ModelResult
 from deltarad.evaluation.results import LassoResult
 from deltarad.evaluation.statistics.calibration import Calibration, RiskGroup
 from deltarad.evaluation.statistics.decision_curves import THRESHOLDS
-from deltarad.evaluation.statistics.intervals import Auc
+from deltarad.evaluation.statistics.intervals import Auc, Difference
 from deltarad.evaluation.statistics.roc import RocCurve
 from deltarad.evaluation.survival import SurvivalResult
 from deltarad.modelling.nomogram import Nomogram
@@ -48,6 +48,10 @@ def numbers_drawn(draw: partial[Figure]) -> pd.DataFrame:
 def _forest(estimates: Sequence[forest.Estimate], measure: str) -> Rows:
     for label, auc, *_ in estimates:
         yield {"name": label, "measure": measure, "estimate": auc.auc, "low": auc.low, "high": auc.high}
+
+
+def _differences(differences: Sequence[tuple[str, Difference]], measure: str) -> Rows:
+    return ({"name": name, "measure": measure, **dict(one)} for name, one in differences)
 
 
 def _flow(stages: Sequence[flow.Stage]) -> Rows:
@@ -206,6 +210,7 @@ def _sankey(results: ResponseResults) -> Rows:
 
 _ROWS: dict[Callable[..., Figure], Callable[..., Rows]] = {
     forest.draw_forest: _forest,
+    forest.draw_differences: _differences,
     flow.draw_flow: _flow,
     nomogram.draw_nomogram: _nomogram,
     drivers.draw_drivers: _drivers,

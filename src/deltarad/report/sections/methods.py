@@ -7,6 +7,7 @@ from deltarad.features.description import describe, describe_perturbation
 from deltarad.report.blocks import METHODS_IN_WORD, Items, Paragraph, Section
 from deltarad.report.references import Citations
 from deltarad.report.sections.model_methods import comparator_sentences, model_sentences, preparation_text
+from deltarad.report.sections.outlines import outline_methods
 from deltarad.report.sections.response import response_methods
 from deltarad.report.words import Words, joined
 
@@ -23,6 +24,8 @@ def methods_section(results: Results, words: Words) -> Section:
         works = ["recist", "irecist"] if results.response.criteria == "iRECIST" else ["recist"]
         paragraphs.append(f"{response_methods(results.response).removesuffix('.')} {cite(*works)}.")
     versions = joined([f"{name} {version}" for name, version in results.versions.items()])
+    if results.outlines:
+        paragraphs.append(outline_methods(results.outlines))
     paragraphs += [
         " ".join([_features(results, cite), *_patients(results, words)]),
         " ".join([preparation_text(results, cite), *model_sentences(results, words, cite)]),
@@ -80,6 +83,11 @@ def _validation(results: Results, words: Words, cite: Citations) -> str:
         split = "as the study team specified into a training and a test set"
     if settings.split.test_centres:
         split = f"by centre: those of {joined(settings.split.test_centres)} were the external test set"
+    if settings.split.is_by_date:
+        first = settings.split.test_from
+        split = (
+            f"by date: {f'those from {first} on' if first else f'the latest {held_out}%'} were the test set"
+        )
     measure = f"C-index {cite('harrell')}" if words.is_survival else "AUC"
     corrected = (
         f"The cross-validated {measure} is the mean over folds, with Nadeau and Bengio’s "
@@ -128,6 +136,13 @@ def _further(results: Results, words: Words, cite: Citations) -> Iterator[str]:
         )
         if any(one.from_followup for one in analysed):
             yield f"Its clock started at the follow-up scan {cite('landmark')}."
+    if results.variants:
+        yield (
+            f"Sensitivity analyses ({len(results.variants)}) repeated the headline’s whole procedure under "
+            "other settings, and were compared with it fold by fold, by the same corrected test."
+        )
+    if any(one.interaction_p for one in results.subgroups):
+        yield "Interaction of the out-of-fold score with each subgroup was judged by a likelihood-ratio test."
     if results.sample_size:
         yield f"The sample’s size was judged by Riley’s criteria {cite('riley')}."
     if results.permutation:

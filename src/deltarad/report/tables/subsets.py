@@ -17,7 +17,9 @@ def subgroup_table(number: int, found: SubgroupResult, results: Results, words: 
     names = dict.fromkeys([results.headline, *(name for group in found.groups for name in group.aucs)])
     rows = []
     for name in filter(words.is_shown, names):
-        rows.append(Row([words.model(name), "", "", "", ""], "heading"))
+        rows.append(
+            Row([words.model(name), "", "", "", "", p_text(found.interaction_p.get(name))], "heading")
+        )
         for group in found.groups:
             auc = auc_text(group.aucs[name]) if group.aucs else "too few patients"
             p = (
@@ -28,9 +30,12 @@ def subgroup_table(number: int, found: SubgroupResult, results: Results, words: 
                 else DASH
             )
             events = f"{group.events} ({group.events / group.patients:.0%})"
-            rows.append(Row([capitalised(group.level), str(group.patients), events, auc, p], "indented"))
+            rows.append(Row([capitalised(group.level), str(group.patients), events, auc, p, ""], "indented"))
     test = "an unpaired jackknife test" if words.is_survival else "DeLong’s unpaired test"
     note = f"{_out_of_fold(words)} P is from {test} against the largest subgroup."
+    if found.interaction_p:
+        regression = "Cox" if words.is_survival else "logistic"
+        note += f" P for interaction is from the likelihood ratio of score × subgroup ({regression} model)."
     if found.event_rate_p is not None:
         note += f" For the difference in outcome between subgroups, {p_phrase(found.event_rate_p)}."
     if found.missing:
@@ -38,7 +43,14 @@ def subgroup_table(number: int, found: SubgroupResult, results: Results, words: 
     return Table(
         name=f"subgroups-{number}",
         title=f"Performance in subgroups: {words.variable(found.factor)}",
-        columns=["Subgroup", "Patients", capitalised(words.observed), f"{words.metric} (95% CI)", "P"],
+        columns=[
+            "Subgroup",
+            "Patients",
+            capitalised(words.observed),
+            f"{words.metric} (95% CI)",
+            "P",
+            "P for interaction",
+        ],
         rows=rows,
         note=note,
     )
