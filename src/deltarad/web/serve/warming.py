@@ -20,8 +20,9 @@ _LEVELS = {"ct": (30, -800, 30), "pet": (6, 1, 0.1), "mr": (600, 300, 20)}
 
 
 def warm_up(model: Model) -> None:
-    for reader in ("series", "outlines"):
-        import_module(f"deltarad.imaging.dicom.{reader}")
+    # The made-up scan is no DICOM, and too small to be registered.
+    for module in ("imaging.dicom.series", "imaging.dicom.outlines", "tracking.registration.registering"):
+        import_module(f"deltarad.{module}")
     texts = {field.name: "" for field in form_fields(model)}
     texts |= {term.factor: str(term.if_missing) for term in model.formula.factor_terms}
     random = np.random.default_rng(0)
