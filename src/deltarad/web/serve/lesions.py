@@ -50,8 +50,8 @@ def absence_doubts(lesions: Sequence[StatedLesion], before: Outlines, after: Out
     if not (gone and others):
         return []
     return [
-        f"Lesion {listing(gone)} is said to have vanished, while the follow-up mask has {listing(others)}, "
-        "which the baseline lacks: check that they are not one lesion"
+        f"The follow-up mask has {listing(others)}, which the baseline lacks, beside the vanished "
+        f"{listing(gone)}: check that they are not one lesion"
     ]
 
 
