@@ -76,7 +76,9 @@ def validate_variants(
             cross_validated=corrected_auc(aucs, chosen.validation),
             fold_aucs=aucs.tolist(),
             test=with_interval(trial.target[trial.test], trial.split.scores.probability[trial.test]),
-            over_base=base and corrected_difference(aucs - base.out_of_fold.fold_aucs, chosen.validation),
+            over_base=corrected_difference(aucs - base.out_of_fold.fold_aucs, chosen.validation)
+            if base
+            else None,
             difference=None if gaps is None else corrected_difference(gaps, settings.validation),
             shared_patients=len(shared),
         )

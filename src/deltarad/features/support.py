@@ -60,4 +60,4 @@ def _sample(chosen: np.ndarray, outline: Outline, crop: Crop) -> np.ndarray:
 
 def _values(crop: Crop, indices: np.ndarray) -> Floats:
     flat = np.ravel_multi_index(tuple(np.moveaxis(indices, -1, 0)), crop.box.shape, mode="clip")
-    return crop.values.take(flat).astype(np.float64)
+    return np.asarray(crop.values.take(flat), dtype=np.float64)

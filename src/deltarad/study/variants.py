@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 from deltarad.errors import WHOLE_STUDY, InputError, Problem
 from deltarad.settings.study import Settings
@@ -9,7 +10,7 @@ from deltarad.study.folder import StudyFiles
 from deltarad.study.study import Requirements, Study
 
 # What only the models read, so that a variant which changes nothing else shares the study's cohort.
-_OF_MODELS_ALONE = {
+_OF_MODELS_ALONE: dict[str, Any] = {
     "signature": True,
     "combined": True,
     "reliability": True,

@@ -37,12 +37,13 @@ def find_places(pair: ScanPair) -> Places:
     # These are slow to import, and a study of crops needs none of them.
     from deltarad.imaging.whole_scan import WholeScan
     from deltarad.tracking.places import lies_in
-    from deltarad.tracking.registration.registering import _UNLIKE, register_roughly
+    from deltarad.tracking.registration.judging import UNLIKE
+    from deltarad.tracking.registration.registering import register_roughly
 
     scans = [WholeScan(copy.grid, copy.values(), copy.grid) for copy in (pair.baseline, pair.followup)]
     registration = register_roughly(*scans)
     if registration.failure:
-        return Places(is_unlike=registration.failure == _UNLIKE)
+        return Places(is_unlike=registration.failure == UNLIKE)
     centres = registration.map_points(pair.centres_mm)
     is_reliable = registration.is_reliable_at(pair.centres_mm)
     is_shown = lies_in(pair.followup.grid, centres)

@@ -119,7 +119,7 @@ def group_scans(rows: Sequence[ScanRow], decided: tuple[Proposal, ...] = ()) -> 
 
 def observe_scan(scan: Scan, found: ScanOutline | ScanRecord, problems: Problems) -> list[Observation]:
     """One for each lesion that was found, or looked for in vain. None if any mask is at fault."""
-    faults, observations = [], []
+    faults, observations = list[Problem](), list[Observation]()
     for index, (mask, row) in enumerate(zip(scan.masks, scan.rows, strict=True)):
         lesions = [lesion for lesion in found.lesions if lesion.mask_index == index]
         if row.is_measured or not row.lesion:
