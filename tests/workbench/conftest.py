@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from deltarad.web.workbench.app import create_app
 
-PATIENCE_SECONDS = 180
+PATIENCE_SECONDS = int(os.environ.get("PAT", 180))
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
 
@@ -38,7 +38,12 @@ def open_workbench(tmp_path_factory):
     `client` and `process`. A test fails if the server prints a traceback."""
     log = tmp_path_factory.mktemp("log") / "stderr"
     log.touch()
-    environment = os.environ | {"DISPLAY": "", "WAYLAND_DISPLAY": "", "BROWSER": "true"}
+    environment = os.environ | {
+        "DISPLAY": "",
+        "WAYLAND_DISPLAY": "",
+        "BROWSER": "true",
+        "LOKY_MAX_CPU_COUNT": "1",
+    }
     with ExitStack() as stack:
 
         def start(folder):

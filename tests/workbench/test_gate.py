@@ -25,3 +25,33 @@ def test_the_printed_address_opens_and_its_token_leaves_the_address_bar(tmp_path
     assert page.url == f"{workbench.origin}/patients"
     assert page.evaluate("document.cookie") == ""
     assert "default-src 'none'" in workbench.client.get("/patients").headers["content-security-policy"]
+
+
+def test_the_browsers_ticket_works_once(tmp_path):
+    app = create_app(tmp_path, "key", "ticket")
+    first, second = (TestClient(app, base_url="http://127.0.0.1") for _ in range(2))
+    assert first.get("/patients?token=ticket").status_code == 200
+    assert second.get("/patients?token=ticket").status_code == second.get("/?token=").status_code == 401
+
+
+def test_nothing_outside_the_results_is_served_even_by_a_link(tmp_path, client_of):
+    (results := tmp_path / "study" / "results").mkdir(parents=True)
+    for path in (tmp_path / "secret.csv", results.parent / "key.txt", results / "ours.csv"):
+        path.write_text("patient,name\n1,Smith\n")
+    (results / "link.csv").symlink_to(tmp_path / "secret.csv")
+    (results / "loop").symlink_to(results / "loop")
+    (results.parent / "link.csv").symlink_to(tmp_path / "secret.csv")
+    client = client_of(results.parent)
+    assert client.get("/results/ours.csv").status_code == 200
+    for name in (
+        "link.csv",
+        "%2e%2e/key.txt",
+        "%2e%2e/%2e%2e/secret.csv",
+        tmp_path / "secret.csv",
+        "loop",
+        "%00",
+    ):
+        assert client.get(f"/results/{name}").status_code == 404
+    assert client.get("/static/%2e%2e/guard.py").status_code == 404
+    for name in ("link.csv", "../secret.csv"):
+        assert client.post("/setup/sheet/preview", data={"name": name, "choices": "{}"}).status_code == 404

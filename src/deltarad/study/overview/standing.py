@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
+from deltarad.cohort.lesion_table import Visit
 from deltarad.errors import Severity
 from deltarad.study.editing.log import Decision
 from deltarad.study.overview.findings import FollowedLesion, Note, PatientFindings, StudyFindings, note_of
@@ -87,6 +88,8 @@ class Standings:
         if is_unread and status is not Status.PROBLEM:
             status = Status.UNCHECKED
         summary = notes[0].message if status not in (Status.READY, Status.UNCHECKED) else ""
+        if status is Status.READY and {row.visit for row in entry.rows} == {Visit.BASELINE}:
+            summary = "Baseline only."
         lesions = found.lesions if found else []
         return Standing(entry, status, summary, notes, lesions, is_due=is_unread and found is None)
 

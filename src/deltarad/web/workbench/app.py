@@ -15,7 +15,7 @@ from deltarad.web.workbench.outlines import routes as outlines
 from deltarad.web.workbench.refusals import REFUSED, refusal
 
 
-def create_app(folder: Path, token: str) -> FastAPI:
+def create_app(folder: Path, token: str, ticket: str = "") -> FastAPI:
     app = FastAPI(
         lifespan=_ending_work,
         # FastAPI's pages of documentation load from the network, and its telemetry can send to it.
@@ -24,7 +24,7 @@ def create_app(folder: Path, token: str) -> FastAPI:
         exception_handlers=dict.fromkeys(REFUSED, refusal),
     )
     app.state.folder, app.state.work, app.state.undoable = folder, Work(folder), mending.Undoable()
-    app.add_middleware(Gate, token=token)
+    app.add_middleware(Gate, token=token, ticket=ticket)
     app.mount("/static", StaticFiles(packages=[("deltarad.web", "static")]))
     for router in (patients.router, mending.router, outlines.router, setup.router, running.router):
         app.include_router(router)

@@ -29,12 +29,14 @@ def workbench(folder: str | PathLike[str], *, port: int = 0) -> None:
     path = Path(folder).resolve()
     if not path.is_dir():
         raise InputError(f"{folder} is not a folder. Give the folder of a study, or of an export of scans.")
-    token = secrets.token_urlsafe(24)
+    token, ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
     with listening(port) as listener, suppress(KeyboardInterrupt):
-        app = create_app(path, token)
+        app = create_app(path, token, ticket)
         address = announce(listener, f"?token={token}")
         if _has_display():
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            threading.Thread(
+                target=webbrowser.open, args=[address.replace(token, ticket)], daemon=True
+            ).start()
         answer(app, listener)
 
 

@@ -29,10 +29,14 @@ NO_TOKEN = (
 
 
 class Gate:
-    """Stands before every route and file. The token in the first address is kept as a cookie."""
+    """Stands before every route and file. The token in the first address is kept as a cookie.
 
-    def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token = app, token
+    A `ticket` serves as the token does, but only once. It is for the command that starts the browser,
+    whose arguments other users of the computer can read.
+    """
+
+    def __init__(self, app: ASGIApp, token: str, ticket: str) -> None:
+        self._app, self._token, self._ticket = app, token, ticket
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -57,14 +61,18 @@ class Gate:
     def _admit(self, request: Request) -> Response | None:
         # A browser sends a cookie to every port, so each workbench names its own.
         cookie = f"deltarad-{sha256(self._token.encode()).hexdigest()[:8]}"
-        if self._is_token(request.query_params.get("token", "")):
+        given = request.query_params.get("token", "")
+        if is_ticket := _is_same(given, self._ticket):
+            self._ticket = ""
+        if is_ticket or _is_same(given, self._token):
             rest = request.url.remove_query_params("token")
             answer = RedirectResponse(rest, status.HTTP_303_SEE_OTHER)
             answer.set_cookie(cookie, self._token, httponly=True, samesite="lax")
             return answer
-        if not self._is_token(request.cookies.get(cookie, "")):
+        if not _is_same(request.cookies.get(cookie, ""), self._token):
             raise HTTPException(status.HTTP_401_UNAUTHORIZED, NO_TOKEN)
         return None
 
-    def _is_token(self, given: str) -> bool:
-        return secrets.compare_digest(given.encode(errors="replace"), self._token.encode())
+
+def _is_same(given: str, secret: str) -> bool:
+    return bool(secret) and secrets.compare_digest(given.encode(errors="replace"), secret.encode())

@@ -8,8 +8,8 @@ from fastapi import APIRouter
 from fastapi.responses import FileResponse, Response
 
 from deltarad.study.editing.log import log_decision
-from deltarad.study.overview.roster import Roster, table_states
-from deltarad.web.workbench.background.job import JobState
+from deltarad.study.overview.roster import table_states
+from deltarad.web.workbench.background.job import Job, JobState
 from deltarad.web.workbench.background.tasks import RESULTS_FOLDER
 from deltarad.web.workbench.background.work import Working
 from deltarad.web.workbench.context import Bench, file_inside
@@ -32,16 +32,17 @@ def screen(bench: Bench) -> Response:
 @router.get("/readiness")
 def readiness(bench: Bench, work: Working) -> dict[str, Any]:
     """Whether the study can run, how the job goes, and what the last run left."""
-    standings = work.standings()
+    standings = work.standings(awaits_whole=True)
     return {
         "stamp": standings.roster.stamp,
         "has_patients": bool(standings.roster.entries),
         "faults": standings.of_tables(),
         "due": standings.count_due(),
         "whole": work.whole and work.whole.model_dump(exclude={"versions"}),
+        "step": work.step,
         "failures": work.failures,
         "job": work.job and work.job.state,
-        "report": _report(bench.folder / RESULTS_FOLDER, standings.roster),
+        "report": _report(bench.folder, work.job),
     }
 
 
@@ -65,14 +66,17 @@ def result(bench: Bench, name: str) -> Response:
     return FileResponse(path, headers={"Content-Security-Policy": RESULTS_POLICY})
 
 
-def _report(results: Path, roster: Roster) -> dict[str, Any] | None:
+def _report(folder: Path, job: Job | None) -> dict[str, Any] | None:
+    results = folder / RESULTS_FOLDER
     try:
         written = (results / "report.html").stat().st_mtime
         names = sorted(path.name for path in results.iterdir() if path.is_file() and path.name[0] != ".")
     except OSError:  # there is none, or a run is just replacing it
         return None
+    # An edit that was made while the study ran is not in its report.
+    read = job.start_time if job and (job.state.task, job.state.state) == ("run", "done") else written
     return {
         "time": datetime.fromtimestamp(written).astimezone().isoformat(),
-        "is_older": any(state.st_mtime > written for state in table_states(roster.folder).values()),
+        "is_older": any(state.st_mtime > read for state in table_states(folder).values()),
         "files": names,
     }

@@ -68,10 +68,21 @@ export function table(headings, rows) {
 
 const keyOf = (control) => control.dataset.key ?? control.getAttribute("aria-label") ?? control.textContent;
 
+/** To redraw now would lose a click that is under way, or text that is being typed. The next poll does it. */
+function isInUse(parent) {
+  const active = document.activeElement;
+  const isTyping = active.type === "text" && active.value !== active.defaultValue;
+  return parent.querySelector(":is(a, button, input):active") !== null || (isTyping && parent.contains(active));
+}
+
+document.addEventListener("change", ({ target }) => {
+  if (target.type === "text") target.defaultValue = target.value;
+});
+
 /** Fills `parent` with `draw(data)` if the data have changed. The focus and open details stay as they were. */
 export function redraw(parent, data, draw) {
   const text = JSON.stringify(data);
-  if (drawn.get(parent) === text) return;
+  if (drawn.get(parent) === text || isInUse(parent)) return;
   drawn.set(parent, text);
   const active = document.activeElement;
   const focused = parent.contains(active) ? keyOf(active) : null;

@@ -58,7 +58,7 @@ function progress(job, refresh) {
 }
 
 function ending(job) {
-  if (job.state === "done") return notice("good", job.summary);
+  if (job.state === "done") return notice("", job.summary);
   if (job.state === "stopped") return notice("", `${TITLES[job.task]} was stopped. ${KEPT[job.task]}`);
   const more = job.problems.length - MOST_PROBLEMS;
   return notice(

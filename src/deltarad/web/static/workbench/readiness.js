@@ -30,7 +30,7 @@ export function readiness(state, setupLink) {
   if (!isChecked(state)) {
     const words = state.due
       ? `Checking the scans: ${counted(state.due, "patient")} to go.`
-      : "Checking the whole study…";
+      : `Checking the whole study… ${state.step}`;
     return [element("p", {}, words), element("progress", { "aria-label": "Checking" })];
   }
   const errors = errorsOf(state);

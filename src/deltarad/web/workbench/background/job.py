@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -37,6 +38,7 @@ class Job:
 
     def __init__(self, task: Task, folder: Path, on_found: Callable[[Any], None] = lambda _: None) -> None:
         self.state, self._on_found, self._changing = JobState(task=task), on_found, threading.Lock()
+        self.start_time = time.time()
         # -P keeps the current folder, which may be an export from anywhere, off the path of modules.
         command = [sys.executable, "-P", "-m", "deltarad.web.workbench.background.child", task, str(folder)]
         self._process = subprocess.Popen(

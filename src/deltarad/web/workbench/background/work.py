@@ -14,8 +14,8 @@ from deltarad.study.overview.roster import current_roster, stamp_of
 from deltarad.study.overview.standing import Standings
 from deltarad.web.workbench.background.job import Job, JobState, Task
 
-# The whole study is not checked between one edit and the next.
-QUIET_SECONDS = 1.5
+# The whole study is not checked between one edit and the next, least of all where no page waits for that.
+QUIET_SECONDS, LONG_QUIET_SECONDS = 1.5, 10
 _BUSY = {
     "draft": "The study is being drafted",
     "track": "Lesions are being found",
@@ -45,20 +45,27 @@ class Work:
             self.job = Job(task, self._folder)
             return self.job.state
 
-    def standings(self) -> Standings:
+    def standings(self, *, awaits_whole: bool = False) -> Standings:
         """How the patients stand now. Asking also starts whatever check is due."""
         roster = current_roster(self._folder)
         standings = Standings(roster, self._findings, self._whole, read_decisions(self._folder))
         with self._guard:
             self._notice_changes(roster.stamp)
             if roster.entries and not (self.job and self.job.is_alive):
-                self._start_checks(standings)
+                is_urgent = awaits_whole or self._whole is None
+                self._start_checks(standings, QUIET_SECONDS if is_urgent else LONG_QUIET_SECONDS)
         return standings
 
     @property
     def whole(self) -> StudyFindings | None:
         """None unless it was found from the files as they now are."""
         return self._whole if self._whole_is_current else None
+
+    @property
+    def step(self) -> str:
+        """What the check of the whole study is doing, if that takes long enough to be counted."""
+        state = self._of_study.state if self._of_study else None
+        return f"{state.doing} ({state.done} done)." if state and state.done < state.total else ""
 
     @property
     def failures(self) -> list[str]:
@@ -81,10 +88,10 @@ class Work:
         self._end(self._of_study)
         self._of_study = None
 
-    def _start_checks(self, standings: Standings) -> None:
+    def _start_checks(self, standings: Standings, quiet_seconds: float) -> None:
         if self._of_patients is None and standings.roster.scans:
             self._of_patients = Job("patients", self._folder, self._keep_patient)
-        is_quiet = time.monotonic() - self._seen_since > QUIET_SECONDS
+        is_quiet = time.monotonic() - self._seen_since > quiet_seconds
         if is_quiet and not (self._of_study or self._whole_is_current or standings.count_due()):
             seen = self._seen
             self._of_study = Job("study", self._folder, lambda found: self._keep_whole(found, seen))

@@ -30,7 +30,7 @@ const suggestions = (id, values) =>
     { id },
     [...new Set(values)].map((value) => value && element("option", { value })),
   );
-const aside = (words) => words && element("span", { class: "quiet" }, ` ${words}`);
+const aside = (words) => words && element("span", { class: "quiet" }, ` · ${words}`);
 
 export function exclusion() {
   const reason = element("input", {
@@ -148,7 +148,7 @@ export function labels(choices, row) {
   const option = (one) =>
     choice(
       { type: "checkbox", name: "label", value: one.name, checked: one.is_chosen },
-      one.name,
+      /^\d+$/.test(one.name) ? `Label ${one.name}` : one.name,
       aside(`${Math.round(one.length_mm)} mm across${one.is_stray ? ", probably an organ or a margin" : ""}`),
     );
   return {

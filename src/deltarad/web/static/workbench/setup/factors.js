@@ -24,7 +24,7 @@ export function factors(setup, columns, change) {
       checked: setup.factors.includes(name),
       onchange,
     };
-    return choice(attributes, name, element("span", { class: "quiet" }, ` ${words}`));
+    return choice(attributes, name, element("span", { class: "quiet" }, ` · ${words}`));
   };
   const saving = (key) => ({
     onchange: showingRefusals(({ target: { value } }) =>

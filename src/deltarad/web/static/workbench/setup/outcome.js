@@ -16,7 +16,7 @@ const LABELS = [
   ["confirmed objective response", "Confirmed objective response"],
 ];
 const DIRECTIONS = [
-  ["", "Tell from its name"],
+  ["", "As its name says"],
   ["false", "Bad for the patient"],
   ["true", "Good for the patient"],
 ];

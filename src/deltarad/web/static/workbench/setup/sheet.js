@@ -125,7 +125,7 @@ function matches(found, choices, choose) {
   const all = matched.length + found.lacking.length;
   const picker = ({ typed, patient }) =>
     typed &&
-    select([["", "Nobody: leave it out"], ...found.lacking], patient, {
+    select([["", "Leave it out"], ...found.lacking], patient, {
       "aria-label": `Patient for ${typed}`,
       onchange: ({ target }) => choose({ patients: { ...choices.patients, [typed]: target.value } }),
     });

@@ -1,0 +1,170 @@
+"""Set-up through its routes: sheets as hospitals save them, and choices that keep the file's comments."""
+
+import json
+import tomllib
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from deltarad.settings.loading import load_settings
+
+SCANS = (
+    "patient,timepoint,image,mask\nP001,baseline,Smith_7741023/ct.nii,\nP002,baseline,Jones_8812345/ct.nii,\n"
+    "P003,baseline,Brown_9900111/ct.nii,\n"
+)
+PATIENTS = "patient,note,excluded\nP001,ours,\nP002,,motion blur\nP003,,\n"
+SETTINGS = (
+    '# Ours.\r\n[Outcome]\r\nColumn = "response"  # agreed in May\r\n\r\n[visits]\r\n# followup = "T2"\r\n'
+)
+
+
+@pytest.fixture
+def client(tmp_path, client_of):
+    for name, text in [("scans.csv", SCANS), ("patients.csv", PATIENTS), ("study.toml", SETTINGS)]:
+        (tmp_path / name).write_bytes(text.encode())
+    return client_of(tmp_path)
+
+
+def send(client, path, content, name="sheet.csv", version="", **choices):
+    data = {"choices": json.dumps(choices), "version": version}
+    return client.post(path, data=data, files={"file": (name, content)})
+
+
+def take(client, content, **options):
+    preview = send(client, "/setup/sheet/preview", content, **options)
+    assert preview.status_code == 200, preview.text
+    send(client, "/setup/sheet", content, version=preview.json()["version"], **options).raise_for_status()
+    return preview.json()
+
+
+def table(path):
+    return pd.read_csv(path, dtype=str, keep_default_na=False).to_dict("list")
+
+
+def choose(client, **changes):
+    state = client.get("/setup/state").json()
+    return client.post(
+        "/setup/choices", json={"version": state["version"], "setup": state["setup"] | changes}
+    )
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_a_european_sheet_is_matched_by_record_number(client, tmp_path, encoding, separator):
+    text = "Studie Lunge;;\r\nGröße;Fallnummer;note\r\n1,5;8812345;\r\n1,750;7741023;\r\n3,25;Summe;\r\n"
+    preview = take(client, text.replace(";", separator).encode(encoding))
+    assert (preview["id_column"], preview["lacking"]) == ("Fallnummer", ["P003"])
+    assert [one["typed"] for one in preview["ids"] if not one["patient"]] == ["Summe"]
+    saved = table(tmp_path / "patients.csv")
+    assert (saved["Größe"], saved["note"]) == (["1.75", "1.5", ""], ["ours", "", ""])
+
+
+def test_another_script_is_refused_until_it_is_named(client, tmp_path):
+    content = "编号,性别\nP001,男\nP002,女\n".encode("gbk")
+    assert "encoding" in send(client, "/setup/sheet/preview", content).text
+    take(client, content, encoding="gbk")
+    assert table(tmp_path / "patients.csv")["性别"] == ["男", "女", ""]
+
+
+def test_a_workbook_in_the_folder_is_read_from_the_sheet_that_has_the_patients(client, tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["variable", "meaning"], ["age", "in years"]):
+        book.active.append(row)
+    sheet = book.create_sheet("Data")
+    for row in ([None, "Clinical"], ["Study no", "age", "ID", "age"], ["p 1", 61, 3, 1], ["p-2", 72.5, 1, 2]):
+        sheet.append(row)
+    book.save(tmp_path / "from the ward.xlsx")
+    assert client.get("/setup/state").json()["sheets"] == ["from the ward.xlsx"]
+    form = {"name": "from the ward.xlsx", "choices": "{}"}
+    version = client.post("/setup/sheet/preview", data=form).json()["version"]
+    client.post("/setup/sheet", data=form | {"version": version}).raise_for_status()
+    saved = table(tmp_path / "patients.csv")
+    assert list(saved)[3:] == ["age", "ID in the sheet", "age (2)"]
+    assert saved["age"] == ["61", "72.5", ""]
+
+
+def test_a_sheet_overwrites_no_exclusion_takes_no_repeated_id_and_keeps_what_it_replaces(client, tmp_path):
+    preview = take(client, b"id,excluded,note\nP001,no,theirs\nP002,no,\nP003,no,a\np3,no,b\n")
+    assert (preview["replaced"], preview["lacking"]) == (1, ["P003"])
+    saved = table(tmp_path / "patients.csv")
+    assert (saved["excluded"], saved["note"]) == (["no", "motion blur", ""], ["theirs", "", ""])
+    assert [path.read_text() for path in (tmp_path / "earlier").iterdir()] == [PATIENTS]
+
+
+def test_measurements_become_the_assessments_under_the_studys_ids(client, tmp_path):
+    take(client, b"MRN,day,lesion,diameter\n7741023,0,a,20\n7741023,60,a,10\n", part="assessments")
+    assert table(tmp_path / "assessments.csv") == {
+        "patient": ["P001"] * 2,
+        "day": ["0", "60"],
+        "lesion": ["a", "a"],
+        "diameter": ["20", "10"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.pdf", b"%PDF"),
+        ("a.xlsx", b"PK no"),
+        ("a.csv", b""),
+        ("a.csv", bytes(range(256))),
+        ("..", b"a,b\n1,2"),
+    ],
+)
+def test_what_is_no_sheet_gets_a_message(client, name, content):
+    assert send(client, "/setup/sheet/preview", content, name).status_code == 422
+
+
+def test_a_stale_page_overwrites_neither_the_table_nor_the_settings(client, tmp_path):
+    content, state = b"id,age\nP001,60\n", client.get("/setup/state").json()
+    version = send(client, "/setup/sheet/preview", content).json()["version"]
+    (tmp_path / "patients.csv").write_text(newer := "patient,age\nP001,61\n")
+    (tmp_path / "study.toml").write_text("seed = 1\n")
+    assert send(client, "/setup/sheet", content, version=version).status_code == 409
+    seen = {"version": state["version"]}
+    assert (
+        client.post("/setup/choices", json=seen | {"setup": state["setup"] | {"title": "A"}}).status_code
+        == 409
+    )
+    assert client.post("/setup/settings", json=seen | {"text": "seed = 2"}).status_code == 409
+    assert [(tmp_path / name).read_text() for name in ("patients.csv", "study.toml")] == [newer, "seed = 1\n"]
+
+
+def test_each_kind_of_outcome_is_written_as_the_commands_read_it_and_comments_stay(client, tmp_path):
+    path = tmp_path / "study.toml"
+    outcomes = [
+        {"kind": "survival", "time": "os", "status": "dead", "status_values": ["yes"], "unit": "days"},
+        {"kind": "derived", "label": "recist", "targets_only": True},
+        {"kind": "column", "column": "note", "event": "ours", "event_is_good": False},
+    ]
+    written = []
+    for outcome in outcomes:
+        choose(client, outcome=outcome).raise_for_status()
+        assert client.get("/setup/state").json()["setup"]["outcome"].items() >= outcome.items()
+        settings = load_settings(path)
+        written.append((settings.outcome.column, settings.survival.is_outcome, settings.survival.time))
+    assert written == [(None, True, "os"), (None, False, None), ("note", False, None)]
+    assert all(
+        comment in path.read_bytes() for comment in (b"# Ours.\r\n", b"# agreed in May", b'# followup = "T2"')
+    )
+
+
+def test_meanings_and_codes_are_written_and_taken_back(client, tmp_path):
+    take(client, b"id,Begin.date,Age\nP001,2020-01-02,999\nP002,2020-03-04,50\n")
+    choose(client, meanings={"Begin.date": "treatment_start"}, missing={"Age": ["999"]}).raise_for_status()
+    columns = {one["name"]: one for one in client.get("/setup/state").json()["tables"][0]["columns"]}
+    assert (columns["Begin.date"]["meaning"], columns["Age"]["missing"]) == ("treatment start", 2)
+    choose(client, meanings={}, missing={"Age": [], "Begin.date": ["never"]}).raise_for_status()
+    written = tomllib.loads((tmp_path / "study.toml").read_text())["columns"]
+    assert (written.get("names", {}), written["missing"]) == ({}, {"Begin.date": ["never"]})
+
+
+def test_unsound_settings_are_not_saved_and_broken_ones_can_be_mended(client, tmp_path):
+    (tmp_path / "study.toml").write_text("sed = 1")
+    state = client.get("/setup/state").json()
+    assert "Did you mean 'seed'" in state["faults"][0]
+    refused = client.post("/setup/settings", json={"version": state["version"], "text": "seed = "})
+    assert refused.json()["problems"][0].startswith("study.toml is not valid TOML")
+    client.post("/setup/settings", json={"version": state["version"], "text": "seed = 1"}).raise_for_status()
+    assert client.get("/setup/state").json()["faults"] == []
