@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
-from tomlkit.items import Table
+from tomlkit.items import Item, Table
 
 from deltarad.errors import InputError
 from deltarad.files import digest, read_bytes, read_text
@@ -100,6 +100,6 @@ def _remove(table: MutableMapping[str, Any], key: str) -> None:
         return
     item = table.item(key) if isinstance(table, Table) else None
     del table[key]
-    if isinstance(table, Table) and item is not None and item.trivia.comment:
+    if isinstance(table, Table) and isinstance(item, Item) and item.trivia.comment:
         written = " ".join(item.as_string().split())
         table.add(tomlkit.comment(f"{key} = {written}  {item.trivia.comment}"))

@@ -104,7 +104,7 @@ def _followed(lesion: Lesion, roster: Roster, draw: Draw) -> Iterator[FollowedLe
         (one, None) if one.visit is Visit.BASELINE else (None, one) for one in lesion.repeats if one.visit
     ]
     for before, after in [(lesion.at(Visit.BASELINE), lesion.at(Visit.FOLLOWUP)), *twins]:
-        records = before and before.record, after and after.record
+        records = before.record if before else None, after.record if after else None
         if any(records):
             first, later = draw(*records)
             yield FollowedLesion(

@@ -98,7 +98,7 @@ def take_sheet(folder: Path, who: str, path: Path, choices: SheetChoices, *, ver
 class _Import:
     def __init__(self, roster: Roster, path: Path, choices: SheetChoices) -> None:
         if roster.files is None or not roster.entries:
-            raise InputError(*roster.problems or ["The study has no patients yet. Begin with step 1."])
+            raise InputError(*roster.problems, "The study has no patients yet. Begin with step 1.")
         self._roster, self._part, self._matcher = roster, choices.part, Matcher(roster)
         self.target = Path(str(roster.files.sources.get(choices.part, roster.folder / f"{choices.part}.csv")))
         self._sheets = read_given(path, choices.encoding)
