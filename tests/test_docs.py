@@ -27,7 +27,7 @@ FOLLOWED_HERE = {
     "features",
 }
 # By the server's tests, on the demo, and as a benchmark.
-FOLLOWED_ELSEWHERE = {"serving", "python", "performance"}
+FOLLOWED_ELSEWHERE = {"tracking", "serving", "python", "performance"}
 
 
 @pytest.fixture(autouse=True)

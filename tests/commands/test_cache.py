@@ -4,6 +4,8 @@ import os
 import pickle
 import shutil
 import stat
+import subprocess
+import sys
 import time
 import zlib
 from hashlib import sha256
@@ -27,6 +29,7 @@ from scan_studies import balls, write_image, write_scan_study
 
 import deltarad
 from deltarad.execution import cache
+from deltarad.execution.code_version import PACKAGE, READING_CODE
 from deltarad.features import scan
 from deltarad.imaging.dicom.series import open_series
 from deltarad.imaging.readers.volume import ImageChoice
@@ -123,9 +126,28 @@ def test_new_settings_label_files_and_code_are_noticed(study, opened, monkeypatc
     (study / "001T0mask.label").write_text('1 255 0 0 1 1 1 "apex"\n')
     assert "apex" in set(deltarad.extract(study, jobs=1).lesion)
     opened.clear()
-    monkeypatch.setattr(cache, "code_version", lambda: "a later one")
+    monkeypatch.setattr(cache, "reading_version", lambda: "a later one")
     deltarad.extract(study, jobs=1)
     assert len(opened) == 51
+
+
+def test_a_moved_study_keeps_its_cache(study, opened):
+    deltarad.extract(study, jobs=1)
+    opened.clear()
+    deltarad.extract(study.rename(study.with_name("renamed")), jobs=1)
+    assert not opened
+
+
+def test_the_caches_version_covers_all_the_code_that_reading_loads():
+    script = (
+        "import sys, deltarad.features.scan, deltarad.imaging.dicom.series, deltarad.imaging.dicom.outlines, "
+        "deltarad.imaging.readers.itk, deltarad.tracking.registration.registering;"
+        "print(*(one.__file__ for key, one in sys.modules.items() if key.startswith('deltarad')), sep='\\n')"
+    )
+    loaded = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
+    covered = {path for pattern in READING_CODE for path in PACKAGE.glob(pattern)}
+    assert {path for path in map(Path, loaded.splitlines()) if path.name != "__init__.py"} <= covered
+    assert not any("report" in path.relative_to(PACKAGE).parts for path in covered)
 
 
 def test_a_damaged_or_foreign_entry_is_computed_again(study, tmp_path):

@@ -22,10 +22,12 @@ from chest_studies import (
     write_tables,
     write_visit,
 )
+from manual import blocks, commands, follow
 
 import deltarad
 from deltarad import InputError
 from deltarad.cohort.lesion_table import State, Visit
+from deltarad.commands.demo.chest import Session
 from deltarad.commands.track import command
 from deltarad.criteria.readings import Role
 from deltarad.report.sections.outlines import outline_methods
@@ -248,3 +250,22 @@ def test_a_bad_mark_is_named_and_holds_up_nobody_else(tmp_path, mark, words):
         deltarad.track(write_tables(tmp_path, rows), jobs=1)
     assert words in str(refusal.value)
     assert list(proposals(tmp_path)["patient"]) == ["A"]
+
+
+def test_the_manuals_page_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    (study := tmp_path / "my-study").mkdir()
+    session = Session((0, 16, -165), spacing_mm=BASELINE.spacing_mm)
+    rows = [
+        write_visit(study, "007", "baseline", session, BEFORE, outlined=False),
+        write_visit(study, "007", "followup", FOLLOWUP, BEFORE, outlined=False),
+    ]
+    write_tables(study, rows)
+    (study / "marks.csv").write_text(*blocks("tracking.md", "csv"))
+    for row in rows:
+        shutil.copy(study / row["image"], f"{row['timepoint']}.nii.gz")
+    follow(*commands("tracking.md"))
+    assert len(proposals(study)) == 4
+    exec(*blocks("tracking.md", "python"))
+    assert "Waiting for a decision: 4" in capsys.readouterr().out

@@ -16,7 +16,7 @@ from isal import isal_zlib
 from deltarad.errors import InputError
 from deltarad.execution.cache_entries import Redactor
 from deltarad.execution.cache_folder import CACHE_FOLDER, CACHE_VARIABLE, CacheFolder
-from deltarad.execution.code_version import code_version
+from deltarad.execution.code_version import reading_version
 from deltarad.execution.progress import log
 from deltarad.features import record
 from deltarad.features.record import ScanRequest
@@ -54,14 +54,14 @@ class ScanCache:
     """One file for each scan and task, which a reading with a newer mask replaces."""
 
     def __init__(self, study: Path) -> None:
-        self._folder, self._redactor = CacheFolder(study, code_version()), Redactor()
+        self._folder, self._redactor = CacheFolder(study, reading_version()), Redactor()
         self._stamps: dict[ScanRequest, _Stamp | None] = {}
-        self._can_write = True
+        self._can_write, self._study = True, _absolute(study).removesuffix(f"{os.sep}.") + os.sep
 
     def get(self, request: ScanRequest, task: str) -> Any:
         """None if it is not there. Ask before reading the scan, since this notes the state of its files."""
         if request not in self._stamps:
-            self._stamps[request] = _stamp(request)
+            self._stamps[request] = _stamp(request, self._study)
         if stamp := self._stamps[request]:
             with suppress(*_UNUSABLE):
                 content = self._folder.read(stamp.key(task))
@@ -103,19 +103,25 @@ def _absolute(source: Any) -> str:
     return os.path.join(os.getcwd(), source)  # noqa: PTH109, PTH118  # pathlib would take a third of a rerun
 
 
-def _stamp(request: ScanRequest) -> _Stamp | None:
-    """None if the state of the request's files cannot be trusted."""
-    masks = [(_absolute(mask.source), mask.label, mask.lesion) for mask in request.masks]
-    image = _absolute(request.image)
+def _stamp(request: ScanRequest, study: str) -> _Stamp | None:
+    """None if the state of the request's files cannot be trusted.
+
+    Paths count from the study's folder, so that moving it changes no digest. The inodes tell files apart.
+    """
+    masks, image = [_absolute(mask.source) for mask in request.masks], _absolute(request.image)
     of_image = _states(image, is_mask=False)
-    of_masks = [_states(source, is_mask=True) for source in dict.fromkeys(mask[0] for mask in masks)]
+    of_masks = [_states(source, is_mask=True) for source in dict.fromkeys(masks)]
     if not (of_image and all(of_masks)):
         return None
-    asked = sha256(
-        repr((code_version(), image, request.acquisition, request.spots, masks, of_image)).encode()
-    ).digest()
+
+    def described(states: dict[str, FileState]) -> list[tuple[str, FileState]]:
+        return [(path.removeprefix(study), state) for path, state in states.items()]
+
+    sources = [source.removeprefix(study) for source in (image, *masks)]
+    choices = [(mask.label, mask.lesion) for mask in request.masks], request.acquisition, request.spots
+    asked = sha256(repr((reading_version(), sources, choices, described(of_image))).encode()).digest()
     paths = isal_zlib.compress(os.fsencode("\0".join(of_image)), 1)
-    return _Stamp(asked, sha256(asked + repr(of_masks).encode()).digest(), paths)
+    return _Stamp(asked, sha256(asked + repr(list(map(described, of_masks))).encode()).digest(), paths)
 
 
 def _states(source: str, *, is_mask: bool) -> dict[str, FileState]:
