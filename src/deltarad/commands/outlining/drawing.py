@@ -42,7 +42,7 @@ def draw(reader: Reader, case: Case, edit: Draw | Click | Stroke) -> Drawing:
             "That would leave nothing of the outline. Reject it, or mark the lesion as vanished."
         )
     if not (before and rows[0].has_mask):
-        rows = [replace(row, method="brush", voxels=None, reason="") for row in rows]
+        rows = [replace(row, method="brush", voxels=None, doubt=None, reason="") for row in rows]
     return Drawing(rows, scan, outline, is_edit=True)
 
 
@@ -66,7 +66,8 @@ def _proposed(rows: list[Proposal], scan: VisitScan, whole: WholeScan, edit: Dra
     )
     doubt, reason = doubt_of(proposed)
     rows = [replace(row, doubt=doubt, reason=reason, method="line" if others else "click") for row in rows]
-    return Drawing(rows, scan, proposed.outline, is_edit=False)
+    # Were it taken for the outline of the row's mark, `track` would replace it.
+    return Drawing(rows, scan, proposed.outline, is_edit=bool(rows[0].mark))
 
 
 def _edited(scan: WholeScan, before: Outline | None, edit: Click | Stroke) -> Outline | None:
