@@ -1,6 +1,7 @@
 """The Outlines screen in Chromium, on synthetic chests whose lesions are known."""
 
 import re
+from io import BytesIO
 from urllib.parse import urlencode
 
 import numpy as np
@@ -18,7 +19,9 @@ from chest_studies import (
     write_visit,
 )
 from imaging.dicom_builders import NAME, RECORD_NUMBER, ct_slices, save_series
+from PIL import Image
 from playwright.sync_api import expect
+from scipy import ndimage
 
 import deltarad
 from deltarad.cohort.lesion_table import State, Visit
@@ -159,15 +162,12 @@ def test_from_a_dicom_export_without_masks_to_accepted_outlines(tmp_path, open_w
     assert {path: digest(path) for path in scans} == scans
 
 
-BRIGHT_BOX = """(canvas) => {
-  const {data, width, height} = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
-  const reach = (dx, dy) => {
-    let steps = 0;
-    while (data[4 * (((height >> 1) + steps * dy) * width + (width >> 1) + steps * dx)] > 128) steps++;
-    return steps;
-  };
-  return [reach(1, 0) + reach(-1, 0), reach(0, 1) + reach(0, -1)];
-}"""
+def bright_sides(view):
+    """The width and height in pixels of the bright shape in the middle of a view."""
+    greys = np.array(Image.open(BytesIO(view.screenshot())).convert("L"))
+    shapes = ndimage.label(ndimage.binary_opening(greys > 160, iterations=4))[0]
+    rows, columns = np.nonzero(shapes == shapes[greys.shape[0] // 2, greys.shape[1] // 2])
+    return np.ptp(columns) + 1, np.ptp(rows) + 1
 
 
 def test_the_views_are_true_to_scale_and_scroll_together(tmp_path, open_workbench, open_tab):
@@ -180,7 +180,7 @@ def test_the_views_are_true_to_scale_and_scroll_together(tmp_path, open_workbenc
     press(page, "o", *"++++")
     for letters, sides_mm in (("ALPR", (40, 34)), ("SLIR", (40, 36)), ("SPIA", (34, 36))):
         assert "".join(large(page, 0).locator(".letter").all_inner_texts()) == letters
-        sides = large(page, 0).locator("canvas").evaluate(BRIGHT_BOX)
+        sides = bright_sides(large(page, 0))
         assert np.divide(sides, pixels_a_mm * 1.25**4) == pytest.approx(sides_mm, abs=3.5)
         press(page, "p")
 
