@@ -162,27 +162,48 @@ def test_from_a_dicom_export_without_masks_to_accepted_outlines(tmp_path, open_w
     assert {path: digest(path) for path in scans} == scans
 
 
-def bright_sides(view):
-    """The width and height in pixels of the bright shape in the middle of a view."""
+def write_block(folder):
+    """A block in air, stored in sagittal slices from the head down, and where it is along x, y and z."""
+    hu = np.full((40, 100, 120), -1000, dtype=np.int16)
+    hu[22:34, 20:48, 60:100] = 200
+    image = sitk.GetImageFromArray(hu)
+    image.SetSpacing((1, 1, 3))
+    sitk.WriteImage(sitk.DICOMOrient(image, "PIR"), folder / "block.nii.gz")
+    row = {"patient": "B", "timepoint": "baseline", "image": "block.nii.gz", "mask": ""}
+    # From the middle of the scan, to the patient's left, back and head.
+    return row, {"L": (0, 40), "P": (-30, -2), "S": (6, 42)}
+
+
+def bright_extent(view, field_mm):
+    """To the right of and below the middle of a view, in mm."""
     greys = np.array(Image.open(BytesIO(view.screenshot())).convert("L"))
-    shapes = ndimage.label(ndimage.binary_opening(greys > 160, iterations=4))[0]
-    rows, columns = np.nonzero(shapes == shapes[greys.shape[0] // 2, greys.shape[1] // 2])
-    return np.ptp(columns) + 1, np.ptp(rows) + 1
+    rows, columns = np.nonzero(ndimage.binary_opening(greys > 128, np.ones((7, 7))))
+    ends = [(columns.min(), columns.max() + 1), (rows.min(), rows.max() + 1)]
+    return (ends - np.divide(greys.shape[::-1], 2)[:, None]) * field_mm / min(greys.shape)
 
 
-def test_the_views_are_true_to_scale_and_scroll_together(tmp_path, open_workbench, open_tab):
-    workbench = open_workbench(write_tables(tmp_path, write_study(tmp_path)))
-    page = opened(open_tab, workbench, "A")
-    expect(page.locator(".window").first).to_have_text("W 1400  L -400")
-    box = large(page, 0).bounding_box()
-    pixels_a_mm = min(box["width"], box["height"]) / 160
-    # Lesion 1 is 40 mm wide, 34 mm deep and 36 mm high, in voxels of 2 x 2 x 3 mm.
-    press(page, "o", *"++++")
-    for letters, sides_mm in (("ALPR", (40, 34)), ("SLIR", (40, 36)), ("SPIA", (34, 36))):
+def test_each_plane_hangs_as_its_letters_say_and_is_true_to_scale(tmp_path, open_workbench, open_tab):
+    row, extents = write_block(tmp_path)
+    extents["I"] = tuple(-mm for mm in extents["S"][::-1])
+    page = open_tab(open_workbench(write_tables(tmp_path, [row])), "/outlines")
+    expect(page.locator(".message").last).to_have_text("This patient has no follow-up scan.")
+    expect(large(page, 0)).to_have_attribute("data-slice", "20")
+    press(page, "Escape", "2", "o", "PageUp")
+    drag(page, 0, [(20, -16)], 120)
+    for letters in ("ALPR", "SLIR", "SPIA"):
+        expect(page.locator(".pane[data-slice]")).to_have_count(3)
+        settle(page)
         assert "".join(large(page, 0).locator(".letter").all_inner_texts()) == letters
-        sides = bright_sides(large(page, 0))
-        assert np.divide(sides, pixels_a_mm * 1.25**4) == pytest.approx(sides_mm, abs=3.5)
+        expected = [extents[letter] for letter in letters[1:3]]
+        assert np.abs(bright_extent(large(page, 0), 120) - expected).max() < 0.75
         press(page, "p")
+    drag(page, 0, [(20, -16)], 120)
+    expect(page.locator(".value").first).to_have_text("200 HU")
+
+
+def test_the_visits_scroll_together(tmp_path, open_workbench, open_tab):
+    page = opened(open_tab, open_workbench(write_tables(tmp_path, write_study(tmp_path))), "A")
+    expect(page.locator(".window").first).to_have_text("W 1400  L -400")
 
     # In the coronal view the head is at the top, so a click above the middle goes towards it.
     press(page, "w")

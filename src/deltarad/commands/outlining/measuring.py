@@ -47,15 +47,15 @@ def visit_totals(case: Case) -> Iterator[VisitTotal]:
     baseline, *followups = (_assessment(case, visit) for visit in case.visits)
     if not baseline.readings:
         return
-    is_open = _is_open(case, case.visits[0])
+    is_provisional = is_open(case, case.visits[0])
     total = baseline.target_sum if baseline.of(Role.TARGET) else None
     yield VisitTotal(
-        case.visits[0].timepoint, total, "", "; ".join(departures_at_baseline(baseline)), is_open
+        case.visits[0].timepoint, total, "", "; ".join(departures_at_baseline(baseline)), is_provisional
     )
     for visit, found in zip(case.visits[1:], findings_by_visit(baseline, followups), strict=True):
-        is_open = is_open or _is_open(case, visit)
+        is_provisional = is_provisional or is_open(case, visit)
         total = found.target.sum_mm if found.target.is_complete else None
-        yield VisitTotal(visit.timepoint, total, found.overall, found.reason, is_open)
+        yield VisitTotal(visit.timepoint, total, found.overall, found.reason, is_provisional)
 
 
 def _assessment(case: Case, visit: ListedVisit) -> Assessment:
@@ -64,7 +64,7 @@ def _assessment(case: Case, visit: ListedVisit) -> Assessment:
     return Assessment(case.visits.index(visit), tuple(readings))
 
 
-def _is_open(case: Case, visit: ListedVisit) -> bool:
+def is_open(case: Case, visit: ListedVisit) -> bool:
     return (
         visit.timepoint in case.faults
         or any(entry.is_waiting for entry in case.entries if entry.visit is visit)

@@ -13,6 +13,7 @@ from deltarad.commands.outlining.case import Case, find_scan, read_case, visits_
 from deltarad.commands.outlining.deciding import decide
 from deltarad.commands.outlining.drawing import draw
 from deltarad.commands.outlining.edits import Click, Describe, Draw, Edit, Pair, Step, Stroke, Verdict
+from deltarad.commands.outlining.exporting import Export, export_case
 from deltarad.commands.outlining.history import History, Snapshot, restore
 from deltarad.commands.outlining.holding import Held
 from deltarad.commands.outlining.measuring import visit_totals
@@ -100,6 +101,10 @@ class OutliningSession:
             self._step_back(case, edit.action, who)
         return replace(self._overview(read_case(self._reader, patient)), edited=edited)
 
+    def export(self, patient: str) -> Export:
+        """The patient's decided outlines, for use outside this study."""
+        return export_case(self._reader, read_case(self._reader, patient))
+
     def _draw(self, case: Case, edit: Draw | Click | Stroke, who: str) -> str:
         drawing = draw(self._reader, case, edit)
         row, *pieces = drawing.rows
@@ -164,7 +169,7 @@ class OutliningSession:
         patients = list(self._reader.listing().visits)
         at = patients.index(case.patient)
         previous, following = patients[max(at - 1, 0) : at], patients[at + 1 : at + 2]
-        waiting = [one for one in waiting_patients(self._reader) if one != case.patient]
+        waiting = [one for one in waiting_patients(self._reader, at) if one != case.patient]
         nearest = (next(iter(some), None) for some in (previous, following, waiting))
         history = self._histories.get(case.patient, History)
         return Overview(

@@ -5,10 +5,11 @@ from deltarad.study.lesions.visit_scans import ListedVisit
 from deltarad.study.proposals.proposal import Proposal, standing
 
 
-def waiting_patients(reader: Reader) -> list[str]:
-    """The most doubtful first, and then in the order of the scans table."""
+def waiting_patients(reader: Reader, after: int = 0) -> list[str]:
+    """The most doubtful first, and then in the order of the scans table, going round from `after`."""
     proposals, doubts = reader.proposals().by_patient, {}
-    for patient, visits in reader.listing().visits.items():
+    listed = list(reader.listing().visits.items())
+    for patient, visits in (*listed[after:], *listed[:after]):
         rows = standing(proposals.get(patient, []))
         undecided = [row.doubt or 0 for row in rows if row.is_undecided and not row.changes_nothing]
         if undecided or _lacks_outlines(visits, rows):

@@ -27,7 +27,8 @@ function show() {
 
 function leave(patient) {
   if (!patient) {
-    location.assign(root.dataset.doneAddress);
+    // A page that holds this one in a frame takes over by cancelling the event.
+    if (dispatchEvent(new Event("outlined", { cancelable: true }))) location.assign(root.dataset.doneAddress);
     return;
   }
   history.pushState({ patient }, "", addressOf(location.pathname, { patient }));

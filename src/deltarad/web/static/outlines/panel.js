@@ -38,8 +38,9 @@ export function showPanel(reader) {
 function asked(reader) {
   const { overview, lesion, sighting } = reader;
   if (reader.busy || !overview) return reader.busy;
-  if (reader.isAdding || !overview.lesions.length) {
-    return `Drag a line across ${overview.lesions.length ? "the further" : "a"} lesion at its widest, or click in it.`;
+  if (reader.isAdding) return "Drag a line across the further lesion at its widest, or click in it.";
+  if (!reader.hasBaselineLesion && !sighting?.is_waiting && !overview.visits[0].faults.length) {
+    return "Drag a line across a lesion at baseline where it is widest, or click in it.";
   }
   if (!reader.waiting.length) {
     const isWhole = !overview.visits.some((one) => one.faults.length);

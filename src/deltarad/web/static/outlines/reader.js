@@ -34,6 +34,10 @@ export class Reader {
     );
   }
 
+  get hasBaselineLesion() {
+    return this.overview.lesions.some((one) => one.role !== "new");
+  }
+
   get isBrushing() {
     return this.tool === "brush" || this.tool === "eraser";
   }
@@ -58,9 +62,8 @@ export class Reader {
       const overview = await server.overview();
       if (server !== this.server) return;
       this.overview = overview;
-      this.tool = overview.lesions.length ? "pointer" : "line";
-      const [first] = overview.lesions;
-      await this.choose(...(this.waiting[0] ?? [first?.name ?? null, first?.sightings[0].visit]));
+      this.tool = this.hasBaselineLesion ? "pointer" : "line";
+      await this.choose(...(this.waiting[0] ?? [overview.lesions[0]?.name ?? null]));
     });
     if (server === this.server && !this.overview) for (const side of this.viewer.sides) side.clear("");
     this.#search();
