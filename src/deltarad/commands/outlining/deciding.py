@@ -76,7 +76,12 @@ def _stated(case: Case, lesion: str, visit: ListedVisit, state: str) -> list[Pro
     if state == "merged" and not any(case.role(one.name) is not Role.NEW for one in masses):
         raise InputError("First outline the merged mass, as the other lesion that it is made of.")
     rows = rows_for(case, lesion, visit)
-    return [replace(row, finding=_STATES[state], decision=Decision.ACCEPTED) for row in rows]
+    rows = [replace(row, finding=_STATES[state], decision=Decision.ACCEPTED) for row in rows]
+    if state == "merged":
+        # The study must be told that these are new, since it could take one for the merged mass.
+        new = [one for one in masses if case.role(one.name) is Role.NEW and not one.rows]
+        rows += [replace(rows_for(case, one.name, visit)[0], role=Role.NEW) for one in new]
+    return rows
 
 
 def _describe(case: Case, edit: Describe) -> Change:
