@@ -210,7 +210,7 @@ def test_the_visits_scroll_together(tmp_path, open_workbench, open_tab):
     coronal = page.locator(".pane.small").first
     size = coronal.bounding_box()
     coronal.click(
-        position={"x": size["width"] / 2, "y": size["height"] / 2 - 0.1 * min(size["width"], size["height"])}
+        position={"x": size["width"] / 2, "y": size["height"] / 2 - 0.1 * size["width"]}
     )
     expect(large(page, 0)).to_have_attribute("data-slice", re.compile("^4[01]$"))
 

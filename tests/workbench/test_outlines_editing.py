@@ -195,6 +195,9 @@ def test_pairing_merging_and_new_lesions_reach_the_study_as_the_screen_shows_the
     assert screen_has(tab)["new 1"] == ("new", None, small)
 
     tab.do(Pair(visit="followup", lesion="3", other="2"))
+    assert [problem.code for problem in loaded(tab.folder).problems.errors] == ["pairing"]
+    with (tab.folder / "study.toml").open("a") as settings:
+        settings.write('[visits]\nconfirmed_pairing = ["A"]\n')
     assert study_has(tab.folder) == screen_has(tab)
     assert set(tab.statuses()) == {"1", "2", "new 1"}
 

@@ -31,7 +31,8 @@ export class Pane {
   get placement() {
     const { shape, spacing_mm } = this.side.scan.grid;
     const size = [this.canvas.clientWidth, this.canvas.clientHeight];
-    const pixelsAMm = Math.min(...size) / this.side.viewer.fieldMm;
+    // A small upright view fills its width, since most scans are wider than they are long.
+    const pixelsAMm = (this.isMain || !this.plane.flipped ? Math.min(...size) : size[0]) / this.side.viewer.fieldMm;
     return [this.plane.across, this.plane.down].map((axis, i) => {
       const scale = pixelsAMm * spacing_mm[axis] * (i && this.plane.flipped ? -1 : 1);
       const half = Math.min(size[i] / Math.abs(scale), shape[axis]) / 2;

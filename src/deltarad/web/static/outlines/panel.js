@@ -31,6 +31,8 @@ export function showPanel(reader) {
     side.element.classList.toggle("active", Boolean(side.scan) && side.visit === reader.visit);
     update(side.element.querySelector(".visit"), [inHand[0], overview?.visits, hanging.scans[i]], () => visitChooser(reader, i));
   });
+  byId("start").hidden = !overview || overview.lesions.length > 0;
+  byId("verdicts").classList.toggle("idle", !reader.sighting);
   byId("reading").dataset.tool = reader.tool;
   byId("reading").setAttribute("aria-busy", reader.tasks.length > 0);
 }
