@@ -28,7 +28,9 @@ def test_the_demo_is_a_study_like_the_papers(demo):
     assert finished.stdout.strip() == str((study / "results" / "report.html").resolve())
     assert "Warning" not in finished.stderr
     patients, lesions = pd.read_csv(study / "patients.csv"), pd.read_csv(study / "results" / "lesions.csv")
-    assert (len(patients), patients.hospital.nunique(), patients.pd_l1_tps.count()) == (197, 9, 66)
+    assert (len(patients), patients.hospital.nunique(), patients.pd_l1_tps.count()) == (200, 9, 66)
+    scans = pd.read_csv(study / "scans.csv")
+    assert set(scans[scans.image.notna() & scans["mask"].isna()].patient) == {"S198", "S199", "S200"}
     assert (lesions.timepoint == "baseline").sum() == 322
     assert lesions.query("timepoint == 'followup'").patient.nunique() == 161
     report = study / "results" / "report.html"

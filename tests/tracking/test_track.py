@@ -31,7 +31,10 @@ from deltarad.commands.demo.chest import Session
 from deltarad.commands.track import command
 from deltarad.criteria.readings import Role
 from deltarad.report.sections.outlines import outline_methods
+from deltarad.study.folder import open_study
+from deltarad.study.loading import load_study
 from deltarad.study.proposals.counting import count_outlines
+from deltarad.study.study import Requirements
 
 BEFORE = {1: (RIGHT_UPPER, 30), 2: (LEFT_LOWER, 20)}
 AFTER = {1: (RIGHT_UPPER, 22)}
@@ -269,3 +272,15 @@ def test_the_manuals_page_runs(tmp_path, monkeypatch, capsys):
     assert len(proposals(study)) == 4
     exec(*blocks("tracking.md", "python"))
     assert "Waiting for a decision: 4" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("is_measured", [True, False])
+def test_a_label_waits_for_a_decision_only_if_it_rests_on_the_masks(study, is_measured):
+    pd.read_csv(study / "scans.csv", dtype=str).assign(date=[0, 180]).to_csv(study / "scans.csv", index=False)
+    rows = {"patient": "007", "date": [0, 0, 180, 180], "lesion": [1, 2, 1, 2], "role": "target"}
+    if is_measured:
+        pd.DataFrame(rows | {"diameter_mm": [30, 20, 22, 0]}).to_csv(study / "assessments.csv", index=False)
+    needs = Requirements(visits=(), features="none", outcome="none", needs_assessments=True)
+    found = load_study(open_study(study, {"response": {"targets_only": True}}), needs)
+    assert codes(found) == ([] if is_measured else ["undecided"])
+    assert ("007" in found.assessments.without_label()) != is_measured

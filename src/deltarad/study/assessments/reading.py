@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from itertools import compress
 
+from deltarad.criteria.readings import Role, Seen
 from deltarad.errors import WHOLE_STUDY, Problems, listing
 from deltarad.settings.study import Settings
 from deltarad.study.assessments.entries import Entry, is_known_organ, read_entries
@@ -13,6 +14,7 @@ from deltarad.study.columns import unit_of
 from deltarad.study.folder import Tables
 from deltarad.study.lesions.lesion import Observation
 from deltarad.study.lesions.scanning import ScanReader
+from deltarad.study.proposals.applying import WAITING
 from deltarad.study.visits import timepoint_key, visit_dates
 from deltarad.tables.table import Table, level_key
 
@@ -55,9 +57,7 @@ def assess(
             "date", "One table has dates and another counts of days.", "Write the same kind in both."
         )
     outlines = (
-        _outlines(scans.without(excluded), settings, reader, problems, are_only_source=table is None)
-        if scans and reader
-        else {}
+        _outlines(scans.without(excluded), settings, reader, entries, problems) if scans and reader else {}
     )
     for patient, outlined in outlines.items():
         drawn = mask_entries(outlined, dates.get(patient, {}), settings.visits)
@@ -109,12 +109,21 @@ def rows_of_reader(table: Table, reader: str | None) -> Table:
 
 
 def _outlines(
-    table: Table, settings: Settings, reader: ScanReader, problems: Problems, *, are_only_source: bool
+    table: Table,
+    settings: Settings,
+    reader: ScanReader,
+    entries: Mapping[str, list[Entry]],
+    problems: Problems,
 ) -> dict[str, list[Observation]]:
     if settings.response.reader and any(table.text_of("reader")):
         table = rows_of_reader(table, settings.response.reader)
     unread, outlined = Problems(), dict[str, list[Observation]]()
-    listed = reader.list_scans(table, unread, needs_every_visit=are_only_source)
+    listed = reader.list_scans(table, unread, needs_every_visit=True)
+    unread.found = [
+        one
+        for one in unread.found
+        if one.code not in WAITING or _rests_on_masks(entries.get(one.patient or "", []), settings)
+    ]
     inspected, statements = reader.inspect(*listed, unread)
     problems.add(*unread.found)
     # With a mask unread, the others would only bring false complaints.
@@ -123,3 +132,11 @@ def _outlines(
         if row.patient not in faulty:
             outlined.setdefault(row.patient, []).append(row)
     return outlined
+
+
+def _rests_on_masks(listed: list[Entry], settings: Settings) -> bool:
+    """Whether a patient's label needs their masks, so that it must wait while one is lacking."""
+    targets = [one for one in listed if one.role in (Role.TARGET, None)]
+    if not targets:
+        return bool(listed) or settings.response.targets_only
+    return any(one.diameter_mm is None and one.seen in (None, Seen.PRESENT) for one in targets)
