@@ -89,6 +89,12 @@ class Intensities:
             np.float64, copy=False
         )
 
+    @property
+    def indices(self) -> Indices:
+        """A row for each voxel: where it is in `image`."""
+        first = np.subtract(self.region.box.start, self.where.start)
+        return np.asarray(np.argwhere(self.region.kept.inside) + first)
+
     @cached_property
     def distribution(self) -> Distribution:
         return Distribution.of(self.values)

@@ -74,12 +74,10 @@ def plain_scale(settings: ExtractionSettings, centre: float, unit: float) -> Sca
 
 def compute_features(sampled: Sampled, lesion: Region, settings: ExtractionSettings, scale: Scale) -> Floats:
     """In the catalogue's order. What has no value is NaN."""
-    regions: list[Region | None] = [lesion]
-    if settings.rings_mm:
-        regions += [region_of(sampled, ring, settings) for ring in ring_masks(sampled, settings.rings_mm)]
+    regions = view_regions(sampled, lesion, settings)
     compute = ibsi_features if settings.features == "ibsi" else paper_features
     row, starts = np.full(len(catalogue(settings)), np.nan), iter(view_columns(settings))
-    for image, where, own_scale in _images(sampled, regions, settings, scale):
+    for image, where, own_scale in view_images(sampled, regions, settings, scale):
         for region in regions:
             start, with_shape = next(starts), region is lesion and own_scale is scale
             if region is not None and (with_shape or len(region.kept.runs)):
@@ -89,9 +87,16 @@ def compute_features(sampled: Sampled, lesion: Region, settings: ExtractionSetti
     return row
 
 
-def _images(
+def view_regions(sampled: Sampled, lesion: Region, settings: ExtractionSettings) -> list[Region | None]:
+    """The lesion, and then each ring, or None for one that has no voxel."""
+    rings = ring_masks(sampled, settings.rings_mm) if settings.rings_mm else []
+    return [lesion, *(region_of(sampled, ring, settings) for ring in rings)]
+
+
+def view_images(
     sampled: Sampled, regions: list[Region | None], settings: ExtractionSettings, scale: Scale
 ) -> Iterator[tuple[np.ndarray, Box, Scale]]:
+    """The plain image and each filter's response, with the box that it fills and its scale."""
     yield sampled.hu, Box.whole(sampled.hu.shape), scale
     boxes = [region.box for region in regions if region and len(region.kept.runs)]
     if not (settings.filters and boxes):

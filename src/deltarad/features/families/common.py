@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from deltarad.arrays import Floats
 from deltarad.compiled import inner_kernel, kernel
@@ -10,9 +11,9 @@ from deltarad.compiled import inner_kernel, kernel
 _LOGS = np.log2(np.maximum(np.arange(2048), 1))
 
 
-def ratio(numerator: float, denominator: float) -> float:
+def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
     """Missing, never infinite, where the denominator is 0."""
-    return float(numerator / denominator) if denominator else math.nan
+    return np.asarray(numerator / np.where(denominator, denominator, np.nan))
 
 
 @inner_kernel
@@ -24,12 +25,12 @@ def log_count(count: int) -> float:
 def mean_of_defined(rows: Floats) -> Floats:
     """Each column's mean over the rows that have a value."""
     means = np.empty(rows.shape[1])
-    _mean_of_defined(np.ascontiguousarray(rows), means)
+    fill_means(np.ascontiguousarray(rows), means)
     return means
 
 
 @kernel
-def _mean_of_defined(rows: Floats, means: Floats) -> None:
+def fill_means(rows: Floats, means: Floats) -> None:
     for column in range(rows.shape[1]):
         total = count = 0.0
         for row in range(len(rows)):

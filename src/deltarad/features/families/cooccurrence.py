@@ -14,8 +14,8 @@ from deltarad.imaging.solid import Indices
 
 def cooccurrence(pairs: Counts) -> Floats:
     found = np.empty((len(pairs), len(COOCCURRENCE)))
-    found.fill(np.nan)
-    _cooccurrence(pairs, np.zeros((len(pairs), 3, 2 * pairs.shape[1]), dtype=np.int64), found)
+    margins = np.zeros((len(pairs), 3, 2 * pairs.shape[1]), dtype=np.int64)
+    fill_cooccurrence(pairs, 0, pairs.shape[1] - 1, margins, found)
     return found
 
 
@@ -37,7 +37,8 @@ def _summarise(counts: Indices, total: int) -> tuple[float, float, float, float,
 
 
 @kernel
-def _cooccurrence(pairs: Counts, margins: Indices, found: Floats) -> None:
+def fill_cooccurrence(pairs: Counts, below: int, top: int, margins: Indices, found: Floats) -> None:
+    """The matrices leave out the lowest `below` grey levels, of `top` in all. `margins` must be zeros."""
     side = pairs.shape[1]
     for row in range(len(pairs)):
         by_level, by_difference, by_sum = margins[row, 0], margins[row, 1], margins[row, 2]
@@ -56,13 +57,16 @@ def _cooccurrence(pairs: Counts, margins: Indices, found: Floats) -> None:
                     squares += float(both) * count
                     n_log_n += both * log_count(count)
         if not total:
+            for column in range(found.shape[1]):
+                found[row, column] = math.nan
             continue
         mean, variance, _, _, level_entropy = _summarise(by_level[:side], total)
         diff_mean, diff_variance, _, _, diff_entropy = _summarise(by_difference[:side], total)
         sum_mean, sum_variance, shade, prominence, sum_entropy = _summarise(by_sum, total)
+        mean, sum_mean = mean + below, sum_mean + 2 * below
         contrast = inverse = inverse_norm = moment = moment_norm = inverse_variance = 0.0
         for difference in range(side - 1):
-            share, relative = by_difference[difference] / total, difference / (side - 1)
+            share, relative = by_difference[difference] / total, difference / top
             contrast += share * difference**2
             inverse += share / (1 + difference)
             inverse_norm += share / (1 + relative)

@@ -14,12 +14,15 @@ def emphasis(counts: Counts, sizes: Indices | None = None, *, voxels: int = 0) -
     """By default a column's size is its index, and the sizes add up to the voxels."""
     found = np.empty((len(counts), len(FORMULAS)))
     by_size = np.zeros((len(counts), counts.shape[2]))
-    _emphasis(counts, np.arange(counts.shape[2]) if sizes is None else sizes, voxels, by_size, found)
+    fill_emphasis(counts, 0, np.arange(counts.shape[2]) if sizes is None else sizes, voxels, by_size, found)
     return found
 
 
 @kernel
-def _emphasis(counts: Counts, sizes: Indices, voxels: int, by_size: Floats, found: Floats) -> None:
+def fill_emphasis(
+    counts: Counts, below: int, sizes: Indices, voxels: int, by_size: Floats, found: Floats
+) -> None:
+    """The matrices leave out the lowest `below` grey levels. `by_size` must be zeros."""
     for row in range(len(counts)):
         total = cells = 0
         small = large = low = high = small_low = small_high = large_low = large_high = 0.0
@@ -41,7 +44,7 @@ def _emphasis(counts: Counts, sizes: Indices, voxels: int, by_size: Floats, foun
                     left, cells = left - cell, cells + 1
                 at += 1
             if count:
-                weight = float(level) ** 2
+                weight = float(level + below) ** 2
                 small, large = small + shorter, large + longer
                 low, high = low + count / weight, high + count * weight
                 small_low, small_high = small_low + shorter / weight, small_high + shorter * weight

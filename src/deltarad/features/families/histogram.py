@@ -1,6 +1,8 @@
 """The histogram of grey levels."""
 
 import math
+from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,18 +12,23 @@ from deltarad.features.families.statistics import Distribution, statistics
 from deltarad.imaging.solid import Indices
 
 _BEFORE_MODE, _SHARED = 9, 16
+Value = TypeVar("Value")
 
 
 def histogram(counts: Indices, voxels: int) -> tuple[float, ...]:
     """In the catalogue's order, from the voxels at each level from 0."""
     used = counts.nonzero()[0]
     shared = statistics(Distribution(used.astype(np.float64), counts[used], voxels))
-    mode, *own = _histogram(counts, voxels, shared[0])
-    return (*shared[:_BEFORE_MODE], mode, *shared[_BEFORE_MODE:_SHARED], *own)
+    return in_order(shared, histogram_of(counts, voxels, shared[0]))
+
+
+def in_order(shared: Sequence[Value], own: Sequence[Value]) -> tuple[Value, ...]:
+    """The statistics of the grey levels, and what `histogram_of` gives, as the catalogue has them."""
+    return (*shared[:_BEFORE_MODE], own[0], *shared[_BEFORE_MODE:_SHARED], *own[1:])
 
 
 @kernel
-def _histogram(counts: Indices, voxels: int, mean: float) -> tuple[float, ...]:
+def histogram_of(counts: Indices, voxels: int, mean: float) -> tuple[float, ...]:
     """Of several modes, the nearest to the mean. One bin has no gradient."""
     top, mode = len(counts) - 1, 1
     entropy = uniformity = 0.0

@@ -1,6 +1,7 @@
 """The intensity-volume histogram: the share of the volume at or above each intensity."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -16,13 +17,18 @@ def intensity_volume(
     hu: Distribution, levels: int | str, range_hu: tuple[float, float] | str
 ) -> tuple[float, ...]:
     """In the catalogue's order. `levels` is a count, a width, or `auto` for whole HU."""
-    steps, last_step, first, width = _steps(hu.values, levels, range_hu)
-    v10, v90, step10, step90 = _fractions(steps, hu.counts, hu.voxels, float(last_step))
+    steps, last_step, first, width = as_steps(hu.values, levels, range_hu)
+    return from_fractions(fractions(steps, hu.counts, hu.voxels, float(last_step)), first, width)
+
+
+def from_fractions(found: Any, first: float, width: float) -> tuple[Any, ...]:
+    """The features, from the four numbers that `fractions` gives or from four arrays of them."""
+    v10, v90, step10, step90 = found
     i10, i90 = first + width * step10, first + width * step90
     return v10, v90, i10, i90, v10 - v90, i10 - i90
 
 
-def _steps(
+def as_steps(
     hu: Floats, levels: int | str, range_hu: tuple[float, float] | str
 ) -> tuple[Floats, float, float, float]:
     """The values as whole steps from 0, the range's last step, step 0's intensity, and a step's width."""
@@ -43,7 +49,7 @@ def _steps(
 
 
 @kernel
-def _fractions(
+def fractions(
     steps: Floats, counts: Indices, voxels: int, last_step: float
 ) -> tuple[float, float, float, float]:
     """The volumes are missing when the range is one intensity.

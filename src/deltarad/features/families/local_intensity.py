@@ -29,12 +29,23 @@ def peaks(
     image: NDArray[Any], voxels: Indices, values: Floats, spacing_mm: tuple[float, ...]
 ) -> tuple[float, float]:
     """Around the brightest voxel, and the highest around any. `voxels` has rows of indices into `image`."""
+    local, highest = peaks_among(sphere_means(image, voxels, spacing_mm), values)
+    return float(local), float(highest)
+
+
+def peaks_among(means: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Both peaks, of the voxels along the last axis."""
+    is_brightest = values == values.max(axis=-1, keepdims=True)
+    return means.max(axis=-1, where=is_brightest, initial=-np.inf), means.max(axis=-1)
+
+
+def sphere_means(image: NDArray[Any], voxels: Indices, spacing_mm: tuple[float, ...]) -> Floats:
     rows = sphere_rows(spacing_mm)
     running = np.zeros((*image.shape[:2], image.shape[2] + 1))
     np.cumsum(image, axis=2, dtype=np.float64, out=running[:, :, 1:])
-    means = np.empty(len(values))
+    means = np.empty(len(voxels))
     _sphere_means(running, np.ascontiguousarray(voxels), np.ascontiguousarray(rows), means)
-    return float(means[values == values.max()].max()), float(means.max())
+    return means
 
 
 @kernel

@@ -9,7 +9,7 @@ from deltarad.arrays import Floats
 from deltarad.compiled import kernel, summing_kernel
 from deltarad.imaging.solid import Indices
 
-_SHARES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
+QUANTILE_SHARES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
 
 
 @dataclass(frozen=True)
@@ -23,23 +23,29 @@ class Distribution:
     @classmethod
     def of(cls, voxels: Floats) -> "Distribution":
         values, counts = np.sort(voxels), np.empty(len(voxels), dtype=np.int64)
-        distinct = _gather(values, counts)
+        distinct = gather_distinct(values, counts)
         return cls(values[:distinct], counts[:distinct], len(voxels))
 
     def quantiles(self, shares: Floats) -> Floats:
         """At ascending shares; linear between ranks, as NumPy and R do by default."""
         found = np.empty(len(shares))
-        _quantiles(self.values, self.counts, self.voxels, shares, found)
+        fill_quantiles(self.values, self.counts, self.voxels, shares, found)
         return found
 
 
 def statistics(distribution: Distribution) -> tuple[float, ...]:
-    """In the catalogue's order. A uniform lesion has skewness and kurtosis 0, as IBSI rules."""
-    values, voxels = distribution.values, distribution.voxels
-    p10, p25, median, p75, p90 = distribution.quantiles(_SHARES).tolist()
-    low, high = float(values[0]), float(values[-1])
+    """In the catalogue's order."""
+    quantiles = distribution.quantiles(QUANTILE_SHARES)
+    return statistics_of(distribution.values, distribution.counts, distribution.voxels, quantiles)
+
+
+@kernel
+def statistics_of(values: Floats, counts: Indices, voxels: int, quantiles: Floats) -> tuple[float, ...]:
+    """`quantiles` are at `QUANTILE_SHARES`. A uniform lesion has skewness and kurtosis 0, as IBSI rules."""
+    p10, p25, median, p75, p90 = quantiles[0], quantiles[1], quantiles[2], quantiles[3], quantiles[4]
+    low, high = values[0], values[-1]
     mean, variance, third, fourth, deviation, robust, from_median, square = _moments(
-        values, distribution.counts, voxels, p10, median, p90
+        values, counts, voxels, p10, median, p90
     )
     skewness, kurtosis = (third / variance**1.5, fourth / variance**2 - 3) if variance**2 else (0.0, 0.0)
     variation = math.sqrt(variance) / mean if mean else math.nan
@@ -51,7 +57,7 @@ def statistics(distribution: Distribution) -> tuple[float, ...]:
 
 
 @kernel
-def _gather(values: Floats, counts: Indices) -> int:
+def gather_distinct(values: Floats, counts: Indices) -> int:
     """Moves the distinct ones of sorted values to the front."""
     last = first = 0
     for index in range(1, len(values)):
@@ -64,7 +70,7 @@ def _gather(values: Floats, counts: Indices) -> int:
 
 
 @kernel
-def _quantiles(values: Floats, counts: Indices, voxels: int, shares: Floats, found: Floats) -> None:
+def fill_quantiles(values: Floats, counts: Indices, voxels: int, shares: Floats, found: Floats) -> None:
     index, end = 0, counts[0]
     for at in range(len(shares)):
         rank = np.rint(shares[at] * (voxels - 1) * 1e6) / 1e6  # so that a whole rank is whole

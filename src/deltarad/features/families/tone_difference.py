@@ -12,12 +12,15 @@ _UNIFORM_COARSENESS = 1e6
 
 
 def tone_difference(tones: NDArray[np.int64]) -> Floats:
-    return np.array([_tone_difference(tones, np.zeros((len(tones), 3)))])
+    return np.array([tone_difference_of(tones, 0, np.zeros((len(tones), 3)))])
 
 
 @kernel
-def _tone_difference(tones: NDArray[np.int64], present: Floats) -> tuple[float, float, float, float, float]:
-    """`present` takes each level that occurs, its voxels, and their summed distance from their neighbours."""
+def tone_difference_of(tones: NDArray[np.int64], below: int, present: Floats) -> tuple[float, ...]:
+    """The matrix leaves out the lowest `below` grey levels.
+
+    `present` takes each level that occurs, its voxels, and their summed distance from their neighbours.
+    """
     used = 0
     voxels = total = weighted = 0.0
     for level in range(1, len(tones)):
@@ -25,7 +28,7 @@ def _tone_difference(tones: NDArray[np.int64], present: Floats) -> tuple[float, 
         for neighbours in range(1, tones.shape[1]):
             count += tones[level, neighbours, 0]
             difference += tones[level, neighbours, 1] / neighbours
-        present[used, 0], present[used, 1], present[used, 2] = level, count, difference
+        present[used, 0], present[used, 1], present[used, 2] = level + below, count, difference
         used += count > 0
         voxels, total, weighted = voxels + count, total + difference, weighted + count * difference
     if not used:

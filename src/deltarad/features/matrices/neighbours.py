@@ -9,8 +9,8 @@ from deltarad.compiled import kernel
 from deltarad.features.matrices.grey import Counts, Field, Levels
 from deltarad.imaging.solid import Directions, Places
 
-_CHUNK = 2048  # voxels at a time, whose sums stay in the nearest cache
-_NEIGHBOURS = 26
+CHUNK = 2048  # voxels at a time, whose sums stay in the nearest cache
+NEIGHBOURS = 26
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,12 @@ class Neighbourhoods:
 def compare_neighbours(field: Field, directions: Directions) -> Neighbourhoods:
     voxels, side = field.solid.voxels, field.top + 1
     found = Neighbourhoods(
-        np.zeros((side, _NEIGHBOURS + 1, 2), dtype=np.int64),
-        np.zeros((1, side, _NEIGHBOURS + 2), dtype=np.int32),
+        np.zeros((side, NEIGHBOURS + 1, 2), dtype=np.int64),
+        np.zeros((1, side, NEIGHBOURS + 2), dtype=np.int32),
         np.empty(len(voxels), dtype=np.uint16),
     )
-    totals, tallies, bits = np.empty((3, _CHUNK), dtype=np.uint16)
-    _compare(
+    totals, tallies, bits = np.empty((3, CHUNK), dtype=np.uint16)
+    compare(
         field.levels,
         voxels,
         field.solid.steps(directions),
@@ -46,7 +46,7 @@ def compare_neighbours(field: Field, directions: Directions) -> Neighbourhoods:
 
 
 @kernel
-def _compare(
+def compare(
     levels: Levels,
     voxels: Places,
     steps: Places,
@@ -61,7 +61,7 @@ def _compare(
     at = 0
     while at < len(voxels):
         first = voxels[at]
-        count = min(np.uint64(_CHUNK), voxels[-1] + np.uint64(1) - first)
+        count = min(np.uint64(CHUNK), voxels[-1] + np.uint64(1) - first)
         for i in range(count):
             totals[i] = tallies[i] = bits[i] = 0
         for direction in range(len(steps)):

@@ -17,13 +17,13 @@ def count_pairs_and_runs(field: Field, directions: Directions, *, merged: int) -
     pairs = np.zeros((count, side, side), dtype=np.int32)
     runs = np.zeros((count, side, max(solid.inside.shape) + 2), dtype=np.int32)
     behind, equal = np.zeros(len(field.levels), dtype=np.uint16), np.empty(len(solid.voxels), dtype=np.uint32)
-    _count(field.levels, solid.voxels, solid.steps(directions), behind, equal, pairs, runs)
-    _finish(pairs, runs, merged)
+    count_pairs(field.levels, solid.voxels, solid.steps(directions), behind, equal, pairs, runs)
+    finish_runs(pairs, runs, merged)
     return pairs, runs
 
 
 @kernel
-def _count(
+def count_pairs(
     levels: Levels,
     voxels: Places,
     steps: Places,
@@ -48,7 +48,7 @@ def _count(
 
 
 @kernel
-def _finish(pairs: Counts, runs: Counts, merged: int) -> None:
+def finish_runs(pairs: Counts, runs: Counts, merged: int) -> None:
     """From the runs that reach each length to those that end there."""
     last = len(pairs) - 1
     for direction in range(last):

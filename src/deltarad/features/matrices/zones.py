@@ -7,19 +7,28 @@ from numpy.typing import NDArray
 
 from deltarad.compiled import kernel
 from deltarad.features.matrices.grey import Counts, Field, Levels
-from deltarad.imaging.solid import DIRECTIONS_3D, Directions, Indices, Places, root
+from deltarad.imaging.solid import DIRECTIONS_3D, Directions, Indices, Places, Solid, root
 
 Zones = NDArray[np.int32]
 """A row for each: its level, its voxels, and its least depth in the mask."""
+SIZE, DEPTH = 1, 2
 
 
 def find_zones(field: Field, directions: Directions, equal: Levels, depths: NDArray[np.int16]) -> Zones:
     voxels = field.solid.voxels
-    steps = np.zeros(len(DIRECTIONS_3D) + 1, dtype=np.uint64)
-    steps[: len(directions)] = field.solid.steps(directions)
+    steps = zone_steps(field.solid, directions)
     numbers, parents = np.empty(len(field.levels), dtype=np.int32), np.empty(len(voxels) + 1, dtype=np.int64)
     zones = np.empty((len(voxels) + 1, 3), dtype=np.int32)
-    return zones[: _label(field.levels, voxels, steps, equal, _joins(), depths, numbers, parents, zones)]
+    return zones[
+        : label_zones(field.levels, voxels, steps, equal, zone_joins(), depths, numbers, parents, zones)
+    ]
+
+
+def zone_steps(solid: Solid, directions: Directions) -> Places:
+    """With 0 for each direction that is not taken, and for no neighbour."""
+    steps = np.zeros(len(DIRECTIONS_3D) + 1, dtype=np.uint64)
+    steps[: len(directions)] = solid.steps(directions)
+    return steps
 
 
 def tally(zones: Zones, column: int, top: int) -> tuple[Counts, Indices]:
@@ -27,12 +36,12 @@ def tally(zones: Zones, column: int, top: int) -> tuple[Counts, Indices]:
     occurs = np.bincount(zones[:, column]) > 0
     values = occurs.nonzero()[0]
     counts = np.zeros((1, top + 1, len(values)), dtype=np.int32)
-    _tally(zones, column, occurs.cumsum() - 1, counts[0])
+    tally_zones(zones, column, occurs.cumsum() - 1, counts[0])
     return counts, values
 
 
 @cache
-def _joins() -> NDArray[np.uint8]:
+def zone_joins() -> NDArray[np.uint8]:
     """For each set of equal neighbours, one from each group that touch, and so are one zone already.
 
     The rest of a row is 13, for none.
@@ -57,7 +66,7 @@ def _joins() -> NDArray[np.uint8]:
 
 
 @kernel
-def _label(
+def label_zones(
     levels: Levels,
     voxels: Places,
     steps: Places,
@@ -98,6 +107,6 @@ def _label(
 
 
 @kernel
-def _tally(zones: Zones, column: int, places: Indices, counts: Counts) -> None:
+def tally_zones(zones: Zones, column: int, places: Indices, counts: Counts) -> None:
     for zone in range(len(zones)):
         counts[zones[zone, 0], places[zones[zone, column]]] += 1

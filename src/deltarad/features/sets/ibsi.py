@@ -37,8 +37,7 @@ def ibsi_features(
     if not len(found.values):
         return
     if "local-intensity" in families:
-        voxels = np.argwhere(region.kept.inside) + np.subtract(region.box.start, found.where.start)
-        yield found.scaled(np.array(peaks(found.image, voxels, found.values, region.spacing_mm)))
+        yield found.scaled(np.array(peaks(found.image, found.indices, found.values, region.spacing_mm)))
     if "statistics" in families:
         yield statistics(found.scaled_distribution)
     if "histogram" in families:

@@ -1,8 +1,9 @@
 """The paper's 402 features of one region in one image, in the catalogue's order."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,8 +27,8 @@ from deltarad.imaging.solid import DIRECTIONS_3D, Solid
 from deltarad.settings.extraction import ExtractionSettings
 
 # From the patient's left towards their back: 0°, 45°, 90° and 135°, at each offset in turn.
-_DIRECTIONS = tuple((0, y * d, x * d) for d in names.OFFSETS for y, x in ((0, 1), (1, 1), (1, 0), (1, -1)))
-_SHARES, _SHARE_OF_COLUMN = np.unique(list(names.QUANTILES.values()), return_inverse=True)
+DIRECTIONS = tuple((0, y * d, x * d) for d in names.OFFSETS for y, x in ((0, 1), (1, 1), (1, 0), (1, -1)))
+SHARES, SHARE_OF_COLUMN = np.unique(list(names.QUANTILES.values()), return_inverse=True)
 _TEXTURE_COLUMNS = 6 * len(names.OFFSETS) * (len(names.COOCCURRENCE) + len(names.RUNS)) + len(names.HARALICK)
 
 
@@ -56,10 +57,16 @@ def _shape(region: Region) -> list[float]:
 
 def _histogram(found: Intensities) -> Iterator[ArrayLike]:
     intensities, voxels = found.scaled_distribution, len(found.values)
-    values = dict(zip(terms.STATISTICS, statistics(intensities), strict=True))
-    of_levels = dict(zip(terms.HISTOGRAM, histogram(found.level_counts, voxels), strict=True))
+    yield histogram_columns(statistics(intensities), histogram(found.level_counts, voxels), voxels)
+    yield intensities.quantiles(SHARES)[SHARE_OF_COLUMN]
+
+
+def histogram_columns(of_intensities: Iterable[Any], of_histogram: Iterable[Any], voxels: Any) -> list[Any]:
+    """From IBSI's statistics and histogram features, each a number or an array."""
+    values = dict(zip(terms.STATISTICS, of_intensities, strict=True))
+    of_levels = dict(zip(terms.HISTOGRAM, of_histogram, strict=True))
     values |= {
-        "sd": math.sqrt(values["var"]),
+        "sd": np.sqrt(values["var"]),
         "count": voxels,
         "sum": values["mean"] * voxels,
         "relative_mad": ratio(values["mad"], abs(values["mean"])),
@@ -67,14 +74,13 @@ def _histogram(found: Intensities) -> Iterator[ArrayLike]:
         "uniformity": of_levels["uniformity"],
         "entropy": of_levels["entropy"],
     }
-    yield [values[formula] for formula in names.HISTOGRAM.values()]
-    yield intensities.quantiles(_SHARES)[_SHARE_OF_COLUMN]
+    return [values[formula] for formula in names.HISTOGRAM.values()]
 
 
 def _by_direction(found: Intensities) -> Iterator[Floats]:
     solid = Solid(found.region.kept.inside, border=max(names.OFFSETS))
     field = Field.of(solid, found.levels, len(found.level_counts) - 1)
-    pairs, runs = count_pairs_and_runs(field, _DIRECTIONS, merged=len(names.ANGLES))
+    pairs, runs = count_pairs_and_runs(field, DIRECTIONS, merged=len(names.ANGLES))
     of_pairs = cooccurrence(pairs)
     yield _by_angle(_picked(of_pairs[:-1], terms.COOCCURRENCE, names.COOCCURRENCE))
     yield _picked(of_pairs, terms.COOCCURRENCE, names.HARALICK)[-1]
@@ -82,7 +88,12 @@ def _by_direction(found: Intensities) -> Iterator[Floats]:
 
 
 def _picked(rows: Floats, every: Mapping[str, object], wanted: Mapping[str, str]) -> Floats:
-    return rows.take(_columns(tuple(every), tuple(wanted.values())), axis=1)
+    return rows.take(columns(every, wanted), axis=1)
+
+
+def columns(every: Mapping[str, object], wanted: Mapping[str, str]) -> list[int]:
+    """Where the formulas of the paper's names stand among a family's."""
+    return _columns(tuple(every), tuple(wanted.values()))
 
 
 @cache
@@ -94,7 +105,12 @@ def _by_angle(rows: Floats) -> Floats:
     """At each offset: every feature's mean over the angles, then its spread, then each angle's values."""
     offsets = len(names.OFFSETS)
     by_angle = rows.reshape(offsets, len(names.ANGLES), -1).swapaxes(0, 1).reshape(len(names.ANGLES), -1)
+    return with_mean_and_spread(by_angle).reshape(-1, offsets, rows.shape[1]).swapaxes(0, 1).ravel()
+
+
+def with_mean_and_spread(by_angle: Floats) -> Floats:
+    """Each column's mean over the angles and its spread, above the angles' own rows."""
     mean = mean_of_defined(by_angle)
     spread = np.sqrt(mean_of_defined((by_angle - mean) ** 2))
     spread[spread < 1e-12 * np.abs(mean)] = 0  # angles that agree have no spread, not one of rounding error
-    return np.vstack([mean, spread, by_angle]).reshape(-1, offsets, rows.shape[1]).swapaxes(0, 1).ravel()
+    return np.vstack([mean, spread, by_angle])

@@ -14,12 +14,11 @@ from deltarad.features.families.tone_difference import tone_difference
 from deltarad.features.matrices.grey import Field
 from deltarad.features.matrices.neighbours import compare_neighbours
 from deltarad.features.matrices.pairs import count_pairs_and_runs
-from deltarad.features.matrices.zones import find_zones, tally
+from deltarad.features.matrices.zones import DEPTH, SIZE, find_zones, tally
 from deltarad.features.region import Intensities
 from deltarad.imaging.solid import DIRECTIONS_2D, DIRECTIONS_3D, Directions, Solid
 
 _WITHOUT_ENERGY = np.s_[:, :-1]  # which IBSI has for dependence only
-_SIZE, _DEPTH = 1, 2
 
 
 @dataclass
@@ -44,7 +43,7 @@ class _Matrices:
             case "glrlm":
                 return emphasis(self.counts["runs"])[_WITHOUT_ENERGY]
             case "glszm" | "gldzm":
-                column = _SIZE if family == "glszm" else _DEPTH
+                column = SIZE if family == "glszm" else DEPTH
                 return emphasis(*tally(self.counts["zones"], column, self.top), voxels=self.voxels)[
                     _WITHOUT_ENERGY
                 ]
