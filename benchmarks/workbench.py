@@ -9,13 +9,13 @@ Each figure is the time on the page from the reader's action to the frame that s
 import os
 import shutil
 import signal
-import statistics
 import subprocess
 import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import psutil
 from extraction.scans import LESIONS, PIXEL_MM, chest, write_chest
 from playwright.sync_api import sync_playwright
@@ -80,19 +80,21 @@ def write_study(study, folder, others):
 class Figures:
     def __init__(self, server):
         self.server, self.found = psutil.Process(server.pid), {}
+        self.browser = [one for one in psutil.Process().children(recursive=True) if "chrom" in one.name()]
+
+    def cpu_ms(self):
+        groups = [self.server], [one for one in self.browser if one.is_running()]
+        return np.array([1000 * sum(sum(one.cpu_times()[:2]) for one in group) for group in groups])
 
     def take(self, name, measure, *arguments):
-        before = sum(self.server.cpu_times()[:2])
-        milliseconds = measure(*arguments)
-        self.found.setdefault(name, []).append((milliseconds, sum(self.server.cpu_times()[:2]) - before))
+        before, milliseconds = self.cpu_ms(), measure(*arguments)
+        self.found.setdefault(name, []).append((milliseconds, *(self.cpu_ms() - before)))
 
     def show(self):
-        print(f"{'':46}{'median ms':>10}{'slowest':>9}{'server CPU ms':>15}")
-        for name, pairs in self.found.items():
-            waits, cpu = zip(*pairs, strict=True)
-            print(
-                f"{name:46}{statistics.median(waits):10.0f}{max(waits):9.0f}{1000 * statistics.mean(cpu):15.0f}"
-            )
+        print(f"{'in ms':50}{'median':>8}{'slowest':>9}{'server CPU':>12}{'browser CPU':>13}")
+        for name, rows in self.found.items():
+            waits, server, browser = np.transpose(rows)
+            print(f"{name:50}{np.median(waits):8.0f}{waits.max():9.0f}{server.mean():12.0f}{browser.mean():13.0f}")
         print(f"The server holds {self.server.memory_info().rss / 2**30:.1f} GB.")
 
 

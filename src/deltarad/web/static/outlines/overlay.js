@@ -27,8 +27,10 @@ function stroke(context, segments, colour, width, opacity = 1) {
 }
 
 function write(context, text, x, y, colour) {
-  Object.assign(context, { strokeStyle: "#000", lineWidth: 3, fillStyle: colour, textAlign: "center" });
-  context.strokeText(text, x, y);
+  const { width } = context.measureText(text);
+  context.fillStyle = "#000b";
+  context.fillRect(x - width / 2 - 3, y - 13, width + 6, 17);
+  Object.assign(context, { fillStyle: colour, textAlign: "center" });
   context.fillText(text, x, y);
 }
 
