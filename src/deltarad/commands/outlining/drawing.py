@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from deltarad.commands.outlining.brush import stroke, without
 from deltarad.commands.outlining.case import Case, find_scan, rows_for
 from deltarad.commands.outlining.clicks import corrected
+from deltarad.commands.outlining.deciding import Change
 from deltarad.commands.outlining.edits import Click, Draw, Stroke
 from deltarad.commands.outlining.reading import Reader
 from deltarad.commands.track.sightings import blank_row, doubt_of
@@ -12,17 +13,20 @@ from deltarad.errors import InputError
 from deltarad.imaging.outline import Outline, joined
 from deltarad.imaging.whole_scan import WholeScan
 from deltarad.study.lesions.visit_scans import ListedVisit, VisitScan
-from deltarad.study.proposals.proposal import Proposal
+from deltarad.study.proposals.proposal import Decision, Finding, Proposal
+from deltarad.study.proposals.saving import as_proposed
 from deltarad.tracking.outlining import proposing
 from deltarad.tracking.outlining.prompt import Prompt
+
+UNSAVED = "\0"
+"""The `mask` cell of an outline that has no file yet. No file can have this name."""
 
 
 @dataclass(frozen=True)
 class Drawing:
-    rows: list[Proposal]
+    change: Change
     scan: VisitScan
     outline: Outline
-    is_edit: bool
 
 
 def draw(reader: Reader, case: Case, edit: Draw | Click | Stroke) -> Drawing:
@@ -43,7 +47,15 @@ def draw(reader: Reader, case: Case, edit: Draw | Click | Stroke) -> Drawing:
         )
     if not (before and rows[0].has_mask):
         rows = [replace(row, method="brush", voxels=None, doubt=None, reason="") for row in rows]
-    return Drawing(rows, scan, outline, is_edit=True)
+    # The size and centre stay those that the network proposed, by which the report knows an edit.
+    return _drawing(rows, scan, outline)
+
+
+def _drawing(rows: list[Proposal], scan: VisitScan, outline: Outline) -> Drawing:
+    first = rows[0]
+    finding = Finding.NEW if first.finding is Finding.NEW else Finding.PROPOSED
+    rows = [replace(row, finding=finding, mask=UNSAVED, decision=Decision.UNDECIDED) for row in rows]
+    return Drawing(Change(first.name, f"lesion {first.name} at {first.timepoint}", rows), scan, outline)
 
 
 def _lesion(case: Case, name: str | None, visit: ListedVisit) -> str:
@@ -67,7 +79,8 @@ def _proposed(rows: list[Proposal], scan: VisitScan, whole: WholeScan, edit: Dra
     doubt, reason = doubt_of(proposed)
     rows = [replace(row, doubt=doubt, reason=reason, method="line" if others else "click") for row in rows]
     # Were it taken for the outline of the row's mark, `track` would replace it.
-    return Drawing(rows, scan, proposed.outline, is_edit=bool(rows[0].mark))
+    rows = [row if row.mark else as_proposed(row, proposed.outline) for row in rows]
+    return _drawing(rows, scan, proposed.outline)
 
 
 def _edited(scan: WholeScan, before: Outline | None, edit: Click | Stroke) -> Outline | None:

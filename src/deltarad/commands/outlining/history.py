@@ -1,12 +1,17 @@
-"""Putting a patient's rows and masks into a given state, which is how decisions are saved and undone."""
+"""Putting a patient's rows and masks into a given state, which is how edits are saved and undone."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from deltarad.settings.study import ColumnSettings
 from deltarad.study.lesions.scan_rows import study_path
-from deltarad.study.proposals.proposal import Decision, Proposal
+from deltarad.study.proposals.proposal import PROPOSALS_TABLE, Decision, Proposal
 from deltarad.study.proposals.saving import delete_unused_masks, write_mask
-from deltarad.study.proposals.table import ProposalSheet, open_proposals
+from deltarad.study.proposals.table import COLUMNS, ProposalSheet
+from deltarad.tables.editing import editing
+from deltarad.tables.reading import find_table
 
 MOST_UNDONE = 50
 
@@ -35,19 +40,32 @@ class History:
         self.undo, self.redo = [*self.undo, before][-MOST_UNDONE:], []
 
 
-def restore(folder: Path, present: list[Proposal], wanted: Snapshot) -> None:
-    """Make `wanted` of a patient's `present` rows. Hold the study's lock."""
+def restore(
+    folder: Path, columns: ColumnSettings, present: list[Proposal], wanted: Snapshot
+) -> list[Proposal]:
+    """Make `wanted` of a patient's `present` rows, and return them as stored. Hold the study's lock."""
+    patient = (*present, *wanted.rows)[0].patient
     stale = {cell: content for cell, content in wanted.masks.items() if _content(folder, cell) != content}
     # First, so that a kill between the two files cannot leave another outline accepted.
     rewritten = {row.key for row in wanted.rows if row.mask in stale}
     if decided := [row for row in present if row.key in rewritten and not row.is_undecided]:
-        with open_proposals(folder) as sheet:
+        with _open_rows(folder, columns, patient) as sheet:
             for row in decided:
                 sheet.put(replace(row, decision=Decision.UNDECIDED))
-    with open_proposals(folder) as sheet:
+    with _open_rows(folder, columns, patient) as sheet:
         _change(folder, sheet, present, wanted.rows, stale)
         kept = sheet.proposals
     delete_unused_masks(folder, present, kept)
+    return [row for row in kept if row.patient == patient]
+
+
+@contextmanager
+def _open_rows(folder: Path, columns: ColumnSettings, patient: str) -> Iterator[ProposalSheet]:
+    """Other patients' rows are kept but not parsed, which in a large study would take a second."""
+    path = find_table(folder, Path(PROPOSALS_TABLE).stem) or folder / PROPOSALS_TABLE
+    with editing(path, encoding=columns.encoding, columns=COLUMNS) as sheet:
+        sheet.rows = [row for row in sheet.rows if row["patient"].lstrip("0") == patient.lstrip("0")]
+        yield ProposalSheet(sheet, folder, columns)
 
 
 def _change(
@@ -61,7 +79,8 @@ def _change(
         # A row that is renamed is changed where it stands, and so keeps the user's own columns.
         earlier = None if sheet.like(row) else next((one for one in gone if _is_same_outline(one, row)), None)
         gone = [one for one in gone if one is not earlier]
-        sheet.put(replace(row, mask=cells.get(row.mask, row.mask)), instead_of=earlier)
+        if (stored := replace(row, mask=cells.get(row.mask, row.mask))) != sheet.like(row):
+            sheet.put(stored, instead_of=earlier)
     for row in gone:
         sheet.remove(row)
 

@@ -26,6 +26,8 @@ from deltarad.study.proposals.proposal import Proposal
 from deltarad.study.proposals.table import open_proposals
 from deltarad.tracking.registration.registering import Registration, register_roughly, register_scans
 
+_BEHIND_PROPOSALS = ("proposals.", "scans.", SETTINGS_FILE)
+
 
 @dataclass(frozen=True)
 class Listing:
@@ -69,7 +71,12 @@ class Reader:
                     by_patient.setdefault(proposal.patient, []).append(proposal)
                 return ProposalTable(by_patient, sheet.problems)
 
-        return self._tables.get(self._states("proposals.", "scans.", SETTINGS_FILE), read)
+        return self._tables.get(self._states(*_BEHIND_PROPOSALS), read)
+
+    def note_saved(self, before: ProposalTable, patient: str, rows: list[Proposal]) -> None:
+        """The table was just saved with only this patient's rows changed, so it need not be read again."""
+        after = replace(before, by_patient=before.by_patient | {patient: rows})
+        self._tables.get(self._states(*_BEHIND_PROPOSALS), lambda: after)
 
     def selection(self, scan: VisitScan) -> tuple[Selection, tuple[str, ...]]:
         """The image's header with the user's own lesions, or with none and why they cannot be read."""

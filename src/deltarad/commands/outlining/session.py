@@ -11,7 +11,7 @@ import psutil
 from deltarad.commands.outlining import display
 from deltarad.commands.outlining.case import Case, find_scan, read_case, visits_of
 from deltarad.commands.outlining.deciding import decide
-from deltarad.commands.outlining.drawing import draw
+from deltarad.commands.outlining.drawing import UNSAVED, draw
 from deltarad.commands.outlining.edits import Click, Describe, Draw, Edit, Pair, Step, Stroke, Verdict
 from deltarad.commands.outlining.exporting import Export, export_case
 from deltarad.commands.outlining.history import History, Snapshot, restore
@@ -26,12 +26,20 @@ from deltarad.settings.modality import MODALITIES, Modality
 from deltarad.study.editing.lock import locked
 from deltarad.study.editing.log import log_decision
 from deltarad.study.lesions.visit_scans import VisitScan
-from deltarad.study.proposals.saving import save_outline, version_of
+from deltarad.study.proposals.proposal import Proposal
+from deltarad.study.proposals.saving import mask_content
 from deltarad.tables.rewriting.changes import Outdated
 
 MOST_HELD_BYTES = 2 * 2**30
 _PATIENTS_WITH_HISTORY = 20
-_LOGGED = {"accept": "accepted", "reject": "rejected", "pair": "paired", "describe": "described"}
+_LOGGED = {
+    "accept": "accepted",
+    "reject": "rejected",
+    "pair": "paired",
+    "describe": "described",
+    "draw": "new outline",
+    **dict.fromkeys(["include", "exclude", "paint", "erase"], "edited outline"),
+}
 _CHANGED = "This patient was changed in another tab or program, so nothing was saved. Look again."
 
 
@@ -107,25 +115,29 @@ class OutliningSession:
 
     def _draw(self, case: Case, edit: Draw | Click | Stroke, who: str) -> str:
         drawing = draw(self._reader, case, edit)
-        row, *pieces = drawing.rows
-        whole, present = self._reader.whole(drawing.scan), {one.key: one for one in case.rows}
+        change, content = drawing.change, mask_content(self._reader.whole(drawing.scan), drawing.outline)
         with self._changing(case):
-            version = version_of(self.folder, present.get(row.key))
-            stored = save_outline(
-                self.folder, row, whole, drawing.outline, who=who, version=version, is_edit=drawing.is_edit
-            )
-            self._reader.outline(stored.mask, drawing.scan, known=drawing.outline)
-            if pieces:  # of a split lesion, which share one mask
-                shared = [replace(stored, lesion=one.lesion, label=one.label) for one in pieces]
-                restore(self.folder, pieces, Snapshot(shared))
-        return stored.name
+            stored = self._store(case, Snapshot(change.applied_to(case.rows), {UNSAVED: content}))
+            mask = next(row.mask for row in stored if row.key == change.put[0].key)
+            self._reader.outline(mask, drawing.scan, known=drawing.outline)
+            self._log(case, who, edit.action, change.detail)
+        return change.lesion
 
     def _decide(self, case: Case, edit: Verdict | Pair | Describe, who: str) -> str:
         change = decide(case, edit)
         with self._changing(case):
-            restore(self.folder, case.rows, Snapshot(change.applied_to(case.rows)))
-            log_decision(self.folder, who, case.patient, _LOGGED.get(edit.action, edit.action), change.detail)
+            self._store(case, Snapshot(change.applied_to(case.rows)))
+            self._log(case, who, edit.action, change.detail)
         return change.lesion
+
+    def _store(self, case: Case, wanted: Snapshot) -> list[Proposal]:
+        before = self._reader.proposals()
+        stored = restore(self.folder, self._reader.listing().settings.columns, case.rows, wanted)
+        self._reader.note_saved(before, case.patient, stored)
+        return stored
+
+    def _log(self, case: Case, who: str, action: str, detail: str = "") -> None:
+        log_decision(self.folder, who, case.patient, _LOGGED.get(action, action), detail)
 
     def _search(self, case: Case) -> None:
         """It follows from the edit before it, and is undone with that."""
@@ -142,10 +154,10 @@ class OutliningSession:
             if not source:
                 raise InputError(f"There is nothing to {action}.")
             present = Snapshot.of(self.folder, case.rows)
-            restore(self.folder, case.rows, source[-1])
+            self._store(case, source[-1])
             source.pop()
             target.append(present)
-            log_decision(self.folder, who, case.patient, action)
+            self._log(case, who, action)
 
     @contextmanager
     def _changing(self, case: Case, *, is_undoable: bool = True) -> Iterator[History]:
