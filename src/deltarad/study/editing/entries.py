@@ -13,7 +13,7 @@ from deltarad.study.editing.lock import locked
 from deltarad.study.editing.log import log_decision
 from deltarad.study.editing.settings_file import change_settings
 from deltarad.study.ids import stated_exclusions
-from deltarad.study.overview.roster import Entry, ListedScan, Roster, read_roster, stamp_of
+from deltarad.study.overview.roster import Entry, ListedScan, Roster, current_roster, read_roster, stamp_of
 from deltarad.tables.editing import Sheet, editing
 from deltarad.tables.rewriting.changes import Outdated
 
@@ -54,7 +54,7 @@ def change_entry(
         _save_listing(roster, before, after)
         _save_confirmations(roster, patient, after.confirmed - before.confirmed, is_confirmed=True)
         log_decision(folder, who, patient, action, "; ".join(_differences(before, after)))
-        saved = read_roster(folder).entries.get(patient)
+        saved = current_roster(folder).entries.get(patient)
     return Mended(action, before, saved.version if saved else "")
 
 

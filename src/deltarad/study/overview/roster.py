@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from hashlib import sha256
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from deltarad.cohort.lesion_table import Visit
 from deltarad.errors import Problem, Problems
+from deltarad.files import digest
 from deltarad.settings.study import Settings
 from deltarad.study.assessments.sdtm.records import SUBJECT
 from deltarad.study.columns import OF_PATIENTS, OF_SCANS, Meanings, id_names, understood
@@ -24,6 +26,7 @@ from deltarad.tables.table import Table
 
 CONFIRMATIONS = ("confirmed_pairing", "confirmed_spacing")
 """The lists of patients under [visits]."""
+_QUICK_BYTES = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -110,8 +113,15 @@ def table_states(folder: Path) -> dict[str, os.stat_result]:
 
 def stamp_of(folder: Path) -> str:
     """Changes whenever a table or the settings do."""
-    states = table_states(folder).items()
-    return _digest(sorted((name, one.st_ino, one.st_size, one.st_mtime_ns) for name, one in states))
+    return _digest(sorted((name, _mark(folder / name, one)) for name, one in table_states(folder).items()))
+
+
+def _mark(path: Path, state: os.stat_result) -> str:
+    """By content where that is quick, since a network drive may keep times only to two seconds."""
+    with suppress(OSError):  # another program is just saving it
+        if state.st_size < _QUICK_BYTES:
+            return digest(path)
+    return f"{state.st_size} {state.st_mtime_ns}"
 
 
 def current_roster(folder: Path) -> Roster:
@@ -177,9 +187,8 @@ def _entries(
     codes = settings.columns.values, settings.columns.nodes
     # Assessments may say why a lesion has no outline.
     sources = roster.files.sources if roster.files else {}
-    assessed = [
-        Path(str(sources[stem])).stat().st_mtime_ns for stem in ("assessments", "tr") if stem in sources
-    ]
+    paths = [Path(str(sources[stem])) for stem in ("assessments", "tr") if stem in sources]
+    assessed = [_mark(path, path.stat()) for path in paths]
     reading = _digest(visits, codes, assessed, settings.extraction, settings.seeded_perturbation)
     return {
         patient: Entry(
