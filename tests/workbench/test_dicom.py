@@ -1,19 +1,13 @@
 """A drafted DICOM export: choosing another series, and matching a sheet by the headers' ids."""
 
-import sys
-from pathlib import Path
-
 import pytest
+from imaging.dicom_builders import ct_slices, save_series
 from pydicom.uid import generate_uid
 from scan_studies import balls
 
 import deltarad
 from deltarad.study.editing.sheets.taking import SheetChoices, preview_sheet
 from deltarad.study.overview.roster import read_roster
-
-sys.path.append(str(Path(__file__).parents[1] / "imaging"))
-
-from dicom_builders import ct_slices, save_series
 
 
 @pytest.fixture

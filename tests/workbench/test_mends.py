@@ -13,7 +13,8 @@ from deltarad.errors import InputError
 from deltarad.execution.workers import InThisProcess
 from deltarad.study.editing import mends
 from deltarad.study.editing.agreeing import agree_with_doubt
-from deltarad.study.editing.entries import adopt_clinical_row, change_entry, undo
+from deltarad.study.editing.entries import change_entry, undo
+from deltarad.study.editing.ids import adopt_clinical_row, move_scan
 from deltarad.study.editing.log import read_decisions
 from deltarad.study.overview.checking import check_patients, check_study
 from deltarad.study.overview.roster import read_roster
@@ -224,3 +225,24 @@ def test_the_whole_study_adds_faults_between_patients_and_tells_no_outcome(folde
     assert [note.code for note in found.of("007").notes] == ["copied"]
     assert [note.code for note in found.of("008").notes] == ["clinical"]
     assert "months" not in repr(found.listed())
+
+
+def test_a_scan_is_given_to_another_patient_or_added(folder):
+    move_scan(folder, "Dr A", "024", 1, "025", version=read_roster(folder).entries["024"].version)
+    cells = {"timepoint": "T1", "image": "023T1image.nii.gz"}
+    mend(folder, "024", lambda entry, roster: mends.change_row(entry, roster, 1, cells))
+    entries = read_roster(folder).entries
+    assert [entries[one].rows[1]["image"] for one in ("024", "025")] == [
+        "023T1image.nii.gz",
+        "024T1image.nii.gz",
+    ]
+
+
+def test_accepted_outlines_do_not_pass_to_another_scan(folder):
+    (folder / "proposals.csv").write_text(
+        "patient,timepoint,lesion,finding,matches,mask,decision\n005,T1,3,new,,006T1mask.nii.gz,accepted\n"
+    )
+    with pytest.raises(InputError, match="Outlines were accepted"):
+        mend(folder, "005", lambda entry, _: mends.swap_visits(entry))
+    (folder / "005T1image.nii.gz").rename(folder / "moved.nii.gz")
+    mend(folder, "005", lambda entry, roster: mends.change_row(entry, roster, 1, {"image": "moved.nii.gz"}))

@@ -135,7 +135,7 @@ def test_each_kind_of_outcome_is_written_as_the_commands_read_it_and_comments_st
     path = tmp_path / "study.toml"
     outcomes = [
         {"kind": "survival", "time": "os", "status": "dead", "status_values": ["yes"], "unit": "days"},
-        {"kind": "derived", "label": "recist", "targets_only": True},
+        {"kind": "derived", "label": "recist", "landmark_days": 90, "targets_only": True},
         {"kind": "column", "column": "note", "event": "ours", "event_is_good": False},
     ]
     written = []
@@ -168,3 +168,14 @@ def test_unsound_settings_are_not_saved_and_broken_ones_can_be_mended(client, tm
     assert refused.json()["problems"][0].startswith("study.toml is not valid TOML")
     client.post("/setup/settings", json={"version": state["version"], "text": "seed = 1"}).raise_for_status()
     assert client.get("/setup/state").json()["faults"] == []
+
+
+def test_an_outcome_with_more_values_is_read_as_two_groups(client, tmp_path):
+    take(client, b"id,Best response\nP001,PD\nP002,CR\nP003,SD\n")
+    groups = {"PD": "PD or SD", "SD": "PD or SD", "CR": "CR"}
+    outcome = {"kind": "column", "column": "Best response", "event": "PD or SD", "groups": groups}
+    choose(client, outcome=outcome).raise_for_status()
+    state = client.get("/setup/state").json()
+    assert state["setup"]["outcome"].items() >= outcome.items()
+    column = state["tables"][0]["columns"][-1]
+    assert (dict(column["levels"]), len(column["written"])) == ({"PD or SD": 2, "CR": 1}, 3)

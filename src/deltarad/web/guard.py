@@ -1,10 +1,10 @@
-"""Which requests are heard at all. Any site open in the user's browser can send one to loopback."""
+"""The guard of `serve`, with its limit on uploads."""
 
-from fastapi import HTTPException, Request, status
+from fastapi import Request
 
+from deltarad.web.origin import check_request
 from deltarad.web.serve.uploads import MAX_UPLOAD_BYTES
 
-LOOPBACK = "127.0.0.1"
 TOO_LARGE = (
     f"The files are over the limit of {MAX_UPLOAD_BYTES / 1e9:g} GB in all. "
     "Give only the series that the lesions were outlined on, and compress them."
@@ -13,14 +13,4 @@ TOO_LARGE = (
 
 async def guard(request: Request) -> None:
     """Runs before any of the body is read."""
-    headers = request.headers
-    host = headers.get("host", "").lower()
-    # Any port, so that a tunnel works. A site that points its own name at loopback sends that name.
-    if host.partition(":")[0] not in (LOOPBACK, "localhost"):
-        raise HTTPException(status.HTTP_403_FORBIDDEN, f"Open this page as {LOOPBACK} or localhost.")
-    if headers.get("origin", f"http://{host}") != f"http://{host}":
-        raise HTTPException(status.HTTP_403_FORBIDDEN, "Another site sent this. Use the server's own page.")
-    if "transfer-encoding" in headers:
-        raise HTTPException(status.HTTP_411_LENGTH_REQUIRED, "Send the upload with a Content-Length.")
-    if int(headers.get("content-length", 0)) > MAX_UPLOAD_BYTES:
-        raise HTTPException(status.HTTP_413_CONTENT_TOO_LARGE, TOO_LARGE)
+    check_request(request, most_bytes=MAX_UPLOAD_BYTES, too_large=TOO_LARGE)

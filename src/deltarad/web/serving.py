@@ -7,7 +7,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from deltarad.errors import InputError
-from deltarad.web.guard import LOOPBACK
+from deltarad.web.origin import LOOPBACK
 
 log = logging.getLogger("deltarad")
 

@@ -7,13 +7,16 @@ from itertools import zip_longest
 from pathlib import Path
 
 from deltarad.errors import InputError
+from deltarad.imaging.readers.archive import exists
 from deltarad.study.assessments.sdtm.records import SUBJECT
 from deltarad.study.columns import id_names
 from deltarad.study.editing.lock import locked
 from deltarad.study.editing.log import log_decision
 from deltarad.study.editing.settings_file import change_settings
 from deltarad.study.ids import stated_exclusions
+from deltarad.study.lesions.scan_rows import study_path
 from deltarad.study.overview.roster import Entry, ListedScan, Roster, current_roster, read_roster, stamp_of
+from deltarad.study.visits import Timepoint, timepoint_key
 from deltarad.tables.editing import Sheet, editing
 from deltarad.tables.rewriting.changes import Outdated
 
@@ -48,11 +51,12 @@ def change_entry(
         roster = read_roster(folder)
         before = entry_at(roster, patient, version)
         after = change(before, roster)
+        check_outlines_stay(folder, before, after)
         # In this order, a kill between two files cannot leave a confirmation on rows that nobody saw.
-        _save_confirmations(roster, patient, before.confirmed - after.confirmed, is_confirmed=False)
+        save_confirmations(roster, patient, before.confirmed - after.confirmed, is_confirmed=False)
         _save_rows(roster, before, after)
         _save_listing(roster, before, after)
-        _save_confirmations(roster, patient, after.confirmed - before.confirmed, is_confirmed=True)
+        save_confirmations(roster, patient, after.confirmed - before.confirmed, is_confirmed=True)
         log_decision(folder, who, patient, action, "; ".join(_differences(before, after)))
         saved = current_roster(folder).entries.get(patient)
     return Mended(action, before, saved.version if saved else "")
@@ -64,24 +68,27 @@ def undo(folder: Path, who: str, mended: Mended) -> None:
     change_entry(folder, who, before.patient, version=mended.version, action=action, change=lambda *_: before)
 
 
-def adopt_clinical_row(folder: Path, who: str, patient: str, other: str, *, version: str) -> None:
-    """Give the patient's id to the row of the patients table that spells it otherwise."""
-    with locked(folder):
-        roster = read_roster(folder)
-        entry, twin = entry_at(roster, patient, version), roster.entries.get(other)
-        if entry.is_listed or twin is None or twin.rows or roster.patients is None:
-            raise Outdated(CHANGED)
-        with editing_table(roster, "patients") as sheet:
-            for row in sheet.where({roster.patients.id_column: other}):
-                row[roster.patients.id_column] = patient
-        log_decision(folder, who, patient, "matched to clinical data", f"the id there was {other}")
-
-
 def entry_at(roster: Roster, patient: str, version: str) -> Entry:
     entry = roster.entries.get(patient)
     if entry is None or entry.version != version:
         raise Outdated(CHANGED)
     return entry
+
+
+def check_outlines_stay(folder: Path, before: Entry, after: Entry) -> None:
+    """An accepted outline belongs to its visit, and would be measured on whatever scan that came to have."""
+
+    def scans(entry: Entry) -> set[tuple[Timepoint, str, str]]:
+        rows = (row for row in entry.rows if row["image"])
+        return {(timepoint_key(row["timepoint"]), row["image"], row["acquisition"]) for row in rows}
+
+    outlined = {one.visit_key for one in before.proposals if one.is_accepted and one.has_mask}
+    # The path of a scan that has been moved may be corrected.
+    if any(
+        visit in outlined and exists(study_path(folder, image))
+        for visit, image, _ in scans(before) - scans(after)
+    ):
+        raise InputError("Outlines were accepted on this scan. Remove them on the Outlines screen first.")
 
 
 def editing_table(roster: Roster, stem: str) -> AbstractContextManager[Sheet]:
@@ -96,7 +103,7 @@ def editing_table(roster: Roster, stem: str) -> AbstractContextManager[Sheet]:
     )
 
 
-def _save_confirmations(roster: Roster, patient: str, keys: frozenset[str], *, is_confirmed: bool) -> None:
+def save_confirmations(roster: Roster, patient: str, keys: frozenset[str], *, is_confirmed: bool) -> None:
     for key in sorted(keys):
         others = [one for one in getattr(roster.settings.visits, key) if one != patient]
         change_settings(roster.folder, {("visits", key): [*others, patient] if is_confirmed else others})

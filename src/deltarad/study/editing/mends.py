@@ -48,14 +48,18 @@ def row_at(entry: Entry, at: int) -> ListedScan:
 
 
 def change_row(entry: Entry, roster: Roster, at: int, cells: Mapping[str, str]) -> Entry:
-    """A path may be one that the patient has already, or one inside the study's folder."""
+    """The place after the last row adds one. A new path must lie inside the study's folder."""
     texts = {meaning: cell_text(text) for meaning, text in cells.items()}
     known, folder = entry.files(roster.folder), roster.folder.resolve()
     for typed in filter(None, (texts.get("image"), texts.get("mask"))):
         path = study_path(roster.folder, typed)
         if path not in known and not path.resolve().is_relative_to(folder):
             raise InputError(f"{typed} lies outside the study's folder. Copy it into {folder} first.")
-    return _with_row(entry, at, [row_at(entry, at).changed(**texts)])
+    if at != len(entry.rows):
+        return _with_row(entry, at, [row_at(entry, at).changed(**texts)])
+    if not texts.get("timepoint"):
+        raise InputError("Choose the visit.")
+    return _with_rows(entry, [*entry.rows, ListedScan({}).changed(**texts)])
 
 
 def remove_row(entry: Entry, at: int) -> Entry:

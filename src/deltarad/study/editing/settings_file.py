@@ -77,7 +77,7 @@ def _save(folder: Path, before: bytes | None, text: str) -> None:
 
 def _as_typed(table: Mapping[str, Any], key: str) -> str:
     """The settings forgive the letter case of keys."""
-    return key if key in table else next((one for one in table if one.lower() == key), key)
+    return key if key in table else next((one for one in table if one.lower() == key.lower()), key)
 
 
 def _put(table: MutableMapping[str, Any], key: str, value: object) -> None:

@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 from deltarad.record import Record
-from deltarad.settings.study import EVERY_COLUMN
+from deltarad.settings.study import EVERY_COLUMN, ResponseSettings
 from deltarad.study.editing.lock import locked
 from deltarad.study.editing.log import log_decision
 from deltarad.study.editing.settings_file import change_settings, check_settings_seen
 from deltarad.study.overview.roster import Roster, read_roster
+from deltarad.tables.table import name_key
+
+_USUAL = ResponseSettings()
 
 
 class OutcomeChoice(Record):
@@ -19,11 +22,14 @@ class OutcomeChoice(Record):
     column: str | None = None
     event: str | None = None
     event_is_good: bool | None = None
+    groups: dict[str, str] = {}  # noqa: RUF012 (pydantic copies a default)
+    """For a column with more than two values, what each is read as: one of two groups, or nothing."""
     time: str | None = None
     status: str | None = None
-    status_values: list[str] = []  # noqa: RUF012 (pydantic copies a default)
+    status_values: list[str] = []  # noqa: RUF012
     unit: str = ""
-    label: str = "irecist"
+    label: str = _USUAL.label
+    landmark_days: int = _USUAL.landmark_days
     targets_only: bool = False
 
 
@@ -61,11 +67,20 @@ def read_setup(roster: Roster) -> Setup:
         column=spelt(settings.outcome.column),
         event=settings.outcome.event,
         event_is_good=settings.outcome.event_is_good,
+        groups=next(
+            (
+                codes
+                for name, codes in columns.values.items()
+                if spelt(name) == spelt(settings.outcome.column)
+            ),
+            {},
+        ),
         time=spelt(survival.time),
         status=spelt(survival.event),
         status_values=list(survival.event_value),
         unit=survival.unit,
         label=settings.response.label,
+        landmark_days=settings.response.landmark_days,
         targets_only=settings.response.targets_only,
     )
     return Setup(
@@ -95,10 +110,19 @@ def save_setup(folder: Path, who: str, setup: Setup, *, version: str) -> None:
         if setup.outcome != before.outcome:
             old |= _outcome_as_written(roster)
             new |= _outcome_settings(setup.outcome, before.outcome)
+        if setup.outcome.column and setup.outcome.groups and setup.outcome != before.outcome:
+            old["columns", "values"] = values = roster.settings.columns.values
+            new["columns", "values"] = _with_groups(values, setup.outcome.column, setup.outcome.groups)
         if changes := {key: value for key, value in new.items() if value != old.get(key)}:
             change_settings(folder, changes)
             words = (f"{table}.{key} = {value!r}" for (table, key), value in changes.items())
             log_decision(folder, who, None, "changed the set-up", "; ".join(words))
+
+
+def _with_groups(values: Mapping[str, object], column: str, groups: Mapping[str, str]) -> dict[str, object]:
+    return {name: codes for name, codes in values.items() if name_key(name) != name_key(column)} | {
+        column: groups
+    }
 
 
 def _without_outcome_as_factor(setup: Setup) -> Setup:
@@ -149,8 +173,10 @@ def _outcome_settings(chosen: OutcomeChoice, before: OutcomeChoice) -> dict[tupl
             ("survival", "is_outcome"): survival is chosen or None,
         }
     if chosen.kind == "derived":
+        days = chosen.landmark_days
         settings |= {
-            ("response", "label"): None if chosen.label == "irecist" else chosen.label,
+            ("response", "label"): None if chosen.label == _USUAL.label else chosen.label,
+            ("response", "landmark_days"): None if days == _USUAL.landmark_days else days,
             ("response", "targets_only"): chosen.targets_only or None,
         }
     return settings

@@ -26,6 +26,8 @@ class DescribedColumn(ColumnAccount):
     kind: Literal["empty", "numbers", "dates", "categories", "text"]
     levels: list[tuple[str, int]]
     """Each value with its count, if there are few. Free text may hold names, and is not quoted."""
+    written: list[tuple[str, int]]
+    """The same before the settings' codes and groups are applied."""
     span: tuple[float, float] | None
 
 
@@ -41,15 +43,17 @@ class DescribedTable(Record):
 
 def describe_tables(roster: Roster) -> list[DescribedTable]:
     """The tables of patients, assessments and scans, as far as they can be read."""
-    tables = {"patients": roster.patients, "assessments": None, "scans": roster.scans}
-    # The check of the whole study says why a table cannot be read.
-    with suppress(InputError):
-        if roster.files and (raw := raw_table(roster.files, "assessments")):
-            tables["assessments"] = understood(raw, OF_ASSESSMENTS, roster.settings.columns)
-    return [_described(part, table, roster) for part, table in tables.items() if table]
+    described = []
+    for part in _MEANINGS:
+        # The check of the whole study says why a table cannot be read.
+        with suppress(InputError):
+            if roster.files and (raw := raw_table(roster.files, part)):
+                described.append(_described(part, raw, roster))
+    return described
 
 
-def _described(part: str, table: Table, roster: Roster) -> DescribedTable:
+def _described(part: str, raw: Table, roster: Roster) -> DescribedTable:
+    table = understood(raw, _MEANINGS[part], roster.settings.columns)
     meanings = stated_meanings(table, roster.settings, Requirements())
     if part != "patients":
         own = {table.id_column, *table.meanings.values()}
@@ -59,14 +63,14 @@ def _described(part: str, table: Table, roster: Roster) -> DescribedTable:
         part=part,
         name=table.name,
         rows=account.rows,
-        columns=[_with_contents(column, table) for column in account.columns],
+        columns=[_with_contents(column, table, raw) for column in account.columns],
         meanings=[meaning for meaning in _MEANINGS[part] if meaning in get_args(Meaning)],
         unused=account.unused,
     )
 
 
-def _with_contents(account: ColumnAccount, table: Table) -> DescribedColumn:
-    counts = Counter(filter(None, read_levels(table, account.name).tolist()))
+def _with_contents(account: ColumnAccount, table: Table, raw: Table) -> DescribedColumn:
+    counts, written = (Counter(filter(None, read_levels(one, account.name).tolist())) for one in (table, raw))
     filled, numbers = counts.total(), list[float]()
     with suppress(InputError):  # a doubtful decimal mark, which is reported if the column is used
         numbers = [
@@ -84,6 +88,7 @@ def _with_contents(account: ColumnAccount, table: Table) -> DescribedColumn:
         **dict(account),
         kind=kind,
         levels=counts.most_common() if are_few and kind != "dates" else [],
+        written=written.most_common(MAX_LEVELS) if are_few and kind != "dates" else [],
         span=(min(numbers), max(numbers)) if kind == "numbers" else None,
     )
 

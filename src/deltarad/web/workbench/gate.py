@@ -8,7 +8,8 @@ from fastapi.responses import RedirectResponse, Response
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from deltarad.web.guard import guard
+from deltarad.files import MAX_BYTES
+from deltarad.web.origin import check_request
 from deltarad.web.workbench.refusals import refusal
 
 HEADERS = {
@@ -22,6 +23,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 """A route may set any of them otherwise."""
+TOO_LARGE = f"The file is over the limit of {MAX_BYTES // 10**6} MB. Leave out unused columns."
 NO_TOKEN = (
     "This page needs its key. Open the whole address that `deltarad open` printed in the terminal; "
     "it is new each time the workbench starts."
@@ -52,7 +54,7 @@ class Gate:
 
         request = Request(scope)
         try:
-            await guard(request)
+            check_request(request, most_bytes=MAX_BYTES, too_large=TOO_LARGE)
             answer = self._admit(request)
         except HTTPException as error:
             answer = await refusal(request, error)

@@ -11,7 +11,8 @@ from deltarad.errors import InputError
 from deltarad.record import Record
 from deltarad.study.editing import mends
 from deltarad.study.editing.agreeing import agree_with_doubt
-from deltarad.study.editing.entries import CHANGED, Mended, adopt_clinical_row, change_entry, entry_at, undo
+from deltarad.study.editing.entries import CHANGED, Mended, change_entry, entry_at, undo
+from deltarad.study.editing.ids import adopt_clinical_row, move_scan
 from deltarad.study.editing.labels import LabelChoice, label_choices
 from deltarad.study.overview.roster import Entry, Roster, current_roster
 from deltarad.study.overview.standing import Standing
@@ -63,6 +64,10 @@ class Pairing(Seen):
 
 
 class Adoption(Seen):
+    other: str
+
+
+class Move(OfRow):
     other: str
 
 
@@ -128,10 +133,9 @@ def confirm(bench: Bench, edits: Undoing, asked: Confirmation) -> None:
 
 @router.post("/cells")
 def change_row(bench: Bench, edits: Undoing, asked: Cells) -> None:
+    action = "edited a scan" if asked.row < len(_entry(bench.folder, asked).rows) else "added a scan"
     cells = {str(meaning): text for meaning, text in asked.cells.items()}
-    edits.mend(
-        bench, asked, "edited a scan", lambda entry, roster: mends.change_row(entry, roster, asked.row, cells)
-    )
+    edits.mend(bench, asked, action, lambda entry, roster: mends.change_row(entry, roster, asked.row, cells))
 
 
 @router.post("/remove")
@@ -199,6 +203,11 @@ def pair_lesions(bench: Bench, edits: Undoing, work: Working, asked: Pairing) ->
 @router.post("/adopt")
 def adopt(bench: Bench, asked: Adoption) -> None:
     adopt_clinical_row(bench.folder, bench.who, asked.patient, asked.other, version=asked.version)
+
+
+@router.post("/move")
+def move(bench: Bench, asked: Move) -> None:
+    move_scan(bench.folder, bench.who, asked.patient, asked.row, asked.other, version=asked.version)
 
 
 @router.post("/agree")

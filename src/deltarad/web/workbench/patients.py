@@ -66,6 +66,7 @@ def one_patient(bench: Bench, work: Working, undoing: Undoing, patient: str) -> 
         "summary": standing.summary,
         "is_due": standing.is_due,
         "is_listed": entry.is_listed,
+        "can_have_scans": standings.roster.scans is not None,
         "confirmed": sorted(entry.confirmed),
         "rows": [
             {**row.cells, "visit": None if row.visit is None else row.visit.name.lower()}

@@ -72,7 +72,9 @@ const keyOf = (control) => control.dataset.key ?? control.getAttribute("aria-lab
 function isInUse(parent) {
   const active = document.activeElement;
   const isTyping = active.type === "text" && active.value !== active.defaultValue;
-  return parent.querySelector(":is(a, button, input):active") !== null || (isTyping && parent.contains(active));
+  return (
+    parent.querySelector(":is(a, button, input):active") !== null || (isTyping && parent.contains(active))
+  );
 }
 
 document.addEventListener("change", ({ target }) => {
@@ -80,9 +82,9 @@ document.addEventListener("change", ({ target }) => {
 });
 
 /** Fills `parent` with `draw(data)` if the data have changed. The focus and open details stay as they were. */
-export function redraw(parent, data, draw) {
+export function redrawNow(parent, data, draw) {
   const text = JSON.stringify(data);
-  if (drawn.get(parent) === text || isInUse(parent)) return;
+  if (drawn.get(parent) === text) return;
   drawn.set(parent, text);
   const active = document.activeElement;
   const focused = parent.contains(active) ? keyOf(active) : null;
@@ -95,4 +97,9 @@ export function redraw(parent, data, draw) {
     const controls = [...parent.querySelectorAll("a, button, input, select, summary")];
     (controls.find((control) => keyOf(control) === focused) ?? parent).focus({ preventScroll: true });
   }
+}
+
+/** As `redrawNow`, for what a poll brings. */
+export function redraw(parent, data, draw) {
+  if (!isInUse(parent)) redrawNow(parent, data, draw);
 }

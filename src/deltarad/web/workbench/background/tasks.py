@@ -16,7 +16,8 @@ def draft(folder: Path, _: Tell) -> str:
     if notes := [*drafted.notes, *drafted.unplaced]:
         with written_whole(folder / DRAFT_NOTES) as aside:
             aside.write_text("".join(f"{note}\n" for note in notes), encoding="utf-8", errors="replace")
-    return f"The study is drafted. Patients found: {drafted.scans['patient'].nunique()}."
+    found = f"The study is drafted. Patients found: {drafted.scans['patient'].nunique()}."
+    return f"{found} Please read the notes at the foot of this page." if notes else found
 
 
 def track(folder: Path, _: Tell) -> str:

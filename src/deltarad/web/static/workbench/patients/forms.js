@@ -1,8 +1,9 @@
 // The form of each mend: its `content`, and how to `read` the mend's details from what was entered.
 
 import { element } from "../../dom.js";
-import { choice, field, quiet, select } from "../controls.js";
+import { choice, field, folded, quiet, select } from "../controls.js";
 import { picture, unmeasured } from "./lesions.js";
+import { capitalised, lesionCalled } from "./words.js";
 
 const REASONS = [
   "no follow-up scan",
@@ -72,7 +73,7 @@ export function states(patient) {
       element(
         "fieldset",
         {},
-        element("legend", {}, `Lesion ${lesion.name} at follow-up`),
+        element("legend", {}, `${capitalised(lesionCalled(lesion.name))} at follow-up`),
         STATES.map(([value, words, hint]) =>
           choice(
             { type: "radio", name: `state${at}`, value, checked: value === lesion.state },
@@ -93,7 +94,7 @@ export function states(patient) {
 
 export function pairing(patient) {
   const first = patient.lesions.filter((lesion) => lesion.baseline);
-  const options = [...first.map(({ name }) => [name, `is lesion ${name}`]), ["", "is a new lesion"]];
+  const options = [...first.map(({ name }) => [name, `is ${lesionCalled(name)}`]), ["", "is a new lesion"]];
   const partner = ({ name, followup }) =>
     element(
       "div",
@@ -110,7 +111,7 @@ export function pairing(patient) {
       element(
         "div",
         { class: "lesions" },
-        first.map(({ name, baseline }) => picture(baseline, `Lesion ${name}`)),
+        first.map(({ name, baseline }) => picture(baseline, capitalised(lesionCalled(name)))),
       ),
       element("h3", {}, "At follow-up"),
       element("div", { class: "lesions" }, patient.lesions.filter((lesion) => lesion.followup).map(partner)),
@@ -161,7 +162,8 @@ export function labels(choices, row) {
 }
 
 export function scan(patient, row) {
-  const cells = patient.rows[row];
+  const cells = patient.rows[row] ?? {};
+  const isNew = row === patient.rows.length;
   const text = (name, attributes = {}) =>
     element("input", { name, value: cells[name] ?? "", autocomplete: "off", ...attributes });
   const one = (name, options) => select(options, cells[name], { name });
@@ -193,17 +195,25 @@ export function scan(patient, row) {
         field("Organ", text("organ", { list: "organs" })),
         field("State", one("state", [["", "outlined"], "vanished", "merged", "not evaluated"])),
       ),
-      choice(
-        { type: "checkbox", name: "remove" },
-        "Take this row out of the study",
-        aside("Its files are not touched."),
-      ),
+      !isNew &&
+        choice(
+          { type: "checkbox", name: "remove" },
+          "Take this row out of the study",
+          aside("Its files are not touched."),
+        ),
+      !isNew &&
+        folded(
+          "It is another patient's scan",
+          field("That patient's id", text("owner"), "The row is moved, and the changes above are not saved."),
+        ),
       images,
       masks,
       suggestions("organs", ["lung", "liver", "lymph node", "adrenal", "bone", "brain"]),
     ],
     read: (entered) => {
-      const changed = [...entered].filter(([name, value]) => value !== (cells[name] ?? ""));
+      const changed = [...entered].filter(
+        ([name, value]) => name !== "owner" && value !== (cells[name] ?? ""),
+      );
       return { row, cells: Object.fromEntries(changed) };
     },
   };

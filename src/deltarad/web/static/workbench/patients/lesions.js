@@ -2,7 +2,7 @@
 
 import { element } from "../../dom.js";
 import { button, quiet, row } from "../controls.js";
-import { sizeOf } from "./words.js";
+import { capitalised, lesionCalled, sizeOf } from "./words.js";
 
 /** The baseline's lesions that have no outline at follow-up. */
 export const unmeasured = (patient) =>
@@ -38,7 +38,12 @@ export function lesions(patient, mend) {
     element(
       "div",
       { class: "lesion" },
-      element("h4", {}, `Lesion ${lesion.name}`, lesion.role !== "target" && ` (${lesion.role})`),
+      element(
+        "h4",
+        {},
+        capitalised(lesionCalled(lesion.name)),
+        lesion.role !== "target" && ` (${lesion.role})`,
+      ),
       lesion.baseline ? picture(lesion.baseline, "Baseline") : absence("Baseline", "not there"),
       lesion.followup
         ? picture(lesion.followup, "Follow-up")

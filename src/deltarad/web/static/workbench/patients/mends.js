@@ -42,10 +42,13 @@ export function mendsOf(patient, refresh) {
       askFor("series", `The series at ${visit(row)}`, withChoices("/patients/series", row, forms.series)),
     labels: (row) =>
       askFor("labels", `The lesions at ${visit(row)}`, withChoices("/patients/labels", row, forms.labels)),
+    add: () => askFor("cells", "Add a scan", forms.scan(patient, patient.rows.length)),
     edit: (row) => {
       const form = forms.scan(patient, row);
-      const save = (entered) =>
-        entered.has("remove") ? send("remove", { row }) : send("cells", form.read(entered));
+      const save = (entered) => {
+        if (entered.get("owner")) return send("move", { row, other: entered.get("owner") });
+        return entered.has("remove") ? send("remove", { row }) : send("cells", form.read(entered));
+      };
       ask({ title: `The scan at ${visit(row)}`, content: form.content, save });
     },
   };

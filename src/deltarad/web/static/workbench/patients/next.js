@@ -24,7 +24,10 @@ export function nextStep(study, refresh) {
       `${counted(outline, "patient waits", "patients wait")} for outlines, or for your decision on them.`,
   ].filter(Boolean);
   const isDone = !(study.due || problem || outline || study.hasFaults);
-  if (isDone) sentences.unshift("The scans are in order.");
+  if (isDone)
+    sentences.unshift(
+      study.has_scans ? "The scans are in order." : "This study has features in place of scans.",
+    );
   return step(
     sentences.join(" "),
     outline > 0 && startButton("Find the lesions at follow-up", "track", refresh, {}),

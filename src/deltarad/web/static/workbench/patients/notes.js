@@ -32,7 +32,7 @@ const MENDS = {
   date: ["edit", "swap"],
   "before-treatment": ["editFollowup", "setup"],
   interval: ["editFollowup"],
-  "unknown-id": ["adopt", "list"],
+  "unknown-id": ["adopt", "list", "add"],
   "no-outline": ["outline", "series"],
   undecided: ["outline"],
   "undecided-pairing": ["outline"],
@@ -80,6 +80,7 @@ function actionsFor(note, patient, mend, isWaiting) {
     swap: () => followup >= 0 && button("Swap baseline and follow-up", mend.swap),
     adopt: () => patient.without_scans.length > 0 && button("Match to a listed patient…", mend.adopt),
     list: () => !patient.is_listed && button("Add to the list of patients", mend.include),
+    add: () => !patient.rows.length && patient.can_have_scans && button("Add a scan…", mend.add),
     outline: () => link(OUTLINE_WORDS[note.code] ?? "Decide on the outlines", outlines),
     setup: () => link("See it under Set-up", "/setup#readiness"),
   };

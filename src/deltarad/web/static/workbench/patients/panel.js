@@ -6,7 +6,7 @@ import { bullets, button, folded, link, notice, quiet, row, table } from "../con
 import { lesions } from "./lesions.js";
 import { mendsOf } from "./mends.js";
 import { notes } from "./notes.js";
-import { badge, visitOf } from "./words.js";
+import { badge, lesionCalled, visitOf } from "./words.js";
 
 const CONFIRMED = {
   confirmed_pairing: "The pairing is confirmed.",
@@ -43,6 +43,7 @@ export function panel(patient, refresh, goOn) {
       element("p", {}, button("Next patient to look at", goOn, { class: "primary" })),
     lesions(patient, mend),
     hasScans && scans(patient, mend),
+    patient.can_have_scans && element("p", {}, button("Add a scan…", mend.add, { class: "small" })),
     patient.history.length > 0 && folded("What was decided", bullets(patient.history.map(decision))),
   ];
 }
@@ -56,7 +57,7 @@ function scans(patient, mend) {
       });
     const facts = [
       scan.label && `label ${scan.label}`,
-      scan.lesion && `lesion ${scan.lesion}`,
+      scan.lesion && lesionCalled(scan.lesion),
       scan.role,
       scan.organ,
       scan.state,
@@ -76,11 +77,7 @@ function scans(patient, mend) {
       ),
     ];
   });
-  return [
-    element("h3", {}, "Scans"),
-    table(["Visit", "Scan and mask", "Lesions", "Change"], rows),
-    element("p"),
-  ];
+  return [element("h3", {}, "Scans"), table(["Visit", "Scan and mask", "Lesions", "Change"], rows)];
 }
 
 function decision({ time, who, action, detail }) {

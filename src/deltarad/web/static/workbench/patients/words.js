@@ -21,3 +21,7 @@ export function visitOf(scan) {
 
 export const sizeOf = (reading) =>
   `${reading.long_axis_mm.toFixed(1)} × ${reading.short_axis_mm.toFixed(1)} mm`;
+
+/** "lesion 2" for a lesion called `2` or `lesion 2`. */
+export const lesionCalled = (name) => `lesion ${name.replace(/^lesion[ _-]*(?=.)/i, "")}`;
+export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);

@@ -1,17 +1,18 @@
 // Choosing what the models predict. It takes several choices, and so is saved by a button.
 
-import { element, showingRefusals } from "../../dom.js";
-import { choice, field, quiet, redraw, select } from "../controls.js";
+import { counted, element, showingRefusals } from "../../dom.js";
+import { choice, field, quiet, redrawNow, select } from "../controls.js";
+import { grouping } from "./grouping.js";
 import { sheetChooser } from "./sheet.js";
 
 const KINDS = [
-  ["column", "A column with two values", "such as responder and non-responder"],
+  ["column", "A column of the sheet", "such as responder and non-responder, or CR, PR, SD and PD"],
   ["survival", "Survival", "a time, and whether the event happened"],
   ["derived", "Response by iRECIST or RECIST 1.1", "derived from the measurements at each visit"],
 ];
 const LABELS = [
-  ["irecist", "Progression by the landmark, by iRECIST"],
-  ["recist", "Progression by the landmark, by RECIST 1.1"],
+  ["irecist", "Early progression, by iRECIST"],
+  ["recist", "Early progression, by RECIST 1.1"],
   ["objective response", "Objective response"],
   ["confirmed objective response", "Confirmed objective response"],
 ];
@@ -20,14 +21,21 @@ const DIRECTIONS = [
   ["false", "Bad for the patient"],
   ["true", "Good for the patient"],
 ];
+const MOST_VALUES = 8;
 const CHOOSE = ["", "Choose…"];
 
+let kept = {};
+
 export function outcome(saved, columns, assessed, change, refresh) {
-  const draft = { ...saved };
+  // What is chosen but not saved outlasts the adding of a sheet.
+  if (kept.saved !== JSON.stringify(saved)) kept = { saved: JSON.stringify(saved), draft: { ...saved } };
+  const { draft } = kept;
   const form = element("form", {
     onsubmit: showingRefusals((event) => {
       event.preventDefault();
-      return change(() => ({ outcome: draft }));
+      // A value that is shown only as the likely one counts as chosen.
+      const { kind, ...shown } = Object.fromEntries(new FormData(form));
+      return change(() => ({ outcome: { ...draft, ...shown } }));
     }),
   });
 
@@ -46,7 +54,7 @@ export function outcome(saved, columns, assessed, change, refresh) {
         words,
         element("span", { class: "quiet" }, `, ${hint}`),
       );
-    redraw(form, draft, () => [
+    redrawNow(form, draft, () => [
       element("fieldset", {}, element("legend", { class: "unseen" }, "The outcome is"), KINDS.map(kind)),
       { column: ofColumn, survival: ofSurvival, derived: ofResponse }[draft.kind](draft, set, {
         columns,
@@ -69,40 +77,33 @@ const picking = (set, changes) => ({
 });
 
 function ofColumn(draft, set, { columns }) {
-  const fitting = columns.filter(({ levels }) => levels.length === 2).map(({ name }) => name);
-  const levels = levelsOf(columns, draft.column).map(([level, count]) => [
-    level,
-    `${level} (${count} patients)`,
-  ]);
-  const implied = levels.find(([level]) => ["1", "true"].includes(level.toLowerCase()))?.[0];
-  const event = levels.find(([level]) => level.toLowerCase() === draft.event?.toLowerCase())?.[0] ?? implied;
-  if (!fitting.length) return quiet("No column has exactly two values yet. Add the clinical sheet above.");
-  return element(
-    "div",
-    { class: "fields" },
-    field(
-      "Column",
-      select(
-        [CHOOSE, ...fitting],
-        fitting.includes(draft.column) ? draft.column : "",
-        picking(set, (column) => ({ column, event: null, event_is_good: null })),
-      ),
+  const fitting = columns.filter(({ written }) => written.length >= 2 && written.length <= MOST_VALUES);
+  if (!fitting.length) return quiet("No column could be the outcome yet. Add the clinical sheet above.");
+  const chosen = fitting.find(({ name }) => name === draft.column);
+  const isGrouped =
+    chosen?.written.length > 2 && (chosen.levels.length !== 2 || Object.keys(draft.groups).length > 0);
+  const names = fitting.map(({ name }) => name);
+  const anew = (column) => ({ column, event: null, event_is_good: null, groups: {} });
+  const direction = { ...picking(set, (good) => ({ event_is_good: JSON.parse(good) })), required: false };
+  return [
+    element(
+      "div",
+      { class: "fields" },
+      field("Column", select([CHOOSE, ...names], chosen?.name, picking(set, anew))),
+      chosen && !isGrouped && eventOf(chosen.levels, draft, set),
     ),
-    field(
-      "The value to predict",
-      select(
-        [CHOOSE, ...levels],
-        event,
-        picking(set, (value) => ({ event: value })),
-      ),
-    ),
-    field(
-      "That value is",
-      select(DIRECTIONS, String(draft.event_is_good ?? ""), {
-        ...picking(set, (good) => ({ event_is_good: JSON.parse(good) })),
-        required: false,
-      }),
-    ),
+    isGrouped && grouping(chosen.written, draft, set),
+    chosen && field("What is predicted is", select(DIRECTIONS, String(draft.event_is_good ?? ""), direction)),
+  ];
+}
+
+function eventOf(levels, draft, set) {
+  const called = (...names) => levels.find(([level]) => names.includes(level.toLowerCase()))?.[0];
+  const options = levels.map(([level, count]) => [level, `${level} (${counted(count, "patient")})`]);
+  const attributes = { ...picking(set, (event) => ({ event })), name: "event" };
+  return field(
+    "The value to predict",
+    select([CHOOSE, ...options], called(draft.event?.toLowerCase()) ?? called("1", "true"), attributes),
   );
 }
 
@@ -118,7 +119,7 @@ function ofSurvival(draft, set, { columns }) {
     const onchange = ({ target }) => set({ status_values: target.checked ? [...others, level] : others });
     return choice(
       { type: "checkbox", "data-key": `level ${level}`, checked: isEvent(level), onchange },
-      `${level} (${count} patients)`,
+      `${level} (${counted(count, "patient")})`,
     );
   };
   const levels = levelsOf(columns, draft.status);
@@ -136,11 +137,10 @@ function ofSurvival(draft, set, { columns }) {
       ),
       field(
         "Its unit",
-        select(
-          [CHOOSE, "days", "weeks", "months", "years"],
-          draft.unit || unitOf(draft.time),
-          picking(set, (unit) => ({ unit: unit ?? "" })),
-        ),
+        select([CHOOSE, "days", "weeks", "months", "years"], draft.unit || unitOf(draft.time), {
+          ...picking(set, (unit) => ({ unit: unit ?? "" })),
+          name: "unit",
+        }),
       ),
       field(
         "Status",
@@ -165,6 +165,16 @@ function ofResponse(draft, set, { assessed, refresh }) {
   const words = assessed.hasAssessments
     ? "Replace the sheet of measurements…"
     : "Choose the sheet of measurements…";
+  const days = element("input", {
+    type: "number",
+    name: "landmark_days",
+    min: 1,
+    required: true,
+    value: draft.landmark_days,
+    oninput: ({ target }) => {
+      draft.landmark_days = target.valueAsNumber;
+    },
+  });
   return [
     field(
       "The label",
@@ -174,6 +184,7 @@ function ofResponse(draft, set, { assessed, refresh }) {
         picking(set, (label) => ({ label })),
       ),
     ),
+    ["irecist", "recist"].includes(draft.label) && field("Early means within this many days", days),
     quiet(
       assessed.hasAssessments
         ? "The study has a table of measurements."
