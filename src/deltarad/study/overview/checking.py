@@ -122,7 +122,9 @@ def _reading(one: Observation | None, picture: str, roster: Roster) -> Reading |
     lines = [row.line for row in roster.entries[one.patient].rows]
     return Reading(
         name=one.record.name,
-        row=None if one.proposal else lines.index(int(one.place.row or 0)),
+        row=None
+        if one.proposal
+        else next((at for at, line in enumerate(lines) if line == one.place.row), None),
         long_axis_mm=one.record.long_axis_mm,
         short_axis_mm=one.record.short_axis_mm,
         picture=picture,

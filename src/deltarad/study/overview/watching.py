@@ -9,7 +9,7 @@ from loky import cpu_count
 from deltarad.execution.workers import worker_pool
 from deltarad.study.overview.checking import Draw, check_patients
 from deltarad.study.overview.findings import PatientFindings
-from deltarad.study.overview.roster import Roster, current_roster
+from deltarad.study.overview.roster import Roster, current_roster, stamp_of
 
 PAUSE_SECONDS, BATCH_SECONDS, FILES_SECONDS = 0.1, 2.0, 2.0
 # On a network drive, looking at every file may take long, and must not be all that is done.
@@ -30,7 +30,9 @@ def watch_patients(folder: Path, draw: Draw) -> Iterator[PatientFindings]:
         with worker_pool(jobs) as executor:
             while due:
                 start = time.monotonic()
-                for found in check_patients(watch.roster, due[:size], executor, draw):
+                batch = list(check_patients(watch.roster, due[:size], executor, draw))
+                # If the tables changed meanwhile, the loader may have read other rows than the roster has.
+                for found in batch if stamp_of(folder) == watch.roster.stamp else ():
                     watch.mark_checked(found)
                     yield found
                 size = size * 2 if time.monotonic() - start < BATCH_SECONDS else max(size // 2, jobs)

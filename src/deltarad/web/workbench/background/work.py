@@ -31,6 +31,7 @@ class Work:
         self.job: Job | None = None
         self._of_patients: Job | None = None
         self._of_study: Job | None = None
+        self._first_stamp = ""
         self._ended: list[Job] = []
         self._findings: dict[str, PatientFindings] = {}
         self._whole: StudyFindings | None = None
@@ -82,14 +83,15 @@ class Work:
     def _notice_changes(self, stamp: str) -> None:
         if (stamp, self._news) == self._seen:
             return
-        if stamp != self._seen[0] and self._of_patients and not self._of_patients.is_alive:
-            self._of_patients = None
         self._seen, self._seen_since, self._whole_is_current = (stamp, self._news), time.monotonic(), False
         self._end(self._of_study)
         self._of_study = None
 
     def _start_checks(self, standings: Standings, quiet_seconds: float) -> None:
-        if self._of_patients is None and standings.roster.scans:
+        stamp, job = standings.roster.stamp, self._of_patients
+        # A check that failed is tried again once the files differ from those that it began with.
+        if standings.roster.scans and (job is None or (not job.is_alive and stamp != self._first_stamp)):
+            self._first_stamp = stamp
             self._of_patients = Job("patients", self._folder, self._keep_patient)
         is_quiet = time.monotonic() - self._seen_since > quiet_seconds
         if is_quiet and not (self._of_study or self._whole_is_current or standings.count_due()):
