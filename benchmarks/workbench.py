@@ -34,10 +34,10 @@ UNTIL = """const until = async (start, isDone) => {
   return performance.now() - start;
 };"""
 SCROLL = f"""(key) => {{ {UNTIL}
-  const slices = () => [...document.querySelectorAll('.pane.main')].map((pane) => pane.dataset.slice);
-  const [before, start] = [slices(), performance.now()];
+  const [left, right] = document.querySelectorAll('.pane.main');
+  const [before, start] = [left.dataset.slice, performance.now()];
   document.body.dispatchEvent(new KeyboardEvent('keydown', {{key, bubbles: true}}));
-  return until(start, () => slices().every((slice, i) => slice !== before[i]));
+  return until(start, () => left.dataset.slice !== before && right.ariaBusy === 'false');
 }}"""
 AFTER_RELEASE = f"""() => {{ {UNTIL}
   window.timing = new Promise((resolve) => addEventListener('pointerup', () =>

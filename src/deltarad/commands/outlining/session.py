@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -70,10 +70,14 @@ class OutliningSession:
             return patient
         raise InputError("The study has no patient with scans who is not excluded.")
 
+    def start_reading(self, patient: str) -> None:
+        """Begin on the scans that a viewer will ask for first. A fault is reported when it does."""
+        with suppress(InputError):
+            for scan in self._first_scans(patient):
+                self._ahead.submit(self._reader.whole, scan)
+
     def overview(self, patient: str) -> Overview:
-        """It also starts to read the patient's first scans, which a viewer asks for next."""
-        for scan in self._first_scans(patient):
-            self._ahead.submit(self._reader.whole, scan)
+        self.start_reading(patient)
         return self._overview(read_case(self._reader, patient))
 
     def scan(self, patient: str, scan: str) -> display.ScanView:

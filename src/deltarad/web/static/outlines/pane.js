@@ -61,6 +61,7 @@ export class Pane {
   }
 
   redraw() {
+    if (this.isMain && this.shown) this.#load();
     this.frame ??= requestAnimationFrame(() => {
       this.frame = null;
       this.#draw();
@@ -88,6 +89,7 @@ export class Pane {
     context.restore();
     drawOverlay(context, this);
     this.element.dataset.slice = this.shown.slice;
+    this.element.ariaBusy = this.shown.slice !== this.wanted;
     const count = this.side.scan.grid.shape[this.plane.axis];
     const position = this.isMain ? ` ${this.shown.slice + 1}/${count}` : "";
     this.element.querySelector(".slice").textContent = this.plane.name + position;
@@ -96,21 +98,27 @@ export class Pane {
   // Until the wanted slice comes, the last one stays in view with its own outlines.
   #update() {
     const { slices, viewer } = this.side;
+    const { axis } = this.plane;
+    const values = slices.peek(axis, this.wanted);
+    if (!values) return this.#load();
+    this.#paint(this.wanted, values);
+    return this.isMain && slices.readAhead(axis, () => Math.round(this.side.cursor[axis])).catch(viewer.onError);
+  }
+
+  // One at a time, so that fast scrolling skips slices and never queues them.
+  #load() {
+    const { slices, viewer } = this.side;
     const [axis, slice] = [this.plane.axis, this.wanted];
-    if (slices.peek(axis, slice)) {
-      this.#paint(slice, slices.peek(axis, slice));
-      if (this.isMain) slices.readAhead(axis, () => Math.round(this.side.cursor[axis])).catch(viewer.onError);
-    } else if (!this.isLoading) {
-      this.isLoading = true;
-      const arrive = () => {
-        if (slices === this.side.slices && axis === this.plane.axis) this.#paint(slice, slices.peek(axis, slice));
-        this.redraw();
-      };
-      slices
-        .load(axis, slice)
-        .finally(() => (this.isLoading = false))
-        .then(arrive, (error) => (slices === this.side.slices ? viewer.onError(error) : this.redraw()));
-    }
+    if (slices.peek(axis, slice) || this.loadingFrom === slices) return;
+    this.loadingFrom = slices;
+    const arrive = () => {
+      if (slices === this.side.slices && axis === this.plane.axis) this.#paint(slice, slices.peek(axis, slice));
+      this.redraw();
+    };
+    slices
+      .load(axis, slice)
+      .finally(() => (this.loadingFrom = null))
+      .then(arrive, (error) => slices === this.side.slices && viewer.onError(error));
   }
 
   #paint(slice, values) {

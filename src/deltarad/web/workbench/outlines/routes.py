@@ -33,4 +33,5 @@ def screen(request: Request, bench: Bench, patient: str | None = None) -> Respon
         return RedirectResponse(
             f"/outlines?{urlencode({'patient': request.app.state.outlining.first_patient()})}"
         )
+    request.app.state.outlining.start_reading(patient)
     return page("workbench/outlines.html", bench, step="outlines", patient=patient)
