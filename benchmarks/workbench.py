@@ -94,7 +94,9 @@ class Figures:
         print(f"{'in ms':50}{'median':>8}{'slowest':>9}{'server CPU':>12}{'browser CPU':>13}")
         for name, rows in self.found.items():
             waits, server, browser = np.transpose(rows)
-            print(f"{name:50}{np.median(waits):8.0f}{waits.max():9.0f}{server.mean():12.0f}{browser.mean():13.0f}")
+            print(
+                f"{name:50}{np.median(waits):8.0f}{waits.max():9.0f}{server.mean():12.0f}{browser.mean():13.0f}"
+            )
         print(f"The server holds {self.server.memory_info().rss / 2**30:.1f} GB.")
 
 

@@ -66,7 +66,9 @@ def drag(page, side, points_mm, field_mm):
     """Each point is to the right of and below the middle of a large view, which spans `field_mm`."""
     box = large(page, side).bounding_box()
     scale = min(box["width"], box["height"]) / field_mm
-    pixels = np.multiply(points_mm, scale) + (box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    pixels = np.multiply(points_mm, scale) + np.array(
+        [box["x"] + box["width"] / 2, box["y"] + box["height"] / 2]
+    )
     page.mouse.move(*pixels[0])
     page.mouse.down()
     page.mouse.move(*pixels[-1], steps=3)
@@ -209,9 +211,7 @@ def test_the_visits_scroll_together(tmp_path, open_workbench, open_tab):
     press(page, "w")
     coronal = page.locator(".pane.small").first
     size = coronal.bounding_box()
-    coronal.click(
-        position={"x": size["width"] / 2, "y": size["height"] / 2 - 0.1 * size["width"]}
-    )
+    coronal.click(position={"x": size["width"] / 2, "y": size["height"] / 2 - 0.1 * size["width"]})
     expect(large(page, 0)).to_have_attribute("data-slice", re.compile("^4[01]$"))
 
     # The table moved by 210 mm, and a deeper breath made the chest 5% longer.

@@ -17,7 +17,11 @@ const keyName = (command) => KEY_NAMES[command.keys[0]] ?? command.keys[0];
 
 function keyOf(event) {
   const isLetter = /^[a-z]$/i.test(event.key);
-  const held = [(event.ctrlKey || event.metaKey) && "Ctrl", event.altKey && "Alt", isLetter && event.shiftKey && "Shift"];
+  const held = [
+    (event.ctrlKey || event.metaKey) && "Ctrl",
+    event.altKey && "Alt",
+    isLetter && event.shiftKey && "Shift",
+  ];
   // Brackets need AltGr or Option on many keyboards.
   if ("[]".includes(event.key) && !event.metaKey) return event.key;
   return [...held.filter(Boolean), isLetter ? event.key.toUpperCase() : event.key].join("+");
@@ -44,16 +48,29 @@ export function mountControls(commands, afterwards) {
             onclick: () => run(command),
           },
           element("span"),
-          ["verdict", "adding"].includes(command.group) && element("kbd", { "aria-hidden": "true" }, keyName(command)),
+          ["verdict", "adding"].includes(command.group) &&
+            element("kbd", { "aria-hidden": "true" }, keyName(command)),
         ),
       ]),
   );
-  const of = (group) => [...buttons].filter(([command]) => command.group === group).map(([, button]) => button);
-  fill(byId("tools"), TOOLBAR.map((group) => element("span", { class: "group" }, of(group))));
+  const of = (group) =>
+    [...buttons].filter(([command]) => command.group === group).map(([, button]) => button);
+  fill(
+    byId("tools"),
+    TOOLBAR.map((group) => element("span", { class: "group" }, of(group))),
+  );
   for (const [group, id] of Object.entries(ELSEWHERE)) fill(byId(id), of(group));
 
-  const help = [...Object.entries(MOUSE), ...commands.filter((one) => one.help).map((one) => [keyName(one), one.help])];
-  fill(byId("keys"), help.map(([key, text]) => element("div", {}, element("dt", {}, element("kbd", {}, key)), element("dd", {}, text))));
+  const help = [
+    ...Object.entries(MOUSE),
+    ...commands.filter((one) => one.help).map((one) => [keyName(one), one.help]),
+  ];
+  fill(
+    byId("keys"),
+    help.map(([key, text]) =>
+      element("div", {}, element("dt", {}, element("kbd", {}, key)), element("dd", {}, text)),
+    ),
+  );
 
   // A control that was used with the mouse gives up the focus, or it would take Enter and the arrows.
   const reading = byId("reading");

@@ -10,7 +10,8 @@ export const PLANES = [
 export const plus = (a, b) => a.map((value, i) => value + b[i]);
 export const minus = (a, b) => a.map((value, i) => value - b[i]);
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-const times = (row, matrix) => [0, 1, 2].map((i) => row.reduce((sum, value, j) => sum + value * matrix[j][i], 0));
+const times = (row, matrix) =>
+  [0, 1, 2].map((i) => row.reduce((sum, value, j) => sum + value * matrix[j][i], 0));
 
 export const toPoint = (grid, index) => plus(grid.origin_mm, times(index, grid.steps_mm));
 export const toIndex = (grid, point) => times(minus(point, grid.origin_mm), grid.indices_per_mm);

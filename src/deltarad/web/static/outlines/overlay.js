@@ -38,7 +38,9 @@ function drawOutline(context, pane, { lesion, mask, label, isWaiting }) {
   const [across, down] = pane.placement;
   const edges = mask
     .border(pane.plane, pane.shown.slice)
-    ?.map((edge) => edge.map((value, i) => (i % 2 ? down.zero + value * down.scale : across.zero + value * across.scale)));
+    ?.map((edge) =>
+      edge.map((value, i) => (i % 2 ? down.zero + value * down.scale : across.zero + value * across.scale)),
+    );
   if (!edges) return;
   const isChosen = lesion === pane.side.viewer.lesion;
   const colour = isWaiting ? COLOURS.waiting : COLOURS.settled;
@@ -53,7 +55,12 @@ function drawOutline(context, pane, { lesion, mask, label, isWaiting }) {
 function drawCrosshair(context, pane) {
   const [x, y] = pane.pixelOf(pane.side.cursor);
   const far = pane.isMain ? GAP + 8 : pane.canvas.clientWidth + pane.canvas.clientHeight;
-  const arms = [[1, 0], [-1, 0], [0, 1], [0, -1]].map(([dx, dy]) => [x + dx * GAP, y + dy * GAP, x + dx * far, y + dy * far]);
+  const arms = [
+    [1, 0],
+    [-1, 0],
+    [0, 1],
+    [0, -1],
+  ].map(([dx, dy]) => [x + dx * GAP, y + dy * GAP, x + dx * far, y + dy * far]);
   stroke(context, arms, COLOURS.guide, 1, pane.isMain ? 0.9 : 0.55);
 }
 
@@ -62,7 +69,16 @@ function drawRuler(context, pane) {
   const mm = RULERS_MM.findLast((length) => length * pixelsAMm <= 110) ?? RULERS_MM[0];
   const [right, y] = [pane.canvas.clientWidth - 16, pane.canvas.clientHeight - 12];
   const left = right - mm * pixelsAMm;
-  stroke(context, [[left, y, right, y], [left, y - 4, left, y], [right, y - 4, right, y]], "#ddd", 1);
+  stroke(
+    context,
+    [
+      [left, y, right, y],
+      [left, y - 4, left, y],
+      [right, y - 4, right, y],
+    ],
+    "#ddd",
+    1,
+  );
   write(context, `${mm} mm`, (left + right) / 2, y - 7, "#ddd");
 }
 

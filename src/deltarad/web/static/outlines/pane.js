@@ -32,7 +32,8 @@ export class Pane {
     const { shape, spacing_mm } = this.side.scan.grid;
     const size = [this.canvas.clientWidth, this.canvas.clientHeight];
     // A small upright view fills its width, since most scans are wider than they are long.
-    const pixelsAMm = (this.isMain || !this.plane.flipped ? Math.min(...size) : size[0]) / this.side.viewer.fieldMm;
+    const pixelsAMm =
+      (this.isMain || !this.plane.flipped ? Math.min(...size) : size[0]) / this.side.viewer.fieldMm;
     return [this.plane.across, this.plane.down].map((axis, i) => {
       const scale = pixelsAMm * spacing_mm[axis] * (i && this.plane.flipped ? -1 : 1);
       const half = Math.min(size[i] / Math.abs(scale), shape[axis]) / 2;
@@ -72,7 +73,8 @@ export class Pane {
     const [width, height] = [this.canvas.clientWidth, this.canvas.clientHeight].map((side) =>
       Math.round(side * devicePixelRatio),
     );
-    if (this.canvas.width !== width || this.canvas.height !== height) Object.assign(this.canvas, { width, height });
+    if (this.canvas.width !== width || this.canvas.height !== height)
+      Object.assign(this.canvas, { width, height });
     const context = this.canvas.getContext("2d", { alpha: false });
     context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     context.fillStyle = "#000";
@@ -102,7 +104,9 @@ export class Pane {
     const values = slices.peek(axis, this.wanted);
     if (!values) return this.#load();
     this.#paint(this.wanted, values);
-    return this.isMain && slices.readAhead(axis, () => Math.round(this.side.cursor[axis])).catch(viewer.onError);
+    return (
+      this.isMain && slices.readAhead(axis, () => Math.round(this.side.cursor[axis])).catch(viewer.onError)
+    );
   }
 
   // One at a time, so that fast scrolling skips slices and never queues them.
@@ -112,7 +116,8 @@ export class Pane {
     if (slices.peek(axis, slice) || this.loadingFrom === slices) return;
     this.loadingFrom = slices;
     const arrive = () => {
-      if (slices === this.side.slices && axis === this.plane.axis) this.#paint(slice, slices.peek(axis, slice));
+      if (slices === this.side.slices && axis === this.plane.axis)
+        this.#paint(slice, slices.peek(axis, slice));
       this.redraw();
     };
     slices

@@ -18,23 +18,33 @@ export function showPanel(reader) {
   const inHand = [reader.server.patient, overview?.revision, viewer.lesion, reader.visit];
   const others = overview?.place.others_waiting;
   byId("patient").textContent = reader.server.patient;
-  byId("others").textContent = others ? `${counted(others, "other patient is", "other patients are")} waiting.` : "";
+  byId("others").textContent = others
+    ? `${counted(others, "other patient is", "other patients are")} waiting.`
+    : "";
   update(byId("lesions"), inHand, () => overview?.lesions.map((lesion) => lesionItem(reader, lesion)));
   update(byId("totals"), inHand, () => overview?.totals.map(totalItem));
   update(byId("faults"), [inHand, hanging.failure], () => [
-    overview?.visits.flatMap((one) => one.faults).map((fault) => element("p", { class: "notice error" }, fault)),
+    overview?.visits
+      .flatMap((one) => one.faults)
+      .map((fault) => element("p", { class: "notice error" }, fault)),
     hanging.failure &&
-      element("p", { class: "notice doubt" }, `${hanging.failure} To line them up yourself, press T, scroll, and press T again.`),
+      element(
+        "p",
+        { class: "notice doubt" },
+        `${hanging.failure} To line them up yourself, press T, scroll, and press T again.`,
+      ),
   ]);
   update(byId("question"), [inHand, reader.busy, reader.isAdding], () => asked(reader));
   viewer.sides.forEach((side, i) => {
     side.element.classList.toggle("active", Boolean(side.scan) && side.visit === reader.visit);
-    update(side.element.querySelector(".visit"), [inHand[0], overview?.visits, hanging.scans[i]], () => visitChooser(reader, i));
+    update(side.element.querySelector(".visit"), [inHand[0], overview?.visits, hanging.scans[i]], () =>
+      visitChooser(reader, i),
+    );
   });
   byId("start").hidden = !overview || overview.lesions.length > 0;
   byId("verdicts").classList.toggle("idle", !reader.sighting);
   byId("reading").dataset.tool = reader.tool;
-  byId("reading").setAttribute("aria-busy", reader.tasks.length > 0);
+  byId("reading").setAttribute("aria-busy", !reader.tasks.isIdle);
 }
 
 function asked(reader) {
@@ -46,19 +56,31 @@ function asked(reader) {
   }
   if (!reader.waiting.length) {
     const isWhole = !overview.visits.some((one) => one.faults.length);
-    return isWhole ? "All is decided for this patient." : "A file of this patient cannot be read. Mend it, and load the page again.";
+    return isWhole
+      ? "All is decided for this patient."
+      : "A file of this patient cannot be read. Mend it, and load the page again.";
   }
   if (!sighting) return `${counted(reader.waiting.length, "decision waits", "decisions wait")}.`;
   return [
     question(lesion, sighting),
-    sighting.reason && element("strong", { class: sighting.is_doubtful && "doubtful" }, ` ${sighting.reason}`),
+    sighting.reason &&
+      element("strong", { class: sighting.is_doubtful && "doubtful" }, ` ${sighting.reason}`),
   ];
 }
 
 function lesionItem(reader, lesion) {
   const isChosen = lesion === reader.lesion;
   const box = (label, checked, change) =>
-    element("label", {}, element("input", { type: "checkbox", checked, onchange: (event) => reader.describe(lesion, change(event.target.checked)) }), label);
+    element(
+      "label",
+      {},
+      element("input", {
+        type: "checkbox",
+        checked,
+        onchange: (event) => reader.describe(lesion, change(event.target.checked)),
+      }),
+      label,
+    );
   return element(
     "li",
     { class: isChosen && "chosen", "data-lesion": lesion.name },
@@ -74,7 +96,11 @@ function lesionItem(reader, lesion) {
     lesion.sightings.map((one) => [
       element(
         "button",
-        { type: "button", "aria-current": isChosen && one.visit === reader.visit && "true", onclick: () => reader.choose(lesion.name, one.visit) },
+        {
+          type: "button",
+          "aria-current": isChosen && one.visit === reader.visit && "true",
+          onclick: () => reader.choose(lesion.name, one.visit),
+        },
         element("span", { class: "when" }, one.visit),
         element("span", { class: "size" }, one.voxels && sizeText(one)),
         element("span", { class: `badge ${tone(one)}` }, statusText(one)),
@@ -92,7 +118,10 @@ function pairing(reader, lesion) {
   if (!reader.sighting?.voxels || !others.length) return null;
   return element(
     "select",
-    { "aria-label": "Pair with another lesion", onchange: (event) => reader.decide({ action: "pair", other: event.target.value }) },
+    {
+      "aria-label": "Pair with another lesion",
+      onchange: (event) => reader.decide({ action: "pair", other: event.target.value }),
+    },
     element("option", { value: "", disabled: true, selected: true }, "This outline is really…"),
     others.map((other) => element("option", { value: other.name }, `lesion ${other.name}`)),
   );
@@ -105,7 +134,12 @@ function totalItem({ visit, sum_mm, response, reason, is_provisional }, i) {
     i === 0 && element("h2", {}, "Sum of targets, and RECIST 1.1"),
     element("span", { class: "when" }, visit),
     element("span", { class: "size" }, sum_mm === null ? "–" : millimetres(sum_mm)),
-    response && element("span", { class: `badge ${is_provisional ? "doubt" : "todo"}` }, is_provisional ? `${response} so far` : response),
+    response &&
+      element(
+        "span",
+        { class: `badge ${is_provisional ? "doubt" : "todo"}` },
+        is_provisional ? `${response} so far` : response,
+      ),
     reason && element("p", { class: "quiet" }, sentence(reason)),
   );
 }

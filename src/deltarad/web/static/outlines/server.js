@@ -23,7 +23,9 @@ export class Server {
   }
 
   async slice(scan, axis, index) {
-    return (await request(addressOf(`${this.api}/slice`, { patient: this.patient, scan, axis, index }))).arrayBuffer();
+    return (
+      await request(addressOf(`${this.api}/slice`, { patient: this.patient, scan, axis, index }))
+    ).arrayBuffer();
   }
 
   link([baseline, followup], roughly) {

@@ -42,7 +42,8 @@ export class Side {
     const { windows } = this.scan;
     this.window = Array.isArray(window) ? window : (windows[window] ?? Object.values(windows)[0]);
     const [low, high] = this.window;
-    const text = (value) => Number(value.toPrecision(high - low > 100 ? 4 : 2)).toFixed(high - low > 100 ? 0 : 2);
+    const text = (value) =>
+      Number(value.toPrecision(high - low > 100 ? 4 : 2)).toFixed(high - low > 100 ? 0 : 2);
     this.element.querySelector(".window").textContent = `W ${text(high - low)}  L ${text((low + high) / 2)}`;
     this.redraw();
   }
@@ -61,19 +62,29 @@ export class Side {
   }
 
   middleOf(points) {
-    return toIndex(this.scan.grid, plus(points[0], points.at(-1)).map((sum) => sum / 2));
+    return toIndex(
+      this.scan.grid,
+      plus(points[0], points.at(-1)).map((sum) => sum / 2),
+    );
+  }
+
+  async sliceAcross(axis) {
+    const { slices } = this;
+    const index = Math.round(this.cursor[axis]);
+    if (!slices.peek(axis, index)) await slices.load(axis, index);
+    return slices.peek(axis, index);
   }
 
   // The share of air in the axial slice round the crosshair.
   async airAround(reachMm) {
-    const { slices, cursor, scan } = this;
-    const [slice, y, x] = cursor.map(Math.round);
-    if (!slices.peek(0, slice)) await slices.load(0, slice);
+    const { cursor, scan } = this;
+    const [, y, x] = cursor.map(Math.round);
+    const slice = await this.sliceAcross(0);
     const [, rows, columns] = scan.grid.shape;
     const [down, across] = [1, 2].map((axis) => Math.ceil(reachMm / scan.grid.spacing_mm[axis]));
     const values = [];
     for (let row = Math.max(y - down, 0); row < Math.min(y + down, rows); row++) {
-      const line = slices.peek(0, slice).subarray(row * columns, (row + 1) * columns);
+      const line = slice.subarray(row * columns, (row + 1) * columns);
       values.push(...line.subarray(Math.max(x - across, 0), x + across));
     }
     return values.filter((value) => value < AIR_HU).length / values.length;

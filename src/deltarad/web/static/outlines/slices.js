@@ -21,7 +21,10 @@ export class Slices {
     const key = `${axis} ${index}`;
     if (!this.pending.has(key)) {
       const loading = this.fetchSlice(axis, index).then((buffer) => this.#keep(key, buffer));
-      this.pending.set(key, loading.finally(() => this.pending.delete(key)));
+      this.pending.set(
+        key,
+        loading.finally(() => this.pending.delete(key)),
+      );
     }
     return this.pending.get(key);
   }
@@ -54,6 +57,6 @@ export function applyWindow(image, values, [low, high], isInverted) {
   const [slope, flip] = [255 / (high - low), isInverted ? 255 : 0];
   for (let i = 0; i < values.length; i++) {
     const grey = (values[i] - low) * slope + 0.5;
-    pixels[i] = 0xff000000 | (((grey < 0 ? 0 : grey > 255 ? 255 : grey) ^ flip) * 0x010101);
+    pixels[i] = 0xff000000 | ((Math.min(Math.max(grey, 0), 255) ^ flip) * 0x010101);
   }
 }

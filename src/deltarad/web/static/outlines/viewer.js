@@ -1,15 +1,22 @@
 // The two visits side by side, at one scale, moving together through their registration.
 
-import { PLANES, carry, clamp, minus, plus, toPoint, within } from "./geometry.js";
+import { carry, clamp, minus, PLANES, plus, toPoint, within } from "./geometry.js";
 import { Side } from "./side.js";
 
 const LEAST_FIELD_MM = 15;
+const [FIELD_IN_LONG_AXES, LEAST_LESION_FIELD_MM] = [3, 160];
 const [LUNG, LUNG_SHARE, SURROUNDINGS_MM] = ["Lung", 0.2, 12];
 
 export class Viewer {
   constructor(elements, onError) {
     this.onError = onError;
-    Object.assign(this, { lesion: null, showsOutlines: true, isLinked: true, fieldMm: 350, windowName: null });
+    Object.assign(this, {
+      lesion: null,
+      showsOutlines: true,
+      isLinked: true,
+      fieldMm: 350,
+      windowName: null,
+    });
     this.sides = elements.map((element) => new Side(this, element));
     this.setPlane(PLANES[0]);
     this.forgetRegistration();
@@ -42,7 +49,7 @@ export class Viewer {
   }
 
   // The lung window for a lesion among air, and otherwise the last other one that the reader chose.
-  async suitWindow(side, longMm) {
+  async #suitWindow(side, longMm) {
     if (!(LUNG in side.scan.windows)) return;
     const isInLung = (await side.airAround(longMm / 2 + SURROUNDINGS_MM)) > LUNG_SHARE;
     if (isInLung !== (this.windowName === LUNG)) this.setWindow(isInLung ? LUNG : this.lastSoftWindow);
@@ -52,7 +59,10 @@ export class Viewer {
   adjustWindow(widen, brighten) {
     for (const side of this.shown) {
       const [low, high] = side.window;
-      const [level, half] = [(low + high) / 2 - brighten * (high - low), Math.max(((high - low) / 2) * widen, 1e-3)];
+      const [level, half] = [
+        (low + high) / 2 - brighten * (high - low),
+        Math.max(((high - low) / 2) * widen, 1e-3),
+      ];
       side.setWindow([level - half, level + half]);
     }
   }
@@ -78,16 +88,24 @@ export class Viewer {
     if (isLinked) this.anchorHere();
   }
 
-  // `points` has one for each side, or null where the registration is to find it.
-  centreOn(points) {
-    const known = this.sides.filter((side, i) => side.scan && points[i]);
+  // Shows a lesion from its sighting on each side, or through the registration where it has none. It
+  // settles once the slices have come, so that nothing is accepted unseen.
+  async frame(sightings) {
+    const longMm = Math.max(...sightings.map((one) => one?.long_mm ?? 0));
+    this.showsOutlines = true;
+    this.setField(longMm ? Math.max(FIELD_IN_LONG_AXES * longMm, LEAST_LESION_FIELD_MM) : Infinity);
+    const known = this.sides.filter((side, i) => side.scan && sightings[i]?.point_mm);
     for (const side of known) {
-      side.moveTo(points[this.sides.indexOf(side)]);
+      side.moveTo(sightings[this.sides.indexOf(side)].point_mm);
       side.centre = [...side.cursor];
     }
     this.anchor = null;
     if (known.length === 2) this.anchorHere();
-    else if (known.length) this.#lead(known[0], true);
+    else if (this.shown.length) this.#lead(known[0] ?? this.shown[0], true);
+    await Promise.all([
+      longMm && known.length && this.#suitWindow(known[0], longMm),
+      ...this.shown.map((side) => side.sliceAcross(this.plane.axis)),
+    ]);
   }
 
   pointAt(side, index) {
@@ -130,7 +148,11 @@ export class Viewer {
     if (!this.isLinked || this.shown.length < 2) return;
     const from = this.sides.indexOf(leader);
     const follower = this.sides[1 - from];
-    const middle = ({ scan: { grid } }) => toPoint(grid, grid.shape.map((side) => (side - 1) / 2));
+    const middle = ({ scan: { grid } }) =>
+      toPoint(
+        grid,
+        grid.shape.map((side) => (side - 1) / 2),
+      );
     const across = (point) =>
       this.fields ? carry(this.fields[from], point) : plus(point, minus(middle(follower), middle(leader)));
     const correction = this.anchor ? minus(this.anchor[1 - from], across(this.anchor[from])) : [0, 0, 0];

@@ -11,7 +11,8 @@ export const millimetres = (value) => `${Number(value).toFixed(1)} mm`;
 
 export const sizeText = ({ long_mm, short_mm }) => `${long_mm.toFixed(1)} × ${millimetres(short_mm)}`;
 
-export const statusText = ({ status, is_waiting }) => STATUSES[status] ?? (is_waiting ? `${status}?` : status);
+export const statusText = ({ status, is_waiting }) =>
+  STATUSES[status] ?? (is_waiting ? `${status}?` : status);
 
 export const sentence = (text) => text && `${text[0].toUpperCase()}${text.slice(1)}.`;
 
@@ -25,6 +26,7 @@ export function question(lesion, sighting) {
       paired: `${subject}: is this ${lesion.role === "new" ? "a new" : "the same"} lesion?`,
       missing: `${subject} has no outline. Draw a line across it, or say what became of it.`,
       "not evaluated": `${subject} was not found. Draw a line across it, or accept it as not evaluated.`,
-    }[sighting.status] ?? `${subject} seems to have ${sighting.status}. Accept that, or draw a line across it.`
+    }[sighting.status] ??
+    `${subject} seems to have ${sighting.status}. Accept that, or draw a line across it.`
   );
 }
