@@ -1,7 +1,6 @@
 """A small synthetic study with every part that a report can show, for the tests of its pages and files."""
 
 from functools import cache
-from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -55,16 +54,11 @@ def write_study(folder, patients=90, seed=0):
     return folder
 
 
-def _save_blanks(draw, stem, scratch):
-    save_blank(draw, stem, scratch)
-    Path(f"{stem}.pdf").touch()
-
-
 @cache
 def reported(home):
     """The results of `run`, `predict` and `response`, made once. Figures are blank: they take longest."""
     study, new = write_study(home / "study"), write_study(home / "new", 30, seed=1)
-    with patch("deltarad.results.report_files.save_figure", _save_blanks):
+    with patch("deltarad.results.report_files.save_figure", save_blank):
         finished = deltarad.run(study, home / "run", settings=SETTINGS, jobs=1)
         predicted = deltarad.predict(finished.model, new, home / "predict", jobs=1)
         deltarad.response(study, home / "response", settings=SETTINGS, jobs=1)

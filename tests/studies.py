@@ -9,6 +9,7 @@ from deltarad.evaluation.resampling import corrected_auc
 from deltarad.evaluation.validation import validate
 from deltarad.execution.workers import InThisProcess
 from deltarad.modelling.plans import Design
+from deltarad.report.figures.saving import page_picture
 from deltarad.settings.loading import load_settings
 from deltarad.study.folder import WIDE, StudyFiles
 from deltarad.study.loading import load_study
@@ -87,5 +88,6 @@ def auc_of_noise(seed):
     return corrected_auc(trials[design.headline].out_of_fold.fold_aucs, settings.validation)
 
 
-def save_blank(draw, stem, scratch):
-    Image.new("L", (1, 1)).save(f"{stem}.png")
+def save_blank(draw, stem, scratch, settings):
+    for path in {page_picture(stem, scratch, settings), *(f"{stem}.{kind}" for kind in settings.formats)}:
+        Image.new("L", (1, 1)).save(path, "PNG")

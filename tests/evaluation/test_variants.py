@@ -21,7 +21,7 @@ from deltarad.evaluation.statistics.interaction import interaction_p
 from deltarad.evaluation.validation import validate
 from deltarad.evaluation.variants import validate_variants
 from deltarad.execution.workers import InThisProcess
-from deltarad.report.figures.numbers import numbers_drawn
+from deltarad.report.export import figure_numbers
 from deltarad.report.sections.variants import variant_section
 from deltarad.report.words import Words
 from deltarad.study.folder import open_study
@@ -89,7 +89,7 @@ def test_differences_are_paired_on_the_headlines_folds(results):
     assert abs(variants["reseeded"].difference.difference) < 0.005
     table, figure = variant_section(results, Words(results)).blocks
     assert table.rows[1].cells[:2] == ["lasso", 'signature.learner = "LASSO"']
-    assert list(numbers_drawn(figure.draw)["name"]) == list(VARIANTS)
+    assert list(figure_numbers(figure)["name"]) == list(VARIANTS)
 
 
 def test_bad_variants_are_listed_with_the_other_problems(folder):

@@ -21,8 +21,9 @@ from deltarad.modelling.nomogram import build_nomogram
 from deltarad.modelling.regression.fitting import Block
 from deltarad.modelling.terms import CategoricalTerm, RadscoreTerm
 from deltarad.report.answer import answer
+from deltarad.report.figures.layout import lone_panel
 from deltarad.report.figures.nomogram import draw_nomogram
-from deltarad.report.figures.style import panels, save_figure
+from deltarad.report.figures.saving import save_figure
 from deltarad.report.number_text import difference_text, fixed, p_text, significant
 
 
@@ -99,7 +100,7 @@ def block_font(character, *, is_truetype=True):
 
 
 def with_tick_label(text):
-    figure, (axes,) = panels(1, 2, width_in=2)
+    figure, axes = lone_panel(2)
     axes.bar([text], [0])
     axes.tick_params(axis="x", labelsize=36, labelcolor="red")
     return figure

@@ -84,12 +84,17 @@ def filed_numbers(frame):
     cells = [*frame.columns, *frame.to_numpy().ravel()]
     values = {abs(cell) for cell in cells if isinstance(cell, int | float)}
     # A legend counts the patients of each kind.
-    for column in frame.columns.intersection(["response", "pseudo_progression", "hyper_progression"]):
+    for column in frame.columns.intersection(
+        ["response", "outcome", "pseudo_progression", "hyper_progression"]
+    ):
         values |= set(frame[column].value_counts())
     if "label" in frame:
         values |= set(frame.groupby("label").patient.nunique())
+    if "patient" in frame:
+        values.add(frame.patient.nunique())
     if "First follow-up" in frame:
-        values |= {count for stage in frame.columns[:-1] for count in frame.groupby(stage).patients.sum()}
+        stages = frame.loc[:, "First follow-up":"patients"].columns[:-1]
+        values |= {count for stage in stages for count in frame.groupby(stage).patients.sum()}
     texts = " ".join(cell for cell in cells if isinstance(cell, str))
     return {f"{value:.{digits}f}" for value in values for digits in range(5)} | set(NUMBER.findall(texts))
 
@@ -102,7 +107,7 @@ def test_the_numbers_written_in_each_kind_of_figure_are_in_its_file(made):
     ):
         for figure in (one for section in sections for one in section.blocks if isinstance(one, Figure)):
             kinds.setdefault(figure.draw.func, (made.home / command / figure.files["CSV"], figure))
-    assert len(kinds) == 16
+    assert len(kinds) == 21
     for path, figure in kinds.values():
         frame = pd.read_csv(path)
         # The top scale of a nomogram is the same for every model, and nobody is at risk past a curve's end.

@@ -56,7 +56,7 @@ def open_calculator(tab, folder, name: str, results: Results):
 def show(tab, folder, calculator, settings):
     sections = [Section("Answer", [calculator])]
     page = folder / "report.html"
-    page.write_text(render_page(Answer("", "", []), sections, settings, folder), encoding="utf-8")
+    page.write_text(render_page(Answer("", "", []), sections, settings, {}), encoding="utf-8")
     tab.context.set_offline(True)
     tab.goto(page.as_uri())
 

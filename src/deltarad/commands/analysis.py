@@ -1,12 +1,9 @@
 """What `run` and `fit` share: from a study to the results folder."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from deltarad.commands.announcing import announce, announce_answer
 from deltarad.evaluation.results import Results
@@ -16,10 +13,12 @@ from deltarad.execution.cluster import cluster_or
 from deltarad.execution.workers import start_workers, worker_pool
 from deltarad.modelling.model import Model
 from deltarad.report.answer import answer
+from deltarad.report.figures.fonts import installed_families
 from deltarad.report.formulas import formula_file, formula_frame
 from deltarad.report.outline import outline
 from deltarad.report.review import write_review
 from deltarad.results.accounts import write_accounts
+from deltarad.results.finished import Finished
 from deltarad.results.folder import staged_results
 from deltarad.results.lesions import lesion_frame
 from deltarad.results.model_files import delta_frame, prediction_frame, stored_models
@@ -30,22 +29,10 @@ from deltarad.study.loading import load_study
 from deltarad.tables.writing import write_csv
 
 
-@dataclass(frozen=True)
-class Finished:
-    """What `run`, `fit` and `demo` return. All of it is also in the results folder."""
-
-    report: Path
-    results: Results
-    model: Model
-    predictions: pd.DataFrame
-
-    def __repr__(self) -> str:
-        return f"<{answer(self.results).sentence} See {self.report}>"
-
-
 def analyse(
     files: StudyFiles, output: Path, jobs: int | None, scheduler: str | None, classifier: Any
 ) -> Finished:
+    installed_families(files.settings.figures.font)  # which refuses a missing font before the long work
     table = files.sources.get(WIDE)
     with (
         staged_results(output, source=Path(table) if isinstance(table, str | PathLike) else None) as staging,

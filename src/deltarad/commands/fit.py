@@ -5,7 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from deltarad.commands.analysis import Finished, analyse
+from deltarad.commands.analysis import analyse
+from deltarad.results.finished import Finished
 from deltarad.settings.loading import SettingsSource, load_settings, load_variants
 from deltarad.study.folder import WIDE, StudyFiles
 from deltarad.tables.reading import TableSource

@@ -4,8 +4,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from deltarad.commands.analysis import Finished, analyse
+from deltarad.commands.analysis import analyse
 from deltarad.execution.cluster import as_workers_see
+from deltarad.results.finished import Finished
 from deltarad.settings.loading import SettingsSource
 from deltarad.study.folder import open_study
 

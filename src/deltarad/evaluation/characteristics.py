@@ -1,4 +1,6 @@
-"""The paper's Tables 1 and 2: each characteristic by outcome, with the test that fits it."""
+"""Each characteristic by outcome, as in the paper's Tables 1 and 2, or by any grouping of the patients."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import stats
@@ -37,6 +39,16 @@ class Characteristic(Record):
     test: Contrast
 
 
+class GroupedCharacteristic(Record):
+    """One characteristic in several groups of patients, with the test of whether they differ."""
+
+    name: str
+    levels: list[str] | None
+    groups: list[GroupSummary]
+    test: str | None
+    p: float | None
+
+
 def characteristic(
     name: str,
     values: Column,
@@ -46,14 +58,19 @@ def characteristic(
     is_radscore: bool = False,
     exact: bool = True,
 ) -> Characteristic:
-    known = is_known(values)
-    if not is_categorical(values) and not is_radscore and len(np.unique(values[known])) <= 2:
-        values = np.where(known, [f"{value:g}" for value in values], "")
-    levels = sorted(set(values[known].tolist()), key=level_key) if is_categorical(values) else None
+    values, levels = (values, None) if is_radscore else _with_levels(values)
     train, test = (
         _contrast(values[rows], outcome[rows], levels, exact=exact) for rows in (training, ~training)
     )
     return Characteristic(name=name, is_radscore=is_radscore, levels=levels, train=train, test=test)
+
+
+def grouped_characteristic(
+    name: str, values: Column, groups: Sequence[Bools], *, exact: bool = True
+) -> GroupedCharacteristic:
+    values, levels = _with_levels(values)
+    summaries, test, p = _compared([values[rows] for rows in groups], levels, exact=exact)
+    return GroupedCharacteristic(name=name, levels=levels, groups=summaries, test=test, p=p)
 
 
 def compare_counts(counts: Ints, *, exact: bool = True) -> tuple[str | None, float | None]:
@@ -72,13 +89,16 @@ def compare_counts(counts: Ints, *, exact: bool = True) -> tuple[str | None, flo
     )
 
 
-def compare_numbers(first: Floats, second: Floats) -> tuple[str | None, float | None]:
-    """Welch's t test where both groups look normal, and otherwise Mann-Whitney."""
-    if min(len(first), len(second)) == 0 or np.ptp(np.concatenate([first, second])) == 0:
+def compare_numbers(*samples: Floats) -> tuple[str | None, float | None]:
+    """For two groups, Welch's t test if both look normal, or else Mann-Whitney. For more, Kruskal-Wallis."""
+    groups = [sample for sample in samples if len(sample)]
+    if len(groups) < 2 or np.ptp(np.concatenate(groups)) == 0:
         return None, None
-    if _looks_normal(first) and _looks_normal(second):
-        return "Welch", float(stats.ttest_ind(first, second, equal_var=False).pvalue)
-    return "Mann-Whitney", float(stats.mannwhitneyu(first, second, method="asymptotic").pvalue)
+    if len(groups) > 2:
+        return "Kruskal-Wallis", float(stats.kruskal(*groups).pvalue)
+    if all(map(_looks_normal, groups)):
+        return "Welch", float(stats.ttest_ind(*groups, equal_var=False).pvalue)
+    return "Mann-Whitney", float(stats.mannwhitneyu(*groups, method="asymptotic").pvalue)
 
 
 def _looks_normal(values: Floats) -> bool:
@@ -86,14 +106,27 @@ def _looks_normal(values: Floats) -> bool:
     return bool(testable and stats.shapiro(values).pvalue > NORMALITY_LEVEL)
 
 
-def _contrast(values: Column, outcome: Bools, levels: list[str] | None, *, exact: bool) -> Contrast:
-    other, event = (_summary(values[rows], levels) for rows in (~outcome, outcome))
+def _with_levels(values: Column) -> tuple[Column, list[str] | None]:
+    """A number that takes only two values is counted, like a category."""
     known = is_known(values)
-    if levels is None:
-        test, p = compare_numbers(values[known & ~outcome], values[known & outcome])
-    else:
-        test, p = compare_counts(np.array([other.counts, event.counts], dtype=np.intp), exact=exact)
+    if not is_categorical(values) and len(np.unique(values[known])) <= 2:
+        values = np.where(known, [f"{value:g}" for value in values], "")
+    return values, sorted(set(values[known].tolist()), key=level_key) if is_categorical(values) else None
+
+
+def _contrast(values: Column, outcome: Bools, levels: list[str] | None, *, exact: bool) -> Contrast:
+    (other, event), test, p = _compared([values[~outcome], values[outcome]], levels, exact=exact)
     return Contrast(other=other, event=event, test=test, p=p)
+
+
+def _compared(
+    groups: Sequence[Column], levels: list[str] | None, *, exact: bool
+) -> tuple[list[GroupSummary], str | None, float | None]:
+    summaries = [_summary(values, levels) for values in groups]
+    if levels is None:
+        return summaries, *compare_numbers(*(values[is_known(values)] for values in groups))
+    counts = np.array([summary.counts for summary in summaries], dtype=np.intp)
+    return summaries, *compare_counts(counts, exact=exact)
 
 
 def _summary(values: Column, levels: list[str] | None) -> GroupSummary:

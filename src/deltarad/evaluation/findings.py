@@ -16,6 +16,7 @@ from deltarad.errors import listing
 from deltarad.evaluation.added_information import added_information
 from deltarad.evaluation.characteristics import characteristic
 from deltarad.evaluation.comparisons import LEAST_TO_COMPARE, compare, paper_comparisons, verdict
+from deltarad.evaluation.exhibits.gathering import gather_exhibits
 from deltarad.evaluation.performance import Applied, ModelResult, Trial, summarise
 from deltarad.evaluation.resampling import study_folds
 from deltarad.evaluation.results import Analysis, Count, Exclusion, LassoResult, Results
@@ -107,6 +108,7 @@ def gather_results(
         survival=tuple(
             _survival(cohort, [headline, *(trials[name] for name in design.comparators)], settings)
         ),
+        exhibits=gather_exhibits(cohort, headline, trials, settings),
         models=models,
         lasso=_lasso_results(trials),
         labels=_labels(cohort, [measure.name for measure in cohort.lesions.measures], settings),

@@ -1,5 +1,6 @@
 """Everything that a study found: the contents of `results.json`."""
 
+from importlib import import_module
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
@@ -13,6 +14,7 @@ from deltarad.evaluation.centres import CentreResult
 from deltarad.evaluation.characteristics import Characteristic
 from deltarad.evaluation.classifiers import ClassifierResult
 from deltarad.evaluation.comparisons import Comparison, Verdict
+from deltarad.evaluation.exhibits.gathering import Exhibits
 from deltarad.evaluation.performance import ModelResult
 from deltarad.evaluation.permutation import PermutationResult
 from deltarad.evaluation.robustness import Reliability
@@ -122,6 +124,8 @@ class Results(Record):
     survival: tuple[SurvivalResult, ...] = ()
     classifier: ClassifierResult | None = None
     variants: dict[str, VariantResult] = Field(default_factory=dict)
+    exhibits: Exhibits | None = None
+    """None in results up to 0.2.0."""
     models: dict[str, ModelResult]
     lasso: dict[str, LassoResult]
     labels: dict[str, str]
@@ -143,6 +147,13 @@ class Results(Record):
             "signature": {"learner": "lasso"},
         }
         return stored | {table: keys | stored.get(table, {}) for table, keys in implied.items()}
+
+    def __repr__(self) -> str:
+        return f"<Results of {self.headline} and {len(self.models) - 1} other models: {self.verdict}>"
+
+    def _repr_html_(self) -> str:
+        # Only a notebook calls this, and the report is a layer above.
+        return str(import_module("deltarad.report.display").results_html(self))
 
     @property
     def headline_figure(self) -> Auc:

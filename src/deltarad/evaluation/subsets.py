@@ -71,7 +71,7 @@ def subgroup_analysis(
     """Numbers are grouped at the cut-points, or else at their median."""
     target, outcome, patients = trials[0].target, trials[0].outcome, trials[0].development
     known = patients & is_known(values)
-    members = _members(values, known, cutpoints)
+    members = members_by_level(values, known, cutpoints)
     usable = [level for level, rows in members.items() if rarer_count(target[rows]) >= LEAST_IN_SUBSET_CLASS]
     # Not against the rest pooled, whose AUC would gain from the differences among them.
     largest = max(usable, key=lambda level: members[level].sum(), default=None)
@@ -100,7 +100,7 @@ def subgroup_analysis(
     )
 
 
-def _members(values: Column, known: Bools, cutpoints: Sequence[float]) -> dict[str, Bools]:
+def members_by_level(values: Column, known: Bools, cutpoints: Sequence[float]) -> dict[str, Bools]:
     if is_categorical(values) or not known.any():
         return {
             level: known & (values == level) for level in sorted(set(values[known].tolist()), key=level_key)

@@ -54,11 +54,12 @@ class Figure:
     title: str
     caption: str
     draw: partial[Drawing]
+    formats: Sequence[str] = ("png", "pdf")
 
     @property
     def files(self) -> dict[str, str]:
         """By kind, from the results folder. The CSV file has the numbers that are drawn."""
-        return {kind: f"figures/{self.name}.{kind.lower()}" for kind in ("PNG", "PDF", "CSV")}
+        return {kind.upper(): f"figures/{self.name}.{kind}" for kind in (*self.formats, "csv")}
 
 
 @dataclass(frozen=True)
@@ -167,6 +168,11 @@ def explaining_approaches(section: Section) -> Section:
         return block
 
     return replace(section, blocks=list(map(explained, section.blocks)))
+
+
+def in_formats(section: Section, formats: Sequence[str]) -> Section:
+    blocks = [replace(one, formats=formats) if isinstance(one, Figure) else one for one in section.blocks]
+    return replace(section, blocks=blocks)
 
 
 def without_empty_columns(table: Table) -> Table:

@@ -28,7 +28,8 @@ from deltarad.report.blocks import (
     Table,
     numbered,
 )
-from deltarad.report.figures.numbers import numbers_drawn
+from deltarad.report.figures.numbers import ROWS
+from deltarad.report.paper.numbers import ROWS as PAPER_ROWS
 from deltarad.tables.writing import write_csv
 
 WORD_PAGE_CM = (29.7, 21.0)
@@ -37,14 +38,23 @@ WORD_MARGIN_CM = 2.0
 FOR_EXCEL = "utf-8-sig"
 
 
+def table_frame(table: Table) -> pd.DataFrame:
+    return pd.DataFrame([row.cells for row in table.rows], columns=table.headings)
+
+
+def figure_numbers(figure: Figure) -> pd.DataFrame:
+    rows = (ROWS | PAPER_ROWS)[figure.draw.func](*figure.draw.args)
+    # As objects, so that a count beside an empty cell stays a whole number.
+    return pd.DataFrame(list(rows), dtype=object)
+
+
 def write_tables(tables: Sequence[Table], numbers: Mapping[str, str], folder: Path, *, banner: str) -> None:
     document = _document(banner, points=9, points_after=1)
     page = document.sections[0]
     page.orientation = WD_ORIENT.LANDSCAPE
     page.page_width, page.page_height = map(Cm, WORD_PAGE_CM)
     for position, table in enumerate(tables):
-        frame = pd.DataFrame([row.cells for row in table.rows], columns=table.headings)
-        write_csv(frame, folder / table.files["CSV"], encoding=FOR_EXCEL)
+        write_csv(table_frame(table), folder / table.files["CSV"], encoding=FOR_EXCEL)
         title = document.add_paragraph()
         title.add_run(f"{numbers[table.name]}. {table.title}").bold = True
         title.paragraph_format.page_break_before = position > 0
@@ -65,7 +75,7 @@ def write_text(section: Section, folder: Path, *, banner: str) -> None:
 
 def write_figure_numbers(figures: Sequence[Figure], folder: Path) -> None:
     for figure in figures:
-        write_csv(numbers_drawn(figure.draw), folder / figure.files["CSV"], encoding=FOR_EXCEL)
+        write_csv(figure_numbers(figure), folder / figure.files["CSV"], encoding=FOR_EXCEL)
 
 
 def write_contents(answer: Answer, sections: Sequence[Section], folder: Path) -> None:

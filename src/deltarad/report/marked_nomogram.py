@@ -14,7 +14,7 @@ from deltarad.report.figures.nomogram_layout import (
     ruler_parts,
     total_ticks,
 )
-from deltarad.report.figures.style import INK, PAGE_WIDTH_IN
+from deltarad.report.figures.style import INK, page_width
 
 # Axes are drawn to a hundredth of a point.
 _ON_THE_AXIS_IN = 0.001
@@ -55,7 +55,7 @@ def mark_nomogram(card: ModelCard, terms: Sequence[Driver], probability: str) ->
     if nomogram.risks:
         marks.append(_mark(rulers[-1], lines[-1], total, probability, lines[at]))
     axes = [ruler_parts(ruler, line) for ruler, line in zip(rulers, lines, strict=True)]
-    return MarkedNomogram(PAGE_WIDTH_IN, height, axes, marks)
+    return MarkedNomogram(page_width(), height, axes, marks)
 
 
 def _mark(ruler: Ruler, line: float, place: float, text: str, guide_to: float | None) -> Mark:

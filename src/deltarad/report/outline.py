@@ -12,6 +12,7 @@ from deltarad.report.checklists.evidence import checklist_section
 from deltarad.report.figures.forest import Estimate, draw_forest
 from deltarad.report.figures.style import INK, KIND_COLOURS
 from deltarad.report.formulas import formula_link, score_blocks
+from deltarad.report.paper.section import paper_section
 from deltarad.report.sections.centres import centre_section
 from deltarad.report.sections.methods import methods_section
 from deltarad.report.sections.models import (
@@ -82,6 +83,7 @@ def outline(results: Results, predictions: pd.DataFrame) -> list[Section]:
         Section("Biomarker", _biomarker(results, words)),
         *([response_section(results.response)] if results.response and results.response.courses else []),
         methods_section(results, words),
+        paper_section(results, words),
     ]
     if words.has_additions and kind == "combined":
         alone = radscore_blocks(signature_name(headline), results, predictions, words)

@@ -9,10 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from deltarad.execution.progress import log, progress
-from deltarad.report.blocks import Answer, Figure, Section, Table, numbered
+from deltarad.report.blocks import Answer, Figure, Section, Table, in_formats, numbered
 from deltarad.report.export import write_contents, write_figure_numbers, write_tables, write_text
-from deltarad.report.figures.fonts import undrawn_warning
-from deltarad.report.figures.style import save_figure
+from deltarad.report.figures.fonts import installed_families, undrawn_warning
+from deltarad.report.figures.saving import page_picture, save_figure
 from deltarad.report.page import render_page
 from deltarad.settings.study import Settings
 
@@ -29,6 +29,9 @@ def drawing_report(
     answer: Answer, sections: Sequence[Section], settings: Settings, folder: Path, executor: Executor
 ) -> Iterator[None]:
     """The workers draw while the block runs, and the page is written after it."""
+    chosen = settings.figures
+    installed_families(chosen.font)  # which refuses a missing font
+    sections = [in_formats(section, chosen.formats) for section in sections]
     blocks = [block for section in sections for block in section.blocks]
     tables = [block for block in blocks if isinstance(block, Table)]
     figures = [block for block in blocks if isinstance(block, Figure)]
@@ -37,19 +40,18 @@ def drawing_report(
         partial(write_tables, tables, numbered(sections, Table), folder, banner=banner),
         *(partial(write_text, one, folder, banner=banner) for one in sections if one.word_file),
     ]
-    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        tasks += [
-            partial(save_figure, figure.draw, folder / "figures" / figure.name, Path(scratch))
-            for figure in figures
-        ]
+    stems = {figure.name: folder / "figures" / figure.name for figure in figures}
+    with TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        scratch = Path(name)
+        tasks += [partial(save_figure, one.draw, stems[one.name], scratch, chosen) for one in figures]
         drawn = executor.map(call, tasks)
         yield
         write_figure_numbers(figures, folder)
         write_contents(answer, sections, folder)
         done = list(progress(drawn, total=len(tasks), doing="Drawing the report"))
+        pictures = {name: page_picture(stem, scratch, chosen) for name, stem in stems.items()}
+        page = render_page(answer, sections, settings, pictures)
     # Said here, since what a worker logs does not reach the user.
     if undrawn := set[str]().union(*filter(None, done)):
         log.warning(undrawn_warning(undrawn))
-    (folder / "report.html").write_text(
-        render_page(answer, sections, settings, folder / "figures"), encoding="utf-8"
-    )
+    (folder / "report.html").write_text(page, encoding="utf-8")

@@ -14,6 +14,7 @@ from deltarad.settings.extraction import (
     Perturbation,
     PerturbationSettings,
 )
+from deltarad.settings.figures import FigureSettings
 from deltarad.settings.section import Section
 from deltarad.settings.visits import ChangeSettings, VisitSettings
 
@@ -251,6 +252,7 @@ class Settings(Section):
     reliability: ReliabilitySettings = ReliabilitySettings()
     survival: SurvivalSettings = SurvivalSettings()
     report: ReportSettings = ReportSettings()
+    figures: FigureSettings = FigureSettings()
     variants: dict[str, dict[str, Any]] = Field(default_factory=dict, max_length=MOST_VARIANTS)
     """By name, the keys that each sensitivity analysis changes, as they were typed."""
 

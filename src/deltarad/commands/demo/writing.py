@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from deltarad.commands.analysis import Finished
 from deltarad.commands.demo.images import write_scans
 from deltarad.commands.demo.patients import Patient, invent_patients
 from deltarad.commands.demo.unoutlined import NUMBERS, write_unoutlined
@@ -18,6 +17,7 @@ from deltarad.execution.progress import progress
 from deltarad.execution.workers import worker_pool
 from deltarad.features.scan import warm_up
 from deltarad.imaging.readers.file_state import file_state
+from deltarad.results.finished import Finished
 from deltarad.settings.extraction import ExtractionSettings
 from deltarad.study.folder import SETTINGS_FILE
 from deltarad.tables.writing import write_csv

@@ -1,6 +1,10 @@
 """The target sum's change: a waterfall at first follow-up, and a spider plot over time."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,16 +14,45 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from deltarad.criteria.course import Course, ResponseResults
+from deltarad.report.figures import palettes
+from deltarad.report.figures.layout import (
+    Key,
+    Margins,
+    Part,
+    columns_for,
+    grid,
+    plot_width,
+    stacked,
+    width_of,
+)
 from deltarad.report.figures.response_style import (
     LABEL_COLOURS,
-    RESPONSE_COLOURS,
+    NO_LABEL,
     label_of,
     months,
+    response_colours,
     response_name,
 )
-from deltarad.report.figures.style import INK, panels
+from deltarad.report.figures.style import INK, fitted, is_narrow, page_width, paint
 
 LARGEST_CHANGE_SHOWN = 100
+TARGET_SUM = "Change in target sum (%)"
+_PATTERNS = {"Pseudo-progression": ("o", palettes.ORANGE), "Hyper-progression": ("^", palettes.VIOLET)}
+
+
+@dataclass(frozen=True)
+class Bars:
+    """One for each patient, in the order of drawing."""
+
+    percents: Sequence[float]
+    groups: Sequence[str]
+    colours: Mapping[str, str]
+    """By group, in the chosen palette."""
+    courses: Sequence[Course | None]
+    measure: str = TARGET_SUM
+    has_thresholds: bool = True
+    ticked: tuple[str, Sequence[bool]] = ("", ())
+    """What a tick beneath a bar means, and which bars have one."""
 
 
 def waterfall_bars(results: ResponseResults) -> list[tuple[float, Course]]:
@@ -31,39 +64,72 @@ def waterfall_bars(results: ResponseResults) -> list[tuple[float, Course]]:
 
 
 def draw_waterfall(results: ResponseResults) -> Figure:
-    bars = waterfall_bars(results)
-    heights = np.minimum([change for change, _ in bars], LARGEST_CHANGE_SHOWN)
-    responses = [course.visits[0].irecist for _, course in bars]
-    figure, (axes,) = panels(1, 3.2)
-    half = 0.4 if len(bars) < 250 else 0.5
-    outlines = [[(x - half, 0), (x - half, y), (x + half, y), (x + half, 0)] for x, y in enumerate(heights)]
-    colours = [RESPONSE_COLOURS[response] for response in responses]
-    axes.add_collection(PolyCollection(outlines, facecolors=colours, linewidths=0, antialiaseds=half < 0.5))
-    counts = Counter(responses)
-    handles: list[Patch | Line2D] = [
-        Patch(
-            color=colour,
-            label=f"{response_name(response, targets_only=results.targets_only)} (n = {counts[response]})",
+    changes, courses = zip(*waterfall_bars(results), strict=True)
+    name = partial(response_name, targets_only=results.targets_only)
+    colours = {name(response): colour for response, colour in response_colours().items()}
+    groups = [name(course.visits[0].irecist) for course in courses]
+    return stacked([waterfall_part(Bars(changes, groups, colours, courses))])
+
+
+def waterfall_part(bars: Bars, *, height: float = 2.4) -> Part:
+    count, counts, marks = len(bars.percents), Counter(bars.groups), _marks(bars)
+    key = Key(
+        [
+            *(
+                Patch(color=one, label=f"{name} (n = {counts[name]})")
+                for name, one in bars.colours.items()
+                if counts[name]
+            ),
+            *(Line2D([], [], **style) for _, _, style in marks),
+        ]
+    )
+    height = min(height, 0.55 * page_width())
+    whole, left = 0.08 + height + 0.22 + key.height, 0.68
+
+    def draw(sheet: Axes) -> None:
+        place = (
+            left / page_width(),
+            1 - (0.08 + height) / whole,
+            1 - (left + 0.05) / page_width(),
+            height / whole,
         )
-        for response, colour in RESPONSE_COLOURS.items()
-        if counts[response]
+        axes, tips = sheet.inset_axes(place), np.minimum(bars.percents, LARGEST_CHANGE_SHOWN)
+        # Bars too thin to show a gap between them touch.
+        half = 0.4 if count < 35 * page_width() else 0.5
+        outlines = [[(x - half, 0), (x - half, y), (x + half, y), (x + half, 0)] for x, y in enumerate(tips)]
+        fills = [bars.colours[group] for group in bars.groups]
+        axes.add_collection(PolyCollection(outlines, facecolors=fills, linewidths=0, antialiaseds=half < 0.5))
+        for x, y, style in marks:
+            axes.plot(x, y, **style)
+        _scale(axes, tips.max(initial=0), has_thresholds=bars.has_thresholds)
+        axes.set(xlim=(-1 - count / 200, count * 1.005), xticks=[], xlabel=f"Patients (n = {count})")
+        axes.set(ylabel=fitted(bars.measure, height), ylim=(-122 if bars.ticked[0] else -112, None))
+        axes.spines["bottom"].set_visible(False)
+        key.draw(sheet)
+
+    return Part(whole, draw)
+
+
+def _marks(bars: Bars) -> list[tuple[Any, Any, dict[str, Any]]]:
+    """Where each kind of mark goes, and its look."""
+    tips, marks = np.minimum(bars.percents, LARGEST_CHANGE_SHOWN), []
+    size = 3 if len(tips) < 35 * page_width() else 1.8
+    found = (
+        [bool(course and course.pseudo_progression) for course in bars.courses],
+        [bool(course and course.hyper_progression) for course in bars.courses],
+    )
+    for lift, (rows, (name, (marker, colour))) in enumerate(zip(found, _PATTERNS.items(), strict=True), 1):
+        x = np.flatnonzero(rows)
+        y = tips[x] + np.where(tips[x] < 0, -4, 4) * lift
+        marks.append((name, x, y, {"marker": marker, "color": paint(colour), "markersize": size}))
+    x = np.flatnonzero(bars.ticked[1])
+    tick = {"marker": "|", "color": INK, "markersize": 5, "mew": min(1, 45 * page_width() / len(tips))}
+    marks.append((bars.ticked[0], x, np.full(len(x), -114), tick))
+    return [
+        (x, y, style | {"linestyle": "none", "label": f"{name} (n = {len(x)})"})
+        for name, x, y, style in marks
+        if len(x)
     ]
-    patterns = {
-        ("Pseudo-progression", "o", "#E69F00"): [course.pseudo_progression for _, course in bars],
-        ("Hyper-progression", "^", "#b2182b"): [bool(course.hyper_progression) for _, course in bars],
-    }
-    for lift, ((name, marker, colour), rows) in enumerate(patterns.items(), start=1):
-        if len(places := np.flatnonzero(rows)):
-            tips = heights[places] + np.where(heights[places] < 0, -4, 4) * lift
-            size = 3 if len(bars) < 250 else 1.8
-            handles += axes.plot(
-                places, tips, marker, color=colour, markersize=size, label=f"{name} (n = {len(places)})"
-            )
-    _thresholds(axes, heights.max(initial=0))
-    axes.set(xlim=(-1 - len(bars) / 200, len(bars) * 1.005), xticks=[], xlabel=f"Patients (n = {len(bars)})")
-    axes.spines["bottom"].set_visible(False)
-    figure.legend(handles=handles, loc="outside lower center", ncols=4)
-    return figure
 
 
 def draw_spider(results: ResponseResults) -> Figure:
@@ -74,28 +140,25 @@ def draw_spider(results: ResponseResults) -> Figure:
             lines[label_of(course)].append([(0.0, 0.0), *points])
     lines = {label: group for label, group in lines.items() if group}
     every = np.array([point for group in lines.values() for line in group for point in line])
-    figure, row = panels(len(lines), 3.0)
-    for axes, (label, group) in zip(row, lines.items(), strict=True):
+    columns, margins = columns_for(len(lines)), Margins(left=0.6)
+    size = (plot_width(columns, margins), 1.55 if is_narrow() else 2.3)
+    figure, panels = grid(len(lines), columns, size, margins)
+    for axes, (label, group) in zip(panels, lines.items(), strict=True):
         opacity = float(np.clip(6 / np.sqrt(len(group)), 0.15, 0.9))
-        colour = LABEL_COLOURS[label] if label in ("responder", "non-responder") else "#6e6e6e"
-        axes.add_collection(LineCollection(group, colors=colour, linewidths=0.6, alpha=opacity))
-        _thresholds(axes, every[:, 1].max())
+        colour = palettes.GREY if label == NO_LABEL else LABEL_COLOURS[label]
+        axes.add_collection(LineCollection(group, colors=paint(colour), linewidths=0.6, alpha=opacity))
+        _scale(axes, every[:, 1].max())
         if results.settings.has_landmark:
             axes.axvline(
                 months(results.settings.landmark_days), color=INK, linewidth=0.6, linestyle=(0, (1, 2))
             )
-        axes.set(
-            xlim=(0, every[:, 0].max() * 1.02),
-            xlabel="Months",
-            title=f"{label.capitalize()} (n = {len(group)})",
-        )
-    for axes in row[1:]:
-        axes.set_ylabel("")
+        axes.set(xlim=(0, every[:, 0].max() * 1.02), xlabel="Months", ylabel=TARGET_SUM)
+        axes.set_title(fitted(f"{label.capitalize()} (n = {len(group)})", width_of(axes) + 0.25, 8.5))
     return figure
 
 
-def _thresholds(axes: Axes, highest: float) -> None:
+def _scale(axes: Axes, highest: float, *, has_thresholds: bool = True) -> None:
     axes.axhline(0, color=INK, linewidth=0.6)
-    for threshold in (20, -30):
+    for threshold in (20, -30) if has_thresholds else ():
         axes.axhline(threshold, color=INK, linewidth=0.5, linestyle=(0, (4, 3)))
-    axes.set(ylim=(-110, min(max(highest, 30), LARGEST_CHANGE_SHOWN) + 12), ylabel="Change in target sum (%)")
+    axes.set_ylim(-110, min(max(highest, 30), LARGEST_CHANGE_SHOWN) + 12)

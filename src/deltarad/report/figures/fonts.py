@@ -14,10 +14,20 @@ from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.cu2quPen import Cu2QuPen
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from fontTools.ttLib import TTCollection, TTFont, newTable
-from matplotlib import font_manager, ft2font
+from matplotlib import font_manager, ft2font, get_data_path
+
+from deltarad.errors import InputError, listing, suggestion
 
 JOURNAL_FONTS = ("Arial", "Liberation Sans", "DejaVu Sans")
+# Free fonts with the same measurements, which Linux has in place of these.
+_STAND_INS = {
+    "arial": ("Liberation Sans",),
+    "helvetica": ("Arial", "Liberation Sans"),
+    "times": ("Times New Roman", "Liberation Serif"),
+    "times new roman": ("Liberation Serif",),
+}
 USUAL_CHARACTERS = "".join(map(chr, range(32, 256))) + "−–…“”’λΔ≥"
+_COPY = "deltarad-copy-"
 # These claim every character, and draw a box or nothing.
 _PLACEHOLDER_FONTS = re.compile(r"last ?resort|blank|notdef", re.IGNORECASE)
 # Outlines, metrics, names, and the rules that join the letters of Arabic or Devanagari.
@@ -27,26 +37,67 @@ _NEEDED_TABLES = {
 }
 
 
+def installed_families(font: str | None) -> list[str]:
+    """The chosen font, and after it the usual ones. `InputError` says if it is not installed."""
+    installed = _installed()
+    usual = [name for name in JOURNAL_FONTS if name.casefold() in installed]
+    if font is None:
+        return usual
+    wanted = font.strip().casefold()
+    if wanted not in installed and not _has_only_own_fonts():
+        _find_new_fonts()
+        installed = _installed()
+    for name in (wanted, *map(str.casefold, _STAND_INS.get(wanted, ()))):
+        if name in installed:
+            return list(dict.fromkeys([installed[name], *usual]))
+    raise InputError(
+        f"[figures] font = '{font}' is not installed.{suggestion(font, installed.values())} Install it, or "
+        f"name one that is, such as {listing(usual)}."
+    )
+
+
+def _installed() -> dict[str, str]:
+    """Each family's name, by that name in lower case."""
+    own = Path(get_data_path())
+    return {
+        font.name.casefold(): font.name
+        for font in font_manager.fontManager.ttflist
+        if not font.name.startswith(_COPY)
+        and (not _has_only_own_fonts() or Path(font.fname).is_relative_to(own))
+    }
+
+
+def _find_new_fonts() -> None:
+    """matplotlib's own list lacks whatever was installed after it made its cache."""
+    for path in set(font_manager.findSystemFonts()) - {
+        font.fname for font in font_manager.fontManager.ttflist
+    }:
+        with suppress(OSError, RuntimeError):
+            font_manager.fontManager.addfont(path)
+
+
 @cache
-def font_families(scratch: Path) -> list[str]:
-    """The best installed font, led by a copy in `scratch` that has only the usual characters.
+def font_families(scratch: Path, font: str | None = None) -> list[str]:
+    """The installed fonts to use, led by a copy in `scratch` of the first with only the usual characters.
 
     matplotlib parses the whole font for every PDF, which would take as long as all the drawing.
     """
+    families = installed_families(font)
     if _has_only_own_fonts():
-        return ["DejaVu Sans"]
-    installed = set(font_manager.get_font_names())
-    families = [font for font in JOURNAL_FONTS if font in installed]
-    folder = Path(mkdtemp(dir=scratch))
+        return families
+    folder = Path(mkdtemp(prefix=_COPY, dir=scratch))
     options = subset.Options(layout_features=[], legacy_kern=True, glyph_names=True, name_IDs=["*"])
     options.drop_tables += ["GSUB", "GPOS", "GDEF", "MATH", "FFTM", "meta"]
     for weight in (400, 700):
-        whole = font_manager.findfont(font_manager.FontProperties(family=families[0], weight=weight))
+        whole = font_manager.findfont(font_manager.FontProperties(family=families[:1], weight=weight))
+        options.font_number = getattr(whole, "face_index", 0)  # in a collection, which matplotlib 3.11 reads
         subsetter, trimmed = subset.Subsetter(options), str(folder / f"{weight}.ttf")
         subsetter.populate(text=USUAL_CHARACTERS)
-        with subset.load_font(whole, options) as font:
-            subsetter.subset(font)
-            subset.save_font(font, trimmed, options)
+        with subset.load_font(whole, options) as face:
+            subsetter.subset(face)
+            if "glyf" not in face:
+                _convert_to_truetype(face)
+            subset.save_font(face, trimmed, options)
         _register(trimmed, folder.name, weight)
     return [folder.name, *families]
 
@@ -122,7 +173,7 @@ def _faces_with(characters: frozenset[str], scratch: Path) -> Iterator[tuple[tup
 
 def _copy_face(path: str, index: int, text: str, scratch: Path) -> str:
     """Register a copy of a font that has only the characters of `text`, and return its family's name."""
-    folder = Path(mkdtemp(dir=scratch))
+    folder = Path(mkdtemp(prefix=_COPY, dir=scratch))
     options = subset.Options(font_number=index, hinting=False, notdef_outline=True)
     with subset.load_font(path, options, dontLoadGlyphNames=True) as font:
         # fontTools would warn of each table that it does not know.

@@ -6,16 +6,23 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from deltarad.modelling.nomogram import Nomogram
+from deltarad.report.figures.layout import Part, stacked
 from deltarad.report.figures.nomogram_layout import Ruler, lay_out, ruler_parts
-from deltarad.report.figures.style import sheet
+from deltarad.report.figures.style import paint, points
 
 
 def draw_nomogram(nomogram: Nomogram, titles: Sequence[str], event: str, colour: str) -> Figure:
-    rulers, lines, height = lay_out(nomogram, titles, event, colour)
-    figure, axes = sheet(height)
-    for ruler, line in zip(rulers, lines, strict=True):
-        _draw_ruler(axes, ruler, line)
-    return figure
+    return stacked([nomogram_part(nomogram, titles, event, colour)])
+
+
+def nomogram_part(nomogram: Nomogram, titles: Sequence[str], event: str, colour: str) -> Part:
+    rulers, lines, height = lay_out(nomogram, titles, event, paint(colour))
+
+    def draw(sheet: Axes) -> None:
+        for ruler, line in zip(rulers, lines, strict=True):
+            _draw_ruler(sheet, ruler, line)
+
+    return Part(height, draw)
 
 
 def _draw_ruler(axes: Axes, ruler: Ruler, line: float) -> None:
@@ -25,6 +32,5 @@ def _draw_ruler(axes: Axes, ruler: Ruler, line: float) -> None:
     widths = [tick.width for tick in ticks]
     axes.vlines([tick.x[0] for tick in ticks], starts, ends, color=ruler.colour, linewidth=widths)
     for text in texts:
-        axes.text(
-            text.x, text.y, text.text, ha="center" if text.is_centred else "left", va="center", size=text.size
-        )
+        alignment = "center" if text.is_centred else "left"
+        axes.text(text.x, text.y, text.text, ha=alignment, va="center", size=points(text.size))

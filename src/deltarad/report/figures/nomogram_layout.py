@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
 from deltarad.modelling.nomogram import Axis, Nomogram, pretty
-from deltarad.report.figures.style import INK, PAGE_WIDTH_IN, wrapped
+from deltarad.report.figures.style import INK, is_narrow, line_count, page_width, text_height, wrapped
 from deltarad.report.number_text import significant
 from deltarad.report.words import capitalised
 
-LEFT_IN, RIGHT_IN = 1.95, PAGE_WIDTH_IN - 0.45
+EDGE_IN, TITLE_CHARACTER_IN = 0.08, 0.07
 ROW_GAP_IN, TIER_IN, TICK_IN = 0.2, 0.135, 0.045
-LABEL_POINTS, CHARACTER_IN, LABEL_GAP_IN = 7.5, 0.062, 0.05
+LABEL_POINTS, CHARACTER_IN, LABEL_GAP_IN = 7.5, 0.066, 0.05
 TITLE_POINTS, LONGEST_LEVEL = 8.5, 26
 LEAST_RISK_SHARE = 0.6
 
@@ -59,9 +60,33 @@ def lay_out(
         rulers.append(_risk(nomogram, event, colour))
     lines, depth = [], 0.0
     for ruler in rulers:
-        lines.append(depth + ROW_GAP_IN + TIER_IN * ruler.tiers(1))
-        depth = lines[-1] + TIER_IN * max(ruler.tiers(0), 1) + 0.06
+        title = text_height(line_count(_title(ruler)), TITLE_POINTS)
+        above, below = TIER_IN * ruler.tiers(1), TIER_IN * ruler.tiers(0)
+        if is_narrow():
+            above += title - 0.04
+        else:
+            above, below = max(above, title / 2 - ROW_GAP_IN), max(below, TIER_IN, title / 2)
+        lines.append(depth + ROW_GAP_IN + above)
+        depth = lines[-1] + below + 0.06
     return rulers, lines, depth + ROW_GAP_IN
+
+
+def _span() -> tuple[float, float]:
+    """The ends of a whole ruler. On a narrow page its title is above it, and otherwise to its left."""
+    return (0.25, page_width() - 0.25) if is_narrow() else (1.95, page_width() - 0.45)
+
+
+def _title(ruler: Ruler) -> str:
+    if is_narrow():
+        room = page_width() - 2 * EDGE_IN
+        return wrapped(ruler.title.replace("\n", " "), int(room / TITLE_CHARACTER_IN))
+    return "\n".join(wrapped(part, 22, lines=4) for part in ruler.title.splitlines())
+
+
+def _centre(place: float, text: str) -> float:
+    """Of a label: at its tick, unless it would then pass the page's edge or run into the titles."""
+    half_width, least = CHARACTER_IN * len(text) / 2, EDGE_IN / 2 if is_narrow() else 1.6
+    return min(max(place, least + half_width), page_width() - EDGE_IN / 2 - half_width)
 
 
 def total_ticks(nomogram: Nomogram) -> list[float]:
@@ -73,18 +98,16 @@ def total_ticks(nomogram: Nomogram) -> list[float]:
 
 
 def axis_places(points: Sequence[float], scale: Sequence[float] = (0, 100)) -> list[float]:
-    return [LEFT_IN + (RIGHT_IN - LEFT_IN) * (point - scale[0]) / (scale[-1] - scale[0]) for point in points]
+    left, right = _span()
+    return [left + (right - left) * (point - scale[0]) / (scale[-1] - scale[0]) for point in points]
 
 
 def _scale(title: str, values: Sequence[float], *, lane: int, minor_steps: int) -> Ruler:
     places = axis_places(values, values)
-    minor = np.linspace(LEFT_IN, RIGHT_IN, (len(values) - 1) * minor_steps + 1).tolist()
-    return Ruler(
-        title,
-        places,
-        [(place, f"{value:g}", lane) for place, value in zip(places, values, strict=True)],
-        minor,
-    )
+    minor = np.linspace(*_span(), (len(values) - 1) * minor_steps + 1).tolist()
+    labels = [(place, f"{value:g}", lane) for place, value in zip(places, values, strict=True)]
+    room = CHARACTER_IN * max(len(text) for _, text, _ in labels) + LABEL_GAP_IN / 2
+    return Ruler(title, places, labels[:: ceil(room / (places[1] - places[0]))], minor)
 
 
 def _term(title: str, axis: Axis, colour: str) -> Ruler:
@@ -123,18 +146,19 @@ def _in_lanes(
     filled_to = [-np.inf] * most_lanes
     labels = []
     for place, text in sorted(zip(places, texts, strict=True)):
-        half_width = CHARACTER_IN * len(text) / 2
-        lane = next((lane for lane, end in enumerate(filled_to) if place - half_width >= end), None)
+        centre, half_width = _centre(place, text), CHARACTER_IN * len(text) / 2
+        lane = next((lane for lane, end in enumerate(filled_to) if centre - half_width >= end), None)
         if lane is not None:
-            filled_to[lane] = place + half_width + LABEL_GAP_IN
+            filled_to[lane] = centre + half_width + LABEL_GAP_IN
             labels.append((place, text, lane))
     return labels
 
 
 def ruler_parts(ruler: Ruler, line: float) -> tuple[list[Stroke], list[Text]]:
     """The line and the title come first."""
-    title = "\n".join(wrapped(part, 22) for part in ruler.title.splitlines())
-    texts = [Text(0.08, line, title, TITLE_POINTS, is_centred=False)]
+    title = _title(ruler)
+    lift = 0.07 + TIER_IN * ruler.tiers(1) + text_height(line_count(title), TITLE_POINTS) / 2
+    texts = [Text(EDGE_IN, line - lift * is_narrow(), title, TITLE_POINTS, is_centred=False)]
     span = [*ruler.ticks, *ruler.minor_ticks]
     strokes = [Stroke((min(span), max(span)), (line, line), 1.0)]
 
@@ -150,5 +174,7 @@ def ruler_parts(ruler: Ruler, line: float) -> tuple[list[Stroke], list[Text]]:
         side, reach = -1 if lane % 2 else 1, TICK_IN + TIER_IN * (lane // 2)
         if lane > 1:
             tick(place, side * reach, 0.3)
-        texts.append(Text(place, line + side * (reach + 0.075), text, LABEL_POINTS, is_centred=True))
+        texts.append(
+            Text(_centre(place, text), line + side * (reach + 0.075), text, LABEL_POINTS, is_centred=True)
+        )
     return strokes, texts

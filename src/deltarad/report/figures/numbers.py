@@ -2,9 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
 
-import pandas as pd
 from matplotlib.figure import Figure
 
 from deltarad.criteria.course import Course, ResponseResults
@@ -40,11 +38,6 @@ Row = dict[str, object]
 Rows = Iterator[Row]
 
 
-def numbers_drawn(draw: partial[Figure]) -> pd.DataFrame:
-    # As objects, so that a count beside an empty cell stays a whole number.
-    return pd.DataFrame(list(_ROWS[draw.func](*draw.args)), dtype=object)
-
-
 def _forest(estimates: Sequence[forest.Estimate], measure: str) -> Rows:
     for label, auc, *_ in estimates:
         yield {"name": label, "measure": measure, "estimate": auc.auc, "low": auc.low, "high": auc.high}
@@ -54,13 +47,13 @@ def _differences(differences: Sequence[tuple[str, Difference]], measure: str) ->
     return ({"name": name, "measure": measure, **dict(one)} for name, one in differences)
 
 
-def _flow(stages: Sequence[flow.Stage]) -> Rows:
+def flow_rows(stages: Sequence[flow.Stage]) -> Rows:
     for stage in stages:
         for title, *lines in filter(None, [stage.lost_before, stage.box, *stage.sets]):
             yield {"stage": stage.box[0], "box": title, "text": "; ".join(lines)}
 
 
-def _nomogram(found: Nomogram, titles: Sequence[str], event: str, _colour: str) -> Rows:
+def nomogram_rows(found: Nomogram, titles: Sequence[str], event: str, _colour: str) -> Rows:
     scales: list[tuple[str, Iterable[object], Iterable[float]]] = [
         *((title, axis.ticks, axis.points) for title, axis in zip(titles, found.axes, strict=True)),
         ("Total points", total_ticks(found), total_ticks(found)),
@@ -82,7 +75,7 @@ def _drivers(
         )
 
 
-def _lasso(found: LassoResult, rule: PenaltyRule) -> Rows:
+def lasso_rows(found: LassoResult, rule: PenaltyRule) -> Rows:
     for at, penalty in enumerate(found.penalties):
         paths = zip(found.candidates, found.standardised_path, strict=True)
         yield {
@@ -102,7 +95,7 @@ def _radscores(sets: Sequence[radscores.ScoredSet], other: str, event: str) -> R
             yield from (group | {"radscore": score} for score in scores.tolist())
 
 
-def _roc(models: Mapping[str, ModelResult]) -> Rows:
+def roc_rows(models: Mapping[str, ModelResult]) -> Rows:
     for name in ("train", "test"):
         for label, model in models.items():
             details = model.details[name]
@@ -115,9 +108,9 @@ def _calibration(model: ModelResult, _event: str) -> Rows:
         yield from _calibration_points(_set(model, name), details.calibration.groups, details.calibration)
 
 
-def _decision(models: Mapping[str, ModelResult]) -> Rows:
+def decision_rows(models: Mapping[str, ModelResult], sets: Sequence[str] = ("test", "out_of_fold")) -> Rows:
     first = next(iter(models.values()))
-    for name in ("test", "out_of_fold"):
+    for name in sets:
         if first.details[name].calibration.brier is not None:
             benefits = {label: model.details[name].net_benefit for label, model in models.items()}
             yield from _benefits(_set(first, name), benefits, first.details[name].net_benefit_treating_all)
@@ -202,28 +195,28 @@ def _visits(course: Course, results: ResponseResults) -> Rows:
         }
 
 
-def _sankey(results: ResponseResults) -> Rows:
+def sankey_rows(results: ResponseResults) -> Rows:
     titles, paths = sankey.sankey_paths(results)
     for path, count in Counter(map(tuple, paths)).most_common():
         yield {**dict(zip(titles, path, strict=True)), "patients": count}
 
 
-_ROWS: dict[Callable[..., Figure], Callable[..., Rows]] = {
+ROWS: dict[Callable[..., Figure], Callable[..., Rows]] = {
     forest.draw_forest: _forest,
     forest.draw_differences: _differences,
-    flow.draw_flow: _flow,
-    nomogram.draw_nomogram: _nomogram,
+    flow.draw_flow: flow_rows,
+    nomogram.draw_nomogram: nomogram_rows,
     drivers.draw_drivers: _drivers,
-    lasso.draw_lasso: _lasso,
+    lasso.draw_lasso: lasso_rows,
     radscores.draw_radscores: _radscores,
-    curves.draw_roc: _roc,
+    curves.draw_roc: roc_rows,
     curves.draw_calibration: _calibration,
-    curves.draw_decision_curves: _decision,
+    curves.draw_decision_curves: decision_rows,
     external.draw_accuracy: _external_accuracy,
     external.draw_net_benefit: _external_benefit,
     survival.draw_survival: _survival,
     burden.draw_waterfall: _waterfall,
     burden.draw_spider: _courses,
     swimmer.draw_swimmer: _courses,
-    sankey.draw_sankey: _sankey,
+    sankey.draw_sankey: sankey_rows,
 }

@@ -4,19 +4,30 @@ from deltarad.criteria.course import Course
 from deltarad.criteria.labels import NON_RESPONDER, RESPONDER
 from deltarad.criteria.patterns import DAYS_IN_A_MONTH
 from deltarad.criteria.readings import ImmuneResponse
+from deltarad.report.figures import palettes
+from deltarad.report.figures.style import is_greyscale, paint
 
 NO_LABEL = "no label"
-RESPONSE_COLOURS = {
-    ImmuneResponse.CR: "#009E73",
-    ImmuneResponse.PR: "#0072B2",
-    ImmuneResponse.SD: "#9a9a9a",
-    ImmuneResponse.NON_CR_NON_PD: "#56B4E9",
-    ImmuneResponse.UNCONFIRMED: "#CC79A7",
-    ImmuneResponse.CONFIRMED: "#D55E00",
-    ImmuneResponse.NE: "#d9d9d9",
+# Each one's colour, and its grey: the worse, the darker.
+_RESPONSE_SHADES = {
+    ImmuneResponse.CR: (palettes.GREEN, "#cccccc"),
+    ImmuneResponse.PR: (palettes.BLUE, "#a8a8a8"),
+    ImmuneResponse.SD: ("#9a9a9a", "#787878"),
+    ImmuneResponse.NON_CR_NON_PD: (palettes.SKY, "#909090"),
+    ImmuneResponse.UNCONFIRMED: (palettes.PINK, "#404040"),
+    ImmuneResponse.CONFIRMED: (palettes.VERMILION, "#000000"),
+    ImmuneResponse.NE: ("#d9d9d9", "#e0e0e0"),
 }
-LABEL_COLOURS = {RESPONDER: "#0072B2", NON_RESPONDER: "#D55E00", NO_LABEL: "#b5b5b5"}
+LABEL_COLOURS = {RESPONDER: palettes.BLUE, NON_RESPONDER: palettes.VERMILION, NO_LABEL: palettes.FAINT}
 _TARGETS_ONLY_NAMES = {ImmuneResponse.UNCONFIRMED: "Unconfirmed PD", ImmuneResponse.CONFIRMED: "Confirmed PD"}
+
+
+def response_colours() -> dict[ImmuneResponse, str]:
+    """In the chosen palette."""
+    return {
+        response: grey if is_greyscale() else paint(colour)
+        for response, (colour, grey) in _RESPONSE_SHADES.items()
+    }
 
 
 def response_name(response: ImmuneResponse, *, targets_only: bool) -> str:

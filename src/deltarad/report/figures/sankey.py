@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,14 +10,30 @@ from matplotlib.figure import Figure
 
 from deltarad.criteria.course import Course, ResponseResults
 from deltarad.criteria.readings import ImmuneResponse
-from deltarad.report.figures.response_style import LABEL_COLOURS, RESPONSE_COLOURS, label_of, response_name
-from deltarad.report.figures.style import PAGE_WIDTH_IN, sheet
+from deltarad.report.figures.layout import EDGE_IN, Part, stacked
+from deltarad.report.figures.response_style import LABEL_COLOURS, label_of, response_colours, response_name
+from deltarad.report.figures.style import (
+    fitted,
+    is_narrow,
+    line_count,
+    page_width,
+    paint,
+    points,
+    text_height,
+)
 
 FOLLOWUPS_SHOWN = 3
 TITLES = ("First follow-up", "Second", "Third")
 LABEL_BACKING = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.8}
 NO_SCAN = "No scan"
-TOP_IN, FLOW_IN, GAP_IN, NODE_IN = 0.35, 2.6, 0.15, 0.09
+FLOW_IN, GAP_IN, NODE_IN = 2.6, 0.1, 0.07
+
+
+class _Node(NamedTuple):
+    name: str
+    label: str
+    top: float
+    height: float
 
 
 def sankey_paths(results: ResponseResults) -> tuple[list[str], list[list[str]]]:
@@ -34,44 +51,78 @@ def sankey_paths(results: ResponseResults) -> tuple[list[str], list[list[str]]]:
 
 
 def draw_sankey(results: ResponseResults) -> Figure:
+    return stacked([sankey_part(results)])
+
+
+def sankey_part(results: ResponseResults, *, flow_height: float = FLOW_IN) -> Part:
     titles, paths = sankey_paths(results)
     colours = {
         response_name(response, targets_only=results.targets_only): colour
-        for response, colour in RESPONSE_COLOURS.items()
+        for response, colour in response_colours().items()
     }
-    colours |= {NO_SCAN: "#e8e8e8"} | {label.capitalize(): colour for label, colour in LABEL_COLOURS.items()}
-    rank, scale = list(colours).index, FLOW_IN / len(paths)
-    counts = [Counter(column) for column in zip(*paths, strict=True)]
-    height = FLOW_IN + GAP_IN * (max(map(len, counts)) - 1)
-    figure, axes = sheet(TOP_IN + height + 0.1)
-    places = np.linspace(0.45, PAGE_WIDTH_IN - 1.4, len(counts)).tolist()
-    tops = []
-    for x, title, column in zip(places, titles, counts, strict=True):
-        axes.text(x, TOP_IN / 2, title, ha="center", va="center", weight="bold")
-        top, nodes = TOP_IN + (height - FLOW_IN - GAP_IN * (len(column) - 1)) / 2, {}
-        for name in sorted(column, key=rank):
-            nodes[name], size = top, column[name] * scale
-            axes.fill_between([x, x + NODE_IN], top, top + size, color=colours[name], linewidth=0, zorder=3)
-            axes.text(
-                x + NODE_IN + 0.04,
-                top + size / 2,
-                f"{name} ({column[name]})",
-                va="center",
-                size=7.5,
-                zorder=4,
-                bbox=LABEL_BACKING,
-            )
-            top += size + GAP_IN
-        tops.append(nodes)
+    colours |= {NO_SCAN: "#e8e8e8"} | {label.capitalize(): paint(one) for label, one in LABEL_COLOURS.items()}
+    size, scale = 7 if is_narrow() else 7.5, min(flow_height, 0.5 * page_width()) / len(paths)
+    last_room = 0.78 if is_narrow() else 1.4
+    places = np.linspace(EDGE_IN, page_width() - EDGE_IN - last_room, len(titles)).tolist()
+    rooms = [*np.diff(places).tolist(), last_room]
+    titles = [
+        fitted(one, room - 0.05, size + 0.5, lines=3, bold=True)
+        for one, room in zip(titles, rooms, strict=True)
+    ]
+    top = 0.12 + text_height(max(map(line_count, titles)))
+    stages = [
+        _nodes(Counter(column), list(colours), scale, room - NODE_IN - 0.08, size)
+        for column, room in zip(zip(*paths, strict=True), rooms, strict=True)
+    ]
+    height = max(depth for _, depth in stages)
+
+    def draw(sheet: Axes) -> None:
+        tops = []
+        for x, title, (nodes, depth) in zip(places, titles, stages, strict=True):
+            sheet.text(x, top - 0.08, title, va="bottom", weight="bold", size=points(size + 0.5))
+            tops.append({node.name: top + (height - depth) / 2 + node.top for node in nodes})
+            for name, label, _, extent in nodes:
+                y = tops[-1][name]
+                sheet.fill_between([x, x + NODE_IN], y, y + extent, color=colours[name], lw=0, zorder=3)
+                beside = x + NODE_IN + 0.04, y + extent / 2
+                sheet.text(*beside, label, va="center", size=points(size), zorder=4, bbox=LABEL_BACKING)
+        _draw_flows(sheet, paths, places, tops, colours, scale)
+
+    return Part(top + height + 0.08, draw)
+
+
+def _nodes(
+    counts: Counter[str], order: list[str], scale: float, room: float, size: float
+) -> tuple[list[_Node], float]:
+    """One stage's, each with room for its label; and the height of them all."""
+    nodes, depth = [], 0.0
+    for name in sorted(counts, key=order.index):
+        label, extent = fitted(f"{name} ({counts[name]})", room, size, lines=4), counts[name] * scale
+        slot = max(extent + GAP_IN, text_height(line_count(label), size) + 0.04)
+        nodes.append(_Node(name, label, depth + (slot - extent) / 2, extent))
+        depth += slot
+    return nodes, depth
+
+
+def _draw_flows(
+    sheet: Axes,
+    paths: list[list[str]],
+    places: list[float],
+    tops: list[dict[str, float]],
+    colours: dict[str, str],
+    scale: float,
+) -> None:
+    rank = list(colours).index
     for stage, (left, right) in enumerate(pairwise(places)):
         leaving, arriving = dict(tops[stage]), dict(tops[stage + 1])
         flows = Counter((path[stage], path[stage + 1]) for path in paths)
         for source, target in sorted(flows, key=lambda flow: (rank(flow[0]), rank(flow[1]))):
             size = flows[source, target] * scale
-            _ribbon(axes, (left + NODE_IN, leaving[source]), (right, arriving[target]), size, colours[source])
+            _ribbon(
+                sheet, (left + NODE_IN, leaving[source]), (right, arriving[target]), size, colours[source]
+            )
             leaving[source] += size
             arriving[target] += size
-    return figure
 
 
 def _status(course: Course, index: int, names: dict[ImmuneResponse, str]) -> str:

@@ -1,112 +1,156 @@
-"""One look for every figure: journal widths, 8 pt type and colours that survive colour blindness."""
+"""One look for every figure, at the width, type size and palette that the settings give.
+
+Lengths are in inches, and type in points, as they would be with 8 pt type. Larger type is laid out as a
+narrower page would be, and then enlarged.
+"""
 
 import textwrap
 import warnings
-from collections.abc import Callable
-from pathlib import Path
-from threading import Lock
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from threading import RLock
 from typing import Any
 
-from matplotlib import rcParams, style
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.text import Text
-from matplotlib.transforms import Bbox
+from matplotlib import cycler, style
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
-from deltarad.report.figures.fonts import fallback_families, font_families, missing_characters
+from deltarad.report.figures import palettes
+from deltarad.report.figures.palettes import FAINT, INK
+from deltarad.settings.figures import FigureSettings
 
-PAGE_WIDTH_IN = 7.0
-MARGIN_IN = 0.04
-DOTS_PER_INCH = 300
-INK, FAINT = "#1a1a1a", "#b5b5b5"
-EVENT_COLOUR, OTHER_COLOUR = "#D55E00", "#0072B2"
+__all__ = ["FAINT", "INK"]
+
+MM_PER_INCH, POINTS_PER_INCH = 25.4, 72
+BASE_POINTS = 8
+# Under this, panels go one above another.
+NARROW_IN = 5.5
+EVENT_COLOUR, OTHER_COLOUR = palettes.VERMILION, palettes.BLUE
 KIND_COLOURS = {
-    "combined": "#D55E00",
-    "signature": "#0072B2",
-    "sparse": "#56B4E9",
-    "base": "#1a1a1a",
-    "clinical": "#6e6e6e",
-    "size": "#009E73",
-    "size-combined": "#CC79A7",
-    "first-response": "#7b4fa3",
-    "centre": "#E69F00",
+    "combined": palettes.VERMILION,
+    "signature": palettes.BLUE,
+    "sparse": palettes.SKY,
+    "base": INK,
+    "clinical": palettes.GREY,
+    "size": palettes.GREEN,
+    "size-combined": palettes.PINK,
+    "first-response": palettes.VIOLET,
+    "centre": palettes.ORANGE,
 }
 SET_TITLES = {"train": "Training set", "test": "Test set", "out_of_fold": "Out of fold"}
+# Journals ask for real, editable fonts. The salt keeps an SVG's ids the same from run to run.
+FILE_PARAMETERS: dict[Any, Any] = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "deltarad"}
 
-_PARAMETERS: dict[str, Any] = {
+_POINTS = {
     "font.size": 8,
     "axes.titlesize": 8.5,
+    "axes.titlepad": 6,
+    "axes.labelpad": 4,
+    "xtick.labelsize": 7.5,
+    "ytick.labelsize": 7.5,
+    "xtick.major.size": 3.5,
+    "ytick.major.size": 3.5,
+    "xtick.major.pad": 3.5,
+    "ytick.major.pad": 3.5,
+    "legend.fontsize": 7,
+}
+_PARAMETERS: dict[str, Any] = {
     "axes.linewidth": 0.7,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "xtick.labelsize": 7.5,
-    "ytick.labelsize": 7.5,
+    # A title at a fixed height spares matplotlib measuring every tick label, on each pass.
+    "axes.titley": 1.0,
     "xtick.major.width": 0.7,
     "ytick.major.width": 0.7,
-    "legend.fontsize": 7,
     "legend.frameon": False,
     "lines.linewidth": 1.2,
     "text.color": INK,
     # A dollar sign in a user's label is a dollar sign.
     "text.parse_math": False,
-    # Journals ask for real, editable fonts.
-    "pdf.fonttype": 42,
 }
+_DEFAULTS = FigureSettings()
+_SETTINGS = ContextVar("figure settings", default=_DEFAULTS)
 # matplotlib's style is global.
-_DRAWING = Lock()
+_DRAWING = RLock()
 
 
-def save_figure(draw: Callable[[], Figure], stem: Path, scratch: Path) -> frozenset[str]:
-    """Write `stem.png` and `stem.pdf`, and return the characters in them that no installed font has."""
-    families = font_families(scratch)
-    fonts = {"font.family": families}
-    with _DRAWING, style.context(["default", _PARAMETERS, fonts]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
-        figure, extent = _laid_out(draw)
-        # Tick labels have their text only once the figure is laid out.
-        text = "".join(label.get_text() for label in figure.findobj(Text) if label.get_visible())
-        missing = missing_characters(text, families)
-        if missing and (fallbacks := fallback_families(missing, scratch)):
-            rcParams["font.family"] = [*families, *fallbacks]
-            figure, extent = _laid_out(draw)
-            missing = missing_characters("".join(missing), fallbacks)
-        # The usual level takes two thirds longer, for files a tenth smaller.
-        figure.savefig(f"{stem}.png", dpi=DOTS_PER_INCH, bbox_inches=extent, pil_kwargs={"compress_level": 3})
-        figure.savefig(f"{stem}.pdf", bbox_inches=extent, metadata={"CreationDate": None})
-    return missing
+@contextmanager
+def styled(settings: FigureSettings, families: Sequence[str]) -> Iterator[None]:
+    """Figures that are made in the block have these settings and fonts."""
+    token = _SETTINGS.set(settings)
+    own = {name: points(size) for name, size in _POINTS.items()} | {
+        "font.family": list(families),
+        "figure.dpi": settings.dpi,
+        "axes.prop_cycle": cycler(color=list(map(paint, palettes.SAFE_COLOURS))),
+    }
+    try:
+        with (
+            _DRAWING,
+            style.context(["default", _PARAMETERS, FILE_PARAMETERS, own]),
+            warnings.catch_warnings(),
+        ):
+            warnings.filterwarnings(
+                "ignore", "Glyph .* missing from font|Matplotlib currently does not support"
+            )
+            yield
+    finally:
+        _SETTINGS.reset(token)
 
 
-def _laid_out(draw: Callable[[], Figure]) -> tuple[Figure, Bbox]:
-    """Lay a figure out once for both files, and crop it to whatever was drawn so that no label is cut off."""
-    figure = draw()
-    figure.set_dpi(DOTS_PER_INCH)
-    if layout := figure.get_layout_engine():
-        layout.execute(figure)
-        figure.set_layout_engine(None)
-    return figure, figure.get_tightbbox().padded(MARGIN_IN)
+def enlargement() -> float:
+    return _SETTINGS.get().font_size / BASE_POINTS
 
 
-def panels(count: int, height_in: float, *, width_in: float = PAGE_WIDTH_IN) -> tuple[Figure, list[Axes]]:
-    """Panels side by side, lettered if there are several."""
-    figure = Figure(figsize=(width_in, height_in), layout="constrained")
-    row = list(figure.subplots(1, count, squeeze=False, gridspec_kw={"wspace": 0.05})[0])
-    for axes, letter in zip(row, "ABCDEF" if count > 1 else "", strict=False):
-        axes.annotate(letter, (0, 1), (-30, 7), "axes fraction", "offset points", weight="bold", size=10)
-    return figure, row
+def points(size: float) -> float:
+    return size * enlargement()
 
 
-def sheet(height_in: float) -> tuple[Figure, Axes]:
-    """A bare page for a diagram, measured in inches from the top left."""
-    figure = Figure(figsize=(PAGE_WIDTH_IN, height_in))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, PAGE_WIDTH_IN), ylim=(height_in, 0))
-    axes.set_axis_off()
-    return figure, axes
+def page_width() -> float:
+    return _SETTINGS.get().width_mm / MM_PER_INCH / enlargement()
 
 
-def unit_square(axes: Axes) -> None:
-    axes.plot([0, 1], [0, 1], color=FAINT, linewidth=0.7, linestyle=(0, (4, 3)), zorder=0)
-    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), box_aspect=1)
+def is_narrow() -> bool:
+    return page_width() < NARROW_IN
+
+
+def is_greyscale() -> bool:
+    return _SETTINGS.get().palette == "greyscale"
+
+
+def paint(colour: str) -> str:
+    """Every colour but black and white goes through this as it is drawn."""
+    return palettes.in_palette(colour, _SETTINGS.get())
+
+
+def text_width(text: str, size: float = BASE_POINTS, *, bold: bool = False) -> float:
+    """Of its longest line, in the font in use."""
+    font = FontProperties(size=size, weight="bold" if bold else "normal")
+    widths = (text_to_path.get_text_width_height_descent(line, font, False)[0] for line in text.split("\n"))
+    return float(max(widths)) / POINTS_PER_INCH
+
+
+def text_height(lines: int, size: float = BASE_POINTS) -> float:
+    return 1.25 * lines * size / POINTS_PER_INCH
+
+
+def line_count(text: str) -> int:
+    return text.count("\n") + 1
 
 
 def wrapped(text: str, width: int, *, lines: int = 2) -> str:
-    return textwrap.fill(text, width, max_lines=lines, placeholder="…")
+    """At `width` characters. Too long a text loses its middle, since like names differ at their ends."""
+    parts = textwrap.wrap(text, width)
+    if len(parts) <= lines:
+        return "\n".join(parts)
+    rest, half = " ".join(parts[lines - 1 :]), max(width // 2, 1)
+    return "\n".join([*parts[: lines - 1], f"{rest[: half - 1]}…{rest[-half:]}"])
+
+
+def fitted(text: str, room: float, size: float = BASE_POINTS, *, lines: int = 2, bold: bool = False) -> str:
+    """`text`, wrapped to be no wider than `room`."""
+    whole = text_width(text, size, bold=bold)
+    if whole <= room:
+        return text
+    tries = (wrapped(text, width, lines=lines) for width in range(int(len(text) * room / whole) + 3, 1, -1))
+    return next((one for one in tries if text_width(one, size, bold=bold) <= room), "…")

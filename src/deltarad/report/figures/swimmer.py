@@ -8,17 +8,18 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from deltarad.criteria.course import Course, ResponseResults
+from deltarad.report.figures.layout import Key, lone_panel
 from deltarad.report.figures.response_style import (
     LABEL_COLOURS,
-    RESPONSE_COLOURS,
     label_of,
     months,
+    response_colours,
     response_name,
 )
-from deltarad.report.figures.style import INK, panels, wrapped
+from deltarad.report.figures.style import INK, fitted, is_narrow, page_width, paint, points
 
 MOST_NAMED_LANES = 50
-BEFORE_FIRST_COLOUR = "#efe6d0"
+BEFORE_FIRST_COLOUR = "#f7f0df"
 # The last response gets a stub of its own, or it would not show.
 LAST_RESPONSE_DAYS = 10
 
@@ -29,21 +30,22 @@ def draw_swimmer(results: ResponseResults) -> Figure:
         key=lambda course: (-list(LABEL_COLOURS).index(label_of(course)), _end(course), course.patient),
     )
     is_named = len(courses) <= MOST_NAMED_LANES
-    figure, (axes,) = panels(1, 1.4 + 0.13 * len(courses) if is_named else 5.5)
+    figure, axes = lone_panel((1.8 if is_narrow() else 1.4) + 0.13 * len(courses) if is_named else 5.5)
+    shades, before = response_colours(), paint(BEFORE_FIRST_COLOUR)
     half = 0.36 if len(courses) < 250 else 0.5
     outlines, colours = [], []
     for lane, course in enumerate(courses):
         edges = [months(day) for day in (0, *(visit.day for visit in course.visits), _end(course))]
-        colours += [BEFORE_FIRST_COLOUR, *(RESPONSE_COLOURS[visit.irecist] for visit in course.visits)]
+        colours += [before, *(shades[visit.irecist] for visit in course.visits)]
         outlines += [
             [(a, lane - half), (a, lane + half), (b, lane + half), (b, lane - half)]
             for a, b in pairwise(edges)
         ]
     axes.add_collection(PolyCollection(outlines, facecolors=colours, linewidths=0, antialiaseds=is_named))
-    handles: list[Patch | Line2D] = [Patch(color=BEFORE_FIRST_COLOUR, label="Before first follow-up")]
+    handles: list[Patch | Line2D] = [Patch(color=before, label="Before first follow-up")]
     handles += [
         Patch(color=colour, label=response_name(response, targets_only=results.targets_only))
-        for response, colour in RESPONSE_COLOURS.items()
+        for response, colour in shades.items()
         if colour in colours
     ]
     if deaths := [
@@ -63,28 +65,30 @@ def draw_swimmer(results: ResponseResults) -> Figure:
         xlabel="Months",
         ylabel=f"Patients (n = {len(courses)})",
     )
-    names = [wrapped(course.patient, 20, lines=1) for course in courses] if is_named else []
-    axes.set_yticks(range(len(names)), names, size=6.5)
+    names = (
+        [fitted(course.patient, 0.2 * page_width(), 6.5, lines=1) for course in courses] if is_named else []
+    )
+    axes.set_yticks(range(len(names)), names, size=points(6.5))
     axes.tick_params(axis="y", length=0)
     for label, members in groupby(enumerate(courses), key=lambda lane: label_of(lane[1])):
         lanes = [lane for lane, _ in members]
         axes.plot(
             [1.01] * 2,
             [lanes[0] - half, lanes[-1] + half],
-            color=LABEL_COLOURS[label],
+            color=paint(LABEL_COLOURS[label]),
             transform=axes.get_yaxis_transform(),
             clip_on=False,
             solid_capstyle="butt",
         )
         axes.text(
-            1.02,
+            1 + 0.12 / page_width(),
             (lanes[0] + lanes[-1]) / 2,
             label.capitalize(),
             transform=axes.get_yaxis_transform(),
             va="center",
-            size=7.5,
+            size=points(7.5),
         )
-    figure.legend(handles=handles, loc="outside lower center", ncols=4)
+    Key(handles).draw(figure)
     return figure
 
 

@@ -127,6 +127,8 @@ def _further(results: Results, words: Words, cite: Citations) -> Iterator[str]:
         "Features’ stability was the share of the cross-validation’s fits that selected them, and the "
         "signature’s was the mean correlation between those fits’ Radscores."
     )
+    if results.exhibits and results.exhibits.accuracy and not words.one_lesion_each:
+        yield "The accuracy of the TL and LL models was compared by McNemar’s exact test."
     if results.centres and results.centres.held_out_pooled:
         yield "Each centre was also left out in turn, and scored by the whole procedure fitted on the rest."
     if analysed := [one for one in results.survival if one.curves]:

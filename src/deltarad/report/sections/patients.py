@@ -20,7 +20,7 @@ REASONS_IN_DIAGRAM = 5
 def patient_section(results: Results, words: Words) -> Section:
     caption = "Every patient listed is accounted for. One split serves every model."
     blocks: list[Block] = [
-        Figure("patient-flow", "Patient flow", caption, partial(draw_flow, _stages(results, words)))
+        Figure("patient-flow", "Patient flow", caption, partial(draw_flow, flow_stages(results, words)))
     ]
     by_reason: dict[str, list[str]] = {}
     for exclusion in results.excluded:
@@ -46,7 +46,7 @@ def patient_section(results: Results, words: Words) -> Section:
     return Section("Patients", blocks)
 
 
-def _stages(results: Results, words: Words) -> list[Stage]:
+def flow_stages(results: Results, words: Words) -> list[Stage]:
     def outcomes(count: Count) -> str:
         return (
             f"{capitalised(words.other)}: {count.patients - count.events}; {words.observed}: {count.events}"

@@ -77,7 +77,10 @@ def threshold_table(models: Mapping[str, ModelResult], words: Words) -> Table:
         Row(
             [
                 words.model(name),
-                fixed(model.training_set_threshold),
+                # Results up to 0.2.0 saved the training set's model, and so have one threshold.
+                fixed(
+                    model.threshold if model.training_set_threshold is None else model.training_set_threshold
+                ),
                 *classification_cells(model.details["test"].at_threshold),
             ]
         )

@@ -1,0 +1,1 @@
+"""The numbers behind those of the paper's tables and figures that no verdict rests on."""
