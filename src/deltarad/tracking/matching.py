@@ -12,10 +12,12 @@ from deltarad.imaging.geometry import Grid
 from deltarad.imaging.outline import Outline
 from deltarad.tracking.layout import Layout, Sighting
 from deltarad.tracking.places import (
+    AT_THE_EDGE,
     OUTSIDE,
     UNRELIABLE,
     Point,
     as_point,
+    is_at_edge,
     lies_in,
     radius_mm,
     sample_points,
@@ -122,6 +124,8 @@ class _Pairs:
         centre = as_point(self.expected[index])
         if not lies_in(followup_grid, self.expected[index]):
             return Match("not found", index, None, centre, _DOUBTFUL, OUTSIDE)
+        if is_at_edge(followup_grid, self.expected[index], self.radii[index]):
+            return Match("vanished", index, None, centre, _DOUBTFUL, AT_THE_EDGE)
         if not self.is_reliable[index]:
             return Match("vanished", index, None, centre, _DOUBTFUL, UNRELIABLE)
         if self.misfits[index].min(initial=np.inf) < 1.25:

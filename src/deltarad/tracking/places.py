@@ -11,7 +11,10 @@ from deltarad.imaging.outline import Outline
 
 Point = tuple[float, float, float]
 
+_EDGE_MM = 5.0
+
 OUTSIDE = "Its place lies outside the follow-up scan."
+AT_THE_EDGE = "It lies at the edge of the follow-up scan, which may not show all of it."
 UNRELIABLE = "The anatomy round it was not found again with certainty."
 
 
@@ -27,6 +30,11 @@ def to_indices(grid: Grid, points: Floats) -> Floats:
 def lies_in(grid: Grid, points: Floats) -> Bools:
     indices = to_indices(grid, points)
     return np.asarray(((indices >= -0.5) & (indices <= np.array(grid.shape) - 0.5)).all(axis=-1))
+
+
+def is_at_edge(grid: Grid, centre_mm: Floats, radius_mm: float) -> bool:
+    """Whether a ball comes within the registration's error of the edge of the scan, or passes it."""
+    return not lies_in(grid, centre_mm + (radius_mm + _EDGE_MM) * np.vstack([np.eye(3), -np.eye(3)])).all()
 
 
 def volume_mm3(outline: Outline) -> float:
