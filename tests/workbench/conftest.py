@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from deltarad.web.workbench.app import create_app
 
-PATIENCE_SECONDS = int(os.environ.get("PAT", 180))
+PATIENCE_SECONDS = 180
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
 

@@ -15,16 +15,9 @@ def test_nothing_is_answered_without_the_token(tmp_path, path):
 def test_a_tunnel_is_let_in_and_another_site_is_not(tmp_path, client_of):
     client = client_of(tmp_path)
     assert client.get("/patients", headers={"host": "localhost:9999"}).status_code == 200
+    assert "default-src 'none'" in client.get("/patients").headers["content-security-policy"]
     assert client.get("/patients", headers={"host": "site.invalid"}).status_code == 403
     assert client.post("/patients", headers={"origin": "http://127.0.0.1:9999"}).status_code == 403
-
-
-def test_the_printed_address_opens_and_its_token_leaves_the_address_bar(tmp_path, open_workbench, open_tab):
-    workbench = open_workbench(tmp_path)
-    page = open_tab(workbench, "/")
-    assert page.url == f"{workbench.origin}/patients"
-    assert page.evaluate("document.cookie") == ""
-    assert "default-src 'none'" in workbench.client.get("/patients").headers["content-security-policy"]
 
 
 def test_the_browsers_ticket_works_once(tmp_path):

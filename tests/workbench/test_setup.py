@@ -179,3 +179,15 @@ def test_an_outcome_with_more_values_is_read_as_two_groups(client, tmp_path):
     assert state["setup"]["outcome"].items() >= outcome.items()
     column = state["tables"][0]["columns"][-1]
     assert (dict(column["levels"]), len(column["written"])) == ({"PD or SD": 2, "CR": 1}, 3)
+
+
+def test_a_derived_outcome_keeps_its_event_when_its_landmark_changes(client, tmp_path):
+    (path := tmp_path / "study.toml").write_text(
+        'outcome.event = "responder"\nresponse.targets_only = true\n'
+    )
+    outcome = client.get("/setup/state").json()["setup"]["outcome"]
+    choose(client, outcome=outcome | {"landmark_days": 90}).raise_for_status()
+    assert (load_settings(path).outcome.event, load_settings(path).response.landmark_days) == (
+        "responder",
+        90,
+    )

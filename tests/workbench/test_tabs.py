@@ -29,7 +29,7 @@ def begin_exclusion(page, reason):
     page.get_by_label("Reason", exact=True).fill(reason)
 
 
-def test_a_stale_tab_and_a_killed_server_lose_nothing(tmp_path, open_workbench, open_tab):
+def test_a_stale_tab_and_a_killed_server_lose_nothing(tmp_path, open_workbench, open_tab, client_of):
     workbench = open_workbench(write_unoutlined(tmp_path, ["A", "B"]))
     first, second = (open_tab(workbench, "/patients?patient=A") for _ in range(2))
     begin_exclusion(second, "the second tab's reason")
@@ -41,6 +41,12 @@ def test_a_stale_tab_and_a_killed_server_lose_nothing(tmp_path, open_workbench, 
     second.keyboard.press("Escape")
     expect(second.locator("#panel")).to_contain_text("Excluded: the first tab's reason")
 
+    second.get_by_role("button", name="Undo").click()
+    expect(first.locator("#panel h2")).to_have_text("Patient A To outline")
+    begin_exclusion(first, "the first tab's reason")
+    first.keyboard.press("Enter")
+    expect(first.locator("#panel h2")).to_have_text("Patient A Excluded")
+
     first.locator("#list a", has_text="B").first.click()
     expect(first.locator("#panel h2")).to_have_text("Patient B To outline")
     begin_exclusion(first, "half done")
@@ -50,13 +56,16 @@ def test_a_stale_tab_and_a_killed_server_lose_nothing(tmp_path, open_workbench, 
     expect(first.get_by_role("dialog")).to_contain_text("does not answer")
     assert children and not still_running(children)
 
-    again = open_tab(open_workbench(tmp_path), "/patients?patient=A")
-    again.get_by_role("button", name="Include again").click()
-    expect(again.get_by_role("button", name="Undo")).to_be_visible()
+    roster = read_roster(tmp_path)
+    assert roster.excluded == {"A": "the first tab's reason"}
+    seen = {"patient": "A", "version": roster.entries["A"].version}
+    client_of(tmp_path).post("/patients/include", json=seen).raise_for_status()
     assert read_roster(tmp_path).excluded == {}
-    assert [(one.patient, one.action) for one in read_decisions(tmp_path)] == [
-        ("A", "excluded"),
-        ("A", "included"),
+    assert [one.action for one in read_decisions(tmp_path)] == [
+        "excluded",
+        "undid: excluded",
+        "excluded",
+        "included",
     ]
 
 
@@ -117,7 +126,8 @@ def test_an_export_is_drafted_and_a_stopped_run_leaves_nothing(tmp_path, open_wo
         (place := tmp_path / f"P0{number}" / visit).mkdir(parents=True)
         write_image(place / "ct.nii.gz", balls(8 + number).astype("int16") * 830 - 800)
     workbench = open_workbench(tmp_path)
-    page = open_tab(workbench)
+    page = open_tab(workbench, "/")
+    assert (page.url, page.evaluate("document.cookie")) == (f"{workbench.origin}/patients", "")
     expect(page.locator("#list strong")).to_have_text(["P01", "P02"])
     expect(page.locator("#next")).to_contain_text("2 patients wait for outlines")
     workbench.client.post("/jobs/start/run").raise_for_status()

@@ -158,11 +158,10 @@ def _outcome_settings(chosen: OutcomeChoice, before: OutcomeChoice) -> dict[tupl
     """None stands for the default."""
     column = chosen if chosen.kind == "column" else OutcomeChoice(kind="column")
     survival = chosen if chosen.kind == "survival" else OutcomeChoice(kind="survival")
-    settings: dict[tuple[str, str], object] = {
-        ("outcome", "column"): column.column,
-        ("outcome", "event"): column.event,
-        ("outcome", "event_is_good"): column.event_is_good,
-    }
+    settings: dict[tuple[str, str], object] = {}
+    # The event of a derived outcome can be set only in the file, and stays while the kind does.
+    if chosen.kind == "column" or chosen.kind != before.kind:
+        settings |= {("outcome", key): getattr(column, key) for key in ("column", "event", "event_is_good")}
     # Survival that was only described beside another outcome stays so.
     if "survival" in (chosen.kind, before.kind):
         settings |= {

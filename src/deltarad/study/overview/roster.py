@@ -200,7 +200,7 @@ def _entries(
             tuple(proposals.get(patient, ())),
             reading,
         )
-        for patient in sorted({*exclusions, *rows}, key=natural_key)
+        for patient in sorted({*exclusions, *rows}, key=lambda name: (natural_key(name), name))
     }
 
 

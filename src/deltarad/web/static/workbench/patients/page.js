@@ -68,7 +68,8 @@ async function choose(patient, movesFocus) {
   chosen = patient;
   history.replaceState(null, "", addressOf("/patients", { patient }));
   await refresh();
-  if (movesFocus) byId("panel").focus();
+  if (movesFocus) byId("panel").focus({ preventScroll: true });
+  if (movesFocus) byId("panel").firstElementChild?.scrollIntoView({ block: "nearest" });
 }
 
 byId("search").addEventListener("input", ({ target }) => {

@@ -52,7 +52,14 @@ export function factors(setup, columns, change) {
       "div",
       { class: "fields" },
       field("Centre", one("centre", grouping), "The hospital or scanner."),
-      field("Biomarker", one("biomarker", usable), "To compare with, such as PD-L1."),
+      field(
+        "Biomarker",
+        one(
+          "biomarker",
+          columns.filter(({ kind }) => !["empty", "dates"].includes(kind)),
+        ),
+        "To compare with, such as PD-L1.",
+      ),
       field("Training or test", one("split", grouping), "If you have split the patients."),
     ),
     field("Title of the report", element("input", { value: setup.title, class: "full", ...saving("title") })),
