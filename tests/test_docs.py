@@ -26,8 +26,8 @@ FOLLOWED_HERE = {
     "large-studies",
     "features",
 }
-# By the server's tests, on the demo, and as a benchmark.
-FOLLOWED_ELSEWHERE = {"tracking", "serving", "python", "performance"}
+# By the tests of maps and of the server, on the demo, and as a benchmark.
+FOLLOWED_ELSEWHERE = {"maps", "tracking", "serving", "python", "performance"}
 
 
 @pytest.fixture(autouse=True)

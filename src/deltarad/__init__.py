@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from deltarad.commands.filtering import filter_image
     from deltarad.commands.fit import fit
     from deltarad.commands.init.command import init
+    from deltarad.commands.maps.command import maps
+    from deltarad.commands.maps.images import feature_maps
     from deltarad.commands.outline import outline
     from deltarad.commands.predict import predict
     from deltarad.commands.register import register
@@ -30,10 +32,12 @@ __all__ = [
     "check",
     "demo",
     "extract",
+    "feature_maps",
     "filter_image",
     "fit",
     "init",
     "load_model",
+    "maps",
     "outline",
     "predict",
     "register",
@@ -55,6 +59,8 @@ _HOMES = {
     "extract": "commands.extract",
     "filter_image": "commands.filtering",
     "fit": "commands.fit",
+    "feature_maps": "commands.maps.images",
+    "maps": "commands.maps.command",
     "outline": "commands.outline",
     "predict": "commands.predict",
     "register": "commands.register",

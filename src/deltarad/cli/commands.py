@@ -209,6 +209,45 @@ def extract(
 
 
 @app.command()
+def maps(
+    source: Annotated[Path, Argument(metavar="IMAGE|MODEL", help="A scan, or a model.json.")],
+    target: Annotated[Path, Argument(metavar="MASK|STUDY", help="The scan's mask, or a study's folder.")],
+    output: OutputFolder,
+    feature: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A feature, family or pattern; may be repeated.")
+    ] = None,
+    patient: Annotated[str | None, Option(metavar="ID", help="With a model: whose scans to map.")] = None,
+    top: Annotated[
+        int | None, Option(metavar="N", help="With a model: how many leading features; by default 3.")
+    ] = None,
+    radius: Annotated[int, Option(metavar="N", help="The voxels either side of a window's centre.")] = 2,
+    label: Annotated[
+        list[str] | None, Option(metavar="L", help="Only this name, number or pattern; may be repeated.")
+    ] = None,
+    acquisition: Annotated[
+        str | None, Option(metavar="N", help="Which of several in one DICOM series.")
+    ] = None,
+    preset: Preset = None,
+    settings: SettingsFile = None,
+) -> None:
+    """Show where in a lesion a feature is high or low."""
+    mapped = deltarad.maps(
+        source,
+        target,
+        output,
+        features=feature or (),
+        patient=patient,
+        top=top,
+        radius=radius,
+        labels=label or (),
+        acquisition=acquisition,
+        preset=preset,
+        settings=settings,
+    )
+    print(mapped.page.resolve())
+
+
+@app.command()
 def fit(
     table: Annotated[Path, Argument(metavar="TABLE", help="CSV or Excel, with one row for each patient.")],
     output: OutputFolder,

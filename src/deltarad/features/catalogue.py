@@ -69,12 +69,15 @@ def narrowed(settings: ExtractionSettings, names: Collection[str]) -> Extraction
     return settings.model_copy(update={"moran_geary": changes["moran_geary"]} if keeps_margin else changes)
 
 
-def _views(settings: ExtractionSettings) -> Iterator[tuple[Filter | None, Ring | None, list[Feature]]]:
+@cache
+def _views(settings: ExtractionSettings) -> list[tuple[Filter | None, Ring | None, list[Feature]]]:
+    views = []
     for chosen in (None, *settings.filters):
         unit = "" if chosen else "SD" if settings.intensities == "z-score" else settings.kind.unit
         columns = list(paper_columns(unit) if settings.features == "paper" else ibsi_columns(settings, unit))
         for ring in (None, *settings.rings_mm):
-            yield chosen, ring, list(_further(columns, chosen, ring)) if chosen or ring else columns
+            views.append((chosen, ring, list(_further(columns, chosen, ring)) if chosen or ring else columns))
+    return views
 
 
 def _further(columns: list[Feature], chosen: Filter | None, ring: Ring | None) -> Iterator[Feature]:

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from deltarad.arrays import Floats
 from deltarad.compiled import inner_kernel, kernel
@@ -11,9 +10,9 @@ from deltarad.compiled import inner_kernel, kernel
 _LOGS = np.log2(np.maximum(np.arange(2048), 1))
 
 
-def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
+def ratio(numerator: float, denominator: float) -> float:
     """Missing, never infinite, where the denominator is 0."""
-    return np.asarray(numerator / np.where(denominator, denominator, np.nan))
+    return float(numerator / denominator) if denominator else math.nan
 
 
 @inner_kernel

@@ -58,15 +58,14 @@ def statistics_of(values: Floats, counts: Indices, voxels: int, quantiles: Float
 
 @kernel
 def gather_distinct(values: Floats, counts: Indices) -> int:
-    """Moves the distinct ones of sorted values to the front."""
-    last = first = 0
-    for index in range(1, len(values)):
-        if values[index] != values[last]:
-            counts[last], first = index - first, index
-            last += 1
-            values[last] = values[index]
-    counts[last] = len(values) - first
-    return last + 1
+    """Moves the distinct ones of sorted values to the front. There is no branch to mispredict."""
+    last, count, before = np.uint64(0), 0, values[0]
+    for index in range(len(values)):
+        value = values[index]
+        last += np.uint64(value != before)
+        count = count * (value == before) + 1
+        values[last], counts[last], before = value, count, value
+    return int(np.int64(last)) + 1
 
 
 @kernel

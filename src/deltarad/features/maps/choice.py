@@ -1,8 +1,9 @@
 """From the names that a user types to the features to map, and the settings that give them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from numbers import Integral
 
 from deltarad.errors import InputError, Problems, TooLarge, suggestion
@@ -65,8 +66,8 @@ def _widened(settings: ExtractionSettings, names: Sequence[str]) -> ExtractionSe
 
 
 def _meant_by(name: str, settings: ExtractionSettings) -> list[Feature]:
-    every = catalogue(settings)
-    meant = [one for one in every if name in (one.name, one.family) or fnmatchcase(one.name, name)]
+    every, pattern = catalogue(settings), re.compile(translate(name))
+    meant = [one for one in every if name in (one.name, one.family) or pattern.match(one.name)]
     if local := list(filter(is_local, meant)):
         return local
     known = find_feature(name)

@@ -4,22 +4,23 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from deltarad.arrays import Floats
 from deltarad.errors import InputError, Problems
 from deltarad.features.catalogue import catalogue, view_columns
-from deltarad.features.lesion import Wanted, _clear_padding, stored_mean
+from deltarad.features.lesion import Wanted, _clear_padding, measure_lesion, stored_mean
 from deltarad.features.maps.blocks import Block, blocks_of
 from deltarad.features.maps.choice import Choice
 from deltarad.features.maps.texture import level_span
 from deltarad.features.maps.windows import Reach, Windows
-from deltarad.features.record import ScanRequest
+from deltarad.features.record import LesionRecord, ScanRequest
 from deltarad.features.refusals.memory import refusing_out_of_memory
 from deltarad.features.refusals.recognition import check_values
 from deltarad.features.region import Intensities, Region, Scale, region_of
-from deltarad.features.selection import Lesion, select_lesions
+from deltarad.features.selection import Lesion, Selection, select_lesions
 from deltarad.features.values import read_values
 from deltarad.features.views import plain_scale, view_images, view_regions
 from deltarad.imaging.box import Box, Mask
@@ -28,6 +29,10 @@ from deltarad.imaging.geometry import Grid
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.resampling import Sampled, new_positions, new_shape, new_spacing, resample
 from deltarad.imaging.value_summary import summarise
+from deltarad.imaging.whole_scan import itk_image
+
+if TYPE_CHECKING:
+    import SimpleITK
 
 # Each is a few minutes' work, or 2 GB.
 MAX_WINDOW_VOXELS, MAX_MATRIX_CELLS, MAX_MAP_VALUES = 2**33, 2**34, 2**28
@@ -51,6 +56,8 @@ class LesionMaps:
     grid: Grid
     maps: dict[str, FeatureMap]
     crop: Crop
+    record: LesionRecord | None
+    """The whole lesion's features and pictures, if they were asked for."""
 
     def array(self, feature: str) -> Floats:
         """On `grid`, with NaN wherever the feature has no value."""
@@ -58,12 +65,24 @@ class LesionMaps:
         whole[found.box.slices][found.inside] = found.values
         return whole
 
+    def image(self, feature: str) -> "SimpleITK.Image":
+        return itk_image(self.array(feature), self.grid)
+
+    def mask_image(self) -> "SimpleITK.Image":
+        """Ones at the voxels that were mapped."""
+        mapped = np.zeros(self.grid.shape, dtype=np.uint8)
+        for one in self.maps.values():
+            mapped[one.box.slices] |= one.inside
+        return itk_image(mapped, self.grid)
+
 
 @refusing_out_of_memory
-def map_scan(request: ScanRequest, choice: Choice, *, with_context: bool = False) -> list[LesionMaps]:
-    """Map every lesion. `with_context` keeps enough of the scan round each for a picture."""
+def map_scan(
+    request: ScanRequest, choice: Choice, *, with_records: bool = False
+) -> tuple[Selection, list[LesionMaps]]:
+    """Read the masks, stream the image once, and map every lesion."""
     settings, views = choice.settings, _wanted_blocks(choice)
-    chosen, wanted = select_lesions(request, settings), Wanted(settings, True, with_context, None)
+    chosen, wanted = select_lesions(request, settings), Wanted(settings, True, with_records, None)
     _check_size([lesion.outline for lesion in chosen.lesions], wanted, choice, views)
     values = read_values(chosen, [wanted.box_to_read(one.outline) for one in chosen.lesions], settings, None)
     problems, means, found = Problems(), [], []
@@ -75,15 +94,16 @@ def map_scan(request: ScanRequest, choice: Choice, *, with_context: bool = False
     summary = summarise(values.survey.sample(), scan_mm3=scan_mm3, is_normalised=values.is_normalised)
     check_values(chosen.image, summary, means, settings, is_array=isinstance(request.image, np.ndarray))
     scale = plain_scale(settings, values.centre, values.unit)
-    for lesion, crop in zip(chosen.lesions, values.crops, strict=True):
+    for lesion, crop, mean in zip(chosen.lesions, values.crops, means, strict=True):
         with problems.gathering(lesion.subject):
             _clear_padding(crop, settings)
             margins = wanted.margins(lesion.outline, perturbed=False)
             sampled = resample(lesion.outline, crop, settings, margins)
             maps = _map_lesion(sampled, choice, views, scale)
-            found.append(LesionMaps(lesion, _grid(lesion.outline, choice, margins), maps, crop))
+            record = measure_lesion(lesion, crop, mean, wanted, scale) if with_records else None
+            found.append(LesionMaps(lesion, _grid(lesion.outline, choice, margins), maps, crop, record))
     problems.raise_if_any()
-    return found
+    return chosen, found
 
 
 def _wanted_blocks(choice: Choice) -> list[list[Block]]:

@@ -150,7 +150,7 @@ def _pairs(
         rows = found[window]
         if of_runs:
             by_size = zeros(for_sizes, matrices * width).reshape((matrices, width))
-            fill_emphasis(runs, below, lengths, np.int64(0), by_size, rows)
+            fill_emphasis(runs, below, lengths, int(np.int64(0)), by_size, rows)
         else:
             margins = zeros(for_margins, matrices * 6 * side).reshape((matrices, 3, 2 * side))
             fill_cooccurrence(pairs, below, top, margins, rows)

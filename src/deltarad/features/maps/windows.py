@@ -21,9 +21,8 @@ class Windows:
     def __init__(self, inside: Mask, reach: Reach) -> None:
         self.solid, self.shape = Solid(inside, border=max(reach)), tuple(2 * side + 1 for side in reach)
         self.indices = np.indices(self.shape).reshape(3, -1)
-        self.offsets: Places = np.ravel_multi_index(tuple(self.indices), self.solid.padded.shape).astype(
-            np.uint64
-        )
+        offsets = np.ravel_multi_index(tuple(self.indices), self.solid.padded.shape)
+        self.offsets: Places = np.asarray(offsets, dtype=np.uint64)
         self.corners: Places = self.solid.voxels - self.offsets[len(self.offsets) // 2]
 
     def laid_out(self, values: NDArray[Any], outside: float) -> NDArray[Any]:

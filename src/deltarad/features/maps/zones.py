@@ -84,7 +84,7 @@ def _zones(
             voxel = corners[row] + offsets[at]
             voxels[used], bits[used] = voxel, equal[voxel] & within[at]
             used += np.uint64(levels[voxel] != 0)
-        count = np.int64(used)
+        count = int(np.int64(used))
         zones = room[
             : label_zones(levels, voxels[:count], steps, bits, joins, depths, numbers, parents, room)
         ]

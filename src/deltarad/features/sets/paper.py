@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from deltarad.arrays import Floats
-from deltarad.features.families.common import mean_of_defined, ratio
+from deltarad.features.families.common import mean_of_defined
 from deltarad.features.families.cooccurrence import cooccurrence
 from deltarad.features.families.emphasis import emphasis
 from deltarad.features.families.histogram import histogram
@@ -69,7 +69,7 @@ def histogram_columns(of_intensities: Iterable[Any], of_histogram: Iterable[Any]
         "sd": np.sqrt(values["var"]),
         "count": voxels,
         "sum": values["mean"] * voxels,
-        "relative_mad": ratio(values["mad"], abs(values["mean"])),
+        "relative_mad": values["mad"] / np.where(values["mean"], abs(values["mean"]), np.nan),
         "one_minus_cov": 1 - values["cov"],
         "uniformity": of_levels["uniformity"],
         "entropy": of_levels["entropy"],

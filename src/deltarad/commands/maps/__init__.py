@@ -1,0 +1,1 @@
+"""`maps`: where in a lesion a feature is high or low."""

@@ -1,0 +1,119 @@
+"""`maps`: voxel maps as NIfTI files, and a page that draws them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from deltarad.commands.maps.images import map_masked
+from deltarad.commands.maps.patient import map_patient
+from deltarad.errors import InputError, listing
+from deltarad.features.maps.choice import DEFAULT_RADIUS, choose_features
+from deltarad.features.record import Source
+from deltarad.imaging.privacy.identifiers import without_record_numbers
+from deltarad.modelling.model import Model, load_model
+from deltarad.report.maps.page import MappedLesion, MappedVisit, MapSet
+from deltarad.results.folder import staged_results
+from deltarad.results.map_files import PAGE, write_maps
+from deltarad.settings.loading import SettingsSource, load_settings
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """What `maps` returns."""
+
+    page: Path
+    table: pd.DataFrame
+    """A row for each map, with its `file` from the results folder."""
+
+    def __repr__(self) -> str:
+        return f"<{len(self.table)} maps, drawn in {self.page}>"
+
+
+def maps(
+    source: "Source | Model",
+    target: Source,
+    output: str | PathLike[str],
+    *,
+    features: Sequence[str] | str = (),
+    patient: str | None = None,
+    top: int | None = None,
+    radius: int = DEFAULT_RADIUS,
+    labels: Sequence[int | str] = (),
+    spacing_mm: Sequence[float] | None = None,
+    acquisition: int | str | None = None,
+    preset: str | None = None,
+    settings: SettingsSource = None,
+) -> Mapped:
+    """Write voxel maps as NIfTI files, with figures and a page.
+
+    Parameters
+    ----------
+    source, target
+        An image and its mask; or a model, or its `model.json`, and a study's folder.
+    output
+        The folder for the results.
+    features
+        Names, families or patterns, as for `feature_maps`. With a model, the default is its leading features.
+    patient, top
+        With a model: the patient's id in the study, and how many leading features to map. The default is 3.
+    radius, labels, spacing_mm, acquisition, preset, settings
+        As for `feature_maps`. A model brings its own settings, and takes only `radius`.
+
+    Returns
+    -------
+    Mapped
+        The `page`, and a `table` with a row for each map.
+
+    Examples
+    --------
+    >>> deltarad.maps("ct.nii.gz", "mask.nii.gz", "maps", features=["ih_entropy"])
+    >>> deltarad.maps("results/model.json", "my-study", "maps", patient="017").page
+    """
+    folder = Path(output)
+    with staged_results(folder, sparing=["model.json", "predictions.csv", "responses.json"]) as staging:
+        if model := _model_in(source):
+            _refuse(
+                "a model, whose own settings and study say what to read",
+                label=labels,
+                spacing_mm=spacing_mm,
+                acquisition=acquisition,
+                preset=preset,
+                settings=settings,
+            )
+            if not isinstance(target, str | PathLike) or patient is None:
+                raise InputError("With a model, give a study's folder and a patient's id (--patient).")
+            found = map_patient(model, Path(target), str(patient), features, top, radius)
+        else:
+            assert not isinstance(source, Model)
+            _refuse("an image: give a model.json and a study's folder", patient=patient, top=top)
+            chosen = load_settings(settings, preset=preset)
+            choice = choose_features(features, chosen.extraction, radius)
+            lesions = map_masked(source, target, choice, labels, spacing_mm, acquisition, with_records=True)
+            names = _public_names([one.lesion.name for one in lesions])
+            shown = [MappedLesion(name, [MappedVisit(one)]) for name, one in zip(names, lesions, strict=True)]
+            found = MapSet(shown, choice, chosen)
+        table = write_maps(found, staging)
+    return Mapped(folder / PAGE, table)
+
+
+def _model_in(source: "Source | Model") -> Model | None:
+    if isinstance(source, str | PathLike) and Path(source).suffix.lower() == ".json":
+        return load_model(source)
+    return source if isinstance(source, Model) else None
+
+
+def _refuse(case: str, **options: Any) -> None:
+    if given := [name for name, value in options.items() if value is not None and value not in ((), [])]:
+        raise InputError(f"{listing(given)} cannot be used with {case}.")
+
+
+def _public_names(names: list[str]) -> list[str]:
+    """A name that holds a record number may hold a person's name too."""
+    return [
+        name if without_record_numbers(name) == name and names.count(name) == 1 else f"outline {at}"
+        for at, name in enumerate(names, start=1)
+    ]

@@ -1,0 +1,87 @@
+"""`deltarad.feature_maps`: one scan's maps, as SimpleITK images."""
+
+import logging
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from deltarad.errors import InputError
+from deltarad.features.maps.choice import DEFAULT_RADIUS, Choice, choose_features
+from deltarad.features.maps.mapping import LesionMaps, map_scan
+from deltarad.features.record import MaskRequest, ScanRequest, Source
+from deltarad.imaging.readers.array import given_spacing
+from deltarad.settings.loading import SettingsSource, load_settings
+from deltarad.study.lesions.scans import nothing_outlined
+from deltarad.tables.table import tidy_name
+
+if TYPE_CHECKING:
+    import SimpleITK
+
+
+def feature_maps(
+    image: Source,
+    mask: Source,
+    features: Sequence[str] | str,
+    *,
+    radius: int = DEFAULT_RADIUS,
+    labels: Sequence[int | str] = (),
+    spacing_mm: Sequence[float] | None = None,
+    acquisition: int | str | None = None,
+    preset: str | None = None,
+    settings: SettingsSource = None,
+) -> "dict[str, dict[str, SimpleITK.Image]]":
+    """Compute features in a small window round each voxel of each lesion.
+
+    Parameters
+    ----------
+    image, mask
+        Paths, SimpleITK images, or arrays in z, y, x order.
+    features
+        Names as `extract` gives them, families such as `glcm`, or patterns such as `cm_*_avg`.
+    radius
+        The voxels either side of a window's centre, after resampling. 2 makes a window of 5 × 5 × 5.
+    labels, spacing_mm, acquisition, preset, settings
+        As for `extract`.
+
+    Returns
+    -------
+    dict
+        By lesion and then by feature, an image of the box round the lesion. It lies on the grid that the
+        lesion's features are computed on, at its place in the patient, and is NaN outside the lesion.
+
+    Examples
+    --------
+    >>> maps = deltarad.feature_maps("ct.nii.gz", "mask.nii.gz", ["ih_entropy", "cm_contrast_3D_avg"])
+    >>> SimpleITK.WriteImage(maps["1"]["ih_entropy"], "entropy.nii.gz")
+    """
+    choice = choose_features(features, load_settings(settings, preset=preset).extraction, radius)
+    lesions = map_masked(image, mask, choice, labels, spacing_mm, acquisition)
+    return {one.lesion.name: {feature: one.image(feature) for feature in one.maps} for one in lesions}
+
+
+def map_masked(
+    image: Source,
+    mask: Source,
+    choice: Choice,
+    labels: Sequence[int | str],
+    spacing_mm: Sequence[float] | None,
+    acquisition: int | str | None,
+    *,
+    with_records: bool = False,
+) -> list[LesionMaps]:
+    """Map the lesions of one mask, and warn of what is doubtful about them."""
+    wanted = [labels] if isinstance(labels, int | str) else labels
+    masks = [MaskRequest(mask, label) for label in dict.fromkeys(tidy_name(str(one)) for one in wanted)]
+    series = None if acquisition is None else str(acquisition)
+    request = ScanRequest(image, tuple(masks or [MaskRequest(mask)]), given_spacing(spacing_mm), series)
+    chosen, lesions = map_scan(request, choice, with_records=with_records)
+    found = {one.mask_index for one in chosen.lesions}
+    pairs = enumerate(zip(request.masks, chosen.mask_labels, strict=True))
+    if lacking := [" ".join(nothing_outlined(*pair)) for at, pair in pairs if at not in found]:
+        raise InputError(*lacking)
+    log = logging.getLogger("deltarad")
+    if any(map(chosen.acquisition.is_other_than, chosen.drawn_on)):
+        log.warning(f"{mask} refers to another series than {image}. Check that it was drawn on this one.")
+    for one in (one.record or one.lesion for one in lesions):
+        for remark in (*one.steps, *one.doubts):
+            log.warning(f"Lesion {one.name}: {remark}.")
+    return lesions

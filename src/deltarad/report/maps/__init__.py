@@ -1,0 +1,1 @@
+"""Voxel maps, drawn and explained."""
