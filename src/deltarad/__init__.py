@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from deltarad.commands.outline import outline
     from deltarad.commands.predict import predict
     from deltarad.commands.register import register
+    from deltarad.commands.report import load_results, redraw
     from deltarad.commands.response import response
     from deltarad.commands.run import run
     from deltarad.commands.track.command import track
@@ -37,9 +38,11 @@ __all__ = [
     "fit",
     "init",
     "load_model",
+    "load_results",
     "maps",
     "outline",
     "predict",
+    "redraw",
     "register",
     "response",
     "run",
@@ -66,6 +69,8 @@ _HOMES = {
     "register": "commands.register",
     "track": "commands.track.command",
     "response": "commands.response",
+    "load_results": "commands.report",
+    "redraw": "commands.report",
     "run": "commands.run",
     "serve": "web.serve.command",
     "workbench": "web.workbench.command",

@@ -135,6 +135,21 @@ def run(
     print(finished.report.resolve())
 
 
+@app.command("report")
+def redraw(
+    results: Annotated[Path, Argument(metavar="RESULTS", help="A folder that run or fit wrote.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="DIR", help="Draw here, and leave RESULTS as it is.")
+    ] = None,
+    settings: Annotated[
+        Path | None, Option(metavar="FILE.toml", help="Other [figures] settings, title or labels.")
+    ] = None,
+    jobs: Jobs = None,
+) -> None:
+    """Draw a study's report again, without fitting."""
+    print(deltarad.redraw(results, output, settings=settings, jobs=jobs).resolve())
+
+
 @app.command()
 def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A model.json that run or fit wrote.")],

@@ -18,7 +18,10 @@ from deltarad.report.display import results_html
 from deltarad.report.export import figure_numbers, table_frame
 from deltarad.report.figures.saving import drawn_figure
 from deltarad.report.outline import outline
-from deltarad.settings.loading import load_settings
+from deltarad.results.folder import REPORT
+from deltarad.results.opening import read_predictions, read_results, results_folder
+from deltarad.results.restyling import restyled
+from deltarad.settings.loading import SettingsSource, load_settings
 
 Value = TypeVar("Value")
 
@@ -51,7 +54,7 @@ class OnDemand(Mapping[str, Value], Generic[Value]):
 
 @dataclass(frozen=True, eq=False)
 class Finished:
-    """What `run`, `fit`, `demo`, `report` and `load_results` return. All of it is in the results folder.
+    """What `run`, `fit`, `demo` and `load_results` return. All of it is in the results folder.
 
     Attributes:
         report: The path of `report.html`.
@@ -142,3 +145,9 @@ class Finished:
         return {
             name: f"{number}. {blocks[name].title}" for name, number in numbered(self._sections, kind).items()
         }
+
+
+def open_finished(given: Path, settings: SettingsSource) -> Finished:
+    folder = results_folder(given)
+    results = restyled(read_results(folder), settings)
+    return Finished(folder / REPORT, results, load_model(folder / "model.json"), read_predictions(folder))

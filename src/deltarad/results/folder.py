@@ -2,7 +2,7 @@
 
 import errno
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from traceback import walk_tb
@@ -14,7 +14,7 @@ from deltarad.files import digest, is_out_of_room, out_of_room
 
 MANIFEST = ".deltarad-files"
 _LOCK, _STAGING, _READY = ".deltarad-lock", ".deltarad-unfinished", ".deltarad-finished"
-_REPORT = "report.html"
+REPORT = "report.html"
 _BLOCK_BYTES = 512
 TOP_LEVEL_FILES = (
     "report.html",
@@ -46,14 +46,22 @@ _WORTH_SPARING = {
 
 @contextmanager
 def staged_results(
-    folder: Path, *, source: Path | None = None, sparing: Iterable[str] = ()
+    folder: Path,
+    *,
+    source: Path | None = None,
+    sparing: Iterable[str] = (),
+    replacing: Callable[[str], bool] | None = None,
 ) -> Iterator[Path]:
-    """An empty folder to write into, whose contents take the place of the last run's at the end."""
+    """An empty folder to write into, whose contents take the place of the last run's at the end.
+
+    With `replacing`, they take the place only of the files whose names it picks. The rest are not touched.
+    """
     with _held(folder):
         staging = folder / _STAGING
         _move_in(folder)
         check_spares(folder, sparing)
-        _check_replaceable(folder, TOP_LEVEL_FILES, source)
+        kept = {entry for entry in _written_before(folder) if replacing and not replacing(entry[1])}
+        _check_replaceable(folder, filter(replacing, TOP_LEVEL_FILES), kept, source)
         shutil.rmtree(staging, ignore_errors=True)
         try:
             with _naming_full_disk(staging):
@@ -61,8 +69,9 @@ def staged_results(
                     (staging / subfolder).mkdir(parents=True)
                 yield staging
                 new = {(digest(staging / name), name) for name in _files_in(staging)}
-                _check_replaceable(folder, {name for _, name in new})
-                _record(staging, new)
+                written = {name for _, name in new}
+                _check_replaceable(folder, written, kept)
+                _record(staging, new | {entry for entry in kept if entry[1] not in written})
                 staging.rename(folder / _READY)
             _move_in(folder)
         finally:
@@ -151,6 +160,15 @@ def check_spares(folder: Path, names: Iterable[str]) -> None:
             )
 
 
+def result_files(folder: Path) -> list[str]:
+    """The names of those that a run wrote and that are there. A copied folder may have lost its list."""
+    listed = {name for _, name in _written_before(folder)}
+    found = (
+        f"{subfolder}/{path.name}" for subfolder in SUBFOLDERS for path in (folder / subfolder).glob("*")
+    )
+    return sorted(name for name in {*(listed or found), *TOP_LEVEL_FILES} if (folder / name).is_file())
+
+
 def _written_before(folder: Path) -> set[tuple[str, str]]:
     """Each file's digest and name."""
     manifest = folder / MANIFEST
@@ -169,8 +187,10 @@ def _record(folder: Path, entries: set[tuple[str, str]]) -> None:
     )
 
 
-def _check_replaceable(folder: Path, names: Iterable[str], source: Path | None = None) -> None:
-    ours = _written_before(folder)
+def _check_replaceable(
+    folder: Path, names: Iterable[str], kept: set[tuple[str, str]], source: Path | None = None
+) -> None:
+    ours = _written_before(folder) - kept
     present = sorted(name for name in {*names, *(name for _, name in ours)} if (folder / name).exists())
     in_the_way = [name for name in SUBFOLDERS if (folder / name).is_file()]
     if theirs := in_the_way + [name for name in present if (digest(folder / name), name) not in ours]:
@@ -198,11 +218,14 @@ def _move_in(folder: Path) -> None:
     if not ready.is_dir():
         return
     if (ready / MANIFEST).exists():
-        old = [name for stated, name in _written_before(folder) if digest(folder / name) == stated]
-        for name in sorted(old, key=lambda name: name != _REPORT):
+        replaced = _written_before(folder) - {
+            entry for entry in _written_before(ready) if not (ready / entry[1]).exists()
+        }
+        old = [name for stated, name in replaced if digest(folder / name) == stated]
+        for name in sorted(old, key=lambda name: name != REPORT):
             (folder / name).unlink()
         (ready / MANIFEST).replace(folder / MANIFEST)
-    for name in sorted(_files_in(ready), key=lambda name: name == _REPORT):
+    for name in sorted(_files_in(ready), key=lambda name: name == REPORT):
         (folder / name).parent.mkdir(exist_ok=True)
         if not (folder / name).exists():
             (ready / name).replace(folder / name)

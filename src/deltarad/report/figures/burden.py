@@ -19,10 +19,10 @@ from deltarad.report.figures.layout import (
     Key,
     Margins,
     Part,
+    alone,
     columns_for,
     grid,
     plot_width,
-    stacked,
     width_of,
 )
 from deltarad.report.figures.response_style import (
@@ -33,7 +33,7 @@ from deltarad.report.figures.response_style import (
     response_colours,
     response_name,
 )
-from deltarad.report.figures.style import INK, fitted, is_narrow, page_width, paint
+from deltarad.report.figures.style import INK, fitted, is_narrow, line_count, page_width, paint, text_height
 
 LARGEST_CHANGE_SHOWN = 100
 TARGET_SUM = "Change in target sum (%)"
@@ -68,7 +68,7 @@ def draw_waterfall(results: ResponseResults) -> Figure:
     name = partial(response_name, targets_only=results.targets_only)
     colours = {name(response): colour for response, colour in response_colours().items()}
     groups = [name(course.visits[0].irecist) for course in courses]
-    return stacked([waterfall_part(Bars(changes, groups, colours, courses))])
+    return alone(waterfall_part(Bars(changes, groups, colours, courses)))
 
 
 def waterfall_part(bars: Bars, *, height: float = 2.4) -> Part:
@@ -84,7 +84,8 @@ def waterfall_part(bars: Bars, *, height: float = 2.4) -> Part:
         ]
     )
     height = min(height, 0.55 * page_width())
-    whole, left = 0.08 + height + 0.22 + key.height, 0.68
+    measure = fitted(bars.measure, height)
+    whole, left = 0.08 + height + 0.22 + key.height, 0.52 + text_height(line_count(measure))
 
     def draw(sheet: Axes) -> None:
         place = (
@@ -103,7 +104,7 @@ def waterfall_part(bars: Bars, *, height: float = 2.4) -> Part:
             axes.plot(x, y, **style)
         _scale(axes, tips.max(initial=0), has_thresholds=bars.has_thresholds)
         axes.set(xlim=(-1 - count / 200, count * 1.005), xticks=[], xlabel=f"Patients (n = {count})")
-        axes.set(ylabel=fitted(bars.measure, height), ylim=(-122 if bars.ticked[0] else -112, None))
+        axes.set(ylabel=measure, ylim=(-122 if bars.ticked[0] else -112, None))
         axes.spines["bottom"].set_visible(False)
         key.draw(sheet)
 

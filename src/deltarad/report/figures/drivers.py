@@ -49,7 +49,7 @@ def draw_drivers(
     for axes, (title, bars) in zip(column, panels.items(), strict=True):
         _draw_bars(axes, bars)
         axes.set_title(fitted(title, 0.38 * page_width(), 8.5, bold=True), loc="left", weight="bold")
-    column[-1].set_xlabel(fitted("Share of the Radscore’s variance (%)", 0.38 * page_width()))
+    column[-1].set_xlabel(fitted("Share of the Radscore’s variance (%)", 0.38 * page_width(), lines=3))
     key.draw(figure)
     return figure
 
@@ -74,7 +74,7 @@ def _draw_bars(axes: Axes, bars: Sequence[Bar]) -> None:
         text, tip = f"{percent:z.1f}".replace("-", "−"), (max(percent, 0), place)
         axes.annotate(text, tip, (0.3, 0), textcoords="offset fontsize", va="center", size=points(7))
     axes.set_yticks(places, labels)
-    axes.set(ylim=(rows.sum() + 0.05, -0.05), xmargin=0.12)
+    axes.set(ylim=(rows.sum() + 0.05, -0.05), xmargin=0.25)
     axes.axvline(0, color=INK, linewidth=0.7)
     axes.spines["left"].set_visible(False)
     axes.tick_params(axis="y", length=0)

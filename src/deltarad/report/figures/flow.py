@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from deltarad.report.figures.layout import EDGE_IN, Part, stacked
+from deltarad.report.figures.layout import EDGE_IN, Part, alone
 from deltarad.report.figures.style import INK, fitted, is_narrow, line_count, page_width, paint, points
 
 PADDING_IN, GAP_IN, LINE_SPACING = 0.07, 0.16, 1.35
@@ -67,7 +67,7 @@ def draw_boxes(boxes: Sequence[Box], arrows: Sequence[Arrow], sheet: Axes) -> No
 
 
 def draw_flow(stages: Sequence[Stage]) -> Figure:
-    return stacked([flow_part(stages)])
+    return alone(flow_part(stages))
 
 
 def flow_part(stages: Sequence[Stage]) -> Part:

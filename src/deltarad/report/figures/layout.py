@@ -1,12 +1,14 @@
 """Where a figure's panels and its key go."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from io import BytesIO
+from itertools import accumulate
 from math import ceil
 from string import ascii_uppercase
 from typing import Any
 
+import numpy as np
 from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -17,6 +19,7 @@ from deltarad.report.figures.style import (
     FILE_PARAMETERS,
     enlargement,
     fitted,
+    in_columns,
     is_narrow,
     line_count,
     page_width,
@@ -25,8 +28,8 @@ from deltarad.report.figures.style import (
     text_width,
 )
 
-EDGE_IN, HEADING_IN = 0.05, 0.26
-KEY_POINTS, HANDLE_IN, KEY_GAP_IN = 7, 0.28, 0.15
+EDGE_IN, HEADING_IN, LEAST_COLUMN_IN = 0.05, 0.26, 3.1
+KEY_POINTS, HANDLE_IN, KEY_GAP_IN = 7, 0.235, 0.1
 _SCREEN_DPI = 110
 
 
@@ -109,23 +112,39 @@ class Part:
     draw: Callable[[Axes], None]
 
 
-def stacked(parts: Sequence[Part], titles: Sequence[str] = ()) -> Figure:
-    """One above another, and lettered if they have titles."""
-    page, heading = page_width(), HEADING_IN * bool(titles)
-    whole = sum(heading + part.height for part in parts)
-    figure, depth = blank(whole), 0.0
-    for at, part in enumerate(parts):
-        if titles:
-            top = 1 - (depth + EDGE_IN) / whole
-            _letter(figure, at, EDGE_IN / page, top)
-            title = fitted(titles[at], page - 0.35, 8.5, lines=1)
-            figure.text(0.28 / page, top - 0.015 / whole, title, va="top", size=points(8.5))
-        depth += heading + part.height
-        place = (0, 1 - depth / whole, 1, part.height / whole)
-        sheet = figure.add_axes(place, xlim=(0, page), ylim=(part.height, 0), xticks=[], yticks=[])
-        sheet.set_axis_off()
-        part.draw(sheet)
+def alone(part: Part) -> Figure:
+    figure = blank(part.height)
+    part.draw(_sheet(figure, (0, 0, 1, 1), part))
     return figure
+
+
+def lettered(rows: Sequence[Mapping[str, Callable[[], Part]]]) -> Figure:
+    """Each row has its parts by title. They stand side by side, if each is then as wide as a column."""
+    lines: list[list[tuple[str, Part]]] = []
+    for row in filter(None, rows):
+        count = len(row) if page_width() / len(row) >= LEAST_COLUMN_IN else 1
+        with in_columns(count):
+            parts = [(title, make()) for title, make in row.items()]
+        lines += [parts[at : at + count] for at in range(0, len(parts), count)]
+    heights = [HEADING_IN + max(part.height for _, part in line) for line in lines]
+    page, whole, letters = page_width(), sum(heights), iter(range(len(ascii_uppercase)))
+    figure = blank(whole)
+    for line, depth in zip(lines, accumulate(heights, initial=0.0), strict=False):
+        for column, (title, part) in enumerate(line):
+            left, top = column / len(line), 1 - (depth + EDGE_IN) / whole
+            _letter(figure, next(letters), left + EDGE_IN / page, top)
+            with in_columns(len(line)):
+                heading = fitted(title, page_width() - 0.35, 8.5, lines=1)
+                figure.text(left + 0.28 / page, top - 0.015 / whole, heading, va="top", size=points(8.5))
+                bottom = 1 - (depth + HEADING_IN + part.height) / whole
+                part.draw(_sheet(figure, (left, bottom, 1 / len(line), part.height / whole), part))
+    return figure
+
+
+def _sheet(figure: Figure, place: tuple[float, float, float, float], part: Part) -> Axes:
+    sheet = figure.add_axes(place, xlim=(0, page_width()), ylim=(part.height, 0), xticks=[], yticks=[])
+    sheet.set_axis_off()
+    return sheet
 
 
 def _letter(figure: Figure, at: int, x: float, y: float) -> None:
@@ -139,8 +158,13 @@ class Key:
         room = page_width() - 2 * EDGE_IN
         self._handles = handles
         self._labels = [fitted(str(one.get_label()), room - HANDLE_IN - 0.1, KEY_POINTS) for one in handles]
-        widest = max(text_width(label, KEY_POINTS) for label in self._labels) + HANDLE_IN + KEY_GAP_IN
-        rows = ceil(len(handles) / max(int((room + KEY_GAP_IN - 0.1) / widest), 1))
+        widths = np.array([text_width(label, KEY_POINTS) + HANDLE_IN + KEY_GAP_IN for label in self._labels])
+        # matplotlib deals the entries out down the columns, each as wide as its widest.
+        rows = next(
+            rows
+            for rows in range(1, len(widths) + 1)
+            if rows == len(widths) or sum(map(max, np.array_split(widths, ceil(len(widths) / rows)))) <= room
+        )
         self._columns = ceil(len(handles) / rows)
         self.height = 0.1 + rows * (text_height(max(map(line_count, self._labels)), KEY_POINTS) + 0.04)
 

@@ -6,13 +6,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from deltarad.modelling.nomogram import Nomogram
-from deltarad.report.figures.layout import Part, stacked
+from deltarad.report.figures.layout import Part, alone
 from deltarad.report.figures.nomogram_layout import Ruler, lay_out, ruler_parts
 from deltarad.report.figures.style import paint, points
 
 
 def draw_nomogram(nomogram: Nomogram, titles: Sequence[str], event: str, colour: str) -> Figure:
-    return stacked([nomogram_part(nomogram, titles, event, colour)])
+    return alone(nomogram_part(nomogram, titles, event, colour))
 
 
 def nomogram_part(nomogram: Nomogram, titles: Sequence[str], event: str, colour: str) -> Part:

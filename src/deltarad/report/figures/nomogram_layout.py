@@ -63,7 +63,7 @@ def lay_out(
         title = text_height(line_count(_title(ruler)), TITLE_POINTS)
         above, below = TIER_IN * ruler.tiers(1), TIER_IN * ruler.tiers(0)
         if is_narrow():
-            above += title - 0.04
+            above += title - 0.08
         else:
             above, below = max(above, title / 2 - ROW_GAP_IN), max(below, TIER_IN, title / 2)
         lines.append(depth + ROW_GAP_IN + above)

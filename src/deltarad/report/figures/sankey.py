@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from deltarad.criteria.course import Course, ResponseResults
 from deltarad.criteria.readings import ImmuneResponse
-from deltarad.report.figures.layout import EDGE_IN, Part, stacked
+from deltarad.report.figures.layout import EDGE_IN, Part, alone
 from deltarad.report.figures.response_style import LABEL_COLOURS, label_of, response_colours, response_name
 from deltarad.report.figures.style import (
     fitted,
@@ -51,7 +51,7 @@ def sankey_paths(results: ResponseResults) -> tuple[list[str], list[list[str]]]:
 
 
 def draw_sankey(results: ResponseResults) -> Figure:
-    return stacked([sankey_part(results)])
+    return alone(sankey_part(results))
 
 
 def sankey_part(results: ResponseResults, *, flow_height: float = FLOW_IN) -> Part:

@@ -4,6 +4,7 @@ Lengths are in inches, and type in points, as they would be with 8 pt type. Larg
 narrower page would be, and then enlarged.
 """
 
+import re
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
@@ -40,7 +41,13 @@ KIND_COLOURS = {
 }
 SET_TITLES = {"train": "Training set", "test": "Test set", "out_of_fold": "Out of fold"}
 # Journals ask for real, editable fonts. The salt keeps an SVG's ids the same from run to run.
-FILE_PARAMETERS: dict[Any, Any] = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "deltarad"}
+# Hinted text would be wider in pixels than it was measured.
+FILE_PARAMETERS: dict[Any, Any] = {
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "deltarad",
+    "text.hinting": "no_hinting",
+}
 
 _POINTS = {
     "font.size": 8,
@@ -66,9 +73,12 @@ _PARAMETERS: dict[str, Any] = {
     "legend.frameon": False,
     "lines.linewidth": 1.2,
     "text.color": INK,
+    "legend.handlelength": 1.8,
+    "legend.handletextpad": 0.6,
     # A dollar sign in a user's label is a dollar sign.
     "text.parse_math": False,
 }
+_UNBROKEN, _HARD_SPACE = re.compile(r"\bn = \d|% CI\b"), "\N{NO-BREAK SPACE}"
 _DEFAULTS = FigureSettings()
 _SETTINGS = ContextVar("figure settings", default=_DEFAULTS)
 # matplotlib's style is global.
@@ -94,6 +104,17 @@ def styled(settings: FigureSettings, families: Sequence[str]) -> Iterator[None]:
                 "ignore", "Glyph .* missing from font|Matplotlib currently does not support"
             )
             yield
+    finally:
+        _SETTINGS.reset(token)
+
+
+@contextmanager
+def in_columns(count: int) -> Iterator[None]:
+    """In the block, the page is as wide as one of `count` columns."""
+    settings = _SETTINGS.get()
+    token = _SETTINGS.set(settings.model_copy(update={"width_mm": settings.width_mm / count}))
+    try:
+        yield
     finally:
         _SETTINGS.reset(token)
 
@@ -140,7 +161,11 @@ def line_count(text: str) -> int:
 
 def wrapped(text: str, width: int, *, lines: int = 2) -> str:
     """At `width` characters. Too long a text loses its middle, since like names differ at their ends."""
-    parts = textwrap.wrap(text, width)
+    joined = _UNBROKEN.sub(lambda match: match[0].replace(" ", _HARD_SPACE), text)
+    has_long_word = any(len(word) > width for word in joined.split(" "))
+    parts = [
+        one.replace(_HARD_SPACE, " ") for one in textwrap.wrap(joined, width, break_on_hyphens=has_long_word)
+    ]
     if len(parts) <= lines:
         return "\n".join(parts)
     rest, half = " ".join(parts[lines - 1 :]), max(width // 2, 1)

@@ -15,7 +15,7 @@ from deltarad.report.figures.layout import Key, Margins, grid, plot_width, width
 from deltarad.report.figures.style import FAINT, INK, SET_TITLES, fitted, is_narrow, points
 from deltarad.settings.study import PenaltyRule
 
-LEADING_SHOWN, LABEL_POINTS = 4, 6.5
+LEADING_SHOWN, LABEL_POINTS = 3, 6.5
 _DASHES = {"train": "solid", "test": (0, (3, 1.5))}
 
 
@@ -26,6 +26,7 @@ class Approach:
     lasso: LassoResult | None
     leading: Sequence[tuple[str, float]]
     """With no LASSO: the features with the greatest shares of the Radscore's variance."""
+    has_features: bool
     models: Mapping[str, ModelResult]
     """The same kinds for each approach, by their names in the key."""
 
@@ -72,16 +73,21 @@ def _roc_panel(axes: Axes, models: Sequence[ModelResult]) -> None:
 def _leading_panel(axes: Axes, approach: Approach) -> None:
     """Each name stands above its bar, from the panel's margin: there is no room beside it."""
     if not approach.leading:
-        curves.say_in_place(axes, "No image feature was kept.")
+        curves.say_in_place(
+            axes,
+            "The features’ shares were not stored."
+            if approach.has_features
+            else "No image feature was kept.",
+        )
         return
     width, indent = width_of(axes), 0.42
     for place, (title, share) in enumerate(approach.leading):
-        axes.barh(place + 0.84, 100 * share, 0.2, color=FAINT)
-        label = fitted(title, width + indent, LABEL_POINTS)
+        axes.barh(place + 0.86, 100 * share, 0.16, color=FAINT)
+        label = fitted(title, width + indent, LABEL_POINTS, lines=3)
         edge = axes.get_yaxis_transform()
         axes.text(
             -indent / width,
-            place + 0.7,
+            place + 0.75,
             label,
             transform=edge,
             va="bottom",

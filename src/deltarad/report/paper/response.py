@@ -1,7 +1,8 @@
 """The waterfall of the delta cohort, alone and above the Sankey diagram and the nomograms."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from matplotlib.figure import Figure
 
@@ -10,7 +11,7 @@ from deltarad.criteria.readings import ImmuneResponse
 from deltarad.evaluation.exhibits.waterfall import Waterfall
 from deltarad.modelling.nomogram import Nomogram
 from deltarad.report.figures.burden import Bars, waterfall_part
-from deltarad.report.figures.layout import stacked
+from deltarad.report.figures.layout import Part, alone, lettered
 from deltarad.report.figures.nomogram import nomogram_part
 from deltarad.report.figures.response_style import response_colours
 from deltarad.report.figures.sankey import sankey_part
@@ -55,20 +56,21 @@ class TitledNomogram:
 
 
 def draw_delta_waterfall(cohort: DeltaCohort) -> Figure:
-    return stacked([waterfall_part(_bars(cohort))])
+    return alone(waterfall_part(_bars(cohort)))
 
 
 def draw_response_and_nomograms(
     cohort: DeltaCohort | None, responses: ResponseResults | None, nomograms: Sequence[TitledNomogram]
 ) -> Figure:
-    parts = {}
+    above: dict[str, Callable[[], Part]] = {}
     if cohort:
-        parts["Change in tumour burden"] = waterfall_part(_bars(cohort), height=1.4)
+        above["Change in tumour burden"] = partial(waterfall_part, _bars(cohort), height=1.6)
     if responses:
-        parts["Responses over the follow-up"] = sankey_part(responses, flow_height=1.0)
-    for one in nomograms:
-        parts[one.title] = nomogram_part(one.nomogram, one.terms, one.event, one.colour)
-    return stacked(list(parts.values()), list(parts))
+        above["Responses over the follow-up"] = partial(sankey_part, responses, flow_height=1.6)
+    below = {
+        one.title: partial(nomogram_part, one.nomogram, one.terms, one.event, one.colour) for one in nomograms
+    }
+    return lettered([above, below])
 
 
 def _bars(cohort: DeltaCohort) -> Bars:

@@ -132,7 +132,8 @@ def _performance(results: Results, words: Words) -> Figure:
         f"The LASSO’s cross-validated deviance ± 1 SE in {words.saved_from}. The dashed line is the chosen "
         "penalty."
         if results.settings.signature.learner == "lasso"
-        else "The features with the greatest shares of the variance of the signature’s Radscore."
+        else f"The features{'’ changes' * words.has_change} with the greatest shares of the variance of the "
+        "signature’s Radscore."
     )
     caption = [
         *(
@@ -160,10 +161,16 @@ def _approach(title: str, name: str, results: Results, words: Words) -> Approach
     names = [one for one in (name, signature_name(name), "clinical") if one in results.models]
     signature, leading = results.models[signature_name(name)], []
     if (stored := signature.formula.signature) and signature.drivers:
-        titles = map(words.input_title, stored.inputs[:LEADING_SHOWN])
+        # The caption says that these are changes, since the panel has little room.
+        titles = [
+            words.input_title(one.model_copy(update={"change": None}))
+            for one in stored.inputs[:LEADING_SHOWN]
+        ]
         leading = list(zip(titles, signature.drivers.inputs, strict=False))
     models = {_KINDS[results.models[one].kind]: results.models[one] for one in names}
-    return Approach(title, results.lasso.get(signature_name(name)), leading, models)
+    return Approach(
+        title, results.lasso.get(signature_name(name)), leading, bool(stored and stored.inputs), models
+    )
 
 
 def _areas(approaches: Sequence[Approach]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from deltarad.evaluation.results import Results
 from deltarad.report.figures.flow import GAP_IN, MAIN_FILL, Arrow, Box, Stage, draw_boxes, flow_part
-from deltarad.report.figures.layout import EDGE_IN, Part, stacked
+from deltarad.report.figures.layout import EDGE_IN, Part, alone, lettered
 from deltarad.report.figures.style import page_width
 from deltarad.report.words import Words, capitalised
 
@@ -29,11 +29,13 @@ def workflow_steps(results: Results, words: Words) -> list[Step]:
 
 
 def draw_workflow(steps: Sequence[Step]) -> Figure:
-    return stacked([workflow_part(steps)])
+    return alone(workflow_part(steps))
 
 
 def draw_study_design(steps: Sequence[Step], stages: Sequence[Stage]) -> Figure:
-    return stacked([workflow_part(steps), flow_part(stages)], ["Workflow", "Patient flow"])
+    return lettered(
+        [{"Workflow": partial(workflow_part, steps)}, {"Patient flow": partial(flow_part, stages)}]
+    )
 
 
 def workflow_part(steps: Sequence[Step]) -> Part:

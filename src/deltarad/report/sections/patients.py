@@ -47,10 +47,9 @@ def patient_section(results: Results, words: Words) -> Section:
 
 
 def flow_stages(results: Results, words: Words) -> list[Stage]:
-    def outcomes(count: Count) -> str:
-        return (
-            f"{capitalised(words.other)}: {count.patients - count.events}; {words.observed}: {count.events}"
-        )
+    def outcomes(count: Count) -> list[str]:
+        counts = [(words.other, count.patients - count.events), (words.observed, count.events)]
+        return [f"{capitalised(name)}: {patients}" for name, patients in counts]
 
     stages = [Stage(["Patients listed", f"n = {results.listed}"])]
     for analysis in results.analyses:
@@ -66,7 +65,7 @@ def flow_stages(results: Results, words: Words) -> list[Stage]:
             "" if words.one_lesion_each else f", with {analysis.lesions} target lesions"
         )
         sets = [
-            [f"{name} (n = {count.patients})", outcomes(count)]
+            [f"{name} (n = {count.patients})", *outcomes(count)]
             for name, count in (("Training set", analysis.train), ("Test set", analysis.test))
         ]
         stages.append(Stage([title, size], lost, sets))

@@ -29,6 +29,12 @@ def radscore_blocks(name: str, results: Results, predictions: pd.DataFrame, word
         blocks = _sparse(owner, signature, results, words)
     elif signature and model.drivers:
         blocks = _dense(owner, signature, model.drivers, words, is_drawn=name == results.headline)
+    elif signature and signature.inputs:
+        blocks = [
+            Paragraph(
+                "These results are from an earlier release, which did not store what drives the Radscore."
+            )
+        ]
     else:
         lack = "too weak, so this model is its base model alone" if model.kind == "combined" else "nil"
         return [Paragraph(f"The evidence for the image features was {lack}. There is no Radscore.")]
@@ -104,7 +110,11 @@ def _sparse(name: str, signature: Signature | None, results: Results, words: Wor
     ]
 
 
-def _by_outcome(name: str, results: Results, predictions: pd.DataFrame, words: Words) -> Figure:
+def _by_outcome(name: str, results: Results, predictions: pd.DataFrame, words: Words) -> Block:
+    if not (predictions["model"] == name).any():
+        return Paragraph(
+            "The Radscores are not drawn, since the folder has no predictions.csv that holds them."
+        )
     return Figure(
         f"radscores-{name}",
         f"Radscores of the {words.model_in_sentence(name)}, by outcome",
