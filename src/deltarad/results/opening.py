@@ -47,7 +47,7 @@ def read_results(folder: Path) -> Results:
     ):
         raise InputError(f"{path} has format {stored['format']}, from a later deltarad. Upgrade to open it.")
     try:
-        return _with_base_model(Results.model_validate(stored))
+        return _with_implied(Results.model_validate(stored))
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the file"
@@ -55,10 +55,19 @@ def read_results(folder: Path) -> Results:
         raise InputError(f"{path} is not whole ({where}: {first['msg']}). {remedy}") from None
 
 
-def _with_base_model(results: Results) -> Results:
-    """Results up to 0.2.0 have the comparators, and do not say which of them knows the most."""
-    rivals = [Plan(name, results.models[name].kind, "baseline") for name in results.leads]
-    return results.model_copy(update={"base_model": results.base_model or Design(rivals).base_model})
+def _with_implied(results: Results) -> Results:
+    """Results up to 0.2.0 imply which comparator knows the most, and what a positive marker predicts."""
+    rivals, marker = (
+        [Plan(name, results.models[name].kind, "baseline") for name in results.leads],
+        results.biomarker,
+    )
+    if marker and marker.predicts_event is None:
+        marker = marker.model_copy(
+            update={"predicts_event": results.settings.biomarker.positive_predicts_event}
+        )
+    return results.model_copy(
+        update={"base_model": results.base_model or Design(rivals).base_model, "biomarker": marker}
+    )
 
 
 def read_predictions(folder: Path) -> pd.DataFrame:

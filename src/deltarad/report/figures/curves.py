@@ -55,7 +55,12 @@ _MARKERS = {
     "first-response": "X",
     "centre": "*",
 }
-_TREAT_ALL: dict[str, Any] = {"color": INK, "linewidth": 0.8, "linestyle": (0, (4, 2)), "label": "Treat all"}
+_TREAT_ALL: dict[str, Any] = {
+    "color": INK,
+    "linewidth": 0.8,
+    "linestyle": (0, (5, 1.5, 1, 1.5)),
+    "label": "Treat all",
+}
 _TREAT_NONE: dict[str, Any] = _TREAT_ALL | {"linestyle": (0, (1, 1.5)), "label": "Treat none"}
 
 

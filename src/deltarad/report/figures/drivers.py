@@ -74,7 +74,7 @@ def _draw_bars(axes: Axes, bars: Sequence[Bar]) -> None:
         text, tip = f"{percent:z.1f}".replace("-", "−"), (max(percent, 0), place)
         axes.annotate(text, tip, (0.3, 0), textcoords="offset fontsize", va="center", size=points(7))
     axes.set_yticks(places, labels)
-    axes.set(ylim=(rows.sum() + 0.05, -0.05), xmargin=0.25)
+    axes.set(ylim=(rows.sum() + 0.05, -0.05), xlim=(1.1 * min(percents.min(), 0), 1.25 * percents.max()))
     axes.axvline(0, color=INK, linewidth=0.7)
     axes.spines["left"].set_visible(False)
     axes.tick_params(axis="y", length=0)

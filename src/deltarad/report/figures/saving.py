@@ -100,12 +100,13 @@ def _laid_out(draw: Callable[[], Figure]) -> tuple[Figure, Bbox]:
     if layout := figure.get_layout_engine():
         layout.execute(figure)
         figure.set_layout_engine(None)
-    drawn, (width, height) = figure.get_tightbbox(), figure.get_size_inches()
-    bottom = max(drawn.y0 - MARGIN_IN, 0) if drawn.y0 >= 0 else drawn.y0 - MARGIN_IN
-    top = min(drawn.y1 + MARGIN_IN, height) if drawn.y1 <= height else drawn.y1 + MARGIN_IN
-    # Rounding puts the edge of a diagram's sheet a hair outside the page.
-    left, right = min(round(drawn.x0, 3), 0), width + max(round(drawn.x1 - width, 3), 0)
-    return figure, Bbox.from_extents(left, bottom, right, top)
+    width, height = figure.get_size_inches()
+    # Rounded, since the edge of a diagram's sheet comes out a hair beyond the page's.
+    left, bottom, right, top = (figure.get_tightbbox().extents - (0, 0, width, height)).round(3)
+    below, above = (
+        max(spare - MARGIN_IN, 0) if spare >= 0 else spare - MARGIN_IN for spare in (bottom, -top)
+    )
+    return figure, Bbox.from_extents(min(left, 0), below, width + max(right, 0), height - above)
 
 
 def _picture(figure: Figure, extent: Bbox, dpi: int) -> Image.Image:

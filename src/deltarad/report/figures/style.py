@@ -78,7 +78,7 @@ _PARAMETERS: dict[str, Any] = {
     # A dollar sign in a user's label is a dollar sign.
     "text.parse_math": False,
 }
-_UNBROKEN, _HARD_SPACE = re.compile(r"\bn = \d|% CI\b"), "\N{NO-BREAK SPACE}"
+_UNBROKEN, _HARD_SPACE = re.compile(r"\bn = \d|% CI\b|\d mm\b| \(%\)"), "\N{NO-BREAK SPACE}"
 _DEFAULTS = FigureSettings()
 _SETTINGS = ContextVar("figure settings", default=_DEFAULTS)
 # matplotlib's style is global.

@@ -85,8 +85,8 @@ def _sparse(name: str, signature: Signature | None, results: Results, words: Wor
     tuning = Figure(
         f"lasso-{name}",
         f"LASSO selection for the {words.model_in_sentence(name)}",
-        f"(A) Cross-validated deviance ± 1 SE in {words.saved_from}. (B) Coefficient paths, in colour for "
-        "the features kept. The dashed line is the chosen penalty, and the dotted line is the "
+        f"(A) Cross-validated deviance ± 1 SE in {words.saved_from}. (B) Coefficient paths, pale for the "
+        "features dropped. The dashed line is the chosen penalty, and the dotted line is the "
         f"{'one-standard-error' if rule == 'min' else 'least-deviance'} penalty.",
         partial(draw_lasso, lasso, rule, is_survival=words.is_survival),
     )
