@@ -278,7 +278,7 @@ def test_a_map_lies_where_its_voxels_do_in_the_patient(chosen):
         (["stat_mean", "morph_*"], 1, {}, r"morph_\* is of a lesion's shape"),
         (["VolumeCount"], 1, {"preset": "paper"}, "VolumeCount is of a lesion's shape or size"),
         (["Sphericity"], 1, {}, "Sphericity is of a lesion's shape"),
-        (["stat_men"], 1, {}, "No feature is called 'stat_men'. Did you mean 'stat_mean'"),
+        (["stat_men"], 1, {}, "feature is called 'stat_men'. Did you mean 'stat_mean'"),
         (["log_2mm_stat_mean"], 1, {}, "Give the settings that have its filter"),
         ([], 1, {}, "Name a feature"),
         (["stat_mean"], 0, {}, "from 1 to 10, not 0"),
@@ -293,6 +293,16 @@ def test_a_map_lies_where_its_voxels_do_in_the_patient(chosen):
 def test_what_cannot_be_mapped_is_refused(features, radius, chosen, message):
     with pytest.raises(InputError, match=message):
         mapped(*lesion(6), features, radius, **chosen)
+
+
+def test_a_lesion_that_keeps_no_voxel_has_empty_maps_and_a_warning(caplog):
+    hu, mask = lesion(8)
+    corners = np.zeros_like(mask)
+    corners[0, 0, 0] = corners[-1, -1, -1] = True
+    for own, chosen in ((mask, {"range_hu": [500, 600]}), (corners, {"spacing_mm": 20})):
+        caplog.clear()
+        assert np.isnan(mapped(hu, own, "stat_mean", 1, **chosen)["stat_mean"]).all()
+        assert "no voxel is left" in caplog.text
 
 
 def test_an_empty_mask_and_a_missing_label_are_refused():

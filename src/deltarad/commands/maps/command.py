@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from deltarad.commands.maps.images import map_masked
+from deltarad.commands.maps.images import map_masked, remarks
 from deltarad.commands.maps.patient import map_patient
 from deltarad.errors import InputError, listing
 from deltarad.features.maps.choice import DEFAULT_RADIUS, choose_features
@@ -78,7 +78,7 @@ def maps(
         if model := _model_in(source):
             _refuse(
                 "a model, whose own settings and study say what to read",
-                label=labels,
+                label=labels or None,
                 spacing_mm=spacing_mm,
                 acquisition=acquisition,
                 preset=preset,
@@ -95,7 +95,8 @@ def maps(
             lesions = map_masked(source, target, choice, labels, spacing_mm, acquisition, with_records=True)
             names = _public_names([one.lesion.name for one in lesions])
             shown = [MappedLesion(name, [MappedVisit(one)]) for name, one in zip(names, lesions, strict=True)]
-            found = MapSet(shown, choice, chosen)
+            notes = [text for name, one in zip(names, lesions, strict=True) for text in remarks(name, one)]
+            found = MapSet(shown, choice, chosen, notes=notes)
         table = write_maps(found, staging)
     return Mapped(folder / PAGE, table)
 
@@ -107,7 +108,7 @@ def _model_in(source: "Source | Model") -> Model | None:
 
 
 def _refuse(case: str, **options: Any) -> None:
-    if given := [name for name, value in options.items() if value is not None and value not in ((), [])]:
+    if given := [name for name, value in options.items() if value is not None]:
         raise InputError(f"{listing(given)} cannot be used with {case}.")
 
 

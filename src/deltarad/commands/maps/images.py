@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from deltarad.errors import InputError
+from deltarad.errors import InputError, listing
 from deltarad.features.maps.choice import DEFAULT_RADIUS, Choice, choose_features
 from deltarad.features.maps.mapping import LesionMaps, map_scan
 from deltarad.features.record import MaskRequest, ScanRequest, Source
@@ -81,7 +81,15 @@ def map_masked(
     log = logging.getLogger("deltarad")
     if any(map(chosen.acquisition.is_other_than, chosen.drawn_on)):
         log.warning(f"{mask} refers to another series than {image}. Check that it was drawn on this one.")
-    for one in (one.record or one.lesion for one in lesions):
-        for remark in (*one.steps, *one.doubts):
-            log.warning(f"Lesion {one.name}: {remark}.")
+    for text in (text for one in lesions for text in remarks(one.lesion.name, one)):
+        log.warning(text)
     return lesions
+
+
+def remarks(name: str, maps: LesionMaps) -> list[str]:
+    """What was done to make a lesion usable, and what is doubtful about it."""
+    source = maps.record or maps.lesion
+    found = [*source.steps, *source.doubts]
+    if empty := [feature for feature, one in maps.maps.items() if not len(one.values)]:
+        found.append(f"no voxel is left after resampling and re-segmentation, for {listing(empty, most=3)}")
+    return [f"Lesion {name}: {remark}." for remark in found]

@@ -82,4 +82,6 @@ def _meant_by(name: str, settings: ExtractionSettings) -> list[Feature]:
             "ring, or the preset that it belongs to."
         )
     nearest = suggestion(name, (one.name for one in every if is_local(one)))
-    raise InputError(f"No feature is called '{name}'.{nearest} Use the names that `deltarad extract` gives.")
+    raise InputError(
+        f"No intensity or texture feature is called '{name}'.{nearest} The manual lists them all."
+    )

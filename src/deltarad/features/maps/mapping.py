@@ -19,7 +19,7 @@ from deltarad.features.maps.windows import Reach, Windows
 from deltarad.features.record import LesionRecord, ScanRequest
 from deltarad.features.refusals.memory import refusing_out_of_memory
 from deltarad.features.refusals.recognition import check_values
-from deltarad.features.region import Intensities, Region, Scale, region_of
+from deltarad.features.region import Intensities, Scale, region_of
 from deltarad.features.selection import Lesion, Selection, select_lesions
 from deltarad.features.values import read_values
 from deltarad.features.views import plain_scale, view_images, view_regions
@@ -154,18 +154,21 @@ def _map_lesion(
     sampled: Sampled, choice: Choice, views: list[list[Block]], scale: Scale
 ) -> dict[str, FeatureMap]:
     """A region that kept no voxel has maps without a value."""
-    settings, maps = choice.settings, dict[str, FeatureMap]()
+    settings, radius = choice.settings, choice.radius
+    if not sampled.inside.size:
+        raise InputError("lies between the voxels of the new grid, so it has none to map. Lower spacing_mm.")
+    nowhere = np.zeros_like(sampled.inside)
+    empty = FeatureMap(Box.whole(nowhere.shape), nowhere, np.empty(0), (radius, radius, radius))
+    maps = dict.fromkeys((feature.name for feature in choice.features), empty)
     if (lesion := region_of(sampled, sampled.inside, settings)) is None:
-        raise InputError("is too thin for spacing_mm, so it has no voxel to map. Lower spacing_mm.")
+        return maps
     regions, blocks = view_regions(sampled, lesion, settings), iter(views)
     for image, where, own_scale in view_images(sampled, regions, settings, scale):
         for region, own in zip(regions, blocks, strict=False):
             if own and region and len(region.kept.runs):
                 found = Intensities(region, image, where, own_scale)
                 maps.update(one for block in own for one in _measure(found, block, choice))
-    return {
-        feature.name: maps.get(feature.name) or _empty(lesion, choice.radius) for feature in choice.features
-    }
+    return maps
 
 
 def _measure(found: Intensities, block: Block, choice: Choice) -> Iterator[tuple[str, FeatureMap]]:
@@ -183,7 +186,3 @@ def _measure(found: Intensities, block: Block, choice: Choice) -> Iterator[tuple
         done += batch.shape[1]
     for row, own in zip(rows, values, strict=True):
         yield block.features[row].name, FeatureMap(region.box, region.kept.inside, own, block.reach)
-
-
-def _empty(lesion: Region, radius: int) -> FeatureMap:
-    return FeatureMap(lesion.box, np.zeros_like(lesion.shape.inside), np.empty(0), (radius, radius, radius))

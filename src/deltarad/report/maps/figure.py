@@ -50,7 +50,8 @@ class Section:
 class ColourScale:
     title: str
     unit: str
-    limits: tuple[float, float]
+    limits: tuple[float, float] | None
+    """None if the feature has no value anywhere."""
 
 
 def features_a_figure(settings: FigureSettings) -> int:
@@ -77,7 +78,7 @@ def draw_maps(
     figure = Figure(figsize=(size_in[0] * enlargement(), size_in[1] * enlargement()), layout="constrained")
     grid = figure.subplots(len(visits), columns, squeeze=False)
     half_mm = max(max(map(abs, section.scan.extent)) for _, section in visits if section)
-    norms = [Normalize(*scale.limits) for scale in scales]
+    norms = [Normalize(*(scale.limits or (0, 1))) for scale in scales]
     for row, (title, section) in zip(grid, visits, strict=True):
         for axes in row:
             axes.set(xlim=(-half_mm, half_mm), ylim=(half_mm, -half_mm), aspect=1, xticks=[], yticks=[])
@@ -91,6 +92,8 @@ def draw_maps(
     grid[0, 0].set_title("Scan and outline")
     for column, scale, norm in zip(grid.T[1:], scales, norms, strict=True):
         column[0].set_title(fitted(scale.title, side_in - 0.2, 8.5, lines=3))
+        if scale.limits is None:
+            continue
         bar = figure.colorbar(
             ScalarMappable(norm, _colours()),
             cax=column[-1].inset_axes((0.04, -0.22, 0.92, 0.06)),

@@ -102,10 +102,10 @@ def _figure(found: MapSet, lesion: MappedLesion, features: Sequence[Feature], na
     return Figure(name, f"Lesion {lesion.name}", f"{caption}.", draw, style.formats)
 
 
-def _limits(lesion: MappedLesion, feature: Feature) -> tuple[float, float]:
+def _limits(lesion: MappedLesion, feature: Feature) -> tuple[float, float] | None:
     values = np.concatenate([one.maps[feature.name].values for one in lesion.outlined])
     if not len(values := values[np.isfinite(values)]):
-        return 0.0, 1.0
+        return None
     low, high = np.percentile(values, _SCALE_PERCENTILES).tolist()
     if np.isclose(low, high, rtol=1e-9, atol=0):
         low, high = float(values.min()), float(values.max())
