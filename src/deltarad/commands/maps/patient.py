@@ -1,30 +1,33 @@
 """A signature's leading features, mapped on one patient's visits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
-from deltarad.cohort.lesion_table import Visit
+import pandas as pd
+
+from deltarad.cohort.lesion_table import MeasureSet
 from deltarad.errors import InputError, Problems, listing, suggestion
 from deltarad.execution.progress import log
-from deltarad.execution.workers import InThisProcess
 from deltarad.features.catalogue import catalogue, find_feature
 from deltarad.features.maps.choice import MAX_FEATURES, Choice, choose_features, is_local
 from deltarad.features.maps.mapping import LesionMaps, map_scan
+from deltarad.features.record import ScanRequest
+from deltarad.features.selection import Selection
 from deltarad.modelling.model import Model
-from deltarad.modelling.scoring import open_new_study, requirements_of
+from deltarad.modelling.scoring import requirements_of, scoring_settings
 from deltarad.report.maps.page import MappedLesion, MappedVisit, MapSet
 from deltarad.settings.extraction import ExtractionSettings
-from deltarad.study.folder import StudyFiles, read_tables
+from deltarad.study.folder import StudyFiles, find_settings, find_sources, read_tables
 from deltarad.study.lesions.lesion import Observation
-from deltarad.study.lesions.scan_study import read_scans
-from deltarad.study.lesions.scanning import ScanReader
-from deltarad.study.lesions.scans import Scan
-from deltarad.study.new_patients import needed_rows, with_models_visits
+from deltarad.study.lesions.scans import Scan, read_scan_list
+from deltarad.study.loading import load_study
 from deltarad.study.proposals.table import open_proposals
 from deltarad.study.study import Requirements, Study
 
 LEADING = 3
+Read = Callable[[ScanRequest], tuple[Selection, list[LesionMaps]]]
 
 
 def map_patient(
@@ -40,18 +43,20 @@ def map_patient(
         raise InputError("Either name the features, or give the number of leading ones (--top).")
     names, notes = (features, []) if features else _leading(model, model.extraction, top)
     choice = choose_features(names, model.extraction, radius)
-    files, needs = open_new_study(model, folder), requirements_of(model, "none")
-    study, scans = _read_patient(files, needs, patient, choice)
-    mapped = {scan: map_scan(scan.request, choice, with_records=True)[1] for scan in scans}
+    needs = Requirements(visits=requirements_of(model, "none").visits, features=MeasureSet(), outcome="none")
+    study, scans = _read_patient(_open_study(model, folder, choice), needs, patient)
+    read = cache(partial(map_scan, choice=choice, with_records=True))
     lesions = [
-        MappedLesion(lesion.name, [_visit(lesion.at(visit), visit, mapped) for visit in needs.visits])
-        for lesion in study.lesions
-        if lesion.is_target
+        MappedLesion(one.name, [MappedVisit(_maps_of(one.at(at), scans, read), at) for at in needs.visits])
+        for one in study.lesions
+        if one.is_target
     ]
     if others := [lesion.name for lesion in study.lesions if not lesion.is_target]:
         notes.append(f"Not mapped, since they are no targets and enter no signature: {listing(others)}.")
     for note in notes:
         log.info(note)
+    # What the loader says of unused tables and columns is of no account here.
+    study.problems.found = [one for one in study.problems.found if one.code != "unused"]
     return MapSet(lesions, choice, study.settings, model, patient, [*notes, *study.problems.remarks])
 
 
@@ -73,48 +78,55 @@ def _leading(model: Model, settings: ExtractionSettings, top: int | None) -> tup
     return names, [sentence] * bool(passed)
 
 
-def _read_patient(
-    files: StudyFiles, needs: Requirements, patient: str, choice: Choice
-) -> tuple[Study, list[Scan]]:
-    """One patient's lesions, checked and paired as for a score, and their scans. Nobody else's is opened."""
-    settings, tables = files.settings, read_tables(files, needs)
-    if tables.scans is None or files.folder is None:
-        raise InputError(f"{files.folder} has no scans.csv, and a map needs the scans. Add one.")
-    if patient not in tables.scans.ids:
-        raise InputError(
-            f"{tables.scans.name} has no patient '{patient}'.{suggestion(patient, tables.scans.ids)} "
-            "Spell the id as that table does."
-        )
-    if files.has_assessments:
+def _open_study(model: Model, folder: Path, choice: Choice) -> StudyFiles:
+    """Only the tables that lead to scans, since a map needs no factor, response or outcome."""
+    sources, settings = find_sources(folder), scoring_settings(model, find_settings(folder))
+    if "scans" not in sources:
+        raise InputError(f"{folder} has no scans.csv, and a map needs the scans. Add one.")
+    if StudyFiles(settings, sources).has_assessments:
         # They may say why a lesion has no outline, which makes no difference to a map.
         settings = settings.with_visits(absent_means_vanished=True)
-    study = Study(settings.model_copy(update={"extraction": choice.settings}), patients=[patient])
-    own = with_models_visits(
-        replace(tables, scans=tables.scans.take(tables.scans.rows_by_id()[patient])), settings.visits
+    response = settings.response.model_copy(update={"targets_only": False})
+    return StudyFiles(
+        settings.model_copy(update={"extraction": choice.settings, "response": response}),
+        {stem: source for stem, source in sources.items() if stem in ("patients", "scans", "proposals")},
+        folder,
     )
-    assert own.scans is not None
-    table = needed_rows(own.scans, settings.visits, needs.visits, study.problems)
-    reader = ScanReader(files.folder, study.settings, InThisProcess(), cache=False)
-    if "proposals" in files.sources:
-        with open_proposals(files.folder, settings.columns) as sheet:
-            study.problems.add(*(one for one in sheet.problems.found if one.patient in (patient, None, "")))
-            reader.proposals = sheet.proposals
-    study.problems.raise_if_any()
-    read_scans(study, table, needs, reader)
-    study.problems.raise_if_any()
-    return study, reader.list_scans(table, Problems(), needs_every_visit=False)[0]
 
 
-def _visit(seen: Observation | None, visit: Visit, mapped: dict[Scan, list[LesionMaps]]) -> MappedVisit:
-    """A proposal may have renamed the lesion, so it is found by its row and its name in the mask."""
+def _read_patient(files: StudyFiles, needs: Requirements, patient: str) -> tuple[Study, list[Scan]]:
+    """One patient's lesions, checked and paired as for a score, and their scans."""
+    tables = read_tables(files, needs)
+    assert tables.patients is not None and tables.scans is not None and files.folder is not None
+    for table in (tables.scans, tables.patients):
+        if patient not in table.ids:
+            raise InputError(
+                f"{table.name} has no patient '{patient}'.{suggestion(patient, table.ids)} "
+                "Spell the id as that table does."
+            )
+    people, rows = (table.take(table.rows_by_id()[patient]) for table in (tables.patients, tables.scans))
+    # The loader sets aside everyone whom the patients table lacks, before it opens a scan.
+    alone = replace(files, sources={**files.sources, "patients": pd.DataFrame(dict(people.columns))})
+    study = load_study(alone, needs, cache=False)
+    study.problems.found = [one for one in study.problems.found if one.patient in (patient, None)]
+    study.problems.raise_if_any()
+    with open_proposals(files.folder, files.settings.columns) as sheet:
+        proposals = sheet.proposals
+    visits = files.settings.visits
+    return study, read_scan_list(rows, files.folder, visits, proposals, Problems(), needs_every_visit=False)[
+        0
+    ]
+
+
+def _maps_of(seen: Observation | None, scans: Sequence[Scan], read: Read) -> LesionMaps | None:
+    """A proposal may have renamed the lesion, so it is found by its row and its place in the scan."""
     if seen is None or seen.record is None:
-        return MappedVisit(None, visit)
-    key = seen.place, seen.record.mask_index, seen.record.name
-    found = (
+        return None
+    key = seen.place, seen.record.name, seen.record.centroid_mm
+    return next(
         one
-        for scan, lesions in mapped.items()
-        for one in lesions
-        if scan.visit is visit
-        and (scan.rows[one.lesion.mask_index].place, one.lesion.mask_index, one.lesion.name) == key
+        for scan in scans
+        if any(row.place == seen.place for row in scan.rows)
+        for one in read(scan.request)[1]
+        if (scan.rows[one.lesion.mask_index].place, one.lesion.name, one.lesion.outline.centroid_mm) == key
     )
-    return MappedVisit(next(found), visit)
