@@ -16,7 +16,7 @@ def shown_texts(figure):
 
     Text.draw = record
     try:
-        figure.draw_without_rendering()
+        figure.canvas.draw()
     finally:
         Text.draw = draw
     return drawn

@@ -11,8 +11,9 @@ import pytest
 from distributed import LocalCluster
 from manual import DOCS, ROOT, blocks, commands, follow
 from scan_studies import PATIENTS, write_scan_study
-from studies import wide_table
+from studies import QUICK, wide_table
 
+import deltarad
 from deltarad.settings.loading import load_settings
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
@@ -25,6 +26,7 @@ FOLLOWED_HERE = {
     "survival",
     "large-studies",
     "features",
+    "figures",
 }
 # By the tests of maps and of the server, on the demo, and as a benchmark.
 FOLLOWED_ELSEWHERE = {"maps", "tracking", "serving", "python", "performance"}
@@ -99,6 +101,16 @@ def test_a_table_is_fitted(page, metric):
     )
     follow(commands(page)[-1])
     assert f'"metric": "{metric}"' in Path("results/results.json").read_text(encoding="utf-8")
+
+
+def test_results_are_drawn_again_for_a_journal():
+    deltarad.fit(wide_table(40, 4), "results", settings=QUICK, jobs=1)
+    # Not every machine has the sample's font, or its stand-in.
+    Path("journal.toml").write_text(
+        blocks("figures.md", "toml")[0].replace("Times New Roman", "DejaVu Serif")
+    )
+    follow(*commands("figures.md"))
+    assert {path.suffix for path in Path("journal/figures").iterdir()} == {".tiff", ".svg", ".csv"}
 
 
 def test_one_scan_is_extracted():

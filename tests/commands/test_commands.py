@@ -56,7 +56,7 @@ def test_the_demos_planted_effects_are_recovered(demo):
 
 def test_the_python_page_runs(demo):
     snippets = blocks("python.md", "python")
-    assert len(snippets) == 5
+    assert len(snippets) == 6
     (demo[0].parent / "script.py").write_text("\n".join(snippets), encoding="utf-8")
     subprocess.run([sys.executable, "script.py"], cwd=demo[0].parent, check=True)
 

@@ -40,9 +40,24 @@ def check(
     settings: SettingsSource = None,
     jobs: int | None = None,
 ) -> Checked:
-    """Read every table, mask and scan of the study, and raise one `InputError` with all that is wrong.
+    """Read every table, mask and scan of a study, as `run` would, and fit nothing.
 
-    With `output`, a folder, the review page is written there first.
+    Parameters:
+        study: The study's folder.
+        output: A folder for `review.html`, which shows every outline. It is written even if there are errors.
+        preset: `"standard"` or `"paper"`, in place of the one in the settings.
+        settings: A TOML file or a dict like one, which overrides `study.toml` key by key.
+        jobs: Worker processes. By default, one for each core. The results do not depend on it.
+
+    Returns:
+        The `patients` who are ready, those `excluded` with their reasons, `notes`, how the `columns` were
+        understood, the scans' `intervals`, and the path of the `review` page.
+
+    Raises:
+        InputError: With every problem that was found in the input.
+
+    Example:
+        >>> deltarad.check("my-study").excluded
     """
     files, review = open_study(study, settings, preset), None
     if output is not None:

@@ -33,11 +33,28 @@ def extract(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> pd.DataFrame:
-    """The features of each lesion in `mask`; or, given a study's folder alone, in each of its scans.
+    """Compute the features of each lesion in one scan, or in all the scans of a study.
 
-    `image` and `mask` are paths, SimpleITK images, or arrays in z, y, x order with `spacing_mm` as
-    x, y, z. `labels` picks some of the mask's labels, and `acquisition` one of several in a DICOM series.
-    `settings` is a TOML file or a dict like one.
+    Parameters:
+        image: A path, a SimpleITK image, or an array in z, y, x order. Or, with no `mask`, a study's folder.
+        mask: The lesions' mask, in any of the same forms.
+        labels: The names or numbers of the mask's labels to use. By default, all of them.
+        spacing_mm: The voxel size of arrays, as x, y, z.
+        acquisition: Which of several in one DICOM series to use.
+        preset: `"standard"` or `"paper"`, in place of the one in the settings.
+        settings: A TOML file or a dict like one, with the keys of `study.toml`.
+        jobs: For a study, the worker processes. By default, one for each core.
+        scheduler: For a study, the address of a Dask cluster to extract on.
+
+    Returns:
+        A DataFrame with a row for each lesion and visit, laid out as `lesions.csv`.
+
+    Raises:
+        InputError: With every problem that was found in the input.
+
+    Example:
+        >>> features = deltarad.extract("ct.nii.gz", "mask.nii.gz")
+        >>> features[["lesion", "long_axis_mm", "morph_sphericity"]]
     """
     if mask is None:
         if not isinstance(image, str | PathLike) or not Path(image).is_dir() or labels:

@@ -23,9 +23,18 @@ _ALLOWANCE = 8
 def filter_image(
     image: Source, filter: Mapping[str, Any], *, spacing_mm: Sequence[float] | None = None
 ) -> Floats:
-    """The response at each voxel, in the image's own array order. Nothing is resampled.
+    """Apply one filter to a whole image, without resampling it.
 
-    `filter` is a dict like one `[[extraction.filters]]` table. Its x, y and z are the patient's.
+    Parameters:
+        image: A path, a SimpleITK image, or an array in z, y, x order.
+        filter: A dict like one `[[extraction.filters]]` table. Its x, y and z are the patient's.
+        spacing_mm: The voxel size of an array, as x, y, z.
+
+    Returns:
+        The response at each voxel, as an array in the image's own order.
+
+    Example:
+        >>> response = deltarad.filter_image("ct.nii.gz", {"type": "log", "sigma_mm": 2})
     """
     filters = load_settings({"extraction": {"filters": [filter]}}).extraction.filters
     if len(filters) != 1:

@@ -27,12 +27,35 @@ def fit(
     scheduler: str | None = None,
     classifier: Any = None,
 ) -> Finished:
-    """Fit and validate a signature on a table, a path or a DataFrame, with one row for each patient.
+    """Fit and validate a signature on one table, with a row for each patient.
 
     Every numeric column is a feature, apart from `id`, `outcome`, those in `ignore` and those that
-    `settings` names as clinical factors, the biomarker or the split. With `time`, a column, the outcome is
-    survival and `outcome` says whose event was seen: those with 1, or with the value `event`. `classifier` is
-    as for `run`.
+    `settings` names as clinical factors, the biomarker or the split.
+
+    Parameters:
+        table: A CSV file, a workbook or a DataFrame.
+        output: The folder for the results. Those of an earlier run there are replaced.
+        outcome: The outcome's column. With `time`, it says whose event was seen.
+        id: The column of patient ids, unless it has a usual name such as `patient`.
+        event: The value of `outcome` that is the event, unless that is 1.
+        time: A column of times to the outcome, which makes the models Cox regressions.
+        ignore: Columns that are not features.
+        preset: `"standard"` or `"paper"`, in place of the one in the settings.
+        settings: A TOML file or a dict like one, with the keys of `study.toml`.
+        jobs: Worker processes. By default, one for each core. The results do not depend on it.
+        scheduler: The address of a Dask cluster to do the heavy work on.
+        classifier: Any of scikit-learn's, to validate beside the headline on the same features and folds.
+
+    Returns:
+        The finished study, as `load_results` gives it: `report`, `results`, `model`, `predictions`,
+        `tables` and `figures`.
+
+    Raises:
+        InputError: With every problem that was found in the input.
+
+    Example:
+        >>> finished = deltarad.fit("table.csv", "results", outcome="response", event="yes")
+        >>> finished.performance
     """
     ignored = [*load_settings(settings).columns.ignore, *([ignore] if isinstance(ignore, str) else ignore)]
     given: dict[str, dict[str, Any]] = {

@@ -36,10 +36,24 @@ def response(
     settings: SettingsSource = None,
     jobs: int | None = None,
 ) -> Responses:
-    """Assess each visit and label each patient of the study in the folder `study`.
+    """Assess each visit by RECIST 1.1 and iRECIST, and label each patient. No model is fitted.
 
-    Faulty rows raise `InputError`, but only after the results are written: they cost their own
-    patient the label, and the other patients nothing.
+    Parameters:
+        study: A folder with `assessments.csv`, SDTM tables or dated scans.
+        output: The folder for the results.
+        preset: `"standard"` or `"paper"`, in place of the one in the settings.
+        settings: A TOML file or a dict like one, which overrides `study.toml` key by key.
+        jobs: Worker processes. By default, one for each core. The results do not depend on it.
+
+    Returns:
+        The path of the `report`, and the DataFrames `visits` and `labels`.
+
+    Raises:
+        InputError: For faulty rows, but only after the results are written: they cost their own patient the
+            label, and the other patients nothing.
+
+    Example:
+        >>> deltarad.response("my-study", "responses").labels
     """
     files, destination = open_study(study, settings, preset), Path(output)
     with staged_results(destination, sparing=["model.json", "predictions.csv"]) as staging:

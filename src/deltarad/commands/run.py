@@ -21,12 +21,27 @@ def run(
     scheduler: str | None = None,
     classifier: Any = None,
 ) -> Finished:
-    """Analyse the study in the folder `study`, and write the results into the folder `output`.
+    """Take a study from its scans or features to validated models and a report.
 
-    `settings`, a TOML file or a dict like one, overrides the study's own `study.toml` key by key.
-    `classifier`, any of scikit-learn's, is validated beside the headline on the same features and folds.
-    `scheduler` is the address of a Dask cluster, to extract and cross-validate on.
-    Bad input raises `InputError`, which lists every problem found.
+    Parameters:
+        study: A folder with `patients.csv`, and `scans.csv` or `features.csv`.
+        output: The folder for the results. Those of an earlier run there are replaced.
+        preset: `"standard"` or `"paper"`, in place of the one in the settings.
+        settings: A TOML file or a dict like one, which overrides `study.toml` key by key.
+        jobs: Worker processes. By default, one for each core. The results do not depend on it.
+        scheduler: The address of a Dask cluster to do the heavy work on.
+        classifier: Any of scikit-learn's, to validate beside the headline on the same features and folds.
+
+    Returns:
+        The finished study, as `load_results` gives it: `report`, `results`, `model`, `predictions`,
+        `tables` and `figures`.
+
+    Raises:
+        InputError: With every problem that was found in the input.
+
+    Example:
+        >>> finished = deltarad.run("my-study", "results", settings={"seed": 1})
+        >>> finished.results.verdict
     """
     files = open_study(as_workers_see(study, scheduler), settings, preset)
     return analyse(files, Path(output), jobs, scheduler, classifier)

@@ -60,7 +60,7 @@ def _performance(card: ModelCard) -> list[str]:
 
 
 def _formula_tables(model: Model) -> list[Table]:
-    frame, tables = formula_frame(model.formula).fillna(""), []
+    frame, tables = formula_frame(model.formula).astype(object).fillna(""), []
     titles = {"score": "The model’s terms", "radscore": "The Radscore’s terms"}
     for total, title in titles.items():
         terms = frame[frame["sum"] == total].to_dict("records")

@@ -76,13 +76,10 @@ def read_predictions(folder: Path) -> pd.DataFrame:
     if not path.is_file():
         return pd.DataFrame(columns=_PREDICTED)
     try:
-        frame = pd.read_csv(
-            path,
-            dtype={"patient": str, "radscore": float, "outcome": int},
-            keep_default_na=False,
-            na_values=[""],
-            float_precision="round_trip",
-        )
+        texts = pd.read_csv(path, dtype=str, keep_default_na=False, na_values=[""])
+        # From text, which keeps every digit in any version of pandas.
+        kinds = dict.fromkeys(texts.columns.difference(["patient", "model", "set"]), "float64")
+        frame = texts.astype(kinds | {"outcome": "int64"})
         patients = frame[_PREDICTED]["patient"]
     except (ValueError, KeyError):
         raise InputError(

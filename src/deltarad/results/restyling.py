@@ -43,10 +43,7 @@ def _flattened(table: Mapping[str, Any], *within: str) -> Iterator[tuple[str, An
 
 def _refusal(key: str, ran: object, asked: object) -> str:
     had = "did not set it" if ran is None else f"had {ran!r}"
-    return (
-        f"{key} = {asked!r} cannot change without fitting again, and the run {had}. Take it out, or run the "
-        "study again. Only [figures], and the title and labels under [report], may change."
-    )
+    return f"{key} = {asked!r} needs a new fit, since the run {had}. Take it out, or run the study again."
 
 
 def _by_variable(labels: Mapping[str, str], results: Results) -> dict[str, str]:

@@ -34,7 +34,21 @@ def demo(
     preset: str | None = None,
     jobs: int | None = None,
 ) -> Finished:
-    """Write a synthetic study into `folder`, and its results into `folder/results`."""
+    """Write a synthetic study, and run it. Its effects are planted, so it is no evidence about patients.
+
+    Parameters:
+        folder: A new or empty folder, or an untouched demo. The results go into its `results` folder.
+        seed: Another number draws another cohort.
+        preset: `"standard"` or `"paper"`.
+        jobs: Worker processes. By default, one for each core. The results do not depend on it.
+
+    Returns:
+        The finished study, as `load_results` gives it: `report`, `results`, `model`, `predictions`,
+        `tables` and `figures`.
+
+    Example:
+        >>> deltarad.demo("deltarad-demo").report
+    """
     study = Path(folder)
     write_study(study, invent_patients(seed), jobs)
     return run(study, study / "results", preset=preset, jobs=jobs)

@@ -47,7 +47,8 @@ def paper_section(results: Results, words: Words) -> Section:
     if cohort:
         title, draw = "Change in tumour burden in the delta analysis", partial(draw_delta_waterfall, cohort)
         blocks.append(Figure("delta-waterfall", title, _waterfall_caption(cohort), draw))
-    blocks += [*_response_and_nomograms(cohort, results, words), _performance(results, words)]
+    blocks += _response_and_nomograms(cohort, results, words)
+    blocks += [_performance(results, words)] if words.headline.details else []
     blocks += [*grouping_blocks(results, words), *accuracy_blocks(results, words)]
     return Section("Exhibits for a manuscript", blocks, is_supplement=True)
 

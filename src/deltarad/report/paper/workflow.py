@@ -10,7 +10,7 @@ from deltarad.evaluation.results import Results
 from deltarad.report.figures.flow import GAP_IN, MAIN_FILL, Arrow, Box, Stage, draw_boxes, flow_part
 from deltarad.report.figures.layout import EDGE_IN, Part, alone, lettered
 from deltarad.report.figures.style import page_width
-from deltarad.report.words import Words, capitalised
+from deltarad.report.words import Words
 
 # Steps stand side by side only if each is then this wide.
 LEAST_STEP_IN = 1.15
@@ -116,6 +116,6 @@ def _validation(results: Results, words: Words) -> Iterator[str]:
     split, chosen = results.analyses[-1], results.settings.validation
     yield f"{split.train.patients} training and {split.test.patients} test patients"
     yield f"{chosen.repeats} × {chosen.folds}-fold cross-validation"
-    yield capitalised(f"{words.metric}, calibration and net benefit")
+    yield words.metric + ", calibration and net benefit" * bool(words.headline.details)
     if results.leads:
         yield "Against simpler models"

@@ -50,10 +50,12 @@ def roc_figures(name: str, results: Results, words: Words) -> list[Block]:
         partial(draw_roc, _curves(name, results, words)),
     )
     details = results.models[name].details
-    return [figure] if details["train"].roc and details["test"].roc else []
+    return [figure] if details and details["train"].roc and details["test"].roc else []
 
 
 def usefulness_figures(name: str, results: Results, words: Words) -> list[Block]:
+    if not results.models[name].details:
+        return []  # survival results up to 0.2.0, as `horizon_table` says
     title = words.model_in_sentence(name)
     marks = (
         "Dots are groups of patients, with Kaplan–Meier estimates at the horizon and their 95% intervals."

@@ -10,8 +10,15 @@ from deltarad.report.blocks import Block, Paragraph, Row, Table
 from deltarad.report.number_text import DASH, auc_text, fixed, p_phrase, p_text
 from deltarad.report.words import Words
 
+NOTHING_AT_HORIZON = (
+    "These results are from an earlier release, which stored no AUC, calibration or net benefit at the "
+    "horizon. They are left out."
+)
 
-def horizon_table(models: Mapping[str, ModelResult], words: Words) -> Table:
+
+def horizon_table(models: Mapping[str, ModelResult], words: Words) -> Block:
+    if not words.headline.details:
+        return Paragraph(NOTHING_AT_HORIZON)
     return Table(
         name="horizon",
         title=f"Accuracy in predicting {words.event}",
@@ -30,11 +37,12 @@ def horizon_table(models: Mapping[str, ModelResult], words: Words) -> Table:
 def proportional_hazards_blocks(results: Results, words: Words) -> list[Block]:
     found, formula = results.proportional_hazards, words.headline.formula
     if found is None:
-        return (
-            [Paragraph("Proportional hazards could not be tested in this model.")]
-            if words.is_survival
-            else []
+        why = (
+            "could not be tested in this model"
+            if results.exhibits
+            else "were not tested by the release that ran"
         )
+        return [Paragraph(f"Proportional hazards {why}.")] if words.is_survival else []
     rows = [
         Row([words.term_title(term, formula), p_text(found.terms.get(term_name(term)))])
         for term in formula.terms
