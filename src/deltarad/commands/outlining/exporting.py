@@ -1,5 +1,6 @@
 """A patient's decided outlines as one mask a visit, with what was said of each lesion."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,8 +18,6 @@ from deltarad.imaging.geometry import Grid
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.readers.itk_paths import reaching
 from deltarad.imaging.whole_scan import itk_image
-
-SUFFIX = ".seg.nrrd"
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,8 @@ class Export:
     lesions: list[ExportedLesion]
 
 
-def export_case(reader: Reader, case: Case) -> Export:
-    """For visits of one scan each."""
+def export_case(reader: Reader, case: Case, anew: Collection[str]) -> Export:
+    """For visits of one scan each. The time points in `anew` get a mask even if their own would serve."""
     if any(is_open(case, visit) for visit in case.visits):
         raise InputError("Not every lesion is decided yet. Accept or correct the outlines that wait.")
     if not any(case.role(first.name) is Role.TARGET for first in case.firsts):
@@ -47,7 +46,7 @@ def export_case(reader: Reader, case: Case) -> Export:
     masks = {}
     for visit in case.visits:
         entries = [entry for entry in case.entries if entry.visit is visit]
-        if visit.awaits_outlines or any(map(_differs_from_mask, entries)):
+        if visit.awaits_outlines or visit.timepoint in anew or any(map(_differs_from_mask, entries)):
             named = {entry.name: entry.outline for entry in entries if entry.outline}
             masks[visit.timepoint] = _segmentation(named, reader.selection(visit.scans[0])[0].grid)
     lesions = []
@@ -80,6 +79,6 @@ def _segmentation(outlines: dict[str, Outline], grid: Grid) -> bytes:
     image = sitk.Compose(images) if len(images) > 1 else images[0]
     for key, value in notes.items():
         image.SetMetaData(key, value)
-    with TemporaryDirectory() as scratch, reaching(path := Path(scratch, f"outlines{SUFFIX}")):
+    with TemporaryDirectory() as scratch, reaching(path := Path(scratch, "outlines.seg.nrrd")):
         sitk.WriteImage(image, str(path), useCompression=True)
         return path.read_bytes()

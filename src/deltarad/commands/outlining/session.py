@@ -1,6 +1,6 @@
 """A study that is open for outlining. The folder is its only state; all else here is held to save time."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -113,9 +113,9 @@ class OutliningSession:
             self._step_back(case, edit.action, who)
         return replace(self._overview(read_case(self._reader, patient)), edited=edited)
 
-    def export(self, patient: str) -> Export:
+    def export(self, patient: str, *, anew: Collection[str] = ()) -> Export:
         """The patient's decided outlines, for use outside this study."""
-        return export_case(self._reader, read_case(self._reader, patient))
+        return export_case(self._reader, read_case(self._reader, patient), anew)
 
     def _draw(self, case: Case, edit: Draw | Click | Stroke, who: str) -> str:
         drawing = draw(self._reader, case, edit)

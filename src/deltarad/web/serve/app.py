@@ -16,6 +16,7 @@ from deltarad.errors import InputError, TooLarge
 from deltarad.modelling.model import Model
 from deltarad.web.guard import TOO_LARGE, guard
 from deltarad.web.serve.form import VISIT_TITLES, form_fields, read_entries, visits_needed
+from deltarad.web.serve.outlining_routes import outlining_routes
 from deltarad.web.serve.scoring import Scored, list_outlines, score
 from deltarad.web.serve.uploads import MAX_UPLOAD_BYTES
 
@@ -39,6 +40,8 @@ def create_app(model: Model) -> FastAPI:
         exception_handlers=dict.fromkeys([InputError, HTTPException, ClientDisconnect, Exception], _refusal),
     )
     app.mount("/static", StaticFiles(packages=[("deltarad.web", "static")]))
+    if visits_needed(model):
+        app.include_router(outlining_routes(model))
     fields, form_page = form_fields(model), _form_page(model)
     # Patients queue, so that memory is that of one whatever the number of requests.
     one_at_a_time = CapacityLimiter(1)

@@ -50,14 +50,14 @@ def _rows(visit: str, lesions: Sequence[StatedLesion], scan: Row) -> Iterator[Ro
             "organ": LYMPH_NODE if one.node else "",
         }
         if outline := getattr(one, visit):
-            yield row | scan | {"label": _as_label(outline)}
+            yield row | scan | {"label": as_label(outline)}
         elif visit == "followup" and one.state:
             # With no lesion left, the scan is still read and checked.
-            files = {} if is_read else scan | {"label": _as_label(one.baseline)}
+            files = {} if is_read else scan | {"label": as_label(one.baseline)}
             yield row | files | {"state": one.state}
             is_read = True
 
 
-def _as_label(name: str) -> str:
+def as_label(name: str) -> str:
     """A table would read the label `01` as the value 1."""
     return name if tidy_name(name) == name else f"{name}*"

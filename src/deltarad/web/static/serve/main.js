@@ -4,6 +4,7 @@ import { takeFiles } from "./choosing.js";
 import { checks, form, pageData, pickers } from "./form.js";
 import { lesionsListed, listLesions, relistLesions } from "./lesions.js";
 import { showProblems, showProgress } from "./messages.js";
+import { endOutlining, offerOutlining, showOffer } from "./outlining.js";
 import { showForm, showResult } from "./result.js";
 import { forget, restore, saveFile, saveResult, saveValues } from "./session.js";
 
@@ -12,7 +13,7 @@ let result;
 let sending;
 
 async function nextPatient() {
-  await forget();
+  await Promise.all([forget(), endOutlining()]);
   history.replaceState(null, "");
   location.reload();
 }
@@ -86,7 +87,9 @@ form.addEventListener("filechange", onFileChange);
 form.addEventListener("change", onChange);
 form.addEventListener("input", changed);
 addEventListener("popstate", showPlace);
+offerOutlining();
 
 result = await restore();
 listLesions();
+showOffer();
 showPlace();

@@ -12,6 +12,13 @@ from deltarad.commands.outlining.overview import Overview
 from deltarad.commands.outlining.session import OutliningSession
 from deltarad.record import Record
 
+NOT_STORED = {"Cache-Control": "no-store"}
+
+
+async def never_stored(response: Response) -> None:
+    """A dependency that keeps a patient's data out of the browser's cache."""
+    response.headers.update(NOT_STORED)
+
 
 class Desk(NamedTuple):
     session: OutliningSession
@@ -31,7 +38,7 @@ class PrefetchRequest(Record):
 
 def viewer_routes(find_desk: Callable[..., Any]) -> APIRouter:
     """`find_desk` is a dependency that gives a request's `Desk`."""
-    router, given = APIRouter(), Depends(find_desk)
+    router, given = APIRouter(dependencies=[Depends(never_stored)]), Depends(find_desk)
 
     @router.get("/patient")
     def overview(desk: Annotated[Desk, given], patient: str) -> Overview:
@@ -45,7 +52,8 @@ def viewer_routes(find_desk: Callable[..., Any]) -> APIRouter:
     def slice_values(
         desk: Annotated[Desk, given], patient: str, scan: str, axis: int, index: int
     ) -> Response:
-        return Response(desk.session.slice(patient, scan, axis, index), media_type="application/octet-stream")
+        values = desk.session.slice(patient, scan, axis, index)
+        return Response(values, headers=NOT_STORED, media_type="application/octet-stream")
 
     @router.get("/link")
     def link(desk: Annotated[Desk, given], patient: str, baseline: str, followup: str, roughly: bool) -> Link:
