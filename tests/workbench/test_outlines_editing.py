@@ -332,12 +332,16 @@ def test_what_cannot_be_done_is_refused_with_the_remedy_and_saves_nothing(tab_on
     assert not (tab.folder / "proposals.csv").exists()
 
 
-def test_a_damaged_mask_is_named_and_its_scan_still_shows(tab_on):
+def test_a_damaged_file_is_told_without_its_path_and_a_masks_scan_still_shows(tab_on):
     tab = tab_on(BEFORE, AFTER)
     (tab.folder / "A-followup-mask.nii.gz").write_bytes(b"not an image")
     tab.seen = tab.session.overview("A")
-    assert "A-followup-mask.nii.gz" in tab.seen.visits[1].faults[0]
+    (fault,) = tab.seen.visits[1].faults
+    assert fault.startswith("At followup: The mask") and "nii" not in fault.split(". ")[0]
     assert tab.seen.totals[1].is_provisional and tab.session.slice("A", tab.scan("followup"), 0, 3)
+    (tab.folder / "A-baseline-image.nii.gz").unlink()
+    with pytest.raises(InputError, match=r"^At baseline: The image does not exist"):
+        tab.session.scan("A", tab.scan("baseline"))
 
 
 def test_the_next_patient_is_the_most_doubtful_who_waits(tmp_path):

@@ -1,6 +1,7 @@
 """A study's tables, scans, masks and registrations, each read once and again only if its file changes."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import numpy as np
 
 from deltarad.commands.outlining.holding import Held
 from deltarad.errors import InputError, Problems
+from deltarad.features.record import MaskRequest
+from deltarad.features.refusals.messages import without_paths
 from deltarad.features.selection import Selection, select_lesions
 from deltarad.imaging.box import Box
 from deltarad.imaging.geometry import Grid
@@ -84,14 +87,21 @@ class Reader:
 
         def read() -> tuple[Selection, tuple[str, ...]]:
             try:
-                return select_lesions(scan.request, settings), ()
+                with _hiding_paths(scan):
+                    return select_lesions(scan.request, settings), ()
             except InputError as error:
-                return select_lesions(replace(scan.request, masks=()), settings), error.problems
+                with _hiding_paths(scan):
+                    return select_lesions(replace(scan.request, masks=()), settings), error.problems
 
         return self._selections.get((self.stamp(scan), settings.model_dump_json()), read)
 
     def whole(self, scan: VisitScan) -> WholeScan:
-        return self.scans.get(self.stamp(scan), lambda: read_whole(self.selection(scan)[0].image))
+        def read() -> WholeScan:
+            image = self.selection(scan)[0].image
+            with _hiding_paths(scan):
+                return read_whole(image)
+
+        return self.scans.get(self.stamp(scan), read)
 
     def slice(self, scan: VisitScan, axis: int, index: int) -> Slab:
         """Across an axis of the canonical grid. A series' own slices need not wait for all the others."""
@@ -101,7 +111,8 @@ class Reader:
             raise InputError(f"The scan has no slice {index} across axis {axis}.")
         is_own_plane = image.details is not None and image.grid.axes.upright[0][axis] == 0
         if is_own_plane and not self.scans.has(self.stamp(scan)):
-            return _one_slice(image, axis, index)
+            with _hiding_paths(scan):
+                return _one_slice(image, axis, index)
         return self.whole(scan).values[(slice(None),) * axis + (index,)]
 
     def registration(
@@ -114,8 +125,13 @@ class Reader:
     def outline(self, mask: str, scan: VisitScan, *, known: Outline | None = None) -> Outline:
         """All that a proposal's mask holds. Give `known` for one just written, to spare reading it."""
         path = study_path(self.folder, mask)
-        key = path, _state(path), self.stamp(scan)
-        return self._outlines.get(key, lambda: known or _read_outline(path, self.selection(scan)[0].grid))
+
+        def read() -> Outline:
+            grid = self.selection(scan)[0].grid
+            with _hiding_paths(scan, MaskRequest(path)):
+                return known or _read_outline(path, grid)
+
+        return self._outlines.get((path, _state(path), self.stamp(scan)), read)
 
     @staticmethod
     def stamp(scan: VisitScan) -> Hashable:
@@ -127,6 +143,19 @@ class Reader:
     def _states(self, *prefixes: str) -> Hashable:
         paths = sorted(path for path in self.folder.iterdir() if path.name.lower().startswith(prefixes))
         return tuple((path, _state(path)) for path in paths)
+
+
+@contextmanager
+def _hiding_paths(scan: VisitScan, *masks: MaskRequest) -> Iterator[None]:
+    """A path may hold the patient's name, or an outcome by which the folders are sorted."""
+    try:
+        yield
+    except InputError as error:
+        request = replace(scan.request, masks=masks or scan.request.masks)
+        visit = scan.rows[0].observation.timepoint
+        raise type(error)(
+            *(f"At {visit}: {without_paths(text, request)}" for text in error.problems)
+        ) from None
 
 
 def _state(path: Path) -> FileState:

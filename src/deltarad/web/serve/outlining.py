@@ -59,8 +59,8 @@ class Workspaces:
             with self._lock:
                 if len(self._open) >= MOST_OPEN:
                     raise InputError(
-                        f"{MOST_OPEN} patients are being outlined already. Finish one with “Next patient”, or "
-                        "try again in ten minutes."
+                        f"{MOST_OPEN} patients are being outlined already. Finish one with “Next patient”, "
+                        "or try again in ten minutes."
                     )
                 key = secrets.token_urlsafe(24)
                 self._open[key] = Workspace(entries.patient, session, cleanup.pop_all())
@@ -91,7 +91,7 @@ def masks_for_form(workspace: Workspace) -> dict[str, object]:
 
 
 def _stated(lesion: ExportedLesion) -> dict[str, object]:
-    states = {"state": state.word for state in lesion.states.values()}
+    states = {"state": lesion.states["followup"].word} if lesion.states else {}
     role = "non-target" if lesion.role is Role.NON_TARGET else "target"
     return {**lesion.outlines, **states, "role": role, "node": lesion.is_node}
 

@@ -1,7 +1,7 @@
 // The outlining screen: puts its parts together.
 
 import { addressOf } from "../api.js";
-import { byId, fail } from "../dom.js";
+import { byId, fail, fill } from "../dom.js";
 import { listCommands } from "./commands.js";
 import { mountControls } from "./controls.js";
 import { showPanel } from "./panel.js";
@@ -32,6 +32,7 @@ function leave(patient) {
     return;
   }
   history.pushState({ patient }, "", addressOf(location.pathname, { patient }));
+  fill(byId("failed"));
   reader.open(patient);
 }
 

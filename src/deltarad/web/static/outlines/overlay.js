@@ -69,6 +69,8 @@ function drawRuler(context, pane) {
   const mm = RULERS_MM.findLast((length) => length * pixelsAMm <= 110) ?? RULERS_MM[0];
   const [right, y] = [pane.canvas.clientWidth - 16, pane.canvas.clientHeight - 12];
   const left = right - mm * pixelsAMm;
+  context.fillStyle = "#000b";
+  context.fillRect(left - 3, y - 3, right - left + 6, 7);
   stroke(
     context,
     [

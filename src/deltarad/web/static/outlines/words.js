@@ -24,9 +24,9 @@ export function question(lesion, sighting) {
     {
       proposed: `${subject}: is this outline right?`,
       paired: `${subject}: is this ${lesion.role === "new" ? "a new" : "the same"} lesion?`,
-      missing: `${subject} has no outline. Draw a line across it, or say what became of it.`,
-      "not evaluated": `${subject} was not found. Draw a line across it, or accept it as not evaluated.`,
+      missing: `${subject} has no outline. Outline it, or say what became of it.`,
+      "not evaluated": `${subject} was not found. Outline it, or accept it as not evaluated.`,
     }[sighting.status] ??
-    `${subject} seems to have ${sighting.status}. Accept that, or draw a line across it.`
+    `${subject} seems to have ${sighting.status}. Accept that, or outline it.`
   );
 }
