@@ -1,5 +1,6 @@
 """A study's tables, scans, masks and registrations, each read once and again only if its file changes."""
 
+import os
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from deltarad.errors import InputError, Problems
 from deltarad.features.record import MaskRequest
 from deltarad.features.refusals.messages import without_paths
 from deltarad.features.selection import Selection, select_lesions
+from deltarad.files import digest
 from deltarad.imaging.box import Box
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.lattice import place
@@ -64,7 +66,7 @@ class Reader:
             visits, everyone = list_visits(files, problems)
             return Listing(files.settings, visits, read_marks(files, visits, everyone, problems), problems)
 
-        return self._listings.get(self._states("scans.", "patients.", "marks.", SETTINGS_FILE), read)
+        return self._listings.get(self._contents("scans.", "patients.", "marks.", SETTINGS_FILE), read)
 
     def proposals(self) -> ProposalTable:
         def read() -> ProposalTable:
@@ -74,12 +76,12 @@ class Reader:
                     by_patient.setdefault(proposal.patient, []).append(proposal)
                 return ProposalTable(by_patient, sheet.problems)
 
-        return self._tables.get(self._states(*_BEHIND_PROPOSALS), read)
+        return self._tables.get(self._contents(*_BEHIND_PROPOSALS), read)
 
     def note_saved(self, before: ProposalTable, patient: str, rows: list[Proposal]) -> None:
         """The table was just saved with only this patient's rows changed, so it need not be read again."""
         after = replace(before, by_patient=before.by_patient | {patient: rows})
-        self._tables.get(self._states(*_BEHIND_PROPOSALS), lambda: after)
+        self._tables.get(self._contents(*_BEHIND_PROPOSALS), lambda: after)
 
     def selection(self, scan: VisitScan) -> tuple[Selection, tuple[str, ...]]:
         """The image's header with the user's own lesions, or with none and why they cannot be read."""
@@ -131,7 +133,7 @@ class Reader:
             with _hiding_paths(scan, MaskRequest(path)):
                 return known or _read_outline(path, grid)
 
-        return self._outlines.get((path, _state(path), self.stamp(scan)), read)
+        return self._outlines.get((digest(path), self.stamp(scan)), read)
 
     @staticmethod
     def stamp(scan: VisitScan) -> Hashable:
@@ -140,9 +142,11 @@ class Reader:
         paths = [scan.image.path, *(mask.source for mask in request.masks if isinstance(mask.source, Path))]
         return request, *map(_state, paths)
 
-    def _states(self, *prefixes: str) -> Hashable:
-        paths = sorted(path for path in self.folder.iterdir() if path.name.lower().startswith(prefixes))
-        return tuple((path, _state(path)) for path in paths)
+    def _contents(self, *prefixes: str) -> Hashable:
+        """Some disks keep a file's time only to two seconds, within which two edits may fall."""
+        with os.scandir(self.folder) as entries:
+            names = sorted(entry.name for entry in entries if entry.name.lower().startswith(prefixes))
+        return tuple((name, digest(self.folder / name)) for name in names)
 
 
 @contextmanager

@@ -101,7 +101,7 @@ def _write_study(model: Model, entries: Entries, stored: Stored) -> None:
     rows = []
     for visit in visits_needed(model):
         image, mask = (stored.paths.get(f"{visit}_{kind}") for kind in ("image", "mask"))
-        row = {"patient": entries.patient, "timepoint": visit, "image": image, "mask": ""}
+        row: dict[str, object] = {"patient": entries.patient, "timepoint": visit, "image": image, "mask": ""}
         row["acquisition"] = entries.texts[f"{visit}_acquisition"]
         lesions = []
         if mask:
