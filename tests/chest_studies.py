@@ -51,3 +51,12 @@ def decide(folder, decision="accepted", where=None):
     table = proposals(folder)
     table.loc[table.index if where is None else table.query(where).index, "decision"] = decision
     table.to_csv(folder / "proposals.csv", index=False)
+
+
+def codes(study):
+    return [problem.code for problem in study.problems.errors]
+
+
+def line(session, place, diameter):
+    x, y, z = session.where(place)
+    return {"x1": x - diameter / 2, "y1": y, "z1": z, "x2": x + diameter / 2, "y2": y, "z2": z}

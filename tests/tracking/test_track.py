@@ -16,7 +16,9 @@ from chest_studies import (
     LEFT_UPPER,
     RIGHT_LOWER,
     RIGHT_UPPER,
+    codes,
     decide,
+    line,
     loaded,
     proposals,
     write_tables,
@@ -40,10 +42,6 @@ BEFORE = {1: (RIGHT_UPPER, 30), 2: (LEFT_LOWER, 20)}
 AFTER = {1: (RIGHT_UPPER, 22)}
 
 
-def codes(study):
-    return [problem.code for problem in study.problems.errors]
-
-
 def findings(folder):
     return {(row.lesion, row.finding, row.matches) for row in proposals(folder).itertuples()}
 
@@ -55,11 +53,6 @@ def dice(first, second):
 
 def grow(path):
     sitk.WriteImage(sitk.BinaryDilate(sitk.ReadImage(path), (1, 1, 0)), path)
-
-
-def line(session, place, diameter):
-    x, y, z = session.where(place)
-    return {"x1": x - diameter / 2, "y1": y, "z1": z, "x2": x + diameter / 2, "y2": y, "z2": z}
 
 
 @pytest.fixture(scope="module")
@@ -194,6 +187,7 @@ def test_merged_and_split_lesions(tmp_path):
     lesions = {one.name: one for one in found.lesions}
     assert not codes(found) and lesions["2"].state is State.MERGED
     assert lesions["3"].at(Visit.FOLLOWUP).record.fragments == 2
+    assert not count_outlines(found.lesions).proposed
     decide(tmp_path, "rejected", "lesion == '7'")
     lesions = {one.name: one for one in loaded(tmp_path).lesions}
     assert lesions["3"].at(Visit.FOLLOWUP).record.fragments == 1 and lesions["7"].is_new

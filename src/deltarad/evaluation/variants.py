@@ -35,6 +35,7 @@ class VariantResult(Record):
     """The keys that it sets, as in `signature.learner`, with their values as TOML has them."""
     model: str
     patients: int
+    """Those who were cross-validated."""
     events: int
     cross_validated: Auc
     fold_aucs: list[float]
@@ -71,8 +72,8 @@ def validate_variants(
         results[name] = VariantResult(
             changes=dict(_flattened(settings.variants.get(name, {}))),
             model=design.headline,
-            patients=int(trial.patients.sum()),
-            events=int(trial.outcome[trial.patients].sum()),
+            patients=int(trial.development.sum()),
+            events=int(trial.outcome[trial.development].sum()),
             cross_validated=corrected_auc(aucs, chosen.validation),
             fold_aucs=aucs.tolist(),
             test=with_interval(trial.target[trial.test], trial.split.scores.probability[trial.test]),

@@ -23,7 +23,12 @@ def split_by_date(patients: Table, visits: Table | None, settings: Settings) -> 
     )
     days, split = np.array(known), settings.split
     if split.test_from:
-        return np.asarray(days < split.test_from.toordinal())
+        training = days < split.test_from.toordinal()
+        if training.all() or not training.any():
+            side = "before" if training.any() else "on or after"
+            message = f"[split] test_from is {split.test_from}, but every patient's date is {side} that."
+            raise WHOLE_STUDY.error("split", message, "Choose a date within the study's time.")
+        return np.asarray(training)
     return np.asarray(days < np.sort(days)[-max(1, round(split.test_share * len(days)))])
 
 

@@ -123,25 +123,22 @@ def _track_all(
     if bare := [work.patient for work in works if not _has_outlines(work)]:
         remedy = "Draw a line across each lesion in `deltarad open`, or list the lines in marks.csv."
         log.warning(f"No lesion is outlined or marked yet in ({len(bare)}): {listing(bare)}. {remedy}")
-    bases = [(work, Basis(files.folder, work)) for work in works if _has_outlines(work) and _has_task(work)]
-    due = [(replace(work, is_outdated=one.is_outdated), one) for work, one in bases if not one.is_complete]
+    bases = [Basis(files.folder, work) for work in works if _has_outlines(work) and _has_task(work)]
+    due = [(one.work, one) for one in bases if not one.is_complete]
     if done := len(bases) - len(due):
-        log.info(f"Tracking {done} patients: done before")
+        log.info(f"Patients tracked before: {done}")
     if not due:
         return
     answers = executor.map(
         partial(_attempt, files.folder, files.settings.extraction), [work for work, _ in due]
     )
-    shown = progress(answers, total=len(due), doing=f"Tracking {len(due)} patients")
+    shown = progress(answers, total=len(due), doing=f"Patients to track: {len(due)}")
     for (work, basis), answer in zip(due, shown, strict=True):
         if isinstance(answer, InputError):
             problems.add(*(replace(problem, patient=work.patient) for problem in answer.found))
         elif not basis.store(answer, files.settings.columns):
             message = "their proposals were changed while they were tracked, so the new ones were not saved."
             problems.add(Place(patient=work.patient).problem("outdated", message, "Run the command again."))
-        else:
-            for remark in answer.remarks:
-                log.warning(remark)
 
 
 def _write_review(files: StudyFiles, executor: Executor) -> Path:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from deltarad.errors import InputError
 from deltarad.features.record import MaskRequest
 from deltarad.features.request import open_request
 from deltarad.features.selection import Lesion, select_lesions
@@ -44,8 +43,11 @@ class HeldScans:
 
     def proposed(self, scan: VisitScan, proposal: Proposal) -> Outline:
         """As its file now is, which someone may have edited."""
-        mask = MaskRequest(study_path(self.folder, proposal.mask), None, proposal.name)
-        found = select_lesions(replace(scan.request, masks=(mask,)), self.settings).lesions
-        if not found:
-            raise InputError(f"{proposal.mask} is empty. Outline the lesion in it, or remove its row.")
+        path = study_path(self.folder, proposal.mask)
+        request = replace(scan.request, masks=(MaskRequest(path),))
+        found = select_lesions(request, self.settings).lesions if path.exists() else ()
+        if len(found) != 1:
+            fault = f"has {len(found)} labels" if found else "is empty or missing"
+            remedy = "Outline the lesion in it with one label, or remove its row to have it proposed again."
+            raise proposal.place.error("proposal", f"the mask of lesion {proposal.name} {fault}.", remedy)
         return found[0].outline

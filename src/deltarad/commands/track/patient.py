@@ -1,14 +1,14 @@
 """Tracking one patient: from their scans, marks and earlier rows to the rows that are lacking."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from deltarad.commands.track.held_scans import HeldScans
 from deltarad.commands.track.pairing import Draft, match_sightings, seek_lesions
+from deltarad.commands.track.renewal import Renewal, with_known_names
 from deltarad.commands.track.sightings import (
     Sighting,
     check_one_mark_each,
-    drawn_sightings,
     free_name,
     marked_sighting,
     proposed_sighting,
@@ -28,6 +28,8 @@ class PatientWork:
     """The patient's present rows of `proposals.csv`."""
     is_outdated: bool = True
     """Whether a scan, mask or mark has changed since the undecided rows were proposed."""
+    edited: Collection[object] = ()
+    """The keys of the rows whose cells someone has changed."""
 
     @property
     def patient(self) -> str:
@@ -39,8 +41,7 @@ class PatientProposals:
     added: list[tuple[Proposal, bytes | None]] = field(default_factory=list)
     """Each new row, with the content of its mask's file."""
     removed: list[Proposal] = field(default_factory=list)
-    """Rows that are outdated, and that nobody has edited or accepted."""
-    remarks: list[str] = field(default_factory=list)
+    """Rows that are outdated, and that nobody has edited."""
 
 
 def track_patient(work: PatientWork, held: HeldScans) -> PatientProposals:
@@ -52,7 +53,8 @@ def track_patient(work: PatientWork, held: HeldScans) -> PatientProposals:
         for draft in tracker.drafts():
             row, outline = draft.row, draft.outline
             content = mask_content(held.whole(draft.scan), outline) if outline else None
-            proposals.added.append((as_proposed(row, outline) if outline else row, content))
+            # The joined pieces of a split lesion are still the user's own outline.
+            proposals.added.append((as_proposed(row, outline) if outline and not row.label else row, content))
         known |= {one.row.name.casefold(): one for one in tracker.firsts}
     return proposals
 
@@ -68,12 +70,13 @@ class _VisitTracker:
         held: HeldScans,
         proposals: PatientProposals,
     ) -> None:
-        self._visit, self._known, self._held, self._proposals = visit, known, held, proposals
-        self._is_first, self._is_outdated = visit is work.visits[0], work.is_outdated
-        self._marks = [mark for mark in work.marks if mark.visit_key == visit.key]
+        self._visit, self._known, self._held, self._is_first = visit, known, held, visit is work.visits[0]
+        rows = [row for row in work.rows if row.visit_key == visit.key]
+        self._marks = with_known_names([mark for mark in work.marks if mark.visit_key == visit.key], rows)
+        self._renewal = Renewal(visit, self._marks, held, work.edited, is_outdated=work.is_outdated)
         self._rows: list[Proposal] = []
-        for row in (row for row in work.rows if row.visit_key == visit.key):
-            (proposals.removed if self._is_replaced(row) else self._rows).append(row)
+        for row in rows:
+            (proposals.removed if self._renewal.is_due(row) else self._rows).append(row)
         kept = {row.key for row in self._rows}
         self._standing = [row for row in standing(work.rows) if row.key in kept]
         self._names = {*known, *(row.name.casefold() for row in work.rows if row not in proposals.removed)}
@@ -100,24 +103,11 @@ class _VisitTracker:
     def _was_new(self, one: Sighting) -> bool:
         return one.row.lesion.casefold() in self._known
 
-    def _is_replaced(self, row: Proposal) -> bool:
-        if row.is_rejected:
-            return any(
-                mark.lesion.casefold() == row.name.casefold() and mark.text != row.mark
-                for mark in self._marks
-            )
-        if not (self._is_outdated and row.is_undecided and (row.mark or row.method == "registration")):
-            return False
-        if not row.has_mask or self._visit.scan_called(row.scan) is None:
-            return True
-        outline = proposed_sighting(self._visit, row, self._held).outline
-        return row.is_as_proposed(int(outline.inside.sum()), outline.centroid_mm)
-
     def _present(self) -> tuple[list[Sighting], list[Sighting]]:
         """The visit's outlines: those whose lesion is settled, and those that are still to be paired."""
         settled = [proposed_sighting(self._visit, row, self._held) for row in self._standing if row.has_mask]
         by_label, loose = {row.label.casefold(): row for row in (*self._rows, *self._standing)}, []
-        for one in drawn_sightings(self._visit, self._held):
+        for one in self._renewal.drawn:
             self._names.add(label := one.row.label.casefold())
             row = by_label.get(label)
             if row is None:
@@ -133,11 +123,11 @@ class _VisitTracker:
         for mark in (mark for mark in self._marks if mark.text not in done):
             if mark.lesion.casefold() in outlined | {row.name.casefold() for row in self._standing}:
                 message = (
-                    f"lesion {mark.lesion} already has an outline or a decision, so its mark is not used"
+                    f"lesion {mark.lesion} already has a mask, or an outline that someone made or edited."
                 )
-                self._proposals.remarks.append(f"{mark.place}: {message}.")
-            else:
-                yield marked_sighting(self._visit, mark, self._held)
+                remedy = "Remove the mark; or, to outline from it, reject the lesion's row in proposals.csv."
+                raise mark.place.error("mark", message, remedy)
+            yield marked_sighting(self._visit, mark, self._held)
 
     def _of_known(
         self, lacking: list[Sighting], fates: dict[Sighting, list[Draft]], present: list[Sighting]

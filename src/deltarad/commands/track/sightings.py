@@ -33,8 +33,7 @@ class Sighting:
 
 
 def blank_row(visit: ListedVisit, scan: VisitScan, lesion: str, finding: Finding) -> Proposal:
-    key = scan.key if len(visit.scans) > 1 else ""
-    return Proposal(visit.patient, visit.timepoint, lesion, finding, reader=visit.reader, scan=key)
+    return Proposal(visit.patient, visit.timepoint, lesion, finding, reader=visit.reader, scan=scan.key)
 
 
 def drawn_sightings(visit: ListedVisit, held: HeldScans) -> Iterator[Sighting]:
@@ -51,8 +50,7 @@ def drawn_sightings(visit: ListedVisit, held: HeldScans) -> Iterator[Sighting]:
 
 def proposed_sighting(visit: ListedVisit, row: Proposal, held: HeldScans) -> Sighting:
     if (scan := visit.scan_called(row.scan)) is None:
-        remedy = "List that scan again, or remove this row."
-        raise row.place.error("proposal", f"the scan of lesion {row.name} is no longer listed.", remedy)
+        raise row.other_scan()
     return Sighting(scan, held.proposed(scan, row), row)
 
 

@@ -1,5 +1,6 @@
 """Storing a patient's new proposals, and remembering what they were made from."""
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -14,11 +15,12 @@ from deltarad.imaging.dependencies import files_behind
 from deltarad.settings.study import ColumnSettings
 from deltarad.study.editing.lock import locked
 from deltarad.study.lesions.scan_rows import study_path
-from deltarad.study.proposals.proposal import Proposal
+from deltarad.study.proposals.proposal import Decision, Proposal
 from deltarad.study.proposals.saving import delete_unused_masks, patient_folder, version_of, write_mask
 from deltarad.study.proposals.table import ProposalSheet, open_proposals
 
 _MEMO = ".tracked"
+_SAME_LESION_MM = 15.0
 
 
 class Basis:
@@ -32,6 +34,13 @@ class Basis:
         self._stored = self._path.read_text("ascii", errors="replace").split() if self._path.is_file() else []
 
     @property
+    def work(self) -> PatientWork:
+        """With what has changed since the patient was last tracked."""
+        rows = self._work.rows if self._stored else ()
+        edited = {row.key for row in rows if _cells_digest(row) not in self._stored}
+        return replace(self._work, is_outdated=self.is_outdated, edited=edited)
+
+    @property
     def is_outdated(self) -> bool:
         """Whether anything that the patient's proposals were made from has changed."""
         return self._stored[:1] != self._memo(self._work.rows)[:1]
@@ -39,7 +48,10 @@ class Basis:
     @property
     def is_complete(self) -> bool:
         """Whether tracking would add nothing."""
-        return self._stored == self._memo(self._work.rows)
+        has_files = all(
+            study_path(self._folder, row.mask).exists() for row in self._work.rows if row.has_mask
+        )
+        return has_files and self._stored[:2] == self._memo(self._work.rows)
 
     def store(self, proposals: PatientProposals, columns: ColumnSettings | None = None) -> bool:
         """Save the proposals, unless someone has changed the patient's rows since they were read."""
@@ -50,12 +62,14 @@ class Basis:
                 if {row.key: version_of(folder, row) for row in present} != self._versions:
                     return False
                 _change(folder, sheet, proposals)
+                _reopen_followers(sheet, present, [row for row, _ in proposals.added])
                 kept = sheet.proposals
             delete_unused_masks(folder, proposals.removed, kept)
             if own := [row for row in kept if row.patient == patient]:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
+                proposed = {*self._stored[2:], *(_cells_digest(row) for row, _ in proposals.added)}
                 with written_whole(self._path) as aside:
-                    aside.write_text("\n".join(self._memo(own)), "ascii")
+                    aside.write_text("\n".join([*self._memo(own), *sorted(proposed)]), "ascii")
         return True
 
     def _memo(self, rows: Sequence[Proposal]) -> list[str]:
@@ -79,13 +93,29 @@ def _change(folder: Path, sheet: ProposalSheet, proposals: PatientProposals) -> 
         # The pieces of a split lesion share one mask.
         lesion = row.visit_key, row.name
         if content and lesion not in masks:
-            masks[lesion] = write_mask(folder, sheet, row, content)
+            masks[lesion] = write_mask(folder, sheet, row, content, is_renewal=True)
         sheet.put(replace(row, mask=masks[lesion] if content else ""))
+
+
+def _reopen_followers(sheet: ProposalSheet, before: Sequence[Proposal], added: Sequence[Proposal]) -> None:
+    """If a name now means a lesion elsewhere, what was accepted for it at later visits is in doubt."""
+    for first in (row for row in added if row.mark and not row.matches):
+        earlier = next((row.centre_mm for row in before if row.key == first.key), None)
+        if earlier and first.centre_mm and math.dist(earlier, first.centre_mm) < _SAME_LESION_MM:
+            continue
+        for row in sheet.proposals:
+            if row.is_accepted and (row.patient, row.matches) == (first.patient, first.name):
+                reason = "The lesion was marked anew at its first visit. Check that this is the same one."
+                sheet.put(replace(row, decision=Decision.UNDECIDED, doubt=1.0, reason=reason))
+
+
+def _cells_digest(row: Proposal) -> str:
+    return _digest(row.key, row.finding, row.role, row.organ)[:16]
 
 
 def _described(work: PatientWork) -> Iterator[object]:
     """No path counts, so that a study that is moved keeps its proposals."""
-    yield [(mark.visit_key, mark.lesion, mark.text, mark.role, mark.organ) for mark in work.marks]
+    yield [(mark.visit_key, mark.lesion, mark.text) for mark in work.marks]
     for visit in work.visits:
         yield visit.patient, visit.key, visit.reader, sorted(visit.states.items()), visit.awaits_outlines
         for scan in visit.scans:

@@ -16,20 +16,27 @@ def variant_section(results: Results, words: Words) -> Section:
     if not variants:
         return Section(title, [])
     own, lead = words.headline, {one.second: one.cross_validated for one in results.against_comparators}
-    first = ["Headline", DASH, str(own.patients), auc_text(own.cross_validated), DASH, DASH]
+    tested = [auc_text(own.test)] * words.has_own_test
+    first = ["Headline", DASH, str(own.details["out_of_fold"].patients), auc_text(own.cross_validated)]
     rows = [
-        Row([*first, _text(lead.get(results.base_model or ""))], "strong"),
-        *(_row(name, found) for name, found in variants.items()),
+        Row([*first, DASH, DASH, _text(lead.get(results.base_model or "")), *tested], "strong"),
+        *(_row(name, found, with_test=words.has_own_test) for name, found in variants.items()),
     ]
     paired = (
-        "Each difference is paired: it is taken fold by fold, on the headline’s folds and among the patients "
-        "whom both have. No variant changes the headline."
+        "Each difference is paired: the variant is cross-validated on the headline’s folds, and compared "
+        "among the patients whom both have. No variant changes the headline."
     )
-    columns = ["Variant", "Changes", "Patients", f"{metric} (95% CI)", "Less the headline (95% CI)", "P"]
-    note = f"Each {metric} is cross-validated, and is what a separate run of that variant gives. {paired}"
-    blocks: list[Block] = [
-        Table("variants", title, [*columns, "Lead over its base model (95% CI)"], rows, note, text_columns=2)
+    columns = [
+        *("Variant", "Changes", "Patients", f"Cross-validated {metric} (95% CI)"),
+        *("Less the headline (95% CI)", "P", "Lead over its base model (95% CI)"),
+        *[f"Test-set {metric} (95% CI)"] * words.has_own_test,
     ]
+    note = (
+        f"Patients are those cross-validated. Each {metric} is what a separate run of that variant gives, on "
+        "its own folds, so with other patients or another seed it need not differ by the amount shown. "
+        f"{paired}"
+    )
+    blocks: list[Block] = [Table("variants", title, columns, rows, note, text_columns=2)]
     if lines := [(name, found.difference) for name, found in variants.items() if found.difference]:
         draw = partial(draw_differences, lines, f"Cross-validated {metric}, less the headline’s")
         caption = f"A variant whose line crosses 0 is not shown to differ from the headline. {paired}"
@@ -37,20 +44,12 @@ def variant_section(results: Results, words: Words) -> Section:
     return Section(title, blocks)
 
 
-def _row(name: str, found: VariantResult) -> Row:
+def _row(name: str, found: VariantResult, *, with_test: bool) -> Row:
     changes = "; ".join(f"{key} = {value}" for key, value in found.changes.items())
     gap = found.difference
     compared = [difference_text(gap), p_text(gap.p)] if gap else ["too few shared patients", DASH]
-    return Row(
-        [
-            name,
-            changes,
-            str(found.patients),
-            auc_text(found.cross_validated),
-            *compared,
-            _text(found.over_base),
-        ]
-    )
+    own = [str(found.patients), auc_text(found.cross_validated)]
+    return Row([name, changes, *own, *compared, _text(found.over_base), *[auc_text(found.test)] * with_test])
 
 
 def _text(difference: Difference | None) -> str:

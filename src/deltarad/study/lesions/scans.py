@@ -6,7 +6,7 @@ from pathlib import Path
 
 from deltarad.cohort.lesion_table import State, Visit
 from deltarad.criteria.readings import Role
-from deltarad.errors import Place, Problem, Problems, listing
+from deltarad.errors import InputError, Place, Problem, Problems, listing
 from deltarad.features.record import (
     LesionOutline,
     LesionRecord,
@@ -21,7 +21,7 @@ from deltarad.imaging.masks.segments import is_called_non_target
 from deltarad.settings.visits import VisitSettings
 from deltarad.study.lesions.lesion import Observation
 from deltarad.study.lesions.scan_rows import ScanRow, read_scan_rows, rows_by_visit
-from deltarad.study.proposals.applying import as_decided, with_accepted
+from deltarad.study.proposals.applying import Decisions, as_decided, with_accepted
 from deltarad.study.proposals.proposal import Proposal, standing
 from deltarad.study.visits import Timepoint
 from deltarad.tables.table import Table
@@ -80,7 +80,7 @@ def read_scan_list(
     table: Table,
     folder: Path,
     visits: VisitSettings,
-    proposals: Sequence[Proposal],
+    decisions: Decisions,
     problems: Problems,
     *,
     needs_every_visit: bool,
@@ -90,11 +90,12 @@ def read_scan_list(
     A visit that still awaits outlines is a problem if it is needed, and is otherwise left out.
     """
     scans, statements, proposed = [], [], dict[tuple[str, Timepoint], list[Proposal]]()
-    for one in standing(proposals):
+    for one in standing(decisions.proposals):
         proposed.setdefault((one.patient, one.visit_key), []).append(one)
     for visit, listed in rows_by_visit(read_scan_rows(table, folder, visits, problems)).items():
         own, found = proposed.get(visit, []), Problems()
         rows = with_accepted(listed, own, folder, found)
+        found.found = [*decisions.untracked.get(visit, ())] or found.found
         if needs_every_visit or listed[0].observation.visit is not None:
             problems.add(*found.found)
         if not found.errors:
@@ -124,9 +125,10 @@ def observe_scan(scan: Scan, found: ScanOutline | ScanRecord, problems: Problems
         lesions = [lesion for lesion in found.lesions if lesion.mask_index == index]
         if row.is_measured or not row.lesion:
             measured = [_measured(row, lesion) for lesion in lesions]
-            observations += filter(
-                None, (one if one.proposal else as_decided(one, scan.decided) for one in measured)
-            )
+            try:
+                observations += filter(None, [as_decided(one, scan.decided) for one in measured])
+            except InputError as error:
+                faults += error.found
         elif lesions and not mask.label:
             outlined = listing(found.mask_labels[index])
             message = (
@@ -143,7 +145,7 @@ def observe_scan(scan: Scan, found: ScanOutline | ScanRecord, problems: Problems
             )
         if row.is_stated:
             observations.append(row)
-        elif not lesions and row.visit is not Visit.BASELINE:
+        elif not lesions and row.visit is not Visit.BASELINE and not row.proposal:
             observations.append(replace(row, state=State.UNEXPLAINED))
         elif not lesions:
             faults.append(

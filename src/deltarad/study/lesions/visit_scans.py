@@ -61,8 +61,10 @@ class ListedVisit:
         return any(row.awaits_outlines for scan in self.scans for row in scan.rows)
 
     def scan_called(self, key: str) -> VisitScan | None:
-        """The only one, or else the one that a proposal names."""
-        return self.scans[0] if len(self.scans) == 1 else next((s for s in self.scans if s.key == key), None)
+        """The one that a proposal names. One that names none means the only one."""
+        if not key and len(self.scans) == 1:
+            return self.scans[0]
+        return next((scan for scan in self.scans if scan.key == key), None)
 
 
 def list_visits(files: StudyFiles, problems: Problems) -> tuple[dict[str, list[ListedVisit]], list[str]]:

@@ -1,7 +1,7 @@
 """How proposals join a study. Only the accepted ones do, and a patient waits while any is undecided."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from deltarad.criteria.readings import Role
@@ -10,13 +10,21 @@ from deltarad.features.record import MaskRequest
 from deltarad.study.lesions.lesion import Observation
 from deltarad.study.lesions.scan_rows import ScanRow, study_path
 from deltarad.study.proposals.proposal import Finding, Proposal
+from deltarad.study.visits import Timepoint
 from deltarad.tables.table import level_key
 
-WAITING = ("no-outline", "undecided")
+WAITING = ("no-outline", "undecided", "untracked")
 """The codes of the problems that outlining, or a decision, will end."""
 _DECIDE = (
     "Look at each in `deltarad open` or on the review page, and write accepted or rejected under 'decision'."
 )
+
+
+@dataclass(frozen=True)
+class Decisions:
+    proposals: Sequence[Proposal] = ()
+    untracked: Mapping[tuple[str, Timepoint], Sequence[Problem]] = field(default_factory=dict)
+    """By patient and visit, the marks that no proposal was made from."""
 
 
 def with_accepted(
@@ -35,8 +43,9 @@ def with_accepted(
     if is_awaited and not (proposals or stated):
         bare = next(row for row in rows if row.awaits_outlines).observation
         remedy = (
-            "Outline them in `deltarad open`, or have `deltarad track` propose outlines; or give a mask, "
-            "give the lesions a state, or remove the row."
+            "Outline them in `deltarad open`, or have `deltarad track` propose outlines from marks or from "
+            "an earlier visit, which it does not do again for a rejected row. Or give a mask, give the "
+            "lesions a state, or remove the row."
         )
         problems.add(bare.place.problem("no-outline", "no mask: its lesions are not outlined yet.", remedy))
     added: dict[tuple[str, str], ScanRow] = {}
@@ -52,11 +61,21 @@ def with_accepted(
 
 def as_decided(observation: Observation, proposals: Sequence[Proposal]) -> Observation | None:
     """A lesion of the user's own mask, under its accepted name. None if something else stands in for it."""
-    for one in proposals:
-        if one.label.casefold() == observation.lesion.casefold() and _is_by(one, observation):
-            if one.has_mask or not _described(one, observation).is_measured:
-                return None
-            return replace(_described(one, observation), place=observation.place)
+    found = observation.outline or observation.record
+    assert found is not None
+    if observation.proposal:
+        return observation
+    for one in (one for one in proposals if one.label.casefold() == observation.lesion.casefold()):
+        is_about = one.is_about(found.centroid_mm, found.long_axis_mm)
+        if not _is_by(one, observation):
+            # Another reader's outline of the same lesion takes its name, and nothing else.
+            return replace(observation, lesion=one.name) if is_about and one.centre_mm else observation
+        if not is_about:
+            message = f"{one.label} in the mask at {one.timepoint} has changed since it was paired."
+            raise one.place.error("outdated", message, "Run `deltarad track`, and decide on it again.")
+        if one.has_mask or not _described(one, observation).is_measured:
+            return None
+        return replace(_described(one, observation), place=observation.place)
     return observation
 
 
@@ -67,7 +86,7 @@ def _is_by(proposal: Proposal, observation: Observation) -> bool:
 def _undecided_problems(undecided: Sequence[Proposal], is_awaited: bool) -> Iterator[Problem]:
     """Where the user's own masks are complete, a pairing that differs from their names is only a doubt."""
     if waiting := [one for one in undecided if one.has_mask or (is_awaited and not one.changes_nothing)]:
-        names = listing(dict.fromkeys(one.name for one in waiting))
+        names = listing(dict.fromkeys(one.name.removeprefix("lesion ") for one in waiting))
         message = f"what is proposed for lesion {names} at {waiting[0].timepoint} waits for a decision."
         yield waiting[0].place.problem("undecided", message, _DECIDE)
     elif differing := [one for one in undecided if not one.changes_nothing]:
@@ -83,17 +102,13 @@ def _row_of(proposal: Proposal, rows: Sequence[ScanRow], folder: Path) -> ScanRo
     like = next((row for row in own if row.awaits_outlines), own[0]).observation
     is_named = like.lesion.casefold() in ("", proposal.name.casefold())
     observation = _described(proposal, like if is_named else replace(like, role=Role.TARGET, organ=""))
+    images = {row.image.key: row.image for row in own if row.image}
+    is_only = len(images) == 1 and (proposal.label or not proposal.scan)
+    image = next(iter(images.values())) if is_only else images.get(proposal.scan)
+    if image is None and (proposal.has_mask or (proposal.scan and images and not proposal.label)):
+        raise proposal.other_scan()
     if not proposal.has_mask:
         return ScanRow(observation) if observation.is_stated else None
-    images = {row.image.key: row.image for row in own if row.image}
-    image = next(iter(images.values())) if len(images) == 1 else images.get(proposal.scan)
-    if image is None:
-        raise proposal.place.error(
-            "proposal",
-            f"the scan on which lesion {proposal.name} was outlined is not among this visit's in the scans "
-            "table.",
-            "List that scan again, or remove this row and run `deltarad track`.",
-        )
     return ScanRow(observation, image, MaskRequest(study_path(folder, proposal.mask), None, proposal.name))
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from deltarad.arrays import Floats
 from deltarad.criteria.readings import Role
-from deltarad.errors import Place, Problems, listing
+from deltarad.errors import InputError, Place, Problems, listing
 from deltarad.files import read_text
 from deltarad.study.columns import OF_FEATURES, id_names, understood
 from deltarad.study.folder import StudyFiles
@@ -21,7 +21,7 @@ from deltarad.study.proposals.proposal import Point
 from deltarad.study.visits import Timepoint, timepoint_key
 from deltarad.tables.numbers import read_numbers
 from deltarad.tables.reading import read_table
-from deltarad.tables.table import Table
+from deltarad.tables.table import Table, level_key
 
 _MM_IN = {"mm": 1.0, "um": 1e-3}
 
@@ -38,6 +38,7 @@ class Mark:
     organ: str = ""
     scan: str = ""
     """The key of its image, where that is known."""
+    reader: str = ""
 
     @property
     def visit_key(self) -> Timepoint:
@@ -45,7 +46,9 @@ class Mark:
 
     @property
     def text(self) -> str:
-        return " to ".join(f"({x:.1f} {y:.1f} {z:.1f})" for x, y, z in self.points)
+        """All that the reader said, so that any change to it is noticed."""
+        points = " to ".join(f"({x:.1f} {y:.1f} {z:.1f})" for x, y, z in self.points)
+        return " ".join([points, *([self.role] if self.role is not Role.TARGET else []), *self.organ.split()])
 
 
 class _ControlPoint(BaseModel):
@@ -91,6 +94,11 @@ def read_marks(
                 f"there is no scan at '{mark.timepoint}', only at {listing(o.timepoint for o in listed)}."
             )
             problems.add(mark.place.problem("no-visit", message, "Correct the timepoint, or list the scan."))
+        elif others := [
+            one.reader for one in listed if one.key == mark.visit_key and _differ(one.reader, mark.reader)
+        ]:
+            message = f"it is by {mark.reader}, but the reading that counts at this visit is by {others[0]}."
+            problems.add(mark.place.problem("reader", message, "Give a further reading as a mask."))
         elif patient in visits:
             marks[patient].append(mark)
     for patient, own in visits.items():
@@ -101,9 +109,18 @@ def read_marks(
     return marks
 
 
+def _differ(reader: str, other: str) -> bool:
+    return bool(reader and other) and level_key(reader) != level_key(other)
+
+
 def _table_marks(files: StudyFiles, known: Sequence[str], problems: Problems) -> list[Mark]:
     columns = files.settings.columns
-    table = read_table(files.sources["marks"], id_names(columns), encoding=columns.encoding)
+    try:
+        table = read_table(files.sources["marks"], id_names(columns), encoding=columns.encoding)
+    except InputError as error:
+        if error.found[0].code == "no-rows":
+            return []
+        raise
     table = understood(table, OF_FEATURES, columns)
     table.column_of("timepoint", "the visit at which each mark was made")
     table = replace(table, columns=table.columns | {table.id_column: with_lost_zeros(table.ids, known)})
@@ -115,7 +132,9 @@ def _table_marks(files: StudyFiles, known: Sequence[str], problems: Problems) ->
             problems.add(row.place.problem("mark", "a coordinate is missing.", remedy))
             continue
         points = tuple((x, y, z) for x, y, z in (start.tolist(), end.tolist()) if not np.isnan(x))
-        marks.append(Mark(row.place, row.timepoint, row.lesion, points, row.role, row.organ))
+        marks.append(
+            Mark(row.place, row.timepoint, row.lesion, points, row.role, row.organ, reader=row.reader)
+        )
     return marks
 
 

@@ -7,13 +7,13 @@ from enum import StrEnum
 
 from deltarad.cohort.lesion_table import State
 from deltarad.criteria.readings import Role
-from deltarad.errors import Place
+from deltarad.errors import InputError, Place
 from deltarad.study.visits import Timepoint, timepoint_key
 
 PROPOSALS_TABLE, PROPOSALS_FOLDER = "proposals.csv", "proposals"
 DOUBTFUL = 0.5
-# The table keeps a centre to 0.01 mm, and a mask's header keeps its position in single precision.
-_SAME_CENTRE_MM = 0.02
+# A spreadsheet may round a centre, to whole millimetres at worst.
+_SAME_CENTRE_MM, _UNCHANGED_MM, _SAME_LESION_MM = 1.0, 0.1, 10.0
 
 Point = tuple[float, float, float]
 
@@ -68,7 +68,7 @@ class Proposal:
     """The coordinates of the user's mark, so that a moved mark is noticed."""
     reader: str = ""
     scan: str = ""
-    """Which of the visit's images, as `VisitScan.key` names it."""
+    """The image that it was made on, as `VisitScan.key` names it."""
     line: int | None = field(default=None, compare=False)
     """Its row in the table, once it has been read from there."""
 
@@ -121,21 +121,45 @@ class Proposal:
         is_same_name = self.label.casefold() == self.name.casefold()
         return is_same_name and not self.mask and self.finding in (Finding.MATCHED, Finding.NEW)
 
+    def other_scan(self) -> InputError:
+        message = (
+            f"lesion {self.name} at {self.timepoint} was judged on a scan that is no longer listed there."
+        )
+        remedy = (
+            "If the scan has only been renamed, empty this row's 'scan' cell. If it is another scan, remove "
+            "the row and run `deltarad track`."
+        )
+        return self.place.error("other-scan", message, remedy)
+
     def is_as_proposed(self, voxels: int, centroid_mm: tuple[float, ...]) -> bool:
         """Whether an outline of this size and place is the one that the network proposed."""
         centre = self.centre_mm or (math.inf,) * 3
         return voxels == self.voxels and math.dist(centroid_mm, centre) < _SAME_CENTRE_MM
 
+    def is_about(self, centroid_mm: tuple[float, ...], long_axis_mm: float) -> bool:
+        """Whether a lesion of the user's mask is still the one that this row was made for.
 
-def standing(proposals: Sequence[Proposal]) -> list[Proposal]:
-    """Those that are not rejected, and do not follow a lesion whose first outline was."""
+        It may have been touched up since, unless the row has a copy of it, joined to its other pieces.
+        """
+        is_copied = self.has_mask and self.method == "registration"
+        reach_mm = _UNCHANGED_MM if is_copied else max(_SAME_LESION_MM, long_axis_mm / 2)
+        return self.centre_mm is None or math.dist(centroid_mm, self.centre_mm) < reach_mm
+
+
+def of_kept_lesions(proposals: Sequence[Proposal]) -> list[Proposal]:
+    """Those that do not follow a lesion whose first outline was rejected."""
     firsts = [one for one in proposals if not (one.matches or one.label)]
     gone = {(one.patient, one.name.casefold()) for one in firsts if one.is_rejected}
     gone -= {(one.patient, one.name.casefold()) for one in firsts if not one.is_rejected}
+    return [one for one in proposals if (one.patient, one.matches.casefold()) not in gone]
+
+
+def standing(proposals: Sequence[Proposal]) -> list[Proposal]:
+    """Those of the kept lesions that are not rejected."""
     # The pieces of a split lesion share one mask, which is wrong once any piece is rejected.
     broken = {one.mask for one in proposals if one.is_rejected and one.label}
     return [
         replace(one, mask="") if one.mask in broken and one.label else one
-        for one in proposals
-        if not (one.is_rejected or (one.patient, one.matches.casefold()) in gone)
+        for one in of_kept_lesions(proposals)
+        if not one.is_rejected
     ]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from hashlib import sha256
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -109,14 +110,27 @@ def mask_content(scan: WholeScan, outline: Outline) -> bytes:
         return path.read_bytes()
 
 
-def write_mask(folder: Path, sheet: ProposalSheet, proposal: Proposal, content: bytes) -> str:
-    """Write over the lesion's earlier proposal, or else to a new file. Returns the `mask` cell."""
+def write_mask(
+    folder: Path, sheet: ProposalSheet, proposal: Proposal, content: bytes, *, is_renewal: bool = False
+) -> str:
+    """Write over the lesion's earlier proposal, or else to a new file. Returns the `mask` cell.
+
+    A renewal never takes the earlier file's name, or a spreadsheet that was open meanwhile could accept it.
+    """
     present = sheet.like(proposal)
+    if (
+        present
+        and is_renewal
+        and present.mask
+        and digest(study_path(folder, present.mask)) == sha256(content).hexdigest()
+    ):
+        return present.mask
     is_shared = present and sum(one.mask == present.mask for one in sheet.proposals) > 1
-    if present and not is_shared and _is_ours(folder, present.mask):
+    if present and not (is_shared or is_renewal) and _is_ours(folder, present.mask):
         cell = present.mask
     else:
         stem = f"{patient_folder(proposal.patient)}/{_plain(proposal.timepoint)}_{_plain(proposal.name)}"
+        stem += f"_{sha256(content).hexdigest()[:4]}" if is_renewal else ""
         names = (f"{stem}{f'_{number}' * (number > 1)}{MASK_SUFFIX}" for number in count(1))
         cell = next(name for name in names if not (folder / name).exists())
     (path := study_path(folder, cell)).parent.mkdir(parents=True, exist_ok=True)

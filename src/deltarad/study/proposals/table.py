@@ -1,6 +1,7 @@
 """`proposals.csv` as a file: people open it in a spreadsheet, so it is read as they save it."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -112,7 +113,8 @@ def _read(patient: str, row: Row) -> Proposal:
         value = parse_alone(row[column])
         return None if value is None or math.isnan(value) else value
 
-    x, y, z, voxels = map(number, ("x", "y", "z", "voxels"))
+    x, y, z = map(number, "xyz")
+    voxels = re.sub(r"\D", "", level_key(row["voxels"]))  # whatever a spreadsheet puts between thousands
     names = {name: tidy_name(row[name]) for name in ("lesion", "matches", "label", "reader", "mask", "organ")}
     proposal = Proposal(
         patient,
@@ -122,10 +124,10 @@ def _read(patient: str, row: Row) -> Proposal:
         doubt=number("doubt"),
         decision=word("decision", _DECISIONS, "accepted or rejected, or leave it empty"),
         role=word("role", _ROLES, "target, non-target or new"),
-        voxels=None if voxels is None else round(voxels),
+        voxels=int(voxels) if voxels else None,
         line=row.line,
         **names,
-        **{name: row[name] for name in ("reason", "method", "mark", "scan")},
+        **{name: " ".join(row[name].split()) for name in ("reason", "method", "mark", "scan")},
     )
     return _checked(proposal, place)
 
@@ -133,6 +135,9 @@ def _read(patient: str, row: Row) -> Proposal:
 def _checked(proposal: Proposal, place: Place) -> Proposal:
     if not (proposal.patient and level_key(proposal.timepoint) and proposal.name):
         raise place.error("proposal", "no patient, timepoint or lesion.", "Fill it in, or remove the row.")
+    if proposal.finding is Finding.NEW and proposal.matches:
+        remedy = "Empty 'matches', and give it a name under 'lesion' that no earlier lesion has."
+        raise place.error("proposal", f"it is new, but also matches lesion {proposal.matches}.", remedy)
     if proposal.finding is Finding.MATCHED and not (proposal.label or proposal.mask):
         return replace(proposal, label=proposal.lesion)
     if proposal.is_accepted and proposal.state is State.MEASURED and not (proposal.mask or proposal.label):

@@ -1,0 +1,78 @@
+"""Whether the decisions still fit the study, once its masks are read. Every command asks."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from deltarad.criteria.readings import Role
+from deltarad.errors import Problem, Problems
+from deltarad.study.lesions.lesion import Observation
+from deltarad.study.proposals.proposal import Finding, Proposal, of_kept_lesions
+from deltarad.study.visits import Timepoint, timepoint_key
+
+
+def check_decisions(
+    observations: Sequence[Observation], proposals: Sequence[Proposal], problems: Problems
+) -> None:
+    """`observations` are the readings that count. A patient who already has a problem is passed over."""
+    rows: dict[str, list[Proposal]] = {}
+    for one in of_kept_lesions(proposals):
+        rows.setdefault(one.patient, []).append(one)
+    seen: dict[str, dict[Timepoint, list[Observation]]] = {}
+    faulty = problems.faulty_patients
+    for found in (found for found in observations if found.patient in rows and found.patient not in faulty):
+        seen.setdefault(found.patient, {}).setdefault(timepoint_key(found.timepoint), []).append(found)
+    for patient, visits in seen.items():
+        for key, here in visits.items():
+            others = [one for other, own in visits.items() if other != key for one in own]
+            decided = [one for one in rows[patient] if one.visit_key == key]
+            problems.add(*_repeated(here), *_unexplained(decided, here, others))
+            if others:
+                problems.add(*_without_first(decided, rows[patient], others))
+
+
+def _repeated(here: Sequence[Observation]) -> Iterator[Problem]:
+    counts = Counter(one.lesion.casefold() for one in here if one.is_measured or one.is_stated)
+    for one in (one for one in here if one.proposal and counts[one.lesion.casefold()] > 1):
+        twin = next(two for two in here if two is not one and two.lesion.casefold() == one.lesion.casefold())
+        if one.is_measured or twin.state is not one.state:
+            message = f"lesion {one.lesion} at {one.timepoint} is also on {twin.place}."
+            remedy = "Decide on all of this visit's rows, and reject or remove whichever of the two is wrong."
+            yield (one.proposal or one).place.problem("lesion-twice", message, remedy)
+
+
+def _unexplained(
+    decided: Sequence[Proposal], here: Sequence[Observation], others: Sequence[Observation]
+) -> Iterator[Problem]:
+    """A rejection says what is not so. No default may then say it after all."""
+    given = {one.lesion.casefold() for one in here if one.is_measured or one.is_stated}
+    known = {one.lesion.casefold() for one in others}
+    optional = {one.lesion.casefold() for one in others if one.role is not Role.TARGET}
+    for one in (one for one in decided if one.is_rejected):
+        name, label = one.name.casefold(), one.label.casefold()
+        if name in known - optional and one.matches and not given & {name, ""}:
+            message = f"what was proposed for lesion {one.name} at {one.timepoint} is rejected."
+            remedy = (
+                "Outline or mark the lesion there, or say what became of it: write vanished, merged or not "
+                "found under 'finding', and accept that."
+            )
+            yield one.place.problem("lesion-missing", message, remedy)
+        elif one.finding is Finding.NEW and label in given and others and label not in known:
+            message = f"{one.label} at {one.timepoint} is not accepted as a new lesion, but the mask has it."
+            remedy = (
+                "Write matched under 'finding' and its earlier name under 'matches', and accept that; or "
+                "take it out of the mask."
+            )
+            yield one.place.problem("proposal", message, remedy)
+
+
+def _without_first(
+    decided: Sequence[Proposal], rows: Sequence[Proposal], others: Sequence[Observation]
+) -> Iterator[Problem]:
+    """It would pass for a new lesion, and so for progression."""
+    firsts = {one.name.casefold() for one in rows if not one.matches}
+    firsts |= {one.lesion.casefold() for one in others if not (one.proposal and one.proposal.matches)}
+    for one in decided:
+        if one.is_accepted and one.matches and one.matches.casefold() not in firsts:
+            message = f"it follows lesion {one.matches}, which no earlier visit has."
+            remedy = "Correct 'matches', or remove the row if the lesion has left the study."
+            yield one.place.problem("proposal", message, remedy)
