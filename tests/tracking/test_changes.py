@@ -147,7 +147,10 @@ def test_an_unnamed_line_keeps_its_lesion_when_it_is_nudged(tmp_path):
         (tmp_path / "L.mrk.json").write_text(json.dumps({"markups": markups}))
         deltarad.track(write_tables(tmp_path, [row]), jobs=1)
         table = proposals(tmp_path)
-        assert dict(zip(table["lesion"], table["x"].astype(float) < 0, strict=True)) == {"1": True, "2": False}
+        assert dict(zip(table["lesion"], table["x"].astype(float) < 0, strict=True)) == {
+            "1": True,
+            "2": False,
+        }
         decide(tmp_path)
 
 

@@ -29,13 +29,11 @@ from deltarad.study.new_patients import (
     with_models_visits,
 )
 from deltarad.study.outcomes import lacking_outcomes
-from deltarad.study.proposals.proposal import Proposal
-from deltarad.study.proposals.table import open_proposals
+from deltarad.study.proposals.decisions import read_decisions
 from deltarad.study.study import Requirements, Study
 from deltarad.study.variants import Variants
 from deltarad.study.visits import check_reader, check_visits
 from deltarad.tables.reading import UNNAMED_TABLE
-from deltarad.tables.table import Table
 
 TRAINING = Requirements()
 
@@ -53,8 +51,8 @@ def load_study(
         if needs.is_training or needs.needs_assessments:
             note_other_tables(files, study.problems)
         with study.problems.gathering():
-            if tables.scans and "proposals" in files.sources:
-                reader.proposals = _read_proposals(study, reader.folder, tables.scans)
+            if tables.scans:
+                reader.decisions = read_decisions(files, tables.scans, study.problems)
             _load(study, tables, needs, reader)
         study.tables = account_for_tables(study, tables, needs)
         for sentence in (sentence for table in study.tables for sentence in table.not_used()):
@@ -84,14 +82,6 @@ def _load(study: Study, tables: Tables, needs: Requirements, reader: ScanReader)
         study.scorable = scorable_patients(study, tables, needs)
     if needs.outcome == "if given":
         _load_outcomes(study, tables, needs)
-
-
-def _read_proposals(study: Study, folder: Path, scans: Table) -> list[Proposal]:
-    with open_proposals(folder, study.settings.columns) as sheet:
-        listed = set(scans.ids)
-        # A row about a patient who has left the study is harmless, but one without a patient is not.
-        study.problems.add(*(one for one in sheet.problems.found if one.patient in listed or not one.patient))
-        return sheet.proposals
 
 
 def _hide_file_names(study: Study, tables: Tables) -> None:

@@ -23,7 +23,6 @@ from deltarad.study.folder import StudyFiles, find_settings, find_sources, read_
 from deltarad.study.lesions.lesion import Observation
 from deltarad.study.lesions.scans import Scan, read_scan_list
 from deltarad.study.loading import load_study
-from deltarad.study.proposals.table import open_proposals
 from deltarad.study.study import Requirements, Study
 
 LEADING = 3
@@ -110,12 +109,11 @@ def _read_patient(files: StudyFiles, needs: Requirements, patient: str) -> tuple
     study = load_study(alone, needs, cache=False)
     study.problems.found = [one for one in study.problems.found if one.patient in (patient, None)]
     study.problems.raise_if_any()
-    with open_proposals(files.folder, files.settings.columns) as sheet:
-        proposals = sheet.proposals
-    visits = files.settings.visits
-    return study, read_scan_list(rows, files.folder, visits, proposals, Problems(), needs_every_visit=False)[
-        0
-    ]
+    folder, decisions = files.folder, read_decisions(files, rows, Problems())
+    scans, _ = read_scan_list(
+        rows, folder, files.settings.visits, decisions, Problems(), needs_every_visit=False
+    )
+    return study, scans
 
 
 def _maps_of(seen: Observation | None, scans: Sequence[Scan], read: Read) -> LesionMaps | None:

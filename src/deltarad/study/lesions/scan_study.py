@@ -22,6 +22,7 @@ from deltarad.study.lesions.review import review_patients
 from deltarad.study.lesions.scanning import ScanReader
 from deltarad.study.lesions.scans import Scan, observe_scan
 from deltarad.study.proposals.applying import WAITING
+from deltarad.study.proposals.consistency import check_decisions
 from deltarad.study.study import Requirements, Study
 from deltarad.tables.table import Table
 
@@ -35,6 +36,9 @@ def read_scans(study: Study, table: Table, needs: Requirements, reader: ScanRead
         _note_waiting(unread, problems)
         _check_files_exist(scans, unread)
         observations = _measured(study, reader.extract(scans, problems), statements)
+        check_decisions(
+            [one for one in observations if not one.is_repeat], reader.decisions.proposals, problems
+        )
         study.lesions = follow_lesions(study, observations, problems, must_pair=False)
         _note_adjustments(study)
         return

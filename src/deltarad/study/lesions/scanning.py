@@ -20,7 +20,8 @@ from deltarad.study.checks.anatomy import ScanPair, find_places
 from deltarad.study.lesions.lesion import Observation
 from deltarad.study.lesions.readers import mark_repeats
 from deltarad.study.lesions.scans import Inspected, Scan, observe_scan, read_scan_list
-from deltarad.study.proposals.proposal import Proposal
+from deltarad.study.proposals.applying import Decisions
+from deltarad.study.proposals.consistency import check_decisions
 from deltarad.tables.table import Table
 
 Found = TypeVar("Found")
@@ -33,7 +34,7 @@ class ScanReader:
         self.folder, self._cache, self._executor = folder, ScanCache(folder) if cache else None, executor
         self._settings, self._perturbation = settings.extraction, settings.seeded_perturbation
         self._reader, self._visits = settings.visits.reader, settings.visits
-        self.proposals: Sequence[Proposal] = ()
+        self.decisions = Decisions()
         self._outlines: dict[ScanRequest, ScanOutline | InputError] = {}
 
     def list_scans(
@@ -41,7 +42,7 @@ class ScanReader:
     ) -> tuple[list[Scan], list[Observation]]:
         """The table's scans and statements, with those of the accepted proposals."""
         return read_scan_list(
-            table, self.folder, self._visits, self.proposals, problems, needs_every_visit=needs_every_visit
+            table, self.folder, self._visits, self.decisions, problems, needs_every_visit=needs_every_visit
         )
 
     def inspect(
@@ -64,7 +65,10 @@ class ScanReader:
             )
             for one in found
         ]
-        return inspected, [row for row in marked if not row.is_repeat]
+        stated = [row for row in marked if not row.is_repeat]
+        counted = [*(row for one in inspected for row in one.observations), *stated]
+        check_decisions(counted, self.decisions.proposals, problems)
+        return inspected, stated
 
     def extract(
         self, scans: Sequence[Scan], problems: Problems, *, features: bool = True, pictures: bool = False
