@@ -86,7 +86,8 @@ class Figures:
         groups = [self.server], [one for one in self.browser if one.is_running()]
         return np.array([1000 * sum(sum(one.cpu_times()[:2]) for one in group) for group in groups])
 
-    def take(self, name, measure, *arguments):
+    def take(self, name, measure, *arguments, wait_seconds=0):
+        time.sleep(wait_seconds)
         before, milliseconds = self.cpu_ms(), measure(*arguments)
         self.found.setdefault(name, []).append((milliseconds, *(self.cpu_ms() - before)))
 
@@ -107,6 +108,13 @@ def open_patient(page, origin, patient):
 
 def since_opening(page, condition):
     return page.evaluate(f"() => {{ {UNTIL} return until(0, () => {condition}); }}")
+
+
+def next_patient(page):
+    """By Enter, from a patient for whom all is decided."""
+    press = "document.body.dispatchEvent(new KeyboardEvent('keydown', {key: 'Enter', bubbles: true}))"
+    wait = f"const start = performance.now(); {press}; return until(start, () => {ALL_DRAWN} && {IDLE});"
+    return page.evaluate(f"() => {{ {UNTIL} {wait} }}")
 
 
 def drag(page, across_mm):
@@ -132,8 +140,7 @@ def read_patient(page, origin, patient, figures):
         for key in ["ArrowUp"] * 5 + ["ArrowDown"] * 5:
             figures.take("next slice, while the scans are registered", page.evaluate, SCROLL, key)
     for key in ["ArrowUp"] * 8:
-        time.sleep(0.05)
-        figures.take("next slice", page.evaluate, SCROLL, key)
+        figures.take("next slice", page.evaluate, SCROLL, key, wait_seconds=0.05)
     if kind == "DICOM":
         figures.take("outline of a 90 mm lesion from a line", drag, page, (-120, -30))
         page.keyboard.press("b")
@@ -165,6 +172,10 @@ def main(folder, others):
                         read_patient(
                             page, url.partition("/?")[0], f"{kind}{number}", later if number else first
                         )
+                network.send("Network.setBlockedURLs", {"urls": []})
+                for number in range(REPEATS):
+                    open_patient(page, url.partition("/?")[0], f"NIfTI{number}")
+                    later.take("next patient, after 15 s on this one", next_patient, page, wait_seconds=15)
                 for title, figures in (("The first patients after the start", first), ("Later ones", later)):
                     print(title)
                     figures.show()

@@ -202,6 +202,22 @@ def test_each_plane_hangs_as_its_letters_say_and_is_true_to_scale(tmp_path, open
     drag(page, 0, [(20, -16)], 120)
     expect(page.locator(".value").first).to_have_text("200 HU")
 
+    # Zooming keeps what is under the mouse in its place, and a drag with Shift pans with any tool.
+    before = bright_extent(large(page, 0), 120)
+    page.keyboard.down("Control")
+    page.mouse.wheel(0, -100)
+    page.keyboard.up("Control")
+    expect(large(page, 0)).to_have_attribute("aria-busy", "false")
+    press(page, "b")
+    zoomed, under_mouse = bright_extent(large(page, 0), 120), np.array([[20], [-16]])
+    assert np.abs(zoomed[0] - (under_mouse + (before - under_mouse) * 1.01**20)[0]).max() < 0.75
+    page.keyboard.down("Shift")
+    drag(page, 0, [(0, 0), (3, 0)], 120)
+    page.keyboard.up("Shift")
+    settle(page)
+    assert np.abs(bright_extent(large(page, 0), 120)[0] - zoomed[0] - 3).max() < 0.75
+    assert not (tmp_path / "proposals.csv").exists()
+
 
 def test_the_visits_scroll_together(tmp_path, open_workbench, open_tab):
     page = opened(open_tab, open_workbench(write_tables(tmp_path, write_study(tmp_path))), "A")

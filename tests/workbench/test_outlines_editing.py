@@ -29,6 +29,7 @@ from imaging.dicom_builders import ct_slices, save_series
 
 from deltarad import InputError
 from deltarad.cohort.lesion_table import State, Visit
+from deltarad.commands.outlining import reading
 from deltarad.commands.outlining.brush import spread, stroke
 from deltarad.commands.outlining.edits import Click, Describe, Draw, Pair, Step, Stroke, Verdict
 from deltarad.commands.outlining.holding import Held
@@ -37,6 +38,7 @@ from deltarad.commands.outlining.session import OutliningSession
 from deltarad.files import digest
 from deltarad.imaging.box import Box
 from deltarad.imaging.geometry import Grid
+from deltarad.imaging.whole_scan import read_whole
 from deltarad.study.editing.log import read_decisions
 from deltarad.tables.rewriting.changes import Outdated
 
@@ -360,6 +362,19 @@ def test_the_next_patient_is_the_most_doubtful_who_waits(tmp_path):
         assert session.first_patient() == "D"
         place = session.overview("D").place
         assert (place.previous, place.next, place.next_waiting, place.others_waiting) == ("C", "E", "C", 2)
+
+
+@pytest.mark.parametrize(("memory_bytes", "expected"), [(10**8, 4), (6 * 10**6, 2)])
+def test_the_next_patient_is_read_ahead_only_if_there_is_room(tmp_path, monkeypatch, memory_bytes, expected):
+    visits = ("baseline", "followup")
+    rows = [write_visit(tmp_path, name, one, SESSIONS[one], BEFORE) for name in "AB" for one in visits]
+    read, is_registered = [], threading.Event()
+    monkeypatch.setattr(reading, "read_whole", lambda image: read.append(image.name) or read_whole(image))
+    monkeypatch.setattr(reading, "register_scans", lambda *_: is_registered.set())
+    with closing(OutliningSession(write_tables(tmp_path, rows), memory_bytes)) as session:
+        session.prefetch("B", beside="A")
+        assert expected == 2 or is_registered.wait(120)
+    assert len(read) == len(set(read)) == expected
 
 
 @pytest.mark.parametrize(
