@@ -6,15 +6,16 @@ import numpy as np
 from scipy import ndimage
 
 from deltarad.arrays import Bools, Floats
+from deltarad.imaging.box import Box
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.whole_scan import WholeScan
-from deltarad.tracking.places import lies_in, radius_mm, sample_points, to_indices, touches
+from deltarad.tracking.places import lies_in, outline_of, radius_mm, sample_points, to_indices, touches
 from deltarad.tracking.registration.registering import Registration
 
 _SAMPLES = 1500
 _RING_MM = (3.0, 8.0)
 # Below this, a lesion is known by its texture or shape, and its mean does not show if it is gone.
-_LEAST_CONTRAST_HU = 20.0
+LEAST_CONTRAST_HU = 20.0
 
 
 @dataclass(frozen=True)
@@ -31,17 +32,29 @@ class Site:
     def __init__(self, registration: Registration, baseline: WholeScan, lesion: Outline, followup: WholeScan):
         self._registration, self._baseline, self._followup = registration, baseline, followup
         self.lesion = lesion
-        points, ring = sample_points(lesion, _SAMPLES), _ring(lesion)
+        points = sample_points(lesion, _SAMPLES)
         self.footprint = registration.map_points(points)
         self.centre_mm: Floats = self.footprint.mean(axis=0)
-        self._around_hu = _median(values_at(baseline, ring))
+        self._around_hu = surrounding_hu(baseline, lesion)
         self._contrast_hu = _median(values_at(baseline, points)) - self._around_hu
+
+    def carried_over(self) -> Outline:
+        """The earlier outline itself, moved to its place in the follow-up, which must show its centre."""
+        grid = self._followup.grid
+        middle = np.rint(to_indices(grid, self.centre_mm)).clip(0, np.array(grid.shape) - 1).astype(np.intp)
+        corners = self.lesion.grid.to_world(self.lesion.box.grown((1, 1, 1)).corners)
+        ends = np.rint(to_indices(grid, corners + self.centre_mm - self.lesion.centroid_mm)).astype(int)
+        box = Box(tuple(ends.min(axis=0).tolist()), tuple((ends.max(axis=0) + 1).tolist())).cut_to(grid.shape)
+        voxels = np.indices(box.shape).reshape(3, -1).T + box.start
+        sources = grid.to_world(voxels) - self.centre_mm + self.lesion.centroid_mm
+        inside = voxels[touches(self.lesion, sources, within_mm=0)]
+        return outline_of(inside if len(inside) else middle[None], grid)
 
     def weigh(self, proposal: Outline) -> Evidence:
         points, ring = sample_points(proposal, _SAMPLES), _ring(proposal)
         was_lesion, excess = self._excess(points)
         overlap = max(float(was_lesion.mean()), float(touches(proposal, self.footprint).mean()))
-        if abs(self._contrast_hu) < _LEAST_CONTRAST_HU:
+        if abs(self._contrast_hu) < LEAST_CONTRAST_HU:
             return Evidence(overlap, 1.0)
         # The ring gives the organ's own change, as in another contrast phase.
         return Evidence(overlap, (_median(excess) - _median(self._excess(ring)[1])) / self._contrast_hu)
@@ -52,6 +65,10 @@ class Site:
         was_lesion = touches(self.lesion, sources)
         healthy = np.where(was_lesion, self._around_hu, values_at(self._baseline, sources))
         return was_lesion, values_at(self._followup, points) - healthy
+
+
+def surrounding_hu(scan: WholeScan, outline: Outline) -> float:
+    return _median(values_at(scan, _ring(outline)))
 
 
 def values_at(scan: WholeScan, points: Floats) -> Floats:

@@ -6,33 +6,36 @@ from itertools import combinations
 from typing import Literal
 
 import numpy as np
-from scipy import ndimage
 
 from deltarad.features.diameters import measure_diameters
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.whole_scan import WholeScan
-from deltarad.tracking.appearance import Evidence, Site
+from deltarad.tracking.appearance import Site
+from deltarad.tracking.calibration import calibrated
 from deltarad.tracking.outlining.prompt import Prompt
-from deltarad.tracking.outlining.proposing import DOUBTFUL, ProposedOutline, propose_outline
+from deltarad.tracking.outlining.proposing import DOUBTFUL, propose_outline
 from deltarad.tracking.outlining.search import MAX_LENGTH_MM
 from deltarad.tracking.places import (
+    AT_THE_EDGE,
     OUTSIDE,
     UNRELIABLE,
     Point,
     as_point,
     dice,
+    is_at_edge,
     lies_in,
     outline_of,
     radius_mm,
     touches,
-    volume_mm3,
 )
 from deltarad.tracking.registration.copies import is_ct
 from deltarad.tracking.registration.registering import Registration
 
 _LEAST_HINT_MM = 4.0
 _LEAST_DICE = 0.6
-_MOST_CORRECTION = 1.5
+_PRESENT, _SURELY_PRESENT = 0.6, 0.85
+# Shares of the contrast that the lesion had.
+_FADED, _UNCHANGED = 0.3, 0.6
 _LEAST_OVERLAP = 0.15
 _DOUBTFUL = 0.6
 
@@ -74,43 +77,52 @@ def _follow(site: Site, registration: Registration, baseline: WholeScan, followu
     rehearsal = propose_outline(baseline, Prompt(point=as_point(lesion.centroid_mm), size_hint_mm=hint_mm))
     proposal = propose_outline(followup, Prompt(point=place, size_hint_mm=hint_mm))
     evidence = site.weigh(proposal.outline)
-    is_reliable = bool(registration.is_reliable_at(lesion.centroid_mm)[0])
-    presence = _presence(proposal, evidence)
-    if presence < 0.25:
-        if not is_reliable:
-            return Followed("vanished", None, place, _DOUBTFUL, UNRELIABLE)
-        return Followed("vanished", None, place, 0.5, "No lesion was seen at its place.")
-    outline, agreement = proposal.outline, dice(rehearsal.outline, lesion)
-    if agreement >= _LEAST_DICE:
-        outline = _resized(outline, volume_mm3(lesion) / volume_mm3(rehearsal.outline))
-    doubt, reason = max(
-        (1 - presence, "It may have vanished, and this be normal tissue."),
-        (_DOUBTFUL * (not is_reliable), UNRELIABLE),
-        (_DOUBTFUL * outline.touches_edge, "It reaches the edge of the follow-up scan."),
-        (_DOUBTFUL * (agreement < _LEAST_DICE), "The network could not redraw its earlier outline."),
+    place_doubt = (_DOUBTFUL * (not registration.is_reliable_at(lesion.centroid_mm)[0]), UNRELIABLE)
+    is_faded = abs(evidence.contrast) < _FADED
+    if proposal.presence < (_SURELY_PRESENT if is_faded else _PRESENT) or evidence.overlap < _LEAST_OVERLAP:
+        return _unseen(site, followup, proposal.presence, place_doubt)
+    outline, is_redrawn = proposal.outline, dice(rehearsal.outline, lesion) >= _LEAST_DICE
+    if is_redrawn:
+        outline = calibrated(outline, followup, rehearsal=rehearsal.outline, drawn=lesion, baseline=baseline)
+    return _most_doubted(
+        Followed("proposed", outline, as_point(outline.centroid_mm), 0.0),
+        (
+            _DOUBTFUL * (is_faded or proposal.presence < _SURELY_PRESENT),
+            "It may have vanished, and this be normal tissue.",
+        ),
+        place_doubt,
+        (_DOUBTFUL * outline.touches_edge, AT_THE_EDGE),
+        (
+            _DOUBTFUL * (not is_redrawn),
+            "The network could not redraw its earlier outline, so this one may be poor.",
+        ),
         (min(0.5 * proposal.doubt / DOUBTFUL, 1.0), "Its edge is unclear."),
     )
-    return Followed("proposed", outline, as_point(outline.centroid_mm), doubt, reason * (doubt >= 0.5))
 
 
-def _presence(proposal: ProposedOutline, evidence: Evidence) -> float:
-    return min(proposal.presence, evidence.overlap / (4 * _LEAST_OVERLAP), abs(evidence.contrast))
+def _unseen(site: Site, followup: WholeScan, presence: float, place_doubt: tuple[float, str]) -> Followed:
+    """The network sees no lesion. It has vanished, unless its place still looks as it did."""
+    carried = site.carried_over()
+    contrast = abs(site.weigh(carried).contrast)
+    if contrast >= _UNCHANGED:
+        reason = (
+            "Its edge was not seen, so this is the earlier outline, moved. Redraw it before you measure it."
+        )
+        return Followed("proposed", carried, as_point(carried.centroid_mm), 0.9, reason)
+    return _most_doubted(
+        Followed("vanished", None, as_point(site.centre_mm), 0.0),
+        (
+            min(max(presence / _PRESENT, contrast / _UNCHANGED), 0.9),
+            "Something faint or small may be left of it.",
+        ),
+        place_doubt,
+        (_DOUBTFUL * is_at_edge(followup.grid, site.centre_mm, radius_mm(site.lesion)), AT_THE_EDGE),
+    )
 
 
-def _resized(outline: Outline, factor: float) -> Outline:
-    """Move the edge evenly, until the volume has changed by this factor.
-
-    Readers draw more or less generously than the network. Without this, the difference would pass for growth.
-    """
-    factor = float(np.clip(factor, 1 / _MOST_CORRECTION, _MOST_CORRECTION))
-    widths = np.maximum(0.12 * radius_mm(outline) / np.array(outline.grid.spacing_mm), 0.4)
-    box = outline.box.grown(np.ceil(2 * widths).astype(int).tolist()).cut_to(outline.grid.shape)
-    inside = np.zeros(box.shape, dtype=np.float32)
-    inside[outline.box.slices_in(box)] = outline.inside
-    # Voxels inside come before all others, so that only the outermost are lost or gained.
-    depth = (inside + ndimage.gaussian_filter(inside, widths)).ravel()
-    deepest = np.argsort(-depth, kind="stable")[: max(round(factor * outline.inside.sum()), 1)]
-    return outline_of(np.transpose(np.unravel_index(deepest, box.shape)) + box.start, outline.grid)
+def _most_doubted(found: Followed, *doubts: tuple[float, str]) -> Followed:
+    doubt, reason = max(doubts, key=lambda one: one[0])
+    return replace(found, doubt=float(doubt), reason=reason if doubt >= 0.5 else "")
 
 
 def _kept_apart(found: tuple[Followed, Followed], sites: tuple[Site, Site]) -> tuple[Followed, Followed]:
