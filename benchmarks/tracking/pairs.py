@@ -61,7 +61,8 @@ def bias(ratios):
     """The earlier volume is the true one, so the ratio of later volumes is that of the changes."""
     logs = np.log(ratios.dropna())
     low, mean, high = np.exp(logs.mean() + np.array([-1.96, 0, 1.96]) * logs.sem()) - 1
-    return f"median {np.exp(logs.median()) - 1:+.1%}, geometric mean {mean:+.1%} ({low:+.1%} to {high:+.1%})"
+    plain = f"median {ratios.median() - 1:+.1%}, mean {ratios.mean() - 1:+.1%}"
+    return f"{plain}, geometric mean {mean:+.1%} ({low:+.1%} to {high:+.1%})"
 
 
 def summarise(name, rows):
@@ -85,6 +86,7 @@ def summarise(name, rows):
     for event in ONE_TO_ONE:
         own = present[present.event == event]
         print(f"  {event}: Dice {own.dice.mean():.3f}; bias in the change of volume: {bias(own.ratio)}")
+        print(f"    of those not doubtful: {bias(own.ratio[~doubtful])}")
     for event in ("vanished", "outside", "merged", "split"):
         print(f"{event}:", rows[rows.event == event].groupby(["finding", "is_doubtful"]).size().to_dict())
     print(f"following takes {rows.seconds.mean():.2f} CPU s a lesion")

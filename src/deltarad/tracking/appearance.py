@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from deltarad.arrays import Bools, Floats
 from deltarad.imaging.box import Box
@@ -13,9 +14,11 @@ from deltarad.tracking.places import lies_in, outline_of, radius_mm, sample_poin
 from deltarad.tracking.registration.registering import Registration
 
 _SAMPLES = 1500
+_SPOTS = 25
 _RING_MM = (3.0, 8.0)
 # Below this, a lesion is known by its texture or shape, and its mean does not show if it is gone.
 LEAST_CONTRAST_HU = 20.0
+_FAINT_HU = 10.0
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Evidence:
     """The share of the proposal that lies where the lesion was, or of the lesion's place that it covers."""
     contrast: float
     """How far it stands out from what would be there without the lesion, as a share of how far that did."""
+    is_faint: bool
+    """Its values hardly differ from those round it."""
 
 
 class Site:
@@ -50,14 +55,27 @@ class Site:
         inside = voxels[touches(self.lesion, sources, within_mm=0)]
         return outline_of(inside if len(inside) else middle[None], grid)
 
+    def likeliest_remnant_mm(self) -> Floats | None:
+        """The spot in its place that looks most as the lesion did, if that had a contrast to go by."""
+        shown = self.footprint[lies_in(self._followup.grid, self.footprint)]
+        if abs(self._contrast_hu) < LEAST_CONTRAST_HU or len(shown) < _SPOTS:
+            return None
+        _, spots = KDTree(shown).query(shown, k=range(1, len(shown) // _SPOTS + 1))
+        best = (values_at(self._followup, shown)[spots].mean(axis=1) * self._contrast_hu).argmax()
+        return np.asarray(shown[spots[best]].mean(axis=0))
+
     def weigh(self, proposal: Outline) -> Evidence:
         points, ring = sample_points(proposal, _SAMPLES), _ring(proposal)
         was_lesion, excess = self._excess(points)
         overlap = max(float(was_lesion.mean()), float(touches(proposal, self.footprint).mean()))
+        own_hu, around_hu = (_median(values_at(self._followup, some)) for some in (points, ring))
+        is_faint = abs(own_hu - around_hu) < _FAINT_HU
         if abs(self._contrast_hu) < LEAST_CONTRAST_HU:
-            return Evidence(overlap, 1.0)
+            return Evidence(overlap, 1.0, is_faint)
         # The ring gives the organ's own change, as in another contrast phase.
-        return Evidence(overlap, (_median(excess) - _median(self._excess(ring)[1])) / self._contrast_hu)
+        return Evidence(
+            overlap, (_median(excess) - _median(self._excess(ring)[1])) / self._contrast_hu, is_faint
+        )
 
     def _excess(self, points: Floats) -> tuple[Bools, Floats]:
         """Whether each follow-up point was in the lesion, and its value over what was there without it."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from deltarad.arrays import Floats
-from deltarad.imaging.box import Box
+from deltarad.imaging.box import Box, Mask
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.whole_scan import WholeScan
 from deltarad.tracking.appearance import LEAST_CONTRAST_HU, surrounding_hu
@@ -22,8 +22,12 @@ from deltarad.tracking.places import outline_of, radius_mm
 _MOST_CORRECTION = 1.7
 _EDGE_MM, _EDGE_OF_RADIUS, _MOST_EDGE_MM = 2.0, 0.13, 5.0
 _PLAIN_EDGE_MM = 1.5
+_SMOOTHING_HU_MM = 100.0
 _PLACE_POWER = 0.6
 _CORE_PERCENTILE = 85
+_RANK_SPREAD = 0.1
+# Below this level the edge would run out along vessels. A more generous reader gets an even margin instead.
+_LEAST_LEVEL = 0.15
 # Voxels this deep count whatever their value, as necrosis or a cavity does.
 _DEEP = 0.7
 # A voxel that stands out this many times as much as the lesion is something else, such as fat or bone.
@@ -41,34 +45,57 @@ def calibrated(
     count = round(
         np.clip(drawn.inside.sum(), own / _MOST_CORRECTION, min(own * _MOST_CORRECTION, earlier.size))
     )
-    level = np.partition(earlier.ravel(), -count)[-count]
+    # The mean of the scores round that rank lies midway in the gap that a sharp edge leaves among them.
+    ranks = slice(int((1 - _RANK_SPREAD) * count), int((1 + _RANK_SPREAD) * count) + 1)
+    level = np.sort(earlier, axis=None)[::-1][ranks].mean()
+    shortfall = count / max(np.count_nonzero(earlier >= _LEAST_LEVEL), 1) if level < _LEAST_LEVEL else 1.0
     # A lesion of a few voxels may not reach that level at all.
     least = max(round(proposal.inside.sum() / _MOST_CORRECTION**2), 1)
-    inside = later >= min(level, np.partition(later.ravel(), -least)[-least])
+    inside = later >= min(max(level, _LEAST_LEVEL), np.partition(later.ravel(), -least)[-least])
     piece = without_holes(main_piece(inside, np.array(np.unravel_index(later.argmax(), later.shape))))
-    return outline_of(np.argwhere(piece) + after.box.start, proposal.grid)
+    outline = outline_of(np.argwhere(piece) + after.box.start, proposal.grid)
+    margin_mm = radius_mm(rehearsal) * np.cbrt(count / own) * (1 - 1 / np.cbrt(shortfall))
+    return _widened(outline, float(margin_mm)) if margin_mm > 0 else outline
+
+
+def _widened(outline: Outline, margin_mm: float) -> Outline:
+    """With the volume that this margin would add to a ball, though it be less than a voxel."""
+    spacing = np.array(outline.grid.spacing_mm)
+    box, inside = _with_room(outline, 2 * margin_mm)
+    # The blur decides between voxels at the same distance.
+    distances = ndimage.distance_transform_edt(~inside, spacing) - _blurred(inside, _PLAIN_EDGE_MM, spacing)
+    count = round(inside.sum() * (1 + margin_mm / radius_mm(outline)) ** 3)
+    nearest = np.argsort(distances, axis=None, kind="stable")[:count]
+    return outline_of(np.transpose(np.unravel_index(nearest, box.shape)) + box.start, outline.grid)
+
+
+def _with_room(outline: Outline, room_mm: float) -> tuple[Box, Mask]:
+    margins = np.ceil(room_mm / np.array(outline.grid.spacing_mm)).astype(int).tolist()
+    box = outline.box.grown(margins).cut_to(outline.grid.shape)
+    inside = np.zeros(box.shape, dtype=np.bool_)
+    inside[outline.box.slices_in(box)] = outline.inside
+    return box, inside
+
+
+def _blurred(values: NDArray[Any], width_mm: float, spacing_mm: Floats) -> Floats:
+    return np.asarray(ndimage.gaussian_filter(values.astype(np.float64), width_mm / spacing_mm))
 
 
 class _Edge:
     def __init__(self, outline: Outline, scan: WholeScan) -> None:
         self._spacing = np.array(outline.grid.spacing_mm)
         width_mm = min(_EDGE_MM + _EDGE_OF_RADIUS * radius_mm(outline), _MOST_EDGE_MM)
-        margins = np.ceil(2 * width_mm / self._spacing).astype(int).tolist()
-        self.box: Box = outline.box.grown(margins).cut_to(outline.grid.shape)
-        self._inside = np.zeros(self.box.shape, dtype=np.bool_)
-        self._inside[outline.box.slices_in(self.box)] = outline.inside
-        self._depth = self._blurred(self._inside, width_mm)
+        self.box, self._inside = _with_room(outline, 2 * width_mm)
+        self._depth = _blurred(self._inside, width_mm, self._spacing)
         self._excess = scan.values[self.box.slices] - np.float32(surrounding_hu(scan, outline))
         is_core = self._depth >= np.percentile(self._depth[self._inside], _CORE_PERCENTILE)
         self.contrast_hu = float(np.median(self._excess[is_core]))
 
     def scores(self, has_contrast: bool) -> Floats:
         if not has_contrast:
-            return self._blurred(self._inside, _PLAIN_EDGE_MM)
+            return _blurred(self._inside, _PLAIN_EDGE_MM, self._spacing)
         # The fainter the lesion, the more noise must be smoothed away.
-        share = self._blurred(self._excess, min(100 / abs(self.contrast_hu), 1.5)) / self.contrast_hu
+        width_mm = min(_SMOOTHING_HU_MM / abs(self.contrast_hu), _PLAIN_EDGE_MM)
+        share = _blurred(self._excess, width_mm, self._spacing) / self.contrast_hu
         likeness = np.maximum(np.minimum(share, _FOREIGN - share), (self._depth - _DEEP) / (1 - _DEEP))
         return np.asarray(self._depth**_PLACE_POWER * np.clip(likeness, 0, 1))
-
-    def _blurred(self, values: NDArray[Any], width_mm: float) -> Floats:
-        return np.asarray(ndimage.gaussian_filter(values.astype(np.float64), width_mm / self._spacing))

@@ -80,7 +80,7 @@ def _follow(site: Site, registration: Registration, baseline: WholeScan, followu
     place_doubt = (_DOUBTFUL * (not registration.is_reliable_at(lesion.centroid_mm)[0]), UNRELIABLE)
     is_faded = abs(evidence.contrast) < _FADED
     if proposal.presence < (_SURELY_PRESENT if is_faded else _PRESENT) or evidence.overlap < _LEAST_OVERLAP:
-        return _unseen(site, followup, proposal.presence, place_doubt)
+        return _remnant(site, followup, hint_mm) or _unseen(site, followup, proposal.presence, place_doubt)
     outline, is_redrawn = proposal.outline, dice(rehearsal.outline, lesion) >= _LEAST_DICE
     if is_redrawn:
         outline = calibrated(outline, followup, rehearsal=rehearsal.outline, drawn=lesion, baseline=baseline)
@@ -96,8 +96,23 @@ def _follow(site: Site, registration: Registration, baseline: WholeScan, followu
             _DOUBTFUL * (not is_redrawn),
             "The network could not redraw its earlier outline, so this one may be poor.",
         ),
+        (_DOUBTFUL * evidence.is_faint, "It hardly differs from the tissue round it, so its size is unsure."),
         (min(0.5 * proposal.doubt / DOUBTFUL, 1.0), "Its edge is unclear."),
     )
+
+
+def _remnant(site: Site, followup: WholeScan, hint_mm: float) -> Followed | None:
+    """A lesion that broke up, or shrank to one side, has left nothing at its centre."""
+    if (spot := site.likeliest_remnant_mm()) is None:
+        return None
+    proposal = propose_outline(followup, Prompt(point=as_point(spot), size_hint_mm=hint_mm / 2))
+    outline, evidence = proposal.outline, site.weigh(proposal.outline)
+    if proposal.presence < _SURELY_PRESENT or evidence.contrast < _UNCHANGED or evidence.overlap < 0.5:
+        return None
+    reason = (
+        "Only this remnant was seen at its place. There may be other parts, or this may be normal tissue."
+    )
+    return Followed("proposed", outline, as_point(outline.centroid_mm), 0.7, reason)
 
 
 def _unseen(site: Site, followup: WholeScan, presence: float, place_doubt: tuple[float, str]) -> Followed:
