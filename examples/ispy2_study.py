@@ -1,9 +1,10 @@
-"""Lay out the I-SPY2 breast MRI tables as a study of features at two visits.
+"""Lay out the I-SPY2 breast MRI tables as a study of features at four visits.
 
     python examples/ispy2_study.py DATA/tables ispy2
     deltarad run ispy2 -o ispy2/results
 
-The outcome is pathological complete response (pCR), and the follow-up is the scan early in treatment.
+The outcome is pathological complete response (pCR). The follow-ups are early in treatment (T1), between
+the two regimens (T2) and before surgery (T3).
 """
 
 import sys
@@ -22,14 +23,14 @@ volume = "FTV"
 
 [visits]
 baseline = "T0"
-followup = "T1"
+followup = ["T1", "T2", "T3"]
 
 [clinical]
 factors = ["age", "HR", "HER2", "MP"]
 subgroups = ["HR"]
 
 [report]
-title = "Early change on MRI and response in I-SPY2"
+title = "Change on MRI and response in I-SPY2"
 """
 
 

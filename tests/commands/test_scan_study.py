@@ -100,7 +100,7 @@ def test_extracted_features_serve_as_a_study_of_features(finished, study):
     written = pd.read_csv(finished.report.parent / "lesions.csv", dtype={"patient": str, "lesion": str})
     pd.testing.assert_frame_equal(features, written, check_dtype=False)
     features.to_csv(study / "features.csv", index=False)
-    with pytest.raises(InputError, match="both a scans and a features table"):
+    with pytest.raises(InputError, match="would also be extracted from the scans"):
         deltarad.run(study, study / "out")
     (study / "scans.csv").unlink()
     pd.testing.assert_frame_equal(

@@ -73,6 +73,8 @@ class Cohort:
     label_scans: int = 0
     """The follow-up scans that are left out because they gave the label."""
     outlines: OutlineCounts | None = None
+    earlier: Sequence["Cohort"] = ()
+    """The same patients as they were known at each earlier follow-up that the settings list."""
 
 
 def shortage(patients: Patients, among: Bools, settings: Settings) -> str | None:

@@ -43,6 +43,8 @@ class Measure:
     """None for an imported feature, whose sign is learnt in training."""
     is_candidate: bool = True
     """Whether a signature may use it."""
+    is_lab: bool = False
+    """A laboratory value, which is the patient's: each of their lesions carries it."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,10 @@ class LesionTable:
     repeats: Floats
     """Reading x lesion x measure: further readings at baseline, with NaN where a reader left a lesion out."""
     repeat_names: tuple[str, ...]
+    previous: Floats | None = None
+    """Lesion x measure at the patient's last visit before this follow-up. None at a first follow-up."""
+    days: Floats | None = None
+    """Patient x 2: the days to the follow-up scan from the baseline, and from that last visit."""
 
     def __len__(self) -> int:
         return len(self.patients)
@@ -96,6 +102,8 @@ class LesionTable:
             states=self.states[lesions],
             repeats=self.repeats.take(lesions, axis=1),
             clinical={name: values[rows] for name, values in self.clinical.items()},
+            previous=None if self.previous is None else self.previous[lesions],
+            days=None if self.days is None else self.days[rows],
         )
 
     @property
@@ -113,6 +121,25 @@ class LesionTable:
     @property
     def size_names(self) -> tuple[str, ...]:
         return tuple(name for name in (self.diameter, self.volume) if name)
+
+    @property
+    def lab_names(self) -> tuple[str, ...]:
+        return tuple(measure.name for measure in self.measures if measure.is_lab)
+
+    def days_from(self, *, previous: bool) -> Floats:
+        """To each patient's follow-up scan, from their baseline or their last visit. NaN if undated."""
+        return np.full(len(self), np.nan) if self.days is None else self.days[:, int(previous)]
+
+    def with_labs(self, names: Sequence[str], values: Floats) -> "LesionTable":
+        """`values` is visit x patient x name: at baseline, at follow-up, and at the last visit before it."""
+        own = np.repeat(values, self.lesion_counts, axis=1)
+        return replace(
+            self,
+            measures=(*self.measures, *(Measure(name, is_candidate=False, is_lab=True) for name in names)),
+            values=np.concatenate([self.values, own[:2]], axis=2),
+            repeats=np.pad(self.repeats, [(0, 0), (0, 0), (0, len(names))], constant_values=np.nan),
+            previous=None if self.previous is None else np.hstack([self.previous, own[2]]),
+        )
 
     def without_followup(self, patients: Bools) -> "LesionTable":
         return replace(

@@ -9,6 +9,7 @@ from deltarad.commands.announcing import announce, announce_answer
 from deltarad.evaluation.results import Results
 from deltarad.evaluation.validation import validate
 from deltarad.evaluation.variants import validate_variants
+from deltarad.evaluation.visits.landmarks import ValidatedVisit, results_by_visit, validate_earlier_visits
 from deltarad.execution.cluster import cluster_or
 from deltarad.execution.workers import start_workers, worker_pool
 from deltarad.modelling.model import Model
@@ -21,10 +22,11 @@ from deltarad.results.accounts import write_accounts
 from deltarad.results.finished import Finished
 from deltarad.results.folder import staged_results
 from deltarad.results.lesions import lesion_frame
-from deltarad.results.model_files import delta_frame, prediction_frame, stored_models
+from deltarad.results.model_files import delta_frame, prediction_frame, stored_models, with_earlier_models
 from deltarad.results.report_files import drawing_report
 from deltarad.results.response_files import write_response_files
 from deltarad.study.folder import WIDE, StudyFiles
+from deltarad.study.followups.history import lesions_at_every_visit
 from deltarad.study.loading import load_study
 from deltarad.tables.writing import write_csv
 
@@ -45,11 +47,13 @@ def analyse(
         announce(cohort)
         trials, results = validate(cohort, settings, executor, classifier)
         variants = validate_variants(study.variants, cohort, trials[results.headline], settings, executor)
-        results = results.model_copy(update={"variants": variants})
+        earlier = validate_earlier_visits(cohort, settings, executor)
+        by_visit = results_by_visit([*earlier, ValidatedVisit(cohort, trials, results)], executor)
+        results = results.model_copy(update={"variants": variants, "by_visit": by_visit})
         predictions, conclusion = prediction_frame(cohort, trials), answer(results)
         # Local workers draw, since a cluster's may not reach the folder.
         with drawing_report(conclusion, outline(results, predictions), settings, staging, local):
-            models = stored_models(cohort, trials, results)
+            models = with_earlier_models(stored_models(cohort, trials, results), results.headline, earlier)
             _write_models(models, results, staging)
             write_csv(predictions, staging / "predictions.csv")
             if (deltas := delta_frame(cohort, trials)) is not None:
@@ -58,7 +62,8 @@ def analyse(
                 write_response_files(results.response, settings, staging)
             write_accounts(study, staging)
             if study.review is not None:
-                write_csv(lesion_frame(study.lesions, settings.extraction), staging / "lesions.csv")
+                lesions = lesion_frame(lesions_at_every_visit(study), settings.extraction, study.measures)
+                write_csv(lesions, staging / "lesions.csv")
                 write_review(study.review, settings, staging)
     announce_answer(conclusion, settings)
     return Finished(output / "report.html", results, models[results.headline], predictions)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
@@ -10,22 +10,24 @@ import numpy as np
 import pandas as pd
 
 from deltarad.cohort.cohort import Cohort
-from deltarad.cohort.lesion_table import FIRST_RESPONSE, VANISHED_SHARE
-from deltarad.cohort.outcome import events_of, rarer_count
+from deltarad.cohort.lesion_table import FIRST_RESPONSE, VANISHED_SHARE, LesionTable
+from deltarad.cohort.outcome import Survival, events_of, rarer_count
 from deltarad.commands.announcing import announce_answer
 from deltarad.errors import InputError, listing
-from deltarad.evaluation.external import ExternalValidation, validate_externally
+from deltarad.evaluation.external import ExternalValidation, ValidatedAtVisit, validate_externally
 from deltarad.evaluation.subsets import LEAST_IN_SUBSET_CLASS
 from deltarad.execution.progress import log
 from deltarad.execution.workers import InThisProcess, worker_pool
 from deltarad.modelling.explanation import explain
 from deltarad.modelling.model import Model, load_model
-from deltarad.modelling.scoring import open_new_study, requirements_of
+from deltarad.modelling.scoring import open_new_study, requirements_of, scored_by_visit
 from deltarad.modelling.scoring_notes import scoring_notes
 from deltarad.modelling.training import patients_of, target_of
 from deltarad.report.external_report import external_answer, external_outline
 from deltarad.report.listings import INDEX_PAGE, ScoredStudy
+from deltarad.report.number_text import percent
 from deltarad.report.patient_page import ScoredPatient
+from deltarad.report.sections.visits import external_visit_section
 from deltarad.results.accounts import write_accounts
 from deltarad.results.folder import staged_results
 from deltarad.results.patient_files import page_names, write_patient_pages
@@ -115,8 +117,18 @@ def predict(
 
 
 def _score(model: Model, new: Study) -> Iterator[ScoredPatient]:
-    if (table := new.scorable) is None:
-        return
+    for own, known, table in scored_by_visit(model, new):
+        visit = known.settings.visits.followup
+        for one in _score_at_visit(own, known, table):
+            if not model.earlier:
+                yield one
+                continue
+            event = f", which is of “{own.event}”" * (own.event != model.event)
+            said = f"scored by the model for {visit}{event}, whose threshold is {percent(own.threshold)}"
+            yield replace(one, model=own, visit=visit, note="; ".join(filter(None, [one.note, said])))
+
+
+def _score_at_visit(model: Model, new: Study, table: LesionTable) -> Iterator[ScoredPatient]:
     scores, notes = model.formula.score(table), scoring_notes(table, model.formula)
     called, explanations = model.called(scores.probability), explain(model.formula, model.card, table)
     reviews, lesions = {one.patient: one for one in new.review or ()}, lesions_by_patient(new.lesions)
@@ -136,30 +148,46 @@ def _score(model: Model, new: Study) -> Iterator[ScoredPatient]:
         )
 
 
-def _validate(model: Model, new: Study, staging: Path, executor: Executor) -> Judged | None:
+def _judge_each_visit(model: Model, new: Study) -> dict[str, tuple[Model, Judged]]:
     """Outcomes that cannot be used are no reason to withhold the scores."""
-    try:
-        if new.outcome_problems:
-            raise InputError(*new.outcome_problems)
-        judged = _judge(model, new.cohort, has_lesions=bool(new.lesions)) if new.cohort else None
-    except InputError as error:
-        log.warning(f"Not validated: {error}")
+    found = {}
+    for own, known in zip(model.by_visit, [*new.earlier, new][-len(model.by_visit) :], strict=True):
+        visit = known.settings.visits.followup
+        try:
+            if known.outcome_problems:
+                raise InputError(*known.outcome_problems)
+            if known.cohort:
+                found[visit] = own, _judge(own, known.cohort, has_lesions=bool(known.lesions))
+        except InputError as error:
+            log.warning(f"Not validated{f' at {visit}' * bool(model.earlier)}: {error}")
+    return found
+
+
+def _validate(stored: Model, new: Study, staging: Path, executor: Executor) -> Judged | None:
+    """The report is of the last follow-up that has patients enough."""
+    visits = _judge_each_visit(stored, new)
+    if not visits:
         return None
-    if judged:
-        found, settings = judged.validation, new.settings
-        (staging / "validation.json").write_text(found.model_dump_json(indent=1), encoding="utf-8")
-        kind = "Not an external validation" if found.holds_training_patients else "External validation"
-        titled = settings.report.model_copy(update={"title": f"{kind}: {settings.report.title}"})
-        conclusion = external_answer(found, model)
-        write_report(
-            conclusion,
-            external_outline(found, model),
-            settings.model_copy(update={"report": titled}),
-            staging,
-            executor,
-        )
-        announce_answer(conclusion, settings)
-    return judged
+    (visit, (model, judged)), settings = list(visits.items())[-1], new.settings
+    found, sections = judged.validation, external_outline(judged.validation, model)
+    if stored.earlier:
+        by_visit = {
+            name: ValidatedAtVisit(
+                **{key: getattr(one.validation, key) for key in ValidatedAtVisit.model_fields}
+            )
+            for name, (_, one) in visits.items()
+        }
+        found = found.model_copy(update={"visit": visit, "by_visit": by_visit})
+        sections.insert(1, external_visit_section(found))
+    (staging / "validation.json").write_text(found.model_dump_json(indent=1), encoding="utf-8")
+    kind = "Not an external validation" if found.holds_training_patients else "External validation"
+    title = f"{kind}{f' at {visit}' * bool(stored.earlier)}: {settings.report.title}"
+    titled = settings.model_copy(update={"report": settings.report.model_copy(update={"title": title})})
+    conclusion = external_answer(found, model)
+    write_report(conclusion, sections, titled, staging, executor)
+    announce_answer(conclusion, settings)
+    outcomes = {patient: had for _, one in visits.values() for patient, had in one.outcomes.items()}
+    return Judged(found, outcomes)
 
 
 def _prediction_frame(
@@ -192,7 +220,10 @@ def _prediction_frame(
         "warning",
         "target_response",
     ]
-    return pd.DataFrame(map(row, pages), columns=columns).assign(page=list(pages.values()))
+    frame = pd.DataFrame(map(row, pages), columns=columns).assign(page=list(pages.values()))
+    if any(one.visit for one in scored.values()):
+        frame.insert(1, "visit", [scored[patient].visit if patient in scored else "" for patient in pages])
+    return frame
 
 
 def _judge(model: Model, cohort: Cohort, *, has_lesions: bool) -> Judged:
@@ -205,6 +236,9 @@ def _judge(model: Model, cohort: Cohort, *, has_lesions: bool) -> Judged:
     usable = patients_of(timing if has_lesions else "baseline", cohort.lesions)
     early = dict.fromkeys(cohort.lesions[~usable].patients, "the outcome was known by the follow-up scan")
     target, table = target_of(timing, outcome)[usable], cohort.lesions[usable]
+    if isinstance(target, Survival) and model.card and model.card.survival:
+        # Each follow-up's model has its own.
+        target = replace(target, horizon=model.card.survival.horizon or target.horizon)
     if rarer_count(target) < LEAST_IN_SUBSET_CLASS:
         raise InputError(
             f"{events_of(target).sum()} of {len(table)} patients have the event, and it takes "
@@ -212,7 +246,11 @@ def _judge(model: Model, cohort: Cohort, *, has_lesions: bool) -> Judged:
         )
     given, comparators = {VANISHED_SHARE, *table.clinical, *(one.name for one in table.measures)}, []
     for rival in model.card.comparators if model.card else ():
-        inputs = [*rival.formula.features, *(term.factor for term in rival.formula.factor_terms)]
+        inputs = [
+            *rival.formula.features,
+            *rival.formula.labs,
+            *(term.factor for term in rival.formula.factor_terms),
+        ]
         if lacking := [name for name in inputs if name not in given]:
             names = listing(
                 "the response at the follow-up scan" if name == FIRST_RESPONSE else name for name in lacking

@@ -11,6 +11,7 @@ from deltarad.cohort.cohort import LEAST_IN_TRAINING_CLASS
 from deltarad.cohort.lesion_table import LesionTable
 from deltarad.cohort.outcome import Target, rarer_count
 from deltarad.evaluation.null_model import null_design
+from deltarad.evaluation.visits.known_history import with_history
 from deltarad.modelling.learners.linearisation import Linearised, linearise
 from deltarad.modelling.plans import base_factors
 from deltarad.modelling.preprocessing.aggregation import Timing
@@ -33,7 +34,7 @@ class AddedInformation(Record):
     patients: int
     features: int
     given: list[str]
-    """Of `size`, `clinical`, `first-response` and `centre`: what was held fixed."""
+    """Of `size`, `clinical`, `laboratory`, `first-response` and `centre`: what was held fixed."""
 
     @property
     def is_shown(self) -> bool:
@@ -48,6 +49,7 @@ def added_information(
     given = {
         "size": table.size_names,
         "clinical": settings.clinical.factors,
+        "laboratory": table.lab_names,
         "first-response": len(factors) > len(settings.clinical.factors),
         "centre": centre and len(set(table.clinical[centre].tolist())) > 1,
     }
@@ -60,6 +62,7 @@ def added_information(
             table, timing, settings, means_only=not settings.starts_from_base, unreliable=unreliable
         ).values
         known, fitted = null_design(table, timing, target, factors, centre)
+        known, fitted = with_history(known, fitted, table, timing, target, settings.change)
         problem = linearise(ranked(values, learn_knots(values)), target, known, fitted=fitted)
         p = sign_flip_p(problem, np.random.default_rng([settings.seed, FLIP_STREAM]))
         features = int(np.count_nonzero(np.ptp(values, axis=0)))

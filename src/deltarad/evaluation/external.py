@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from deltarad.arrays import Floats
 from deltarad.cohort.acquisition import AcquisitionItem
@@ -57,6 +58,13 @@ class Shift(Record):
     standardised_difference: float | None
 
 
+class ValidatedAtVisit(Record):
+    patients: int
+    events: int
+    verdict: Verdict
+    models: list[Validated]
+
+
 class ExternalValidation(Record):
     format: Literal[1] = 1
     metric: Literal["AUC", "C-index"]
@@ -77,6 +85,9 @@ class ExternalValidation(Record):
     acquisition: list[AcquisitionItem]
     left_out: list[Exclusion]
     notes: list[str]
+    visit: str | None = None
+    """For a model of several follow-ups, the one that all the above is of: the last with patients enough."""
+    by_visit: dict[str, ValidatedAtVisit] = Field(default_factory=dict)
 
 
 def validate_externally(

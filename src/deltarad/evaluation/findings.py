@@ -99,6 +99,7 @@ def gather_results(
         intervals=tuple(cohort.intervals),
         tables=tuple(cohort.tables),
         biomarker=biomarker,
+        labs=cohort.lesions.lab_names,
         metric="C-index" if outcome.survival else "AUC",
         reliability=tuple(reliability_analysis(cohort.lesions[headline.saved.rows])),
         stability=stability,

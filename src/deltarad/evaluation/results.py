@@ -24,6 +24,7 @@ from deltarad.evaluation.statistics.sample_size import SampleSize
 from deltarad.evaluation.subsets import BiomarkerResult, Subgroup, SubgroupResult
 from deltarad.evaluation.survival import SurvivalResult
 from deltarad.evaluation.variants import VariantResult
+from deltarad.evaluation.visits.result import VisitResult
 from deltarad.modelling.model import OutcomeNames
 from deltarad.modelling.preprocessing.aggregation import Timing
 from deltarad.modelling.regression.lasso import LassoFit
@@ -123,6 +124,10 @@ class Results(Record):
     permutation: PermutationResult | None = None
     survival: tuple[SurvivalResult, ...] = ()
     classifier: ClassifierResult | None = None
+    by_visit: dict[str, VisitResult] = Field(default_factory=dict)
+    """In order of time. The last is the headline."""
+    labs: tuple[str, ...] = ()
+    """The laboratory tests that the base model was offered."""
     variants: dict[str, VariantResult] = Field(default_factory=dict)
     exhibits: Exhibits | None = None
     """None in results up to 0.2.0."""

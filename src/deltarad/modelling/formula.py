@@ -56,8 +56,15 @@ class Formula(Record):
 
     @property
     def features(self) -> list[str]:
-        """The columns of the lesion table that it reads."""
-        return list(dict.fromkeys(given.feature for given in self.feature_inputs))
+        """The columns of the lesion table that it reads, the laboratory values aside."""
+        labs = self.labs
+        return list(dict.fromkeys(one.feature for one in self.feature_inputs if one.feature not in labs))
+
+    @property
+    def labs(self) -> list[str]:
+        """The laboratory tests that it reads."""
+        inputs = (one.input for one in self.terms if isinstance(one, SizeTerm) and one.kind == "laboratory")
+        return list(dict.fromkeys(given.feature for given in inputs))
 
     @property
     def factor_terms(self) -> list[NumericTerm | CategoricalTerm]:

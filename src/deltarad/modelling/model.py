@@ -1,6 +1,7 @@
 """The model file, and scoring new rows with it."""
 
 import json
+from collections.abc import Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Literal, Self
@@ -10,18 +11,19 @@ import pandas as pd
 from pydantic import FiniteFloat, ValidationError, model_validator
 
 from deltarad.arrays import Column, Floats
+from deltarad.cohort.lesion_table import LesionTable
 from deltarad.errors import InputError, listing
 from deltarad.files import read_text
 from deltarad.modelling.card import ModelCard
 from deltarad.modelling.case_mix import departures, observe
 from deltarad.modelling.formula import Formula
-from deltarad.modelling.scoring import requirements_of, scoring_settings
+from deltarad.modelling.scoring import requirements_of, scored_by_visit, scoring_settings
 from deltarad.modelling.scoring_notes import scoring_notes
 from deltarad.record import Record
 from deltarad.settings.extraction import ExtractionSettings
 from deltarad.settings.loading import SettingsSource
 from deltarad.settings.study import ColumnSettings
-from deltarad.settings.visits import VisitSettings
+from deltarad.settings.visits import LabSettings, VisitSettings
 from deltarad.study.columns import id_names
 from deltarad.study.folder import WIDE, StudyFiles
 from deltarad.study.loading import load_study
@@ -44,6 +46,7 @@ class InputLayout(Record):
     visits: VisitSettings | None
     """None for a wide table, with one row for each patient."""
     columns: ColumnSettings = ColumnSettings()
+    labs: LabSettings = LabSettings()
 
 
 class Model(Record):
@@ -61,12 +64,32 @@ class Model(Record):
     threshold: FiniteFloat
     card: ModelCard | None = None
     """None in a file from before there were cards."""
+    earlier: tuple["Model", ...] = ()
+    """The models of the earlier follow-ups, for patients who have not reached this one's."""
 
     @model_validator(mode="after")
     def _has_its_own_card(self) -> Self:
         if self.card:
             self.card.check_describes(self.formula)
         return self
+
+    @model_validator(mode="after")
+    def _has_one_for_each_visit(self) -> Self:
+        lists = [one.layout.visits.followups if one.layout.visits else () for one in self.by_visit]
+        if self.earlier and lists != [lists[-1][: at + 1] for at in range(len(lists[-1]))]:
+            raise ValueError("it needs one earlier model for each follow-up before its own")
+        return self
+
+    @property
+    def by_visit(self) -> tuple["Model", ...]:
+        """The earlier models, and then itself."""
+        return (*self.earlier, self)
+
+    @property
+    def visit(self) -> str | None:
+        """The name of its follow-up. None for a model that takes none."""
+        visits = self.layout.visits
+        return visits.followup if visits and self.formula.timing != "baseline" else None
 
     @property
     def event(self) -> str:
@@ -85,14 +108,16 @@ class Model(Record):
         patients: "TableSource | None" = None,
         *,
         assessments: "TableSource | None" = None,
+        labs: "TableSource | None" = None,
         settings: SettingsSource = None,
     ) -> pd.DataFrame:
         """Score each patient in `rows`, a path or a DataFrame laid out as in training.
 
-        Clinical factors are taken from `patients` if it is given, and otherwise from `rows`. `assessments`
-        and `settings` are what a study's folder would hold for `deltarad.predict`, which gives the same
-        scores. The result has `patient`, `radscore`, `probability` of the event, `predicted` outcome at the
-        training threshold, and a `note`. A patient who cannot be scored keeps their row, with the reason.
+        Clinical factors are taken from `patients` if it is given, and otherwise from `rows`. `assessments`,
+        `labs` and `settings` are what a study's folder would hold for `deltarad.predict`, which gives the
+        same scores. The result has `patient`, `radscore`, `probability` of the event, `predicted` outcome at
+        the training threshold, and a `note`. A patient who cannot be scored keeps their row, with the reason.
+        A model of several follow-ups scores each patient at the last that they have, and adds that `visit`.
         """
         chosen = scoring_settings(self, settings)
         if isinstance(rows, pd.DataFrame) and self.layout.visits is None:
@@ -103,40 +128,35 @@ class Model(Record):
             "features" if self.layout.visits else WIDE: rows,
             "patients": patients,
             "assessments": assessments,
+            "labs": labs,
         }
         files = StudyFiles(chosen, {stem: source for stem, source in given.items() if source is not None})
         study = load_study(files, requirements_of(self, "none"))
         study.raise_errors(of_patients=False)
-        found = {
-            patient: (np.nan, np.nan, "", f"not scored: {' '.join(one.public for one in problems)}")
+        found: dict[str, tuple[object, ...]] = {
+            patient: (np.nan, np.nan, "", f"not scored: {' '.join(one.public for one in problems)}", "")
             for patient, problems in study.refusals().items()
         }
-        if table := study.scorable:
-            scores, notes = self.formula.score(table), scoring_notes(table, self.formula)
-            warnings, observed = study.warnings(), observe(self.formula, table)
-            for row, patient in enumerate(table.patients):
-                if far := [
-                    one.title for one in departures(self.card.training if self.card else (), observed, row)
-                ]:
-                    warnings[patient] = (
-                        f"{warnings.get(patient, '')} Far outside the training data: {listing(far)}.".lstrip()
-                    )
-            notes = [
-                " ".join(filter(None, [note, warnings.get(one)]))
-                for one, note in zip(table.patients, notes, strict=True)
-            ]
-            scored = zip(
-                scores.radscore,
-                scores.probability,
-                self.called(scores.probability).tolist(),
-                notes,
-                strict=True,
-            )
-            found |= zip(table.patients, scored, strict=True)
-        return pd.DataFrame(
+        for model, own, table in scored_by_visit(self, study):
+            found |= zip(table.patients, model._rows(table, own.warnings()), strict=True)
+        frame = pd.DataFrame(
             [(patient, *found[patient]) for patient in study.measured_patients],
-            columns=["patient", "radscore", "probability", "predicted", "note"],
+            columns=["patient", "radscore", "probability", "predicted", "note", "visit"],
         )
+        return frame if self.earlier else frame.drop(columns="visit")
+
+    def _rows(self, table: LesionTable, warnings: Mapping[str, str]) -> Iterator[tuple[object, ...]]:
+        scores, notes = self.formula.score(table), scoring_notes(table, self.formula)
+        observed, called = observe(self.formula, table), self.called(scores.probability).tolist()
+        for row, patient in enumerate(table.patients):
+            far = [one.title for one in departures(self.card.training if self.card else (), observed, row)]
+            remarks = [
+                notes[row],
+                warnings.get(patient),
+                far and f"Far outside the training data: {listing(far)}.",
+            ]
+            note = " ".join(remark for remark in remarks if isinstance(remark, str) and remark)
+            yield scores.radscore[row], scores.probability[row], called[row], note, self.visit
 
     def save(self, path: str | PathLike[str]) -> None:
         Path(path).write_text(self.model_dump_json(indent=1), encoding="utf-8")

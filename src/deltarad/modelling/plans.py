@@ -27,6 +27,11 @@ class Plan:
     def has_signature(self) -> bool:
         return self.kind in WITH_SIGNATURE
 
+    @property
+    def has_labs(self) -> bool:
+        """Laboratory values go wherever the clinical factors do."""
+        return self.kind in ("combined", "clinical", "size-combined", "base")
+
 
 @dataclass
 class Design:
@@ -83,7 +88,7 @@ def _with_signatures(
         factors, has_sizes = base_factors(timing, table, settings), bool(table.size_names)
     signature = Plan(f"{prefix}signature", "signature", timing, approach)
     combined = Plan(f"{prefix}combined", "combined", timing, approach, factors, has_sizes)
-    return [combined, signature] if factors or has_sizes else [signature]
+    return [combined, signature] if factors or has_sizes or table.lab_names else [signature]
 
 
 def _add_rivals(design: Design, prefix: str, table: LesionTable, settings: Settings) -> None:
@@ -91,7 +96,7 @@ def _add_rivals(design: Design, prefix: str, table: LesionTable, settings: Setti
     timing = headline.timing
     if settings.signature.learner != "lasso":
         design.plans.append(Plan(f"{prefix}sparse", "sparse", timing))
-    no_factors = None if factors else "no clinical factors are set ([clinical] factors)"
+    no_factors = None if factors or table.lab_names else "no clinical factors are set ([clinical] factors)"
     no_size = None if table.size_names else "no size column is named ([columns] diameter, volume)"
     wanted: list[tuple[Kind, tuple[str, ...], str | None]] = [
         ("clinical", factors, no_factors),
@@ -100,7 +105,7 @@ def _add_rivals(design: Design, prefix: str, table: LesionTable, settings: Setti
     ]
     if timing == "delta" and FIRST_RESPONSE in table.clinical:
         wanted.append(("first-response", (FIRST_RESPONSE,), None))
-        if settings.starts_from_base and (factors or table.size_names):
+        if settings.starts_from_base and (factors or table.lab_names or table.size_names):
             wanted.append(("base", headline.factors, None))
     if centre:
         is_one = len(set(table.clinical[centre].tolist()) - {""}) < 2

@@ -161,7 +161,7 @@ def _stored(features: Features, learnt: Learnt, base: Sequence[Block]) -> Fitted
     if isinstance(learnt, Ensemble):
         starts = np.cumsum([1, *(block.columns.shape[1] for block in base)])
         for block, column in zip(base, starts, strict=False):
-            if isinstance(block.term, SizeTerm):
+            if isinstance(block.term, SizeTerm) and block.term.kind == "size":
                 sizes.append(block.term.model_copy(update={"coefficient": -float(learnt.explained[column])}))
                 radscores = radscores + sizes[-1].coefficient * block.columns[:, 0]
     stored = Signature(

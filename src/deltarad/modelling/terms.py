@@ -11,8 +11,9 @@ from deltarad.cohort.lesion_table import LesionTable, is_known
 from deltarad.modelling.preprocessing.aggregation import Summary, Timing, patient_values, summary_name
 from deltarad.modelling.preprocessing.harmonisation import harmonised
 from deltarad.modelling.preprocessing.imputation import Limits
-from deltarad.modelling.preprocessing.patient_features import fill_vanished
+from deltarad.modelling.preprocessing.patient_features import Change, fill_vanished
 from deltarad.modelling.preprocessing.ranks import KNOTS, ranked
+from deltarad.modelling.preprocessing.views import View
 from deltarad.record import Record
 from deltarad.tables.table import level_key
 
@@ -21,7 +22,8 @@ class FeatureInput(Record):
     feature: str
     summary: Summary = "mean"
     is_size: bool
-    change: Literal["relative", "absolute"] | None
+    change: Change | None
+    view: View = "usual"
     if_missing: FiniteFloat
     if_vanished: FiniteFloat | None
     low: FiniteFloat | None
@@ -29,11 +31,13 @@ class FeatureInput(Record):
 
     @property
     def name(self) -> str:
-        return summary_name(self.feature, self.summary)
+        return summary_name(self.feature, self.summary, self.view)
 
 
 class SizeTerm(Record):
-    kind: Literal["size"] = "size"
+    """A size or a laboratory value: a measure that the base model has at each visit."""
+
+    kind: Literal["size", "laboratory"] = "size"
     input: FeatureInput
     coefficient: FiniteFloat
     log2: bool = False
@@ -176,14 +180,16 @@ def term_effect(term: Term, values: Column) -> Floats:
 
 def measured_values(inputs: Sequence[FeatureInput], lesions: LesionTable, timing: Timing) -> Floats:
     """Patient x input, before any imputation or clipping."""
-    relative = np.array([given.change == "relative" for given in inputs], dtype=bool)
-    columns: dict[Summary, list[int]] = {}
+    relative = np.array([given.change in ("relative", "log ratio") for given in inputs], dtype=bool)
+    columns: dict[tuple[Summary, View, bool], list[int]] = {}
     for column, given in enumerate(inputs):
-        columns.setdefault(given.summary, []).append(column)
+        columns.setdefault((given.summary, given.view, given.change == "log ratio"), []).append(column)
     values = np.empty((len(lesions), len(inputs)))
-    for summary, own in columns.items():
+    for (summary, view, is_log), own in columns.items():
         names = [inputs[column].feature for column in own]
-        values[:, own] = patient_values(lesions, names, timing, relative[own], summary)
+        values[:, own] = patient_values(
+            lesions, names, timing, relative[own], summary, view, as_log_ratio=is_log
+        )
     return values
 
 

@@ -14,7 +14,8 @@ from deltarad.modelling.learners.ensemble import Ensemble
 from deltarad.modelling.plans import Kind, Plan
 from deltarad.modelling.preprocessing.aggregation import Timing
 from deltarad.modelling.preprocessing.preparation import prepare_features
-from deltarad.modelling.preprocessing.sizes import mean_sizes, size_candidates
+from deltarad.modelling.preprocessing.sizes import lab_candidates, mean_sizes, size_candidates
+from deltarad.modelling.preprocessing.views import lab_views, size_views
 from deltarad.modelling.regression.fitting import Block, Regression, factor_block, fit_regression, varying
 from deltarad.modelling.regression.shrinkage import Selection, select
 from deltarad.modelling.signature_fitting import (
@@ -63,7 +64,7 @@ class Trainer:
         self.unreliable = unreliable
         self._models: dict[Kind, Fitted] = {}
         self._factors: dict[str, Block] = {}
-        self._selections: dict[tuple[bool, tuple[str, ...]], Selection] = {}
+        self._selections: dict[tuple[bool, bool, tuple[str, ...]], Selection] = {}
 
     def fit(self, plan: Plan) -> Fitted:
         if plan.kind not in self._models:
@@ -76,14 +77,15 @@ class Trainer:
 
     def terms(self, plan: Plan) -> list[Block]:
         """All that the plan's regression is offered, the Radscore aside."""
-        return [*(self._sizes if plan.has_sizes else ()), *map(self._factor, plan.factors)]
+        sizes, labs = self._sizes if plan.has_sizes else (), self._labs if plan.has_labs else ()
+        return [*sizes, *map(self._factor, plan.factors), *labs]
 
     def _fit(self, plan: Plan) -> Fitted:
         settings = self.settings
         if plan.kind == "signature":
             return self._model(plan, self._signature, None)
         if plan.kind == "sparse":
-            has_means_only = len(self.features.prepared.parts) == 1
+            has_means_only = all(part.summary == "mean" for part in self.features.prepared.parts)
             features = self.features if has_means_only else self._features(means_only=True)
             return self._model(plan, fit_signature(features, "lasso", settings), None)
         if plan.kind != "combined":
@@ -155,9 +157,15 @@ class Trainer:
 
     @cached_property
     def _sizes(self) -> list[Block]:
+        views = size_views(self.lesions, self.timing, self.settings.change)
         if self.settings.starts_from_base:
-            return size_candidates(self.lesions, self.timing, self.target)
-        return mean_sizes(self.lesions, self.timing)
+            return size_candidates(self.lesions, self.timing, self.target, views)
+        return mean_sizes(self.lesions, self.timing, views)
+
+    @cached_property
+    def _labs(self) -> list[Block]:
+        views = lab_views(self.lesions, self.timing, self.settings.change)
+        return lab_candidates(self.lesions, self.timing, self.target, views)
 
     def _factor(self, name: str) -> Block:
         if name not in self._factors:
@@ -166,7 +174,7 @@ class Trainer:
         return self._factors[name]
 
     def _selection(self, plan: Plan) -> Selection:
-        key = (plan.has_sizes, plan.factors)
+        key = (plan.has_sizes, plan.has_labs and bool(self._labs), plan.factors)
         if key not in self._selections:
             self._selections[key] = select(self.terms(plan), self.target, self.settings.combined.elimination)
         return self._selections[key]
@@ -177,7 +185,9 @@ class Trainer:
             self.lesions, self.timing, settings, means_only=means_only, unreliable=self.unreliable
         )
         case_mix = (
-            [*self._sizes, *map(self._factor, settings.clinical.factors)] if settings.clinical.centre else []
+            [*self._sizes, *map(self._factor, settings.clinical.factors), *self._labs]
+            if settings.clinical.centre
+            else []
         )
         return Features(prepared, self.lesions, self.target, case_mix, settings)
 

@@ -16,6 +16,7 @@ from deltarad.modelling.terms import (
     Term,
 )
 from deltarad.report.blocks import Block, Equation, Items, Link, Paragraph
+from deltarad.report.history_words import HistoryWords
 from deltarad.report.number_text import significant
 from deltarad.report.words import Words, joined
 
@@ -42,6 +43,7 @@ def formula_frame(formula: Formula) -> pd.DataFrame:
         "coefficient",
         "summary",
         "change",
+        "view",
         "if_vanished",
         "if_missing",
     ]
@@ -65,6 +67,16 @@ def formula_link(name: str, formula: Formula) -> list[Block]:
         "A measured value is kept between “low” and “high”. With none, use “if_vanished”, kept likewise, "
         "if all the lesions have vanished or, under “largest”, if that one has. Otherwise use “if_missing”.",
     ]
+    if formula.labs or any(
+        one.view != "usual" or one.change == "log ratio" for one in formula.feature_inputs
+    ):
+        steps.insert(
+            1,
+            "A log ratio is the logarithm to base 2 of follow-up over baseline, and at least −10. Under "
+            "“view”, since last visit puts the patient’s last follow-up in place of the baseline, per day "
+            "divides by the days between the two scans, and at baseline or at follow-up is the value itself. "
+            "A row of kind “laboratory” takes the test’s latest value up to each scan.",
+        )
     if signature and signature.centres:
         steps.append(
             "For a patient of a listed centre, multiply a measured feature by that centre’s “scale” and "
@@ -112,7 +124,7 @@ def score_blocks(formula: Formula, words: Words) -> list[Block]:
 def radscore_equation(title: str, signature: Signature) -> Equation:
     name = "{} (adjusted for the centre)" if signature.centres else "{}"
     terms = [
-        _product(coefficient, name.format(Words.input_name(given)))
+        _product(coefficient, name.format(HistoryWords.input_name(given)))
         for given, coefficient in zip(signature.inputs, signature.coefficients, strict=True)
     ]
     offset = ["+ the centre’s offset"] * bool(signature.centres and any(signature.centres.offsets.values()))

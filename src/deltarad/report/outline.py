@@ -12,6 +12,7 @@ from deltarad.report.checklists.evidence import checklist_section
 from deltarad.report.figures.forest import Estimate, draw_forest
 from deltarad.report.figures.style import INK, KIND_COLOURS
 from deltarad.report.formulas import formula_link, score_blocks
+from deltarad.report.history_words import HistoryWords
 from deltarad.report.paper.section import paper_section
 from deltarad.report.sections.centres import centre_section
 from deltarad.report.sections.methods import methods_section
@@ -27,6 +28,7 @@ from deltarad.report.sections.robustness import robustness_section
 from deltarad.report.sections.signatures import radscore_blocks
 from deltarad.report.sections.survival import survival_section
 from deltarad.report.sections.variants import variant_section
+from deltarad.report.sections.visits import visit_section
 from deltarad.report.tables.accounts import account_blocks
 from deltarad.report.tables.horizon import horizon_table, proportional_hazards_blocks
 from deltarad.report.tables.models import regression_table
@@ -37,7 +39,7 @@ from deltarad.report.words import Words, signature_name
 
 def outline(results: Results, predictions: pd.DataFrame) -> list[Section]:
     """The first section is the opening's."""
-    words, headline = Words(results), results.headline
+    words, headline = HistoryWords(results), results.headline
     kind, timing = results.models[headline].kind, results.models[headline].formula.timing
     peers = [name for name, model in results.models.items() if model.kind == kind and words.is_shown(name)]
     main = [name for name in peers if results.models[name].formula.timing == timing]
@@ -71,6 +73,7 @@ def outline(results: Results, predictions: pd.DataFrame) -> list[Section]:
             for name in sparse
         ),
         Section("Discrimination", performance),
+        visit_section(results, words),
         Section("Calibration and net benefit", usefulness_figures(headline, results, words)),
         centre_section(results, words),
         survival_section(results, words),

@@ -54,6 +54,9 @@ class ScoredPatient:
     review: ReviewedPatient | None = None
     interval: ScanInterval | None = None
     doubt: str = ""
+    model: Model | None = None
+    """For a model of several follow-ups, the one that gave this score."""
+    visit: str = ""
 
     @property
     def short_note(self) -> str:
@@ -72,6 +75,8 @@ def render_patient(
     links: Sequence[Link] = (),
 ) -> str:
     """`facts` are labels with their values, shown under the heading. `links` lead to other pages."""
+    if scored.model:
+        model, facts = scored.model, [("Scored at", scored.visit), *facts]
     card, explanation = model.card, scored.explanation
     probability, threshold = percents_apart(scored.probability, model.threshold)
     drivers = [*explanation.terms, *explanation.features]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from deltarad.study.followups.history import lesions_at_every_visit
 from deltarad.study.lesions.lesion import adjustments
 from deltarad.study.study import Study
 from deltarad.tables.accounts import TableAccount
@@ -22,13 +23,16 @@ def column_frame(tables: Sequence[TableAccount]) -> pd.DataFrame:
 
 def write_accounts(study: Study, folder: Path) -> None:
     write_csv(column_frame(study.tables), folder / "columns.csv")
-    if study.intervals:
-        intervals = pd.DataFrame(
-            [dict(study.intervals[patient]) for patient in sorted(study.intervals)], dtype=object
-        )
-        write_csv(intervals, folder / "intervals.csv")
+    intervals = [
+        dict(one.intervals[patient]) | ({"visit": one.settings.visits.followup} if study.earlier else {})
+        for one in (*study.earlier, study)
+        for patient in sorted(one.intervals)
+    ]
+    if intervals:
+        write_csv(pd.DataFrame(intervals, dtype=object), folder / "intervals.csv")
     if adjusted := [
-        (one.patient, one.timepoint, one.lesion, text) for one, text in adjustments(study.lesions)
+        (one.patient, one.timepoint, one.lesion, text)
+        for one, text in adjustments(lesions_at_every_visit(study))
     ]:
         write_csv(
             pd.DataFrame(adjusted, columns=["patient", "timepoint", "lesion", "adjustment"]),

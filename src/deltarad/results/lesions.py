@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks
 
 from deltarad.arrays import Floats
-from deltarad.cohort.lesion_table import State
+from deltarad.cohort.lesion_table import MeasureSet, State
 from deltarad.cohort.measures import extracted_measures
 from deltarad.errors import InputError
 from deltarad.files import digest, written_whole
@@ -22,10 +22,17 @@ NAME_COLUMNS = ("patient", "timepoint", "lesion")
 _TEXT = pd.StringDtype(na_value=np.nan)
 
 
-def lesion_frame(lesions: Sequence[Lesion], settings: ExtractionSettings) -> pd.DataFrame:
-    """A lesion that was not measured gets a row too, if its state is known: of size 0, if it vanished."""
+def lesion_frame(
+    lesions: Sequence[Lesion], settings: ExtractionSettings, measures: MeasureSet | None = None
+) -> pd.DataFrame:
+    """A lesion that was not measured gets a row too, if its state is known: of size 0, if it vanished.
+
+    `measures` are the study's, where features of its own follow the extracted ones.
+    """
     rows = [row for own in lesions_by_patient(lesions).values() for row in _by_visit(own)]
-    vanished = np.array([0.0 if measure.is_size else np.nan for measure in extracted_measures(settings)])
+    extracted = extracted_measures(settings)
+    own = measures.measures[len(extracted) :] if measures else ()
+    vanished = np.array([0.0 if measure.is_size else np.nan for measure in (*extracted, *own)])
     values = [
         row.values if row.is_measured else vanished if row.state is State.VANISHED else vanished * np.nan
         for row in rows
@@ -43,9 +50,9 @@ def lesion_frame(lesions: Sequence[Lesion], settings: ExtractionSettings) -> pd.
         remarks["organ"] = [row.organ for row in rows]
     if any(row.is_repeat for row in rows):
         remarks["reader"] = [row.reader for row in rows]
-    return as_frame(names, np.reshape(np.array(values), (len(rows), len(vanished))), settings).assign(
-        **remarks
-    )
+    ours, theirs = np.hsplit(np.reshape(np.array(values), (len(rows), len(vanished))), [len(extracted)])
+    further = pd.DataFrame(theirs, columns=[measure.name for measure in own])
+    return pd.concat([as_frame(names, ours, settings), further], axis=1).assign(**remarks)
 
 
 def _by_visit(lesions: Sequence[Lesion]) -> list[Observation]:

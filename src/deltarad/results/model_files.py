@@ -1,6 +1,6 @@
 """The stored models with their cards, and what they predict."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from deltarad.cohort.outcome import Survival
 from deltarad.evaluation.performance import Trial
 from deltarad.evaluation.results import Results
 from deltarad.evaluation.statistics.intervals import Auc
+from deltarad.evaluation.visits.landmarks import ValidatedVisit
 from deltarad.modelling.card import Comparator, Estimate, ModelCard, Performance, VariableKind
 from deltarad.modelling.case_mix import describe, observe
 from deltarad.modelling.formula import Formula
@@ -17,6 +18,8 @@ from deltarad.modelling.model import InputLayout, Model
 from deltarad.modelling.preprocessing.aggregation import chosen_lesions
 from deltarad.modelling.terms import term_name
 from deltarad.modelling.uncertainty import coefficient_covariance, further_variance
+from deltarad.report.history_words import HistoryWords
+from deltarad.report.sections.visits import visit_model_name
 from deltarad.report.words import Words
 
 
@@ -48,12 +51,11 @@ def delta_frame(cohort: Cohort, trials: Mapping[str, Trial]) -> pd.DataFrame | N
     frames = []
     for trial in trials.values():
         if trial.plan.timing == "delta" and trial.plan.kind == "signature" and trial.saved.fitted.signature:
-            step = trial.saved.fitted.signature.features.prepared.parts[0]
+            prepared = trial.saved.fitted.signature.features.prepared
             patients = chosen_lesions(cohort.lesions[trial.patients], trial.plan.approach)
             names = pd.DataFrame({"patient": patients.patients, "approach": trial.plan.approach})
-            frames.append(
-                pd.concat([names, pd.DataFrame(step.measured(patients), columns=step.names)], axis=1)
-            )
+            values = pd.DataFrame(prepared.measure(patients), columns=prepared.names)
+            frames.append(pd.concat([names, values.loc[:, np.array(prepared.summaries) == "mean"]], axis=1))
     return pd.concat(frames, ignore_index=True) if frames else None
 
 
@@ -71,6 +73,7 @@ def stored_models(cohort: Cohort, trials: Mapping[str, Trial], results: Results)
         visits=None if cohort.source == "table" else visits,
         # A sheet may be named after a person, and a new workbook has its own.
         columns=settings.columns.model_copy(update={"sheet": None}),
+        labs=settings.labs,
     )
     return {
         name: Model(
@@ -88,8 +91,24 @@ def stored_models(cohort: Cohort, trials: Mapping[str, Trial], results: Results)
     }
 
 
+def with_earlier_models(
+    models: Mapping[str, Model], headline: str, visits: Sequence[ValidatedVisit]
+) -> dict[str, Model]:
+    """Each follow-up's headline holds those of the follow-ups before it."""
+    earlier: dict[str, Model] = {}
+
+    def holding_earlier(model: Model) -> Model:
+        held = tuple(one.model_copy(update={"earlier": ()}) for one in earlier.values())
+        return model.model_copy(update={"earlier": held})
+
+    for position, visit in enumerate(visits):
+        own = stored_models(visit.cohort, visit.trials, visit.results)[visit.results.headline]
+        earlier[visit_model_name(position)] = holding_earlier(own)
+    return {**models, headline: holding_earlier(models[headline]), **earlier}
+
+
 def model_card(cohort: Cohort, trial: Trial, results: Results) -> ModelCard:
-    name, settings, words = trial.plan.name, results.settings, Words(results)
+    name, settings, words = trial.plan.name, results.settings, HistoryWords(results)
     model, table = results.models[name], cohort.lesions[trial.saved.rows]
     formula, lesions = model.formula, chosen_lesions(table, model.formula.approach)
     titles = {term_name(term): words.term_title(term, formula) for term in formula.terms}

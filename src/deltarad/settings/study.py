@@ -5,7 +5,14 @@ import datetime
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from deltarad.files import ENCODING_EXAMPLES
 from deltarad.settings.extraction import (
@@ -16,7 +23,7 @@ from deltarad.settings.extraction import (
 )
 from deltarad.settings.figures import FigureSettings
 from deltarad.settings.section import Section
-from deltarad.settings.visits import ChangeSettings, VisitSettings
+from deltarad.settings.visits import ChangeSettings, LabSettings, VisitSettings
 
 Criterion = Literal["aic", "bic", "p"]
 Learner = Literal["lasso", "ensemble"]
@@ -35,6 +42,8 @@ Meaning = Literal[
     "acquisition",
     "diameter_mm",
     "unit",
+    "test",
+    "value",
     "treatment_start",
     "death_date",
     "clinical_progression_date",
@@ -215,7 +224,8 @@ class SurvivalSettings(Section):
     event: str | None = None
     event_value: Texts = ()
     unit: Literal["", "days", "weeks", "months", "years"] = ""
-    followup_time: float | None = Field(default=None, ge=0)
+    followup_time: NonNegativeFloat | tuple[NonNegativeFloat, ...] | None = None
+    """With several follow-ups, one for each."""
     is_outcome: bool = False
     horizon: float | None = Field(default=None, gt=0)
 
@@ -245,6 +255,7 @@ class Settings(Section):
     extraction: ExtractionSettings = ExtractionSettings()
     perturbation: PerturbationSettings = PerturbationSettings()
     change: ChangeSettings = ChangeSettings()
+    labs: LabSettings = LabSettings()
     signature: SignatureSettings = SignatureSettings()
     combined: CombinedSettings = CombinedSettings()
     validation: ValidationSettings = ValidationSettings()

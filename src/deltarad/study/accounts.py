@@ -19,6 +19,15 @@ _WORDS = {
 }
 
 
+LABORATORY = "laboratory value"
+
+
+def lab_names(settings: Settings, needs: Requirements) -> list[str]:
+    """The tests that a stored model or the settings name."""
+    stored = [lab.name for one in (*needs.earlier, needs) for lab in one.labs]
+    return list(dict.fromkeys(stored if needs.is_scoring else settings.labs.tests))
+
+
 def stated_meanings(table: Table, settings: Settings, needs: Requirements) -> dict[str, str]:
     """By column, for all but the features: those that the settings name, or that have a usual name."""
     clinical, survival = settings.clinical, settings.survival
@@ -29,6 +38,7 @@ def stated_meanings(table: Table, settings: Settings, needs: Requirements) -> di
         named |= {time: use or f"{endpoint.lower()}: time", event: use or f"{endpoint.lower()}: event"}
     named |= dict.fromkeys(clinical.subgroups, "subgroup")
     named |= dict.fromkeys([*clinical.factors, *(factor.name for factor in needs.factors)], "clinical factor")
+    named |= dict.fromkeys(lab_names(settings, needs), LABORATORY)
     single = {
         clinical.centre: "centre",
         settings.biomarker.column: "biomarker",
@@ -54,7 +64,9 @@ def account_for_tables(study: Study, tables: Tables, needs: Requirements) -> lis
             # What the settings say of patients is read from their own table alone.
             own = {table.id_column, *table.meanings.values()}
             meanings = {
-                column: use for column, use in meanings.items() if column in own or use.startswith("ignored")
+                column: use
+                for column, use in meanings.items()
+                if column in own or use.startswith(("ignored", LABORATORY))
             }
         if part in tables.domains:
             meanings |= {
@@ -62,7 +74,9 @@ def account_for_tables(study: Study, tables: Tables, needs: Requirements) -> lis
             }
             unused = tables.assessments.unused if tables.assessments and part == "tr" else ()
             table = replace(table, unused=(*table.unused, *unused))
-        if table is tables.features:
+        if table is tables.labs:
+            meanings |= {column: LABORATORY for name in study.labs if (column := table.find(name))}
+        if table is tables.features or table is tables.own_features:
             sizes = {study.measures.diameter: "size: diameter", study.measures.volume: "size: volume"}
             for one in study.measures.measures:
                 use = sizes.get(one.name, FEATURE if one.is_candidate else "measurement")

@@ -9,11 +9,12 @@ from deltarad.cohort.lesion_table import FIRST_RESPONSE, LesionTable, State, is_
 from deltarad.cohort.outcome import Survival
 from deltarad.errors import WHOLE_STUDY, Problems, listing
 from deltarad.study.assessments.first_response import level_of
-from deltarad.study.checks.leakage import check_leakage
+from deltarad.study.checks.leakage import check_leakage, doubt_labs
 from deltarad.study.direction import with_direction
 from deltarad.study.folder import Tables
+from deltarad.study.followups.history import lesions_at_every_visit, table_with_history
+from deltarad.study.labs.joining import usable_labs, with_lab_values
 from deltarad.study.landmark import followup_days, with_clocks, without_label_scans
-from deltarad.study.lesions.lesion import lesion_table
 from deltarad.study.lesions.readers import usual_reader
 from deltarad.study.new_patients import further_factors
 from deltarad.study.outcomes import lacking_outcomes
@@ -35,10 +36,13 @@ def read_training_patients(study: Study, tables: Tables) -> Patients:
 
 def training_cohort(study: Study, tables: Tables, patients: Patients) -> Cohort:
     settings, problems = study.settings, study.problems
-    lesions = lesion_table(patients.ids, study.lesions, study.measures, patients.clinical)
+    lesions = table_with_history(study, patients.ids, patients.clinical)
     source: Source = "scans" if tables.scans else "table" if tables.is_wide else "features"
     cohort = _timed(Cohort(source, patients, lesions, study.excluded, []), study, tables)
     check_leakage(replace(cohort, patients=patients), settings, tables, problems)
+    cohort = replace(cohort, lesions=with_lab_values(cohort.lesions, study, usable_labs(study, patients.ids)))
+    doubt_labs(cohort, problems)
+    _check_days(cohort.lesions, study)
     patients = with_direction(cohort.patients, settings, problems)
     _check_horizon(patients, settings.survival.horizon)
     _note_imputation(cohort.lesions, study)
@@ -46,7 +50,7 @@ def training_cohort(study: Study, tables: Tables, patients: Patients) -> Cohort:
         cohort,
         patients=patients,
         usual_reader=usual_reader(study.lesions),
-        outlines=count_outlines(study.lesions) if tables.scans else None,
+        outlines=count_outlines(lesions_at_every_visit(study)) if tables.scans else None,
     )
 
 
@@ -103,6 +107,13 @@ def _timed(cohort: Cohort, study: Study, tables: Tables) -> Cohort:
     if tables.is_wide or not (cohort.patients.endpoints or assessments):
         return cohort
     return with_clocks(cohort, followup_days(study), study.settings, study.problems)
+
+
+def _check_days(table: LesionTable, study: Study) -> None:
+    undated = table.has_followup & np.isnan(table.days_from(previous=False))
+    if study.settings.change.per_day and undated.any():
+        message = f"[change] per_day needs the days between the scans of {listing(table[undated].patients)}."
+        study.problems.add(WHOLE_STUDY.problem("date", message, "Give each scan's date in a 'date' column."))
 
 
 def _check_horizon(patients: Patients, horizon: float | None) -> None:

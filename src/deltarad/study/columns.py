@@ -42,6 +42,13 @@ OF_ASSESSMENTS: Meanings = {
     "unit": ("units",),
     **{meaning: OF_PATIENTS[meaning] for meaning in (START, DEATH, CLINICAL_PROGRESSION)},
 }
+OF_LABS: Meanings = {
+    "date": ("day", "days", "sample date", "lab date", "test date", "collection date"),
+    "timepoint": ("visit",),
+    "test": ("test name", "lab", "marker", "analyte", "parameter"),
+    "value": ("result",),
+    "unit": ("units",),
+}
 OF_DEMOGRAPHICS: Meanings = {START: ("RFXSTDTC", "RFSTDTC"), DEATH: ("DTHDTC",)}
 """SDTM's DM domain."""
 _UNIT_IN_NAME = re.compile(

@@ -1,7 +1,7 @@
 """Finding a study's tables, and reading each once."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from deltarad.study.columns import (
     OF_ASSESSMENTS,
     OF_DEMOGRAPHICS,
     OF_FEATURES,
+    OF_LABS,
     OF_PATIENTS,
     OF_SCANS,
     Meanings,
@@ -36,7 +37,7 @@ from deltarad.tables.table import Table, name_key
 SETTINGS_FILE = "study.toml"
 WIDE = "table"
 """The name of a source with one row for each patient, and the features in it."""
-_STEMS = ("patients", "scans", "features", "assessments", "tu", "tr", "dm", "marks", "proposals")
+_STEMS = ("patients", "scans", "features", "assessments", "labs", "tu", "tr", "dm", "marks", "proposals")
 
 
 @dataclass(frozen=True)
@@ -63,17 +64,24 @@ class Tables:
     is_wide: bool = False
     domains: Mapping[str, Table] = field(default_factory=dict)
     """SDTM's, as they were before they became `assessments`."""
+    own_features: Table | None = None
+    """A features table that stands beside the scans, and only adds to what is extracted from them."""
+    labs: Table | None = None
 
     @property
     def lesions(self) -> Table | None:
         return self.scans or self.features
+
+    def with_lesions(self, table: Table) -> "Tables":
+        return replace(self, scans=table) if self.scans else replace(self, features=table)
 
     def as_read(self) -> dict[str, Table]:
         """Each of the user's tables once, by its part in the study."""
         parts = {
             "patients": None if self.patients is self.features else self.patients,
             "scans": self.scans,
-            WIDE if self.is_wide else "features": self.features,
+            WIDE if self.is_wide else "features": self.features or self.own_features,
+            "labs": self.labs,
             "assessments": None if self.domains else self.assessments,
         }
         return {part: table for part, table in parts.items() if table} | dict(self.domains)
@@ -140,7 +148,8 @@ def read_tables(files: StudyFiles, needs: Requirements) -> Tables:
         return read_by_id(table) if needs.is_scoring else table
 
     ids, domains = id_names(columns), {}
-    for stem, meanings in [("patients", OF_PATIENTS), ("scans", OF_SCANS), ("assessments", OF_ASSESSMENTS)]:
+    parts = {"patients": OF_PATIENTS, "scans": OF_SCANS, "assessments": OF_ASSESSMENTS}
+    for stem, meanings in (parts | {"labs": OF_LABS} if needs.visits else parts).items():
         with problems.gathering():
             if stem in sources:
                 found[stem] = read(stem, meanings, (*ids, SUBJECT))
@@ -151,7 +160,8 @@ def read_tables(files: StudyFiles, needs: Requirements) -> Tables:
             )
             found.setdefault("patients", found["features"])
         elif "features" in sources and needs.visits:
-            found["features"] = with_lesions_from_labels(read("features", OF_FEATURES, (*ids, *FILE_COLUMNS)))
+            part = "own_features" if "scans" in sources else "features"
+            found[part] = with_lesions_from_labels(read("features", OF_FEATURES, (*ids, *FILE_COLUMNS)))
     with problems.gathering():
         _check_sources(files, needs)
         if "tr" in sources:
@@ -183,9 +193,6 @@ def _check_sources(files: StudyFiles, needs: Requirements) -> None:
     )
     if needs_lesions and "scans" not in sources and not (needs.visits and "features" in sources):
         lacks("scans", "the columns patient, timepoint, image and mask")
-    if needs.visits and "scans" in sources and "features" in sources:
-        message = f"{folder} has both a scans and a features table."
-        problems.add(WHOLE_STUDY.problem("two-tables", message, "Keep the one to use."))
     if "tr" in sources and ("tu" not in sources or "assessments" in sources):
         remedy = "SDTM needs a tu table beside it, and no assessments table."
         problems.add(WHOLE_STUDY.problem("two-tables", f"{folder} has a tr table.", remedy))

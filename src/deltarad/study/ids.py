@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from deltarad.errors import Place, Problems, listing
 from deltarad.imaging.privacy.identifiers import without_record_numbers
@@ -64,6 +65,26 @@ def check_same_patients(
     for row in lacking:
         remedy = "Add the patient there, or give a reason in an 'excluded' column."
         problems.add(patients.place(row).problem("unknown-id", f"this id is not in {lesions.name}.", remedy))
+
+
+def of_listed_patients(
+    table: Table, patients: Collection[str], problems: Problems, *, refuse_others: bool
+) -> Table:
+    """A further table, which need not have every patient, without the rows of anyone who is not listed."""
+    ids = with_lost_zeros(table.ids, patients)
+    marks = table.marks_by_id and {
+        new: table.marks_by_id[old] for new, old in zip(ids, table.ids, strict=True)
+    }
+    table = replace(table, columns=table.columns | {table.id_column: ids}, marks_by_id=marks)
+    others = set(ids) - set(patients)
+    if others and refuse_others:
+        row = next(row for row, patient in enumerate(ids) if patient in others)
+        more = f" Nor are {len(others) - 1} more of its ids." * (len(others) > 1)
+        remedy = "Spell it the same in both, or remove those rows."
+        problems.add(
+            table.place(row).problem("unknown-id", f"this id is not among the patients.{more}", remedy)
+        )
+    return table.without(others)
 
 
 def _loose(patient: str) -> str:

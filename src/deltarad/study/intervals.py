@@ -1,6 +1,6 @@
 """When each patient was scanned, and whether that fits their treatment and the other patients."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 
@@ -11,7 +11,14 @@ from deltarad.features.record import Acquisition
 from deltarad.study.assessments.histories import SAME_VISIT_DAYS
 from deltarad.study.columns import START
 from deltarad.study.study import Requirements, Study
-from deltarad.study.visits import timepoint_key, visit_dates, visit_keys
+from deltarad.study.visits import (
+    VisitTime,
+    match_visits,
+    read_timepoints,
+    timepoint_key,
+    visit_dates,
+    visit_names,
+)
 from deltarad.tables.dates import When, read_dates
 from deltarad.tables.table import Table
 
@@ -24,27 +31,27 @@ LEAST_TO_COMPARE = 5
 
 def read_intervals(study: Study, table: Table, patients: Table | None, needs: Requirements) -> None:
     """From the dates of the scans or features, or else from the assessments."""
+    rows = zip(
+        table.ids,
+        read_timepoints(table),
+        match_visits(visit_names(table), study.settings.visits),
+        strict=True,
+    )
+    for patient, timepoint, visit in rows:
+        if visit is not None and visit in needs.visits:
+            study.visit_times.setdefault(patient, {})[visit] = VisitTime(timepoint_key(timepoint), None)
     dates, found = visit_dates(table, study.problems, required=False), {}
-    starts = _starts(study, patients) if dates else {}
-    keys = [
-        key if visit in needs.visits else None for visit, key in visit_keys(study.settings.visits).items()
-    ]
-    for patient, visits in dates.items():
-        first, later = (None if key is None else visits.get(key) for key in keys)
+    starts = treatment_starts(study, patients) if dates else {}
+    for patient, times in study.visit_times.items():
+        times |= {
+            at: one._replace(when=dates.get(patient, {}).get(one.timepoint)) for at, one in times.items()
+        }
+        first, later = (one.when if one else None for one in map(times.get, Visit))
         if known := first or later:
             start = starts.get(patient) if known.is_calendar else 0
             days = [None if when is None or start is None else when.day - start for when in (first, later)]
             found[patient] = (*days, later.day - first.day if first and later else None)
-    if assessments := study.assessments:
-        rows = zip(table.ids, map(timepoint_key, table.text_of("timepoint")), strict=True)
-        followed = {patient for patient, key in rows if key == keys[1]} - found.keys()
-        for course in (course for course in assessments.results.courses if course.patient in followed):
-            if (day := assessments.followup_days.get(course.patient)) is not None:
-                days = (
-                    [course.baseline_day, day] if course.patient in assessments.start_known else [None, None]
-                )
-                found[course.patient] = (*days, day - course.baseline_day)
-    for patient, (baseline, followup, between) in found.items():
+    for patient, (baseline, followup, between) in (found | _from_assessments(study, found)).items():
         if (baseline, followup, between) != (None, None, None):
             study.intervals[patient] = ScanInterval(
                 patient=patient, baseline_day=baseline, followup_day=followup, interval_days=between
@@ -63,7 +70,27 @@ def read_intervals(study: Study, table: Table, patients: Table | None, needs: Re
             )
 
 
-def _starts(study: Study, patients: Table | None) -> dict[str, int]:
+def _from_assessments(study: Study, dated: Container[str]) -> dict[str, tuple[int | None, ...]]:
+    """Undated scans take the dates of their assessments."""
+    found: dict[str, tuple[int | None, ...]] = {}
+    if not (assessments := study.assessments):
+        return found
+    for course in assessments.results.courses:
+        patient, times = course.patient, study.visit_times.get(course.patient, {})
+        if patient in dated:
+            continue
+        start = course.start.toordinal() if course.start else 0
+        days = course.baseline_day, assessments.followup_days.get(patient)
+        for visit, day in zip(Visit, days, strict=True):
+            if visit in times and day is not None:
+                times[visit] = times[visit]._replace(when=When(start + day, bool(course.start)))
+        if Visit.FOLLOWUP in times and days[1] is not None:
+            counted = days if patient in assessments.start_known else (None, None)
+            found[patient] = (*counted, days[1] - days[0])
+    return found
+
+
+def treatment_starts(study: Study, patients: Table | None) -> dict[str, int]:
     if assessments := study.assessments:
         courses = assessments.results.courses
         return {

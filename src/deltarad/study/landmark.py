@@ -86,17 +86,28 @@ def _start(
                 f"Set [survival] unit to one of {', '.join(DAYS_IN)}.",
             )
         return np.asarray(np.where(np.isnan(known), np.nanmedian(known), known) / DAYS_IN[endpoint.unit])
-    if chosen.followup_time is None:
+    if (time := stated_time(settings)) is None:
         return None
     units = {chosen.unit} if chosen.unit else {one.unit for one in patients.endpoints or [endpoint]}
     if len(units) != 1:
         message = "[survival] followup_time could be in any of the columns' units."
         raise WHOLE_STUDY.error("unit", message, "Set [survival] unit.")
-    start = chosen.followup_time * DAYS_IN.get(units.pop(), 1) / DAYS_IN.get(endpoint.unit, 1)
+    start = time * DAYS_IN.get(units.pop(), 1) / DAYS_IN.get(endpoint.unit, 1)
     if not (endpoint.survival.time > start).any():
-        message = f"[survival] followup_time is {chosen.followup_time:g}, but nobody was followed that long."
+        message = f"[survival] followup_time is {time:g}, but nobody was followed that long."
         raise WHOLE_STUDY.error("unit", message, "Check its unit.")
     return np.full(len(ids), start)
+
+
+def stated_time(settings: Settings) -> float | None:
+    """Of the follow-up scan, for a study with no dates."""
+    times = settings.survival.followup_time
+    if not isinstance(times, tuple):
+        return times
+    if len(times) != len(settings.visits.followups):
+        message = "[survival] followup_time needs one time for each name under [visits] followup."
+        raise WHOLE_STUDY.error("visits", message, "Correct one of them.")
+    return times[-1]
 
 
 def _progression_free(ids: tuple[str, ...], results: ResponseResults) -> Endpoint:

@@ -1,5 +1,6 @@
 """`load_study`: the one way from a study's files to its patients, lesions and assessments."""
 
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
@@ -7,7 +8,7 @@ from operator import methodcaller
 from pathlib import Path
 
 from deltarad.cohort.cohort import Patients
-from deltarad.errors import InputError, Place
+from deltarad.errors import InputError
 from deltarad.execution.progress import log
 from deltarad.execution.workers import InThisProcess
 from deltarad.settings.study import Settings
@@ -17,13 +18,18 @@ from deltarad.study.checks.lookalikes import check_lookalikes
 from deltarad.study.cohorts import read_training_patients, training_cohort, validation_cohort
 from deltarad.study.columns import check_named_columns
 from deltarad.study.folder import StudyFiles, Tables, note_other_tables, read_tables
-from deltarad.study.ids import check_one_row_each, check_same_patients, stated_exclusions
-from deltarad.study.intervals import doubt_intervals, read_intervals
-from deltarad.study.lesions.imported import read_features
-from deltarad.study.lesions.scan_study import read_scans
+from deltarad.study.followups.enough import check_enough_scanned, check_landmark
+from deltarad.study.followups.landmarks import (
+    Landmark,
+    at_each,
+    settle_visits_reached,
+    split_by_followup,
+)
+from deltarad.study.followups.reading import read_lesions, read_shared
+from deltarad.study.ids import check_one_row_each, stated_exclusions
+from deltarad.study.lesions.own_features import OwnFeatures
 from deltarad.study.lesions.scanning import ScanReader
 from deltarad.study.new_patients import (
-    needed_rows,
     needs_first_response,
     scorable_patients,
     with_models_visits,
@@ -32,7 +38,7 @@ from deltarad.study.outcomes import lacking_outcomes
 from deltarad.study.proposals.decisions import read_decisions
 from deltarad.study.study import Requirements, Study
 from deltarad.study.variants import Variants
-from deltarad.study.visits import check_reader, check_visits
+from deltarad.study.visits import check_reader
 from deltarad.tables.reading import UNNAMED_TABLE
 
 TRAINING = Requirements()
@@ -70,18 +76,22 @@ def _load(study: Study, tables: Tables, needs: Requirements, reader: ScanReader)
     if needs.visits or needs.needs_assessments:
         check_lookalikes(study, tables, needs)
     if needs.is_scoring and tables.lesions and not tables.is_wide:
-        tables = with_models_visits(tables, study.settings.visits)
+        tables = with_models_visits(tables, study.settings.visits, needs)
     _list_patients(study, tables, needs)
     _read_assessments(study, tables, needs, reader)
     if needs.is_training:
-        _load_for_training(study, tables, needs, reader)
+        assert tables.patients is not None
+        listed = tables.patients.without(study.excluded)
+        study.excluded = lacking_outcomes(listed, study.settings, study.assessments) | study.excluded
+    tables, own = read_shared(study, tables, needs)
+    landmarks = split_by_followup(study, tables, needs)
+    if needs.is_training:
+        _load_for_training(landmarks, tables, reader, own)
     elif needs.features != "none":
         with study.problems.gathering():
-            _read_lesions(study, tables, needs, reader)
+            read_lesions(landmarks, reader, own)
     if needs.is_scoring:
-        study.scorable = scorable_patients(study, tables, needs)
-    if needs.outcome == "if given":
-        _load_outcomes(study, tables, needs)
+        _load_for_scoring(landmarks, tables)
 
 
 def _hide_file_names(study: Study, tables: Tables) -> None:
@@ -140,64 +150,43 @@ def _read_assessments(study: Study, tables: Tables, needs: Requirements, reader:
         study.problems.add(*study.assessments.faults)
 
 
-def _load_for_training(study: Study, tables: Tables, needs: Requirements, reader: ScanReader) -> None:
-    assert tables.patients is not None
-    study.excluded = (
-        lacking_outcomes(tables.patients.without(study.excluded), study.settings, study.assessments)
-        | study.excluded
-    )
+def _load_for_training(
+    landmarks: Sequence[Landmark], tables: Tables, reader: ScanReader, own: OwnFeatures | None
+) -> None:
+    study, needs = landmarks[-1].study, landmarks[-1].needs
     patients: Patients | None = None
     # Features can exclude a patient, and so come first. Scans are slow, so they wait for all else.
     if tables.features:
         with study.problems.gathering():
-            _read_lesions(study, tables, needs, reader)
+            read_lesions(landmarks, reader, own)
     with study.problems.gathering():
         if study.settings.outcome.column or study.assessments or tables.is_wide:
             patients = read_training_patients(study, tables)
+    if patients and study.earlier and not study.problems.errors:
+        at_each(landmarks, partial(check_enough_scanned, patients=patients))
     if tables.scans:
-        _read_lesions(study, tables, needs, reader)
+        read_lesions(landmarks, reader, own)
     if patients and not study.problems.errors and (needs.opens_scans or not tables.scans):
-        study.cohort = training_cohort(study, tables, patients)
+        at_each(landmarks, partial(_add_cohort, patients=patients))
 
 
-def _read_lesions(study: Study, tables: Tables, needs: Requirements, reader: ScanReader) -> None:
-    table, visits = tables.lesions, study.settings.visits
-    if table is None:
-        return
-    if tables.patients and needs.visits:
-        check_same_patients(tables.patients, table, study.excluded, study.problems)
-    if not (tables.is_wide or needs.is_scoring):
-        with study.problems.gathering():
-            check_reader(table, visits)
-            if needs.visits:
-                check_visits(table, visits, study.problems)
-    table = table.without(study.problems.faulty_patients if needs.is_scoring else study.excluded)
-    if needs.is_scoring and not tables.is_wide:
-        table = needed_rows(table, visits, needs.visits, study.problems)
-    if needs.visits and not tables.is_wide:
-        try:
-            read_intervals(study, table, tables.patients, needs)
-        except InputError as error:
-            # Here dates only bring a warning, so no score waits on other patients' rows to settle them.
-            is_warning = needs.is_scoring and error.found[0].code == "date-order"
-            unchecked = (
-                "The time between the scans is not checked, since the dates could have the day or the "
-                "month first."
-            )
-            doubts = [
-                Place(patient=patient).doubt("interval", unchecked) for patient in dict.fromkeys(table.ids)
-            ]
-            study.problems.add(*doubts if is_warning else error.found)
-    if not tables.scans:
-        read_features(study, table, needs, is_wide=tables.is_wide)
-    elif needs.opens_scans:
-        read_scans(study, table, needs, reader)
-    doubt_intervals(study, needs)
+def _add_cohort(landmark: Landmark, patients: Patients) -> None:
+    study = landmark.study
+    cohort = training_cohort(study, landmark.tables, patients)
+    if study.earlier or study.seen_later:
+        check_landmark(cohort, study)
+    study.cohort = replace(cohort, earlier=[one.cohort for one in study.earlier if one.cohort])
 
 
-def _load_outcomes(study: Study, tables: Tables, needs: Requirements) -> None:
+def _load_for_scoring(landmarks: Sequence[Landmark], tables: Tables) -> None:
     """Outcomes that cannot be used are no reason to withhold the scores."""
-    try:
-        study.cohort = validation_cohort(study, tables, needs)
-    except InputError as error:
-        study.outcome_problems = error.found
+    last = landmarks[-1]
+    has_models = last.needs.earlier and all(problem.patient for problem in last.study.problems.errors)
+    for one in landmarks if has_models else [last]:
+        one.study.scorable = scorable_patients(one.study, tables, one.needs)
+        try:
+            if one.needs.outcome == "if given":
+                one.study.cohort = validation_cohort(one.study, tables, one.needs)
+        except InputError as error:
+            one.study.outcome_problems = error.found
+    settle_visits_reached(landmarks)

@@ -1,6 +1,6 @@
 """Patients as a stored model needs them. A score rests on no imputed factor."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import starmap
@@ -8,13 +8,15 @@ from itertools import starmap
 import numpy as np
 
 from deltarad.arrays import Column
-from deltarad.cohort.lesion_table import FIRST_RESPONSE, LesionTable, Visit, is_known
-from deltarad.errors import Place, Problems, listing
+from deltarad.cohort.lesion_table import FIRST_RESPONSE, LesionTable, State, Visit, is_known
+from deltarad.errors import Place, Problem, Problems, listing
 from deltarad.settings.visits import VisitSettings
 from deltarad.study.assessments.first_response import first_responses, level_of, stated_responses
 from deltarad.study.factors import Factor, read_by_patient, read_known
 from deltarad.study.folder import Tables
-from deltarad.study.lesions.lesion import lesion_table, read_observations
+from deltarad.study.followups.history import table_with_history
+from deltarad.study.labs.joining import with_lab_values
+from deltarad.study.lesions.lesion import read_observations
 from deltarad.study.lesions.readers import mark_repeats
 from deltarad.study.study import Requirements, Study
 from deltarad.study.visits import timepoint_key
@@ -25,10 +27,18 @@ def needs_first_response(needs: Requirements) -> bool:
     return any(factor.name == FIRST_RESPONSE and factor.use == "needed" for factor in needs.factors)
 
 
-def with_models_visits(tables: Tables, visits: VisitSettings) -> Tables:
-    """`baseline` and `followup`, spelt out, serve a patient who has no visit by the model's name."""
-    table, names = tables.lesions, {"baseline": visits.baseline, "followup": visits.followup}
-    assert table is not None
+def with_models_visits(tables: Tables, visits: VisitSettings, needs: Requirements) -> Tables:
+    """`baseline` and `followup`, spelt out, serve a patient who has no visit by the model's name.
+
+    Where there is a model for each follow-up, a patient's only one is the first.
+    """
+    assert tables.lesions is not None
+    names = {"baseline": visits.baseline, "followup": visits.followups[0 if needs.earlier else -1]}
+    own = tables.own_features and _with_names(tables.own_features, names)
+    return replace(tables.with_lesions(_with_names(tables.lesions, names)), own_features=own or None)
+
+
+def _with_names(table: Table, names: Mapping[str, str]) -> Table:
     texts = table.text_of("timepoint") if "timepoint" in table.meanings else ["baseline"] * len(table)
     cells = list(zip(table.ids, texts, strict=True))
     named = {(patient, timepoint_key(text)) for patient, text in cells if name_key(text) not in names}
@@ -37,8 +47,7 @@ def with_models_visits(tables: Tables, visits: VisitSettings) -> Tables:
         name = names.get(name_key(text), text)
         return text if (patient, timepoint_key(name)) in named else name
 
-    table = table.with_column("timepoint", list(starmap(renamed, cells)))
-    return replace(tables, scans=table) if tables.scans else replace(tables, features=table)
+    return table.with_column("timepoint", list(starmap(renamed, cells)))
 
 
 def needed_rows(table: Table, visits: VisitSettings, needed: Collection[Visit], problems: Problems) -> Table:
@@ -54,13 +63,39 @@ def needed_rows(table: Table, visits: VisitSettings, needed: Collection[Visit], 
                     "no-visit",
                     f"no {visit.word} visit, only "
                     f"{listing(sorted({observations[row].timepoint for row in rows}))}.",
-                    "The model needs it: add a row with the timepoint "
-                    f"{getattr(visits, visit.name.lower())}.",
+                    f"The model needs it: add {_row_wanted(visits, visit)}.",
                 )
             )
         marked = zip(own, mark_repeats(list(own.values()), visits.reader), strict=True)
         kept += [row for row, one in marked if not (lacking or one.is_repeat)]
     return table.take(sorted(kept))
+
+
+def _row_wanted(visits: VisitSettings, visit: Visit) -> str:
+    if visit is Visit.FOLLOWUP and visits.days:
+        return f"a scan that is dated within {visits.window_days} days of day {visits.days[-1]}"
+    return f"a row with the timepoint {getattr(visits, visit.name.lower())}"
+
+
+def _lacking_times_and_labs(study: Study, needs: Requirements) -> Iterator[Problem]:
+    """Some of a test's values may be missing, as in training, but not all."""
+    faulty = study.problems.faulty_patients
+    followed = {
+        one.patient for one in study.lesions if one.is_target and one.state is not State.NOT_EVALUATED
+    }
+    for patient in (one for one in study.patients if one not in faulty):
+        if Visit.FOLLOWUP in needs.visits and patient not in followed:
+            continue
+        place, interval = Place(patient=patient), study.intervals.get(patient)
+        if needs.needs_days and not (interval and interval.interval_days):
+            yield place.problem(
+                "date", "the model takes change per day, and needs the scans' dates.", "Give them."
+            )
+        for name in (one.name for one in needs.labs if one.use == "needed"):
+            if np.isnan(study.lab_values.get(name, {}).get(patient, np.nan)).all():
+                days = study.settings.labs.max_age_days
+                message = f"{name} was not measured in the {days} days up to a scan, and the model needs it."
+                yield place.problem("missing-lab", message, "Add it to labs.csv.")
 
 
 def scorable_patients(study: Study, tables: Tables, needs: Requirements) -> LesionTable | None:
@@ -79,6 +114,9 @@ def scorable_patients(study: Study, tables: Tables, needs: Requirements) -> Lesi
             )
             clinical.setdefault(factor.name, given)
     responses = sparing_faulty(stated_responses, included, problems)[1] if needs_first_response(needs) else {}
+    # What the patients table states is of each one's latest scan.
+    responses = {patient: level for patient, level in responses.items() if patient not in study.seen_later}
+    problems.add(*_lacking_times_and_labs(study, needs))
     if study.assessments:
         responses |= {
             patient: level
@@ -92,7 +130,7 @@ def scorable_patients(study: Study, tables: Tables, needs: Requirements) -> Lesi
     columns = {name: np.array([values[patient] for patient in ids]) for name, values in clinical.items()}
     if needs_first_response(needs):
         columns |= first_responses(ids, responses, study.lesions, study.measures)
-    found = lesion_table(ids, study.lesions, study.measures, columns)
+    found = with_lab_values(table_with_history(study, ids, columns), study, list(study.lab_values))
     is_followed = (
         found.has_followup
         if study.lesions and Visit.FOLLOWUP in needs.visits

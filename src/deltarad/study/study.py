@@ -10,8 +10,10 @@ from deltarad.errors import InputError, Problem, Problems
 from deltarad.settings.study import Settings
 from deltarad.study.assessments.labelling import Assessments
 from deltarad.study.factors import Factor
+from deltarad.study.labs.results import Labs
 from deltarad.study.lesions.lesion import Lesion
 from deltarad.study.lesions.review import ReviewedPatient
+from deltarad.study.visits import VisitTime
 from deltarad.tables.accounts import TableAccount
 
 
@@ -30,6 +32,12 @@ class Requirements:
     """From baseline to follow-up, in a stored model's training set."""
     opens_scans: bool = True
     """False to check the tables alone, which is quick."""
+    labs: tuple[Factor, ...] = ()
+    """A stored model's laboratory tests."""
+    needs_days: bool = False
+    """Whether a stored model takes a change per day."""
+    earlier: tuple["Requirements", ...] = ()
+    """Those of the stored models of the earlier follow-ups."""
 
     @property
     def is_scoring(self) -> bool:
@@ -67,6 +75,16 @@ class Study:
     outcome_problems: list[Problem] = field(default_factory=list)
     """Why outcomes that were not needed cannot be used."""
     variants: dict[str, tuple[Settings, Cohort]] = field(default_factory=dict)
+    earlier: list["Study"] = field(default_factory=list)
+    """The study as it was known at each follow-up that the settings list before the last."""
+    seen_later: set[str] = field(default_factory=set)
+    """The patients who have a later follow-up than this one."""
+    reached: dict[str, str] = field(default_factory=dict)
+    """For a stored model, the follow-up at which each patient is scored or refused."""
+    visit_times: dict[str, dict[Visit, VisitTime]] = field(default_factory=dict)
+    labs: Labs = field(default_factory=dict)
+    lab_values: dict[str, dict[str, tuple[float, float]]] = field(default_factory=dict)
+    """By test and patient: at baseline, and at follow-up."""
 
     def raise_errors(self, *, of_patients: bool = True) -> None:
         if errors := [one for one in self.problems.errors if of_patients or one.patient is None]:

@@ -3,6 +3,8 @@
 import re
 from datetime import date
 from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
 
 from deltarad.cohort.lesion_table import Visit
 from deltarad.errors import WHOLE_STUDY, Problems, listing
@@ -12,6 +14,13 @@ from deltarad.tables.table import Table, level_key, name_key
 
 Timepoint = int | str
 VisitDates = dict[str, dict[Timepoint, When]]
+STANDS_FOR = "visit chosen by its day"
+"""The meaning of a column that the loader adds, where follow-ups are not chosen by name."""
+
+
+class VisitTime(NamedTuple):
+    timepoint: Timepoint
+    when: When | None
 
 
 @lru_cache(maxsize=256)
@@ -33,43 +42,66 @@ def read_timepoints(table: Table) -> list[str]:
     return timepoints
 
 
-def visit_keys(settings: VisitSettings) -> dict[Visit, Timepoint]:
-    return {
-        Visit.BASELINE: timepoint_key(settings.baseline),
-        Visit.FOLLOWUP: timepoint_key(settings.followup),
-    }
+def visit_names(table: Table) -> list[str]:
+    """What the settings call each row's visit. Empty for a scan that is in no follow-up's window."""
+    return table.text_of(STANDS_FOR) if STANDS_FOR in table.meanings else read_timepoints(table)
 
 
 def match_visits(timepoints: list[str], settings: VisitSettings) -> list[Visit | None]:
-    """Each time point's visit, or None for one that the study does not use."""
-    chosen = {key: visit for visit, key in visit_keys(settings).items()}
-    if len(chosen) == 1:
+    """Each time point's visit, or None for one that is neither the baseline nor the last follow-up."""
+    baseline = timepoint_key(settings.baseline)
+    if baseline in map(timepoint_key, settings.followups):
         message = f"[visits] baseline and followup are both '{settings.baseline}'."
         raise WHOLE_STUDY.error("visits", message, "Change one.")
+    chosen = {baseline: Visit.BASELINE, timepoint_key(settings.followup): Visit.FOLLOWUP}
     return [chosen.get(timepoint_key(text)) for text in timepoints]
+
+
+def followup_timepoints(table: Table, settings: VisitSettings) -> dict[str, Timepoint]:
+    """By patient, the time point that is their follow-up."""
+    rows = zip(table.ids, table.text_of("timepoint"), visit_names(table), strict=True)
+    wanted = timepoint_key(settings.followup)
+    return {patient: timepoint_key(text) for patient, text, name in rows if timepoint_key(name) == wanted}
+
+
+def check_followups(settings: VisitSettings) -> None:
+    """Refuse a list that repeats a visit, or whose numbers fall."""
+    keys = list(map(timepoint_key, settings.followups))
+    numbers = [key for key in keys if isinstance(key, int)]
+    if len(set(keys)) < len(keys) or any(later < number for number, later in pairwise(numbers)):
+        message = f"[visits] followup is {listing(settings.followups)}."
+        raise WHOLE_STUDY.error("visits", message, "List each visit once, in order of time.")
 
 
 def check_visits(table: Table, settings: VisitSettings, problems: Problems) -> None:
     """Refuse time points that would leave a visit unused by a slip of the pen."""
-    timepoints = read_timepoints(table)
-    visits = match_visits(timepoints, settings)
-    named_by_user = any(isinstance(key, str) for key in visit_keys(settings).values())
+    timepoints, keys = read_timepoints(table), list(map(timepoint_key, visit_names(table)))
+    match_visits([], settings)
+    listed = {timepoint_key(name): name for name in (settings.baseline, *settings.followups)}
     unknown = [row for row, text in enumerate(timepoints) if isinstance(timepoint_key(text), str)]
-    if unknown and not named_by_user:
+    if unknown and not (settings.days or any(isinstance(key, str) for key in listed)):
         raise table.place(unknown[0]).error(
             "visits",
             f"timepoint {listing(sorted({timepoints[row] for row in unknown}))} is not known.",
             "Write baseline, followup, T2 and so on, or name your own under [visits].",
         )
-    expects_followup = None in visits or settings.followup != VisitSettings().followup
-    for visit, name in [(Visit.BASELINE, settings.baseline), (Visit.FOLLOWUP, settings.followup)]:
-        if visit not in visits and (visit is Visit.BASELINE or expects_followup):
-            raise WHOLE_STUDY.error(
-                "visits",
-                f"{table.name} has no row at timepoint '{name}', only at {listing(sorted(set(timepoints)))}.",
-                f"Choose among these with [visits] {visit.name.lower()}.",
+    unused = sorted({text for text, key in zip(timepoints, keys, strict=True) if key not in listed})
+    # Empty windows are reported where the scans are chosen.
+    expects_followup = not settings.days and (unused or settings.followups != VisitSettings().followups)
+    lacking = Problems()
+    for name in (settings.baseline, *(settings.followups if expects_followup else ())):
+        key = "baseline" if name == settings.baseline else "followup"
+        if timepoint_key(name) not in keys:
+            lacking.add(
+                WHOLE_STUDY.problem(
+                    "visits",
+                    f"{table.name} has no row at timepoint '{name}', only at "
+                    f"{listing(sorted(set(timepoints)))}.",
+                    f"Choose among these with [visits] {key}.",
+                )
             )
-    if unused := sorted({text for text, visit in zip(timepoints, visits, strict=True) if visit is None}):
+    lacking.raise_if_any()
+    if unused and not settings.days:
         problems.note(
             "unused-rows", f"Time points other than baseline and follow-up are not used: {listing(unused)}."
         )

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from deltarad.arrays import Bools, Floats
 from deltarad.cohort.lesion_table import VANISHED_SHARE, LesionTable, State
+from deltarad.modelling.preprocessing.views import PER_DAY, SINCE_LAST, View, timing_in
+from deltarad.modelling.preprocessing.views import Timing as Timing
 
-Timing = Literal["baseline", "followup", "delta"]
 Approach = Literal["LL", "TL"]
 Summary = Literal["mean", "largest", "spread"]
 """Of a patient's lesions: their mean, the largest at baseline, or the greatest value less the least."""
@@ -18,6 +19,8 @@ Summary = Literal["mean", "largest", "spread"]
 _SUFFIXES = {"mean": "", "largest": " (largest lesion)", "spread": " (spread)"}
 # With fewer patients who have several lesions, the other summaries would hang on those few.
 LEAST_WITH_SEVERAL, LEAST_SHARE_WITH_SEVERAL = 10, 0.1
+# A fall to 0 has no logarithm, so it counts as ten halvings.
+LEAST_RATIO = 2.0**-10
 
 
 def chosen_lesions(table: LesionTable, approach: Approach) -> LesionTable:
@@ -31,6 +34,7 @@ def chosen_lesions(table: LesionTable, approach: Approach) -> LesionTable:
         values=table.values.take(first, axis=1),
         states=table.states[first],
         repeats=table.repeats.take(first, axis=1),
+        previous=None if table.previous is None else table.previous[first],
     )
 
 
@@ -44,32 +48,44 @@ def summarised_lesions(table: LesionTable, summary: Summary) -> LesionTable:
     return chosen_lesions(table, "LL" if summary == "largest" else "TL")
 
 
-def summary_name(feature: str, summary: Summary) -> str:
-    return feature + _SUFFIXES[summary]
+def summary_name(feature: str, summary: Summary, view: View = "usual") -> str:
+    return feature + _SUFFIXES[summary] + ("" if view == "usual" else f" ({view})")
 
 
 def feature_of(name: str) -> str:
-    return name.removesuffix(_SUFFIXES["largest"]).removesuffix(_SUFFIXES["spread"])
+    for suffix in (*(f" ({view})" for view in get_args(View)), *_SUFFIXES.values()):
+        name = name.removesuffix(suffix)
+    return name
 
 
 def patient_values(
-    table: LesionTable, names: Sequence[str], timing: Timing, relative: Bools, summary: Summary = "mean"
+    table: LesionTable,
+    names: Sequence[str],
+    timing: Timing,
+    relative: Bools,
+    summary: Summary = "mean",
+    view: View = "usual",
+    *,
+    as_log_ratio: bool = False,
 ) -> Floats:
-    """Patient x name. `relative` marks the names whose change is divided by the baseline value."""
-    if summary == "spread":
-        return _spread(table, table.positions(names), timing, relative)
-    table = summarised_lesions(table, summary)
+    """Patient x name. `relative` marks the names whose change is divided by the earlier value."""
+    table, timing = summarised_lesions(table, summary), timing_in(view, timing)
     is_share = np.array([name == VANISHED_SHARE for name in names], dtype=bool)
     positions = table.positions([name for name in names if name != VANISHED_SHARE])
-    before = table.values[0].take(positions, axis=1)
-    if timing == "baseline":
-        measured = _mean(before, np.isnan(before), table)
-    else:
-        after = _followup_values(table, positions)
-        unknown = np.isnan(after) | np.isnan(before) if timing == "delta" else np.isnan(after)
-        measured = _mean(after, unknown, table)
-        if timing == "delta":
-            measured = change(_mean(before, unknown, table), measured, relative[~is_share])
+    earlier = table.previous if view in SINCE_LAST and table.previous is not None else table.values[0]
+    visits = [] if timing == "followup" else [earlier.take(positions, axis=1)]
+    visits += [] if timing == "baseline" else [_followup_values(table, positions)]
+    # A mean is taken before the change, and a spread is of each lesion's own change.
+    if summary != "spread":
+        unknown = np.isnan(visits[0]) | np.isnan(visits[-1])
+        visits = [_mean(values, unknown, table) for values in visits]
+    measured = visits[0]
+    if timing == "delta":
+        measured = change(visits[0], visits[1], relative[~is_share], as_log_ratio=as_log_ratio)
+    if summary == "spread":
+        measured = _spread(measured, table)
+    if view in PER_DAY:
+        measured = measured / table.days_from(previous=view in SINCE_LAST)[:, None]
     if not is_share.any():
         return measured
     values = np.empty((len(table), len(names)))
@@ -77,12 +93,8 @@ def patient_values(
     return values
 
 
-def _spread(table: LesionTable, positions: list[int], timing: Timing, relative: Bools) -> Floats:
-    """Over the lesions that have a value, so it is 0 for one lesion. A delta is each lesion's own change."""
-    values = table.values[0].take(positions, axis=1)
-    if timing != "baseline":
-        after = _followup_values(table, positions)
-        values = change(values, after, relative) if timing == "delta" else after
+def _spread(values: Floats, table: LesionTable) -> Floats:
+    """Over the lesions that have a value, so it is 0 for one lesion."""
     least = most = values[table.first_lesions]
     # Lesion by lesion, which on wide tables is many times quicker than `reduceat`.
     for nth in range(1, table.lesion_counts.max()):
@@ -91,9 +103,10 @@ def _spread(table: LesionTable, positions: list[int], timing: Timing, relative: 
     return np.asarray(most - least)
 
 
-def change(before: Floats, after: Floats, relative: Bools) -> Floats:
-    """A relative change from 0 is missing, never infinite."""
-    return (after - before) / np.where(relative, np.where(before == 0, np.nan, before), 1.0)
+def change(before: Floats, after: Floats, relative: Bools, *, as_log_ratio: bool = False) -> Floats:
+    """A relative change from 0 is missing, never infinite. A log ratio is to base 2."""
+    found = (after - before) / np.where(relative, np.where(before == 0, np.nan, before), 1.0)
+    return np.where(relative, np.log2(np.maximum(1 + found, LEAST_RATIO)), found) if as_log_ratio else found
 
 
 def vanished_share(table: LesionTable) -> Floats:

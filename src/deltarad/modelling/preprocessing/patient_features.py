@@ -1,6 +1,7 @@
 """From the lesion table to a patient x feature matrix."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -14,8 +15,10 @@ from deltarad.modelling.preprocessing.aggregation import (
     vanished_share,
 )
 from deltarad.modelling.preprocessing.imputation import column_quantiles
+from deltarad.modelling.preprocessing.views import View, timing_in
 from deltarad.settings.visits import ChangeKind
 
+Change = Literal["relative", "absolute", "log ratio"]
 MOST_SHRUNK_SHARE = 0.1
 LEAST_MOST_SHRUNK = 5
 
@@ -35,9 +38,15 @@ class PatientFeatures:
         timing: Timing,
         summary: Summary,
         change: ChangeKind,
+        view: View = "usual",
+        *,
+        with_share: bool = True,
     ) -> None:
-        self.timing, self.summary = timing, summary
-        self.names = (*names, VANISHED_SHARE) if timing != "baseline" and summary == "mean" else names
+        timing = timing_in(view, timing)
+        self.timing, self.summary, self.view = timing, summary, view
+        self.as_log_ratio = change == "log ratio"
+        has_share = with_share and timing != "baseline" and summary == "mean"
+        self.names = (*names, VANISHED_SHARE) if has_share else names
         self.relative = np.zeros(len(self.names), dtype=bool)
         self.vanished = np.full(len(self.names), np.nan)
         if timing == "delta":
@@ -50,14 +59,32 @@ class PatientFeatures:
         """The values as they are, before any stands in for a vanished lesion's."""
         if not len(lesions):
             return np.full((1, len(self.names)), np.nan)
-        return patient_values(lesions, self.names, self.timing, self.relative, self.summary)
+        return patient_values(
+            lesions,
+            self.names,
+            self.timing,
+            self.relative,
+            self.summary,
+            self.view,
+            as_log_ratio=self.as_log_ratio,
+        )
+
+    @property
+    def changes(self) -> list[Change | None]:
+        """For each of `names`."""
+        ratio: Change = "log ratio" if self.as_log_ratio else "relative"
+        return [
+            None if self.timing != "delta" or name == VANISHED_SHARE else ratio if is_relative else "absolute"
+            for name, is_relative in zip(self.names, self.relative.tolist(), strict=True)
+        ]
 
 
 def _changes_relatively(table: LesionTable, names: tuple[str, ...], change: ChangeKind) -> Bools:
-    if change != "by sign":
+    if change in ("relative", "absolute"):
         return np.full(len(names), change == "relative")
     positions = table.positions(names)
-    positive = ~((table.values[0] <= 0) | (table.values[1] < 0)).any(axis=0)[positions]
+    lowest = table.values[1] if table.previous is None else np.fmin(table.values[1], table.previous)
+    positive = ~((table.values[0] <= 0) | (lowest < 0)).any(axis=0)[positions]
     stated = [table.measures[position].always_positive for position in positions]
     return np.array([seen if known is None else known for known, seen in zip(stated, positive, strict=True)])
 

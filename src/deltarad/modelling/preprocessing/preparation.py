@@ -11,13 +11,17 @@ from deltarad.cohort.lesion_table import VANISHED_SHARE, LesionTable
 from deltarad.modelling.preprocessing.aggregation import Summary, Timing, available_summaries, summary_name
 from deltarad.modelling.preprocessing.imputation import learn_limits
 from deltarad.modelling.preprocessing.patient_features import PatientFeatures, fill_vanished
+from deltarad.modelling.preprocessing.views import View, feature_views
 from deltarad.modelling.terms import FeatureInput
 from deltarad.settings.study import Settings
 from deltarad.settings.visits import ChangeKind
 
 
 class Preparation:
-    """Learnt from `lesions`. It holds their features as `measured`, and imputed and clipped as `values`."""
+    """Learnt from `lesions`. It holds their features as `measured`, and imputed and clipped as `values`.
+
+    The first of `views` has each of `summaries`, and the others only the lesions' mean.
+    """
 
     def __init__(
         self,
@@ -29,8 +33,16 @@ class Preparation:
         change: ChangeKind,
         clip: bool,
         unreliable: Collection[str] = (),
+        views: Sequence[View] = ("usual",),
     ) -> None:
-        self.parts = [PatientFeatures(lesions, names, timing, summary, change) for summary in summaries]
+        self.parts = [
+            PatientFeatures(lesions, names, timing, summary, change, views[0]) for summary in summaries
+        ]
+        self.parts += [
+            PatientFeatures(lesions, names, timing, "mean", change, view, with_share=False)
+            for view in views[1:]
+        ]
+        self.views = [part.view for part in self.parts for _ in part.names]
         self.features = [name for part in self.parts for name in part.names]
         self.summaries = [part.summary for part in self.parts for _ in part.names]
         self.is_offered = np.array([name not in unreliable for name in self.features])
@@ -47,7 +59,7 @@ class Preparation:
 
     @cached_property
     def names(self) -> list[str]:
-        return list(map(summary_name, self.features, self.summaries))
+        return list(map(summary_name, self.features, self.summaries, self.views))
 
     def measure(self, lesions: LesionTable) -> Floats:
         return np.hstack([part.measured(lesions) for part in self.parts])
@@ -63,24 +75,22 @@ class Preparation:
         def finite(values: Floats) -> list[float | None]:
             return [value if math.isfinite(value) else None for value in values.tolist()]
 
-        limits, is_delta = self.limits, self.parts[0].timing == "delta"
-        relative = np.concatenate([part.relative for part in self.parts]).tolist()
+        limits, changes = self.limits, [change for part in self.parts for change in part.changes]
         numbers = limits.missing.tolist(), finite(self._stand_ins), finite(limits.low), finite(limits.high)
         return [
             FeatureInput(
                 feature=feature,
                 summary=summary,
                 is_size=feature in self._sizes,
-                change=("relative" if is_relative else "absolute")
-                if is_delta and feature != VANISHED_SHARE
-                else None,
+                change=change,
+                view="usual" if feature == VANISHED_SHARE else view,
                 if_missing=missing,
                 if_vanished=vanished,
                 low=low,
                 high=high,
             )
-            for feature, summary, is_relative, missing, vanished, low, high in zip(
-                self.features, self.summaries, relative, *numbers, strict=True
+            for feature, summary, view, change, missing, vanished, low, high in zip(
+                self.features, self.summaries, self.views, changes, *numbers, strict=True
             )
         ]
 
@@ -103,4 +113,5 @@ def prepare_features(
         change=settings.change.kind,
         clip=settings.signature.clip_outliers,
         unreliable=unreliable,
+        views=feature_views(lesions, timing, settings.change),
     )

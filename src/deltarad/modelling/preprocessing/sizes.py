@@ -1,5 +1,6 @@
-"""Size as terms of a regression. No setting of the signature's touches them."""
+"""Size and laboratory values as terms of a regression. No setting of the signature's touches them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from deltarad.cohort.lesion_table import VANISHED_SHARE, LesionTable
 from deltarad.cohort.outcome import Target
 from deltarad.modelling.preprocessing.aggregation import Timing, available_summaries, patient_values
 from deltarad.modelling.preprocessing.preparation import Preparation
+from deltarad.modelling.preprocessing.views import View
 from deltarad.modelling.regression.fitting import Block, varying
 from deltarad.modelling.regression.lasso import as_response
 from deltarad.modelling.terms import FeatureInput, SizeTerm
@@ -16,13 +18,16 @@ from deltarad.modelling.terms import FeatureInput, SizeTerm
 # Two sizes that are more alike than this get opposite signs by chance, which no reader of a nomogram could
 # believe.
 MOST_CORRELATION = 0.8
+LEAST_WITH_A_LAB_VALUE = 10
 
 
-def mean_sizes(lesions: LesionTable, timing: Timing) -> list[Block]:
+def mean_sizes(lesions: LesionTable, timing: Timing, views: Sequence[View]) -> list[Block]:
     """The mean diameter and volume as measured, and after baseline the vanished share."""
     if not lesions.size_names:
         return []
-    sizes = Preparation(lesions, lesions.size_names, timing, ["mean"], change="relative", clip=False)
+    sizes = Preparation(
+        lesions, lesions.size_names, timing, ["mean"], change="relative", clip=False, views=views
+    )
     inputs = sizes.stored_inputs(range(len(sizes.names)))
     return [
         Block(SizeTerm(input=given, coefficient=0), sizes.values[:, [at]]) for at, given in enumerate(inputs)
@@ -37,27 +42,63 @@ def has_sizes(lesions: LesionTable, timing: Timing) -> Bools:
     return np.asarray(known[:, shares >= min(0.5, shares.max(initial=0))].all(axis=1))
 
 
-def size_candidates(lesions: LesionTable, timing: Timing, target: Target) -> list[Block]:
+def size_candidates(
+    lesions: LesionTable, timing: Timing, target: Target, views: Sequence[View]
+) -> list[Block]:
     """The size that follows the outcome best, which is forced in, and the others that differ from it."""
     if not lesions.size_names:
         return []
     summaries = available_summaries(lesions)
-    sizes = Preparation(lesions, lesions.size_names, timing, summaries, change="relative", clip=True)
-    inputs = sizes.stored_inputs(range(len(sizes.names)))
-    blocks = varying(
-        [_block(given, sizes.measured[:, at], sizes.values[:, at]) for at, given in enumerate(inputs)]
+    sizes = Preparation(
+        lesions, lesions.size_names, timing, summaries, change="relative", clip=True, views=views
     )
-    response = as_response(target)
-    response -= response.mean()
+    blocks = _blocks(sizes, range(len(sizes.names)))
     strengths = {
-        at: round(abs(float(response @ block.columns[:, 0] / block.columns.std())), 9)
+        at: _strength(block, target)
         for at, block in enumerate(blocks)
         if isinstance(block.term, SizeTerm) and _is_a_size(block.term.input)
     }
     best = max(strengths, key=strengths.__getitem__, default=None)
-    if best is None:
-        return blocks
-    kept = [replace(blocks.pop(best), is_forced=True)]
+    return blocks if best is None else _unlike([replace(blocks.pop(best), is_forced=True), *blocks])
+
+
+def lab_terms(lesions: LesionTable, timing: Timing, views: Sequence[View]) -> list[list[Block]]:
+    """For each laboratory test, its views that enough patients have."""
+    tests = []
+    for name in lesions.lab_names:
+        own = Preparation(lesions, (name,), timing, ["mean"], change="log ratio", clip=True, views=views)
+        is_usable = own.is_measure & (np.isfinite(own.measured).sum(axis=0) >= LEAST_WITH_A_LAB_VALUE)
+        blocks = _blocks(own, np.flatnonzero(is_usable).tolist())
+        tests.append(
+            [replace(one, term=one.term.model_copy(update={"kind": "laboratory"})) for one in blocks]
+        )
+    return tests
+
+
+def lab_candidates(
+    lesions: LesionTable, timing: Timing, target: Target, views: Sequence[View]
+) -> list[Block]:
+    """Of each test, the view that follows the outcome best, and the others that differ from it."""
+    return [
+        block
+        for blocks in lab_terms(lesions, timing, views)
+        for block in _unlike(sorted(blocks, key=lambda one: -_strength(one, target)))
+    ]
+
+
+def _blocks(prepared: Preparation, columns: Sequence[int]) -> list[Block]:
+    inputs = zip(columns, prepared.stored_inputs(columns), strict=True)
+    return varying([_block(given, prepared.measured[:, at], prepared.values[:, at]) for at, given in inputs])
+
+
+def _strength(block: Block, target: Target) -> float:
+    response = as_response(target)
+    return round(abs(float((response - response.mean()) @ block.columns[:, 0] / block.columns.std())), 9)
+
+
+def _unlike(blocks: Sequence[Block]) -> list[Block]:
+    """In order, each that does not repeat one before it."""
+    kept: list[Block] = []
     for block in blocks:
         if all(abs(np.corrcoef(block.columns.T, other.columns.T)[0, 1]) < MOST_CORRELATION for other in kept):
             kept.append(block)

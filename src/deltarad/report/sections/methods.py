@@ -9,12 +9,14 @@ from deltarad.report.references import Citations
 from deltarad.report.sections.model_methods import comparator_sentences, model_sentences, preparation_text
 from deltarad.report.sections.outlines import outline_methods
 from deltarad.report.sections.response import response_methods
+from deltarad.report.sections.visits import history_methods
 from deltarad.report.words import Words, joined
 
 _CHANGE = {
     "by sign": "(x₁ − x₀) / x₀ for features that are always positive, and x₁ − x₀ for the rest",
     "relative": "(x₁ − x₀) / x₀",
     "absolute": "x₁ − x₀",
+    "log ratio": "log₂(x₁ / x₀) for features that are always positive, and x₁ − x₀ for the rest",
 }
 
 
@@ -27,7 +29,7 @@ def methods_section(results: Results, words: Words) -> Section:
     if results.outlines:
         paragraphs.append(outline_methods(results.outlines))
     paragraphs += [
-        " ".join([_features(results, cite), *_patients(results, words)]),
+        " ".join([_features(results, cite), *_patients(results, words), *history_methods(results, words)]),
         " ".join([preparation_text(results, cite), *model_sentences(results, words, cite)]),
         " ".join(comparator_sentences(results, words, cite)),
         _validation(results, words, cite),
@@ -44,6 +46,9 @@ def _features(results: Results, cite: Citations) -> str:
         return "Features were read from a table."
     works = ["ibsi", "ibsi2"] if settings.extraction.filters else ["ibsi"]
     text = f"{describe(settings.extraction).removesuffix('.')} {cite(*works)}."
+    text += " Further features were read from a table." * any(
+        one.table == "features" for one in results.tables
+    )
     if not settings.perturbation.copies:
         return text
     return f"{text} {describe_perturbation(settings.perturbation, settings.extraction)}"

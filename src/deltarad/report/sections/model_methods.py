@@ -134,8 +134,8 @@ def _definitions(results: Results, words: Words) -> dict[str, str]:
     size += ", as a logarithm if it was skewed" * (results.settings.starts_from_base and not words.has_change)
     return {
         "size": size,
-        "clinical": "the clinical factors",
-        "size-combined": "size and the clinical factors together",
+        "clinical": words.known({"clinical"}),
+        "size-combined": f"size and {words.known({'clinical'})} together",
         "first-response": "the response at the follow-up scan, as response, stable or progression",
         "base": f"{words.known(results.leads.keys() - {'centre'})} together",
         "centre": "the centre alone",

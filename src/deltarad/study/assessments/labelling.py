@@ -1,13 +1,13 @@
 """A study's histories, courses and labels, and what they mean for its patients."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from deltarad.cohort.lesion_table import State
 from deltarad.criteria.course import Course, History, ResponseResults, follow
 from deltarad.criteria.labels import Label
 from deltarad.criteria.patterns import DAYS_IN_A_MONTH
-from deltarad.criteria.readings import ImmuneResponse, Reading, Role, Seen
+from deltarad.criteria.readings import Assessment, ImmuneResponse, Reading, Role, Seen
 from deltarad.errors import Place, Problem, Problems
 from deltarad.settings.study import Settings
 from deltarad.study.assessments.entries import Entry
@@ -15,6 +15,7 @@ from deltarad.study.assessments.histories import SAME_VISIT_DAYS, build_history
 from deltarad.study.checks.units import unit_problems
 from deltarad.study.columns import CLINICAL_PROGRESSION, DEATH, START
 from deltarad.study.survival import death_days
+from deltarad.study.visits import Timepoint, VisitDates
 from deltarad.tables.dates import When, read_dates
 from deltarad.tables.table import Table
 
@@ -28,13 +29,33 @@ class Assessments:
     faults: list[Problem]
     ineligible: dict[str, str]
     """Patients whom the baseline's date rules out, whatever the outcome is taken from."""
-    at_followup: dict[str, ImmuneResponse]
-    """The response at the visit that the follow-up features come from."""
-    followup_days: dict[str, int]
     start_known: set[str]
     """The patients whose days count from the start of treatment, and not from the first assessment."""
-    lesion_states: dict[tuple[str, str], State]
+    followups: Mapping[str, Sequence[Assessment]]
+    scan_dates: VisitDates
+    at_followup: dict[str, ImmuneResponse] = field(default_factory=dict)
+    """The response at the visit that the follow-up features come from."""
+    followup_days: dict[str, int] = field(default_factory=dict)
+    lesion_states: dict[tuple[str, str], State] = field(default_factory=dict)
     """What that visit says of targets that its mask would lack, by patient and lower-case name."""
+
+    def at(self, timepoints: Mapping[str, Timepoint], usual: Timepoint) -> "Assessments":
+        """With what they say of each patient's follow-up scan, which is at `usual` unless they are listed."""
+        found = replace(self, at_followup={}, followup_days={}, lesion_states={})
+        for course in self.results.courses:
+            patient, key = course.patient, timepoints.get(course.patient, usual)
+            # Without the scan's date, T1 is taken to be the first follow-up, T2 the second, and so on.
+            when = self.scan_dates.get(patient, {}).get(key) or (key if isinstance(key, int) else 0)
+            if (day := _followup_day(course, when)) is None:
+                continue
+            found.followup_days[patient] = day
+            near = (at for at, visit in enumerate(course.visits) if abs(visit.day - day) <= SAME_VISIT_DAYS)
+            if (index := next(near, None)) is not None:
+                found.at_followup[patient] = course.visits[index].irecist
+                for reading in self.followups[patient][index].readings:
+                    if reading.role is Role.TARGET and (state := _state_without_outline(reading)):
+                        found.lesion_states[patient, reading.lesion.casefold()] = state
+        return found
 
     def without_label(self) -> dict[str, str]:
         """Why each patient with no label has none."""
@@ -47,11 +68,10 @@ def label_patients(
     patients: Table | None,
     table: Table | None,
     excluded: Mapping[str, str],
-    followup: Mapping[str, When | int],
+    scan_dates: VisitDates,
     study_settings: Settings,
     problems: Problems,
 ) -> Assessments:
-    """`followup` has the date of each patient's follow-up scan, or which follow-up it is."""
     is_calendar = next((rows[0].when.is_calendar for rows in entries.values() if rows), True)
     settings, sources = study_settings.response, list(filter(None, (table, patients)))
     dates: dict[str, dict[str, When]] = {}
@@ -63,7 +83,7 @@ def label_patients(
         death_days(patients.without(excluded), study_settings) if patients and not has_death_dates else {}
     )
     courses, unassessed = [], dict(excluded)
-    ineligible, at_followup, followup_days, lesion_states = {}, {}, {}, {}
+    ineligible, followups = {}, {}
     faulty, start_known = problems.faulty_patients, set[str]()
     for patient in sorted({*entries, *faulty, *(patients.ids if patients else ())} - set(excluded)):
         events, own = dates.get(patient, {}), Problems()
@@ -94,20 +114,12 @@ def label_patients(
         if start or not is_calendar:
             start_known.add(patient)
         courses.append(course.model_copy(update={"label": Label(None, withheld)}) if withheld else course)
-        if (day := _followup_day(course, followup.get(patient, 1))) is None:
-            continue
-        followup_days[patient] = day
-        near = (index for index, visit in enumerate(course.visits) if abs(visit.day - day) <= SAME_VISIT_DAYS)
-        if (index := next(near, None)) is not None:
-            at_followup[patient] = course.visits[index].irecist
-            for reading in history.followups[index].readings:
-                if reading.role is Role.TARGET and (state := _state_without_outline(reading)):
-                    lesion_states[patient, reading.lesion.casefold()] = state
+        followups[patient] = history.followups
     faults = [fault for fault in problems.errors if fault.patient not in excluded]
     results = ResponseResults(
         courses=courses, unassessed=unassessed, remarks=problems.remarks, settings=settings
     )
-    return Assessments(results, faults, ineligible, at_followup, followup_days, start_known, lesion_states)
+    return Assessments(results, faults, ineligible, start_known, followups, scan_dates)
 
 
 def _with_death(history: History, day: int, problems: Problems) -> History:

@@ -15,7 +15,7 @@ from deltarad.study.folder import Tables
 from deltarad.study.lesions.lesion import Observation
 from deltarad.study.lesions.scanning import ScanReader
 from deltarad.study.proposals.applying import WAITING
-from deltarad.study.visits import timepoint_key, visit_dates
+from deltarad.study.visits import visit_dates
 from deltarad.tables.table import Table, level_key
 
 
@@ -77,13 +77,7 @@ def assess(
             f"{listing(sorted(organs), most=40)}."
         )
         problems.add(WHOLE_STUDY.doubt("organ", message, "List any that are nodes in [columns] nodes."))
-    key = timepoint_key(settings.visits.followup)
-    # Without the scan's date, T1 is taken to be the first follow-up, T2 the second, and so on.
-    followup = {
-        patient: dates.get(patient, {}).get(key) or (key if isinstance(key, int) else 0)
-        for patient in entries
-    }
-    return label_patients(entries, patients, table, excluded, followup, settings, problems)
+    return label_patients(entries, patients, table, excluded, dates, settings, problems)
 
 
 def rows_of_reader(table: Table, reader: str | None) -> Table:
@@ -118,7 +112,7 @@ def _outlines(
     if settings.response.reader and any(table.text_of("reader")):
         table = rows_of_reader(table, settings.response.reader)
     unread, outlined = Problems(), dict[str, list[Observation]]()
-    listed = reader.list_scans(table, unread, needs_every_visit=True)
+    listed = reader.list_scans(table, settings.visits, unread, needs_every_visit=True)
     unread.found = [
         one
         for one in unread.found

@@ -37,6 +37,10 @@ def check_rows_are_patients(table: Table, columns: ColumnSettings) -> None:
 def copied_features(table: LesionTable, source: str) -> Iterator[Problem]:
     largest, later = table.values[:, table.first_lesions]
     is_repeated = ((largest == later) | np.isnan(largest)).all(axis=1)
+    if table.previous is not None:
+        is_repeated |= ((table.previous[table.first_lesions] == later) | np.isnan(later)).all(
+            axis=1
+        ) & _is_distinctive(later)
     first: dict[bytes, str] = {}
     for row in np.flatnonzero(_is_distinctive(largest)):
         patient = table.patients[row]

@@ -159,8 +159,25 @@ def check_leakage(cohort: Cohort, settings: Settings, tables: Tables, problems: 
     if tables.features:
         _check_features(cohort, trusted, Place(tables.features.name), problems)
         problems.add(*copied_features(cohort.lesions, tables.features.name))
+    if own := tables.own_features:
+        measures = [
+            replace(one, is_candidate=one.is_candidate and one.name in own.columns)
+            for one in cohort.lesions.measures
+        ]
+        only_own = replace(cohort, lesions=replace(cohort.lesions, measures=tuple(measures)))
+        _check_features(only_own, trusted, Place(own.name), problems)
     if tables.patients:
         _check_factors(cohort, settings, trusted, Place(tables.patients.name), problems)
+
+
+def doubt_labs(cohort: Cohort, problems: Problems) -> None:
+    """A marker may rightly tell much, and its date shows that it came before the scan. So none is refused."""
+    table = cohort.lesions
+    for name, position in zip(table.lab_names, table.positions(table.lab_names), strict=True):
+        values = table.values[:, table.first_lesions, position].T
+        auc = _Columns([name, name], values, np.array([False, False]), cohort.patients).aucs.max()
+        if auc >= LONE_AUC:
+            problems.add(_too_good(name, auc))
 
 
 def _check_features(cohort: Cohort, trusted: set[str], place: Place, problems: Problems) -> None:
@@ -193,7 +210,7 @@ def _check_features(cohort: Cohort, trusted: set[str], place: Place, problems: P
         if (
             fault := f"{fault}, so it probably gives the outcome away"
             if fault
-            else _by_name(name, first[:, column])
+            else name_fault(name, first[:, column])
         ):
             remedy = f"Name it in {IGNORE_REMEDY}; or in [columns] trusted, if it really is a feature."
             problems.add(place.problem("leak", f"column '{name}' {fault}.", remedy))
@@ -270,7 +287,7 @@ def _as_numbers(values: Column, happened: Bools) -> Floats:
     return np.where(values == "", np.nan, (rates[levels] * (MOST_CODES - 1)).round())
 
 
-def _by_name(name: str, values: Floats) -> str | None:
+def name_fault(name: str, values: Floats) -> str | None:
     if _is_named_like_outcome(name):
         return "is named like an outcome, which a model must not see"
     if (values % 1 > 0).any():

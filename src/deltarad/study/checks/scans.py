@@ -6,6 +6,7 @@ from deltarad.cohort.lesion_table import Visit
 from deltarad.errors import Problem, Problems, listing
 from deltarad.study.lesions.lesion import Observation
 from deltarad.study.lesions.scans import Inspected, Scan
+from deltarad.study.visits import timepoint_key
 
 LUNG_MM3, LUNG_HU = 300_000, -500
 
@@ -100,6 +101,6 @@ def copied_scans(identities: Mapping[Scan, str]) -> Iterator[Problem]:
     first: dict[str, Scan] = {}
     for scan, identity in identities.items():
         earlier = first.setdefault(identity, scan)
-        if (earlier.patient, earlier.visit) != (scan.patient, scan.visit):
+        if len({(one.patient, timepoint_key(one.rows[0].timepoint)) for one in (earlier, scan)}) > 1:
             message = f"{scan.image.name} is the same scan as on {earlier.place}."
             yield scan.problem("copied", message, "Each patient and visit needs its own.")

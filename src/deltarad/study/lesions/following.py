@@ -23,7 +23,7 @@ def follow_lesions(
     by_patient: dict[str, list[Observation]] = {}
     for one in observations:
         by_patient.setdefault(one.patient, []).append(one)
-    assessed = study.assessments.lesion_states if study.assessments else {}
+    assessed = _already_gone(study) | (study.assessments.lesion_states if study.assessments else {})
     otherwise = State.VANISHED if study.settings.visits.absent_means_vanished else State.UNEXPLAINED
     followed = []
     for own in by_patient.values():
@@ -37,6 +37,17 @@ def follow_lesions(
             problems.add(*_unexplained_masks(lesions, own))
         followed += _without_record_numbers([lesion for lesion in lesions.values() if lesion.name])
     return followed
+
+
+def _already_gone(study: Study) -> dict[tuple[str, str], State]:
+    """A lesion that has vanished or merged stays so until it is outlined again."""
+    last = {
+        (lesion.patient, lesion.name.casefold()): lesion.state
+        for earlier in study.earlier
+        for lesion in earlier.lesions
+        if lesion.state is not State.NOT_EVALUATED
+    }
+    return {key: state for key, state in last.items() if state in (State.VANISHED, State.MERGED)}
 
 
 def _without_record_numbers(lesions: list[Lesion]) -> list[Lesion]:

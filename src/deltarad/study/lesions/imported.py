@@ -11,7 +11,7 @@ from deltarad.cohort.lesion_table import VANISHED_SHARE, Measure, MeasureSet, St
 from deltarad.cohort.measures import DIAMETER, SHORT_AXIS, VOLUME, extracted_modality, known_measures
 from deltarad.errors import Place, Problem, Problems
 from deltarad.settings.study import ColumnSettings, Settings
-from deltarad.study.accounts import stated_meanings
+from deltarad.study.accounts import lab_names, stated_meanings
 from deltarad.study.checks.copies import check_rows_are_patients
 from deltarad.study.checks.leakage import IGNORE_REMEDY
 from deltarad.study.checks.missing_codes import check_missing_codes
@@ -46,11 +46,11 @@ def read_features(study: Study, table: Table, needs: Requirements, *, is_wide: b
         else:
             study.excluded[patient] = "no feature values at baseline"
     if isinstance(needs.features, MeasureSet):
-        study.problems.add(*_unscorable(study, needs.features))
+        study.problems.add(*unscorable(study, needs.features))
     note_lesions(study)
 
 
-def _unscorable(study: Study, wanted: MeasureSet) -> Iterator[Problem]:
+def unscorable(study: Study, wanted: MeasureSet) -> Iterator[Problem]:
     """With none of the model's features at a visit, a score would rest on imputed values alone."""
     positions, faulty = (
         study.measures.positions(*(one.name for one in wanted.measures)),
@@ -77,16 +77,17 @@ def _observe(
 ) -> tuple[MeasureSet, list[Observation]]:
     """The rows with their values. At follow-up, size 0 means vanished, and a blank row is unexplained."""
     if isinstance(needs.features, MeasureSet):
-        measures, values = _models_features(table, needs.features)
+        measures, values = models_features(table, needs.features)
         # A lesion that merely lacks the model's few features was still measured.
         no_features = {
             table.id_column,
             *table.meanings.values(),
             *(table.find(one.name) for one in needs.factors),
+            *map(table.find, lab_names(study.settings, needs)),
         }
         others = [cells for name, cells in table.columns.items() if name not in no_features]
     else:
-        measures, values = _all_features(table, study.settings, needs)
+        measures, values = all_features(table, study.settings, needs)
         others = []
     if is_wide:
         observations = [Observation(patient, table.place(row)) for row, patient in enumerate(table.ids)]
@@ -127,10 +128,12 @@ def _observe(
     return measures, mark_repeats(observations, study.settings.visits.reader)
 
 
-def _models_features(table: Table, wanted: MeasureSet) -> tuple[MeasureSet, Floats]:
+def models_features(
+    table: Table, wanted: MeasureSet, *, with_sizes: bool = True
+) -> tuple[MeasureSet, Floats]:
     """Those that the model takes, and any of its sizes that it could do without but the table has."""
     measures = {one.name: one for one in wanted.measures}
-    for name in filter(None, (wanted.diameter, wanted.volume, SHORT_AXIS)):
+    for name in filter(None, (wanted.diameter, wanted.volume, SHORT_AXIS) if with_sizes else ()):
         if name not in measures and table.find(name):
             measures[name] = Measure(name, is_size=True)
     problems, values = Problems(), np.empty((len(table), len(measures)))
@@ -142,7 +145,7 @@ def _models_features(table: Table, wanted: MeasureSet) -> tuple[MeasureSet, Floa
     return MeasureSet(tuple(measures.values()), diameter, volume), values
 
 
-def _all_features(table: Table, settings: Settings, needs: Requirements) -> tuple[MeasureSet, Floats]:
+def all_features(table: Table, settings: Settings, needs: Requirements) -> tuple[MeasureSet, Floats]:
     """Every numeric column that has no other use and is not ignored."""
     chosen, export, problems = settings.columns, recognise_export(table), Problems()
     named: dict[str, str] = {}

@@ -12,7 +12,7 @@ from deltarad.errors import Place, Problems
 from deltarad.features.record import LesionOutline, LesionRecord
 from deltarad.settings.visits import VisitSettings
 from deltarad.study.proposals.proposal import Proposal
-from deltarad.study.visits import Timepoint, match_visits, read_timepoints, timepoint_key
+from deltarad.study.visits import Timepoint, match_visits, read_timepoints, timepoint_key, visit_names
 from deltarad.tables.table import Table, level_key, name_key, tidy_name
 
 _STATES = {"": State.MEASURED, "present": State.MEASURED, "absent": State.VANISHED} | {
@@ -64,7 +64,7 @@ def read_observations(table: Table, visits: VisitSettings) -> list[Observation]:
         table.text_of, ("state", "role", "lesion", "organ", "reader")
     )
     problems, observations = Problems(), []
-    for row, visit in enumerate(match_visits(timepoints, visits)):
+    for row, visit in enumerate(match_visits(visit_names(table), visits)):
         place = table.place(row)
         state, role = (
             _STATES.get(name_key(level_key(states[row]))),
@@ -135,17 +135,24 @@ def adjustments(lesions: Iterable[Lesion]) -> Iterator[tuple[Observation, str]]:
         yield from ((one, text) for text in ((*one.record.steps, *one.record.doubts) if one.record else ()))
 
 
-def lesion_table(
-    patients: Sequence[str], lesions: Sequence[Lesion], measures: MeasureSet, clinical: Mapping[str, Column]
-) -> LesionTable:
-    """The targets of these patients. In a study without lesions, each patient has one with no values."""
+def targets_by_size(
+    patients: Sequence[str], lesions: Sequence[Lesion], measures: MeasureSet
+) -> list[list[Lesion]]:
+    """Each patient's, the largest first. In a study without lesions, each has one with no values."""
     count, sizes = len(measures.measures), measures.positions(measures.diameter, measures.volume)
     own = lesions_by_patient(lesion for lesion in lesions if lesion.is_target)
 
     def largest_first(lesion: Lesion) -> tuple[list[float], str]:
         return (-np.nan_to_num(lesion.values(Visit.BASELINE, count)[sizes])).tolist(), lesion.name
 
-    groups = [sorted(own.get(one) or [Lesion(one, "1", Role.TARGET)], key=largest_first) for one in patients]
+    return [sorted(own.get(one) or [Lesion(one, "1", Role.TARGET)], key=largest_first) for one in patients]
+
+
+def lesion_table(
+    patients: Sequence[str], lesions: Sequence[Lesion], measures: MeasureSet, clinical: Mapping[str, Column]
+) -> LesionTable:
+    """The targets of these patients."""
+    count, groups = len(measures.measures), targets_by_size(patients, lesions, measures)
     targets = [lesion for group in groups for lesion in group]
     further = [
         (level_key(one.reader), position, one.values)

@@ -1,7 +1,7 @@
 """Each lesion at its two visits, with the reasons to look at it twice."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from deltarad.cohort.acquisition import SAME_UPTAKE_MINUTES, SCANNER, UPTAKE, AcquisitionItem
 from deltarad.cohort.lesion_table import State, Visit
@@ -66,6 +66,27 @@ def review_patients(
         return not is_certain, not one.doubts, not one.is_doubtful, not altered, one.patient
 
     return sorted(patients, key=rank)
+
+
+def review_of_every_visit(reviews: Mapping[str, Sequence[ReviewedPatient]]) -> list[ReviewedPatient]:
+    """One entry for each patient, in which a lesion stands beside its baseline once for each follow-up."""
+    merged: dict[str, ReviewedPatient] = {}
+    for name, patients in reviews.items():
+        for one in patients:
+            whole = merged.setdefault(one.patient, ReviewedPatient(one.patient, [], [], []))
+            if any(
+                lesion.followup or lesion.absence != State.NOT_EVALUATED.word
+                for lesion in one.lesions
+                if lesion.is_target
+            ):
+                whole.lesions.extend(
+                    replace(lesion, name=f"{lesion.name} at {name}") for lesion in one.lesions
+                )
+            whole.doubts.extend(f"At {name}: {doubt}" for doubt in one.doubts)
+            whole.protocol_changes.extend(f"{change} (at {name})" for change in one.protocol_changes)
+    first = {one.patient: one for patients in reversed(list(reviews.values())) for one in patients}
+    patients = [replace(one, lesions=one.lesions or first[one.patient].lesions) for one in merged.values()]
+    return sorted(patients, key=lambda one: (not one.doubts, not one.is_doubtful))
 
 
 def _sentence(text: str) -> str:

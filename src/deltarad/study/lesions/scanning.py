@@ -13,9 +13,10 @@ from deltarad.errors import InputError, Problems
 from deltarad.execution.cache import ScanCache
 from deltarad.execution.progress import log, progress
 from deltarad.execution.workers import WorkerLost
-from deltarad.features.record import Places, ScanOutline, ScanRecord, ScanRequest
+from deltarad.features.record import Places, ScanRecord, ScanRequest
 from deltarad.features.scan import extract_scan, hash_scan, inspect_scan, warm_up
 from deltarad.settings.study import Settings
+from deltarad.settings.visits import VisitSettings
 from deltarad.study.checks.anatomy import ScanPair, find_places
 from deltarad.study.lesions.lesion import Observation
 from deltarad.study.lesions.readers import mark_repeats
@@ -33,28 +34,30 @@ class ScanReader:
     def __init__(self, folder: Path, settings: Settings, executor: Executor, *, cache: bool = True) -> None:
         self.folder, self._cache, self._executor = folder, ScanCache(folder) if cache else None, executor
         self._settings, self._perturbation = settings.extraction, settings.seeded_perturbation
-        self._reader, self._visits = settings.visits.reader, settings.visits
+        self._reader = settings.visits.reader
         self.decisions = Decisions()
-        self._outlines: dict[ScanRequest, ScanOutline | InputError] = {}
+        # The response and every follow-up ask for the baseline, which is read once even with no cache.
+        self._answers: dict[tuple[ScanRequest, str], Any] = {}
 
     def list_scans(
-        self, table: Table, problems: Problems, *, needs_every_visit: bool
+        self, table: Table, visits: VisitSettings, problems: Problems, *, needs_every_visit: bool
     ) -> tuple[list[Scan], list[Observation]]:
         """The table's scans and statements, with those of the accepted proposals."""
         return read_scan_list(
-            table, self.folder, self._visits, self.decisions, problems, needs_every_visit=needs_every_visit
+            table, self.folder, visits, self.decisions, problems, needs_every_visit=needs_every_visit
         )
 
     def inspect(
         self, scans: Sequence[Scan], statements: Sequence[Observation], problems: Problems
     ) -> tuple[list[Inspected], list[Observation]]:
-        """The outlines and statements of the readings that count. Both the response and the checks ask."""
-        unread = [scan.request for scan in scans if scan.request not in self._outlines]
-        answers = self._each([partial(inspect_scan, settings=self._settings)], unread, "Reading the masks of")
-        self._outlines.update(zip(unread, answers, strict=True))
+        """The outlines and statements of the readings that count."""
+        requests = [scan.request for scan in scans]
+        answers = self._each(
+            [partial(inspect_scan, settings=self._settings)], requests, "Reading the masks of"
+        )
         found = [
             Inspected(scan, outline, observations)
-            for scan, outline in _sound(scans, [self._outlines[scan.request] for scan in scans], problems)
+            for scan, outline in _sound(scans, answers, problems)
             if (observations := observe_scan(scan, outline, problems))
         ]
         every = [*(row for one in found for row in one.observations), *statements]
@@ -111,8 +114,17 @@ class ScanReader:
     def _each(
         self, ways: Sequence[partial[Found]], requests: Sequence[ScanRequest], doing: str
     ) -> list[Found | InputError]:
-        """Return the records that any of the `ways` left in the cache, and read the rest the first way."""
-        cache, tasks = self._cache, [repr((way.func.__name__, way.keywords)) for way in ways]
+        tasks = [repr((way.func.__name__, way.keywords)) for way in ways]
+        new = [request for request in requests if (request, tasks[0]) not in self._answers]
+        for request, answer in zip(new, self._read(ways[0], tasks, new, doing), strict=True):
+            self._answers[request, tasks[0]] = answer
+        return [self._answers[request, tasks[0]] for request in requests]
+
+    def _read(
+        self, read: partial[Found], tasks: Sequence[str], requests: Sequence[ScanRequest], doing: str
+    ) -> list[Found | InputError]:
+        """Return the records that any of the `tasks` left in the cache, and read the rest."""
+        cache = self._cache
         found: list[Any] = [
             cache and next(filter(None, (cache.get(request, task) for task in tasks)), None)
             for request in requests
@@ -125,7 +137,7 @@ class ScanReader:
             warm_up(self._settings)
             batch = min(max(1, len(unread) // LEAST_BATCHES), LARGEST_BATCH)
             answers = self._executor.map(
-                partial(_attempt, ways[0]), [requests[at] for at in unread], chunksize=batch
+                partial(_attempt, read), [requests[at] for at in unread], chunksize=batch
             )
             shown = progress(answers, total=len(unread), doing=f"{doing} {len(unread)} scans")
             try:

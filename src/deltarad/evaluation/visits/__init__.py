@@ -1,0 +1,1 @@
+"""A model at each follow-up, and what the base model knows by then."""

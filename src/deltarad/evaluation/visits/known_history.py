@@ -1,0 +1,55 @@
+"""What the test of added information holds fixed besides: size's history, the days, and laboratory values."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from deltarad.arrays import Floats
+from deltarad.cohort.lesion_table import LesionTable
+from deltarad.cohort.outcome import Target
+from deltarad.evaluation.null_model import _best_step, _curves
+from deltarad.modelling.preprocessing.aggregation import patient_values
+from deltarad.modelling.preprocessing.imputation import learn_limits
+from deltarad.modelling.preprocessing.sizes import lab_terms
+from deltarad.modelling.preprocessing.views import PER_DAY, Timing, lab_views, size_views
+from deltarad.settings.visits import ChangeSettings
+
+
+def with_history(
+    design: Floats, fitted: int, table: LesionTable, timing: Timing, target: Target, chosen: ChangeSettings
+) -> tuple[Floats, int]:
+    """As `null_design` returns them. Each further column enters as the main sizes do, by its curves."""
+    tests = lab_terms(table, timing, lab_views(table, timing, chosen))
+    columns = [*_history(table, timing, chosen), *(one.columns[:, 0] for blocks in tests for one in blocks)]
+    if not columns:
+        return design, fitted
+    degree = min(2 + len(table) // 100, 5)
+    design = np.column_stack(
+        [design[:, :fitted], *columns, design[:, fitted:], *(_curves(column, degree) for column in columns)]
+    )
+    fitted += len(columns)
+    return np.column_stack([design, _best_step(columns, target, design, fitted)]), fitted
+
+
+def _history(table: LesionTable, timing: Timing, chosen: ChangeSettings) -> list[Floats]:
+    """A rate tells when a patient was scanned, and a missed visit shows in the change since the last one.
+
+    Sicker patients are scanned early and miss visits, which the images must get no credit for knowing.
+    """
+    views, names = size_views(table, timing, chosen)[1:], table.size_names
+    relative = np.ones(len(names), dtype=bool)
+    found = [patient_values(table, names, timing, relative, view=view) for view in views if names]
+    if timing == "delta" and table.previous is not None:
+        # The change up to the last visit, which the two other changes imply.
+        until_then = replace(
+            table, values=np.stack([table.values[0], table.previous]), states=0 * table.states
+        )
+        found += [patient_values(until_then, names, timing, relative)] if names else []
+        is_same = (table.previous == table.values[0]) | np.isnan(table.values[0])
+        found.append(is_same.all(axis=1)[table.first_lesions, None].astype(np.float64))
+    if table.days is not None and any(view in PER_DAY for view in views):
+        found.append(table.days if table.previous is not None else table.days[:, :1])
+    if not found:
+        return []
+    values = np.hstack(found)
+    return [column for column in learn_limits(values, clip=True).apply(values).T if np.ptp(column)]

@@ -1,0 +1,1 @@
+"""Several follow-ups: the study as it was known at each."""

@@ -1,0 +1,107 @@
+"""What a follow-up takes from the earlier ones: each lesion's last values, and the days since."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from deltarad.arrays import Column, Floats
+from deltarad.cohort.lesion_table import LesionTable, State, Visit
+from deltarad.errors import Place
+from deltarad.study.lesions.lesion import Lesion, Observation, lesion_table, targets_by_size
+from deltarad.study.study import Study
+from deltarad.study.visits import timepoint_key
+from deltarad.tables.table import level_key
+
+
+def table_with_history(study: Study, patients: Sequence[str], clinical: Mapping[str, Column]) -> LesionTable:
+    """A patient who has had no follow-up before this one has the baseline as their last visit."""
+    table, last = lesion_table(patients, study.lesions, study.measures, clinical), last_visits(study)
+    waited = np.array([_days(study, patient) for patient in patients])
+    before = np.array([_days(last[patient], patient) if patient in last else 0 for patient in patients])
+    days = np.column_stack([waited, waited - before])
+    previous = _previous_values(study, patients, last) if study.earlier else None
+    return replace(table, days=np.where(days > 0, days, np.nan), previous=previous)
+
+
+def last_visits(study: Study) -> dict[str, Study]:
+    """By patient, the latest of the earlier follow-ups at which a target of theirs was evaluated."""
+    return {
+        lesion.patient: earlier
+        for earlier in study.earlier
+        for lesion in earlier.lesions
+        if lesion.is_target and lesion.state is not State.NOT_EVALUATED
+    }
+
+
+def check_order(study: Study) -> None:
+    """Each patient's follow-ups must have been made in the order in which they are listed."""
+    for earlier in study.earlier:
+        name = earlier.settings.visits.followup
+        for patient in (one for one in study.intervals if _days(study, one) <= _days(earlier, one)):
+            study.problems.add(
+                Place(patient=patient).problem(
+                    "date",
+                    f"this scan is not dated after the one at {name}.",
+                    "Correct the dates, or list [visits] followup in order of time.",
+                )
+            )
+
+
+def lesions_at_every_visit(study: Study) -> list[Lesion]:
+    """For listing the readings, since each lesion then has several follow-ups."""
+    merged: dict[tuple[str, str], Lesion] = {}
+    for lesion in (lesion for one in (*study.earlier, study) for lesion in one.lesions):
+        key = lesion.patient, lesion.name.casefold()
+        whole = merged.setdefault(key, replace(lesion, observations={}, repeats=[]))
+        whole.observations |= lesion.observations
+        whole.repeats += [one for one in lesion.repeats if one not in whole.repeats]
+    return list(merged.values()) if study.earlier else study.lesions
+
+
+def _days(study: Study, patient: str) -> float:
+    interval = study.intervals.get(patient)
+    return np.nan if interval is None or interval.interval_days is None else interval.interval_days
+
+
+def _previous_values(study: Study, patients: Sequence[str], last: Mapping[str, Study]) -> Floats:
+    names = [measure.name for measure in study.measures.measures]
+    is_size = np.array([measure.is_size for measure in study.measures.measures], dtype=bool)
+    seen = {
+        (lesion.patient, lesion.name.casefold()): lesion
+        for earlier in study.earlier
+        for lesion in earlier.lesions
+        if last.get(lesion.patient) is earlier
+    }
+    # A column may be of numbers at one visit and of text at another, so the two are matched by name.
+    columns = {
+        id(one): (study.measures.positions(*(own.name for own in one.measures.measures)), one.measures)
+        for one in study.earlier
+    }
+    shared = {
+        key: (own, theirs.positions(*(names[at] for at in own))) for key, (own, theirs) in columns.items()
+    }
+    targets = [one for group in targets_by_size(patients, study.lesions, study.measures) for one in group]
+    values = np.full((len(targets), len(names)), np.nan)
+    for row, lesion in zip(values, targets, strict=True):
+        if lesion.patient not in last:
+            row[:] = lesion.values(Visit.BASELINE, len(names))
+        elif reading := _last_reading(seen.get((lesion.patient, lesion.name.casefold())), lesion):
+            own, theirs = shared[id(last[lesion.patient])]
+            row[own] = np.nan if reading.values is None else reading.values[theirs]
+            row[is_size & (reading.state in (State.VANISHED, State.MERGED))] = 0
+    return values
+
+
+def _last_reading(then: Lesion | None, now: Lesion) -> Observation | None:
+    """By the present reader if they read that visit too, so that a change is no change of reader."""
+    counted, present = then and then.at(Visit.FOLLOWUP), now.at(Visit.FOLLOWUP)
+    if not (then and counted and present):
+        return None
+    wanted = timepoint_key(counted.timepoint), level_key(present.reader)
+    same = (
+        one
+        for one in (counted, *then.repeats)
+        if (timepoint_key(one.timepoint), level_key(one.reader)) == wanted
+    )
+    return next(same, counted)

@@ -1,0 +1,1 @@
+"""Laboratory values, and their place at each visit."""

@@ -1,0 +1,105 @@
+"""Each visit takes the latest laboratory value that was known on the day of its scan."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+
+from deltarad.cohort.lesion_table import LesionTable, Visit
+from deltarad.errors import WHOLE_STUDY, Place, listing
+from deltarad.study.followups.history import last_visits
+from deltarad.study.labs.results import Result
+from deltarad.study.study import Study
+from deltarad.study.visits import VisitTime
+
+LEAST_PATIENTS = 10
+# A date without a day stands for the 15th, and the sample may be from as late as the month's end.
+_REST_OF_MONTH_DAYS = 16
+_UNKNOWN = (np.nan, np.nan)
+
+
+def join_labs(study: Study, *, is_scoring: bool) -> None:
+    """Fill in each patient's values at baseline and at this follow-up."""
+    oldest, unplaced = study.settings.labs.max_age_days, set[str]()
+    _check_kinds_of_date(study)
+    for test, results in study.labs.items():
+        values = study.lab_values[test] = {}
+        for patient in results.keys() & study.visit_times.keys():
+            own, times = results[patient], study.visit_times[patient]
+            first, later = map(times.get, Visit)
+            values[patient] = _value_at(own, first, None, oldest), _value_at(own, later, first, oldest)
+            if not all(time.when for time in times.values()) and any(one.timepoint is None for one in own):
+                unplaced.add(patient)
+    remedy = "Give each scan its date in a 'date' column, or each laboratory value its 'timepoint'."
+    if (
+        unplaced
+        and not is_scoring
+        and not any(time.when for times in study.visit_times.values() for time in times.values())
+    ):
+        message = "The laboratory values go by date, but no scan is dated."
+        study.problems.add(WHOLE_STUDY.problem("date", message, remedy))
+    else:
+        message = "a scan has no date, so the laboratory values cannot be joined to it."
+        study.problems.add(*(Place(patient=one).problem("date", message, remedy) for one in sorted(unplaced)))
+
+
+def _check_kinds_of_date(study: Study) -> None:
+    drawn = (one.when for test in study.labs.values() for own in test.values() for one in own)
+    scanned = (time.when for times in study.visit_times.values() for time in times.values())
+    if len({when.is_calendar for when in (*drawn, *scanned) if when}) > 1:
+        message = "Of the laboratory values and the scans, one has dates and the other counts of days."
+        raise WHOLE_STUDY.error("date", message, "Write the same kind in both.")
+
+
+def _value_at(
+    results: Sequence[Result], scan: VisitTime | None, after: VisitTime | None, oldest: int
+) -> float:
+    """Several of one day count as their mean. A follow-up takes none that the baseline could have had."""
+    if scan is None:
+        return np.nan
+    by_age: dict[int, list[float]] = {}
+    for one in results:
+        if one.when and scan.when:
+            day = one.when.day + _REST_OF_MONTH_DAYS * one.when.is_month_only
+            if 0 <= scan.when.day - day <= oldest and not (after and after.when and day <= after.when.day):
+                by_age.setdefault(scan.when.day - day, []).append(one.value)
+        elif one.timepoint == scan.timepoint:
+            by_age.setdefault(0, []).append(one.value)
+    return fmean(by_age[min(by_age)]) if by_age else np.nan
+
+
+def with_lab_values(table: LesionTable, study: Study, names: Sequence[str]) -> LesionTable:
+    if not names:
+        return table
+    last = last_visits(study)
+
+    def history(patient: str, name: str) -> tuple[float, float, float]:
+        first, later = study.lab_values[name].get(patient, _UNKNOWN)
+        before = last[patient].lab_values[name].get(patient, _UNKNOWN)[1] if patient in last else first
+        return first, later, before
+
+    values = np.array([[history(patient, name) for name in names] for patient in table.patients])
+    return table.with_labs(names, values.transpose(2, 0, 1))
+
+
+def usable_labs(study: Study, patients: Sequence[str]) -> list[str]:
+    """The tests that enough of these patients have had by this follow-up. What is missing is noted."""
+    usable, rare, gaps = [], [], []
+    seen = np.array([[visit in study.visit_times.get(one, ()) for visit in Visit] for one in patients])
+    for name, values in study.lab_values.items():
+        known = ~np.isnan([values.get(patient, _UNKNOWN) for patient in patients])
+        if known.sum(axis=0).max() < LEAST_PATIENTS:
+            rare.append(name)
+            continue
+        usable.append(name)
+        counts = zip(Visit, (seen & ~known).sum(axis=0).tolist(), strict=True)
+        gaps += [f"{name} at {visit.word} ({count})" for visit, count in counts if count]
+    if rare:
+        words = f"Laboratory tests that under {LEAST_PATIENTS} patients had in time for a scan are not used"
+        remedy = "Check their dates, and [labs] max_age_days."
+        study.problems.add(WHOLE_STUDY.doubt("rare-lab", f"{words}: {listing(rare)}.", remedy))
+    if gaps:
+        study.problems.note(
+            "imputed", f"Missing laboratory values take the training median: {listing(gaps)}."
+        )
+    return usable

@@ -1,0 +1,194 @@
+"""`labs.csv`, with a column or a row for each test, and the tests that other tables hold."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from deltarad.errors import WHOLE_STUDY, Problems, listing, suggestion
+from deltarad.settings.study import Settings
+from deltarad.study.accounts import lab_names
+from deltarad.study.checks.leakage import name_fault
+from deltarad.study.checks.missing_codes import check_missing_codes
+from deltarad.study.folder import Tables
+from deltarad.study.ids import of_listed_patients
+from deltarad.study.labs.results import Labs, Result
+from deltarad.study.study import Requirements, Study
+from deltarad.study.visits import dates_of, read_timepoints, timepoint_key
+from deltarad.tables.numbers import as_numbers, parse_column
+from deltarad.tables.table import Table, level_key, name_key, sparing_faulty
+
+MOST_TESTS = 200
+_BEYOND_LIMIT = re.compile(r"^\s*[<>≤≥\uff1c\uff1e]=?\s*(?=[-.,\d])")
+_BLOOD_TEST = re.compile(
+    r"cea|ldh|[dn]?nlr|plr|lmr|crp|psa|afp|nse|scc|cyfra(211)?|ca(125|199|153)|c[tf]dna|wbc|albumin"
+    r"|ha?emoglobin|neutrophils?|lymphocytes?|platelets?"
+)
+
+
+def read_labs(study: Study, tables: Tables, needs: Requirements) -> Labs:
+    """The tests that the settings or the model name, or else all those of the labs table."""
+    wanted, problems = lab_names(study.settings, needs), study.problems
+    labs = _of_lesion_tables(study, tables, wanted)
+    if tables.labs and (wanted or not needs.is_scoring):
+        table = of_listed_patients(tables.labs, study.patients, problems, refuse_others=not needs.is_scoring)
+        read = partial(_read_table, wanted=wanted, settings=study.settings, notes=problems)
+        found = sparing_faulty(read, table.without(study.excluded), problems)[1]
+        _check_not_in_both(found, [*labs, *_feature_columns(tables)], table)
+        labs |= found
+    # New patients who lack a test are refused one by one.
+    for name in (name for name in wanted if name not in labs and not needs.is_scoring):
+        hint = suggestion(name, _tests_of(tables.labs) if tables.labs else ()).strip()
+        problems.add(
+            WHOLE_STUDY.problem(
+                "no-lab",
+                f"The study has no laboratory test '{name}', which [labs] tests names.",
+                hint or "Give it in labs.csv, with each value's patient and date.",
+            )
+        )
+    if needs.is_training:
+        _doubt_blood_tests(study, [name for name in _feature_columns(tables) if name not in labs])
+    return dict(sorted(labs.items()))
+
+
+def _tests_of(table: Table) -> dict[str, tuple[Table, str]]:
+    """Each test's rows, and the column that has its values."""
+    if "test" not in table.meanings:
+        others = {table.id_column, *(table.meanings.get(one) for one in ("date", "timepoint", "unit"))}
+        return {column: (table, column) for column in table.columns if column not in others}
+    column, names = table.column_of("value", "the result of each test"), table.text_of("test")
+    unnamed = (row for row, text in enumerate(table.text(column)) if level_key(text) and not names[row])
+    table.refuse(unnamed, "no-name", lambda _: "a value has no test.", "Name the test.")
+    rows: dict[str, list[int]] = {}
+    for row, name in enumerate(names):
+        rows.setdefault(name_key(name), []).append(row)
+    return {min(names[row] for row in own): (table.take(own), column) for key, own in rows.items() if key}
+
+
+def _read_table(table: Table, wanted: Sequence[str], settings: Settings, notes: Problems) -> Labs:
+    if not len(table):
+        return {name: {} for name in wanted}
+    if not {"date", "timepoint"} & table.filled_meanings:
+        remedy = "Add a 'date' column, or a 'timepoint' column with the names of the visits."
+        raise table.error("no-column", "no column says when each value was measured.", remedy)
+    chosen, ignored = {name_key(name): name for name in wanted}, set(map(name_key, settings.columns.ignore))
+    tests = {
+        chosen.get(name_key(name), name): source
+        for name, source in _tests_of(table).items()
+        if (name_key(name) in chosen if wanted else name_key(name) not in ignored)
+    }
+    if len(tests) > MOST_TESTS:
+        message = f"there are {len(tests)} tests, and the limit is {MOST_TESTS}."
+        raise table.error("too-many-tests", message, "Choose among them with [labs] tests.")
+    problems, labs = Problems(), Labs()
+    times = dict(zip(table.lines, _times(table, problems), strict=True))
+    for name, (rows, column) in tests.items():
+        with problems.gathering():
+            if wanted or _is_of_numbers(rows, column):
+                labs[name] = _by_patient(
+                    rows, name, column, [times[line] for line in rows.lines], settings, notes
+                )
+            elif "test" in table.meanings:
+                notes.note("unused", f"The laboratory test '{name}' is not of numbers, and is not used.")
+    problems.raise_if_any()
+    if not (labs or wanted):
+        remedy = "Give a column of numbers for each test, or the columns 'test' and 'value'."
+        raise table.error("no-lab", "there is no laboratory value.", remedy)
+    return labs
+
+
+def _times(table: Table, problems: Problems) -> Iterator[Result]:
+    dates = dates_of(table, problems) if "date" in table.meanings else [None] * len(table)
+    for when, text in zip(dates, table.text_of("timepoint"), strict=True):
+        yield Result(np.nan, when, timepoint_key(text) if level_key(text) else None)
+
+
+def _at_limits(table: Table, column: str) -> Table:
+    cells = [_BEYOND_LIMIT.sub("", cell) if isinstance(cell, str) else cell for cell in table.columns[column]]
+    return replace(table, columns=table.columns | {column: cells})
+
+
+def _is_of_numbers(table: Table, column: str) -> bool:
+    """A number that is typed with its unit counts, so that it is refused and the test is not passed over."""
+    texts = [text for text in _at_limits(table, column).text(column) if level_key(text)]
+    return 2 * sum(
+        bool(re.match(r"[-+−]?[\d.,]+(e[-+]?\d+)?($|\s|[a-zµμ%])", text, re.I)) for text in texts
+    ) > len(texts)
+
+
+def _by_patient(
+    table: Table, name: str, column: str, times: Sequence[Result], settings: Settings, notes: Problems
+) -> dict[str, list[Result]]:
+    bounded = _at_limits(table, column)
+    values = as_numbers(bounded, column, parse_column(bounded, column))
+    known = np.flatnonzero(~np.isnan(values)).tolist()
+    texts = table.text_of("date")
+    undated = (row for row in known if times[row].timepoint is None and not level_key(texts[row]))
+    table.refuse(undated, "date", lambda _: "a value has no date.", "Give its date, or remove it.")
+    if not table.is_read_by_id:
+        _check_test(table, name, column, values[known], settings)
+        check_missing_codes(table, column, values, settings.columns, is_feature=True)
+    if count := sum(
+        one != other for one, other in zip(table.text(column), bounded.text(column), strict=True)
+    ):
+        notes.note(
+            "lab-limits", f"Values of {name} that are written with < or > count as that limit ({count})."
+        )
+    found: dict[str, list[Result]] = {}
+    for row in known:
+        if times[row].when or times[row].timepoint is not None:
+            found.setdefault(table.ids[row], []).append(times[row]._replace(value=values[row]))
+    return found
+
+
+def _check_test(table: Table, name: str, column: str, values: np.ndarray, settings: Settings) -> None:
+    cells = zip(table.text_of("unit"), table.text(column), strict=True)
+    units = {name_key(unit): unit for unit, text in cells if level_key(unit) and level_key(text)}
+    if len(units) > 1 and "test" in table.meanings:
+        message = f"{name} is in more than one unit: {listing(sorted(units.values()))}."
+        raise table.error("unit", message, "Convert its values to one.")
+    is_trusted = name_key(name) in map(name_key, settings.columns.trusted)
+    if len(values) and not is_trusted and (fault := name_fault(name, values)):
+        remedy = "Name the real tests in [labs] tests; or list it in [columns] trusted, if it is one."
+        raise table.error("leak", f"'{name}' {fault}.", remedy)
+
+
+def _of_lesion_tables(study: Study, tables: Tables, wanted: Sequence[str]) -> Labs:
+    """A value on the row of a scan or of a lesion belongs to that visit."""
+
+    def read(table: Table, name: str) -> dict[str, list[Result]]:
+        times = [Result(np.nan, None, timepoint_key(text)) for text in read_timepoints(table)]
+        return _by_patient(table, name, table.require(name, "a test"), times, study.settings, study.problems)
+
+    return {
+        name: sparing_faulty(partial(read, name=name), table.without(study.excluded), study.problems)[1]
+        for table in filter(None, (tables.lesions, tables.own_features))
+        for name in wanted
+        if table.find(name)
+    }
+
+
+def _feature_columns(tables: Tables) -> list[str]:
+    table = tables.own_features or tables.features
+    return list(table.columns) if table else []
+
+
+def _check_not_in_both(found: Collection[str], others: Sequence[str], table: Table) -> None:
+    if twice := [name for name in found if name_key(name) in set(map(name_key, others))]:
+        message = f"{listing(twice)} is also a column of the scans or features table."
+        raise table.error("lab-twice", message, "Keep it in one table.")
+
+
+def _doubt_blood_tests(study: Study, features: Sequence[str]) -> None:
+    columns, clinical = study.settings.columns, study.settings.clinical
+    settled = set(
+        map(name_key, [*columns.ignore, *columns.trusted, *clinical.factors, *study.settings.labs.tests])
+    )
+    if names := [
+        one for one in features if _BLOOD_TEST.fullmatch(name_key(one)) and name_key(one) not in settled
+    ]:
+        message = f"These are taken for image features, but are named like blood tests: {listing(names)}."
+        remedy = "List them in [labs] tests, so that the images get no credit for them."
+        study.problems.add(WHOLE_STUDY.doubt("lab-as-feature", message, remedy))

@@ -1,0 +1,18 @@
+"""Laboratory results as they were read."""
+
+from typing import NamedTuple
+
+from deltarad.study.visits import Timepoint
+from deltarad.tables.dates import When
+
+
+class Result(NamedTuple):
+    """It has a date, a time point, or both."""
+
+    value: float
+    when: When | None
+    timepoint: Timepoint | None
+
+
+Labs = dict[str, dict[str, list[Result]]]
+"""By test, and then by patient."""
