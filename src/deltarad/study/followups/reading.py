@@ -75,7 +75,13 @@ def read_lesions(landmarks: Sequence[Landmark], reader: ScanReader, own: OwnFeat
         read_every_scan(study, scans, reader)
     elif needs.opens_scans:
         read_scans(landmarks, reader, own)
-    at_each(landmarks, lambda one: (check_order(one.study), doubt_intervals(one.study, one.needs)))
+    at_each(landmarks, _check_intervals)
+
+
+def _check_intervals(landmark: Landmark) -> None:
+    """By now the scans' headers have given those that the table lacks."""
+    check_order(landmark.study)
+    doubt_intervals(landmark.study, landmark.needs)
 
 
 def _read_features(landmark: Landmark) -> None:
