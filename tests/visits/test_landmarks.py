@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 from visit_studies import analysed, errors_of, lab_table, loaded, on_day, visit_tables
 
 from deltarad.evaluation.added_information import added_information
@@ -139,9 +140,13 @@ def test_neither_the_history_of_size_nor_the_timing_of_scans_counts_as_added_inf
 
 
 def test_the_size_comparator_has_the_change_since_the_last_visit():
-    visits, _ = analysed(*driven_by("recent", 0), TWO)
-    found = visits["T2"]
-    assert found.comparators["size"].cross_validated.auc > max(0.85, found.cross_validated.auc - 0.02)
+    people, features = driven_by("recent", 0)
+    sizes = features.pivot(index="patient", columns="timepoint", values="diameter")
+    true, from_baseline = (
+        roc_auc_score(people.outcome, sizes.T2 / earlier) for earlier in (sizes.T1, sizes.T0)
+    )
+    found = analysed(people, features, TWO)[0]["T2"].comparators["size"].cross_validated.auc
+    assert found == pytest.approx(true, abs=0.02) and found > from_baseline + 0.05
 
 
 def test_survival_counts_from_each_scan_among_those_still_at_risk():
