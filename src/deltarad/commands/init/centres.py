@@ -1,14 +1,18 @@
 """Taking the folders that patients lie in for their hospitals."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import count
 
 from deltarad.commands.init.identifiers import RECORD_NUMBER, shows_header
 from deltarad.commands.init.patients import Patient
 from deltarad.commands.init.vocabulary import IdLikeness, id_likeness, is_full_name, is_group, is_site
 
+NUMBERED_CENTRE = re.compile(r"centre\d+")
 
-def find_centres(patients: Sequence[Patient]) -> dict[Patient, str]:
+
+def find_centres(patients: Sequence[Patient], *, folder_ids: bool) -> dict[Patient, str]:
     """Return the centre of each patient who has one; or nothing, if the folders are not of hospitals."""
     paths = {home.above for patient in patients for home in patient.homes}
     starts = Counter(path[: depth + 1] for path in paths for depth in range(len(path)))
@@ -40,7 +44,36 @@ def find_centres(patients: Sequence[Patient]) -> dict[Patient, str]:
     if all(is_full_name(name) and name not in sure for name in sizes):
         return {}
     are_centres = len(sizes) > 1 and 2 * credible >= len(sizes) and 2 * len(centres) > len(patients)
-    return centres if are_centres else {}
+    if not are_centres:
+        return {}
+    return centres if folder_ids else _without_peoples_names(centres)
+
+
+def _without_peoples_names(centres: dict[Patient, str]) -> dict[Patient, str]:
+    """Results show the centre, so number each one whose name is not plainly a place's."""
+    distinct = Counter(name for patient, name in centres.items() if _is_identified(patient))
+    names = dict.fromkeys(centres.values())
+    free = (label for number in count(1) if (label := f"centre{number}") not in names)
+    shown = {
+        name: name if is_site(name) or (distinct[name] > 1 and _is_one_word(name)) else next(free)
+        for name in names
+    }
+    return {patient: shown[name] for patient, name in centres.items()}
+
+
+def _is_identified(patient: Patient) -> bool:
+    """Whether a header or an id shows a patient, and not some examination or series of one."""
+    names = [home.name for home in patient.homes]
+    if patient.header_ids or IdLikeness.PATIENT in map(id_likeness, names):
+        return True
+    has_visits = len({one.visit for one in patient.placed} - {""}) > 1
+    return has_visits and any(id_likeness(name) == IdLikeness.CODE or is_full_name(name) for name in names)
+
+
+def _is_one_word(name: str) -> bool:
+    """`Dr_Smith`, `WangFang` and `王芳` may be the doctor who sent the patients."""
+    words = re.findall(r"[^\W\d_]{2,}", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    return len(words) < 2 and not is_full_name(name)
 
 
 def _may_be_site(name: str, siblings: set[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.resources import files
 from os import PathLike
@@ -10,13 +10,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from deltarad.commands.init.centres import find_centres
+from deltarad.commands.init.centres import NUMBERED_CENTRE, find_centres
 from deltarad.commands.init.finding import FoundScan, find_files
 from deltarad.commands.init.grouping_notes import grouping_notes
 from deltarad.commands.init.ids import assign_ids
 from deltarad.commands.init.lesion_names import without_identifiers
 from deltarad.commands.init.modality import keep_one_modality, with_modality
-from deltarad.commands.init.pairing import MaskRow, pair_masks
+from deltarad.commands.init.pairing import MaskRow, pair_masks, without_repeats
 from deltarad.commands.init.patients import Patient, group_patients
 from deltarad.commands.init.unoutlined import Listing, list_scans
 from deltarad.errors import InputError, listing
@@ -50,7 +50,8 @@ def init(
     A visit with no mask yet is listed too, with the series that is most like the outlined one.
     A file of the study that exists is left as it is. Patients are named after their folders, but one whose
     folder looks like a person's name or a record number is numbered. `folder_ids` keeps every folder's
-    name, and `dicom_ids` takes the ids in the headers. Folders of hospitals become a `centre` column.
+    name, and `dicom_ids` takes the ids in the headers. Folders of hospitals become a `centre` column,
+    in which a name that could be a person's is numbered too.
     `Draft.notes` names whoever may have been split or joined wrongly.
     """
     source, study = Path(folder), Path(folder if output is None else output)
@@ -64,7 +65,9 @@ def init(
     contents, notes = find_files(source), list[str]()
     keep_one_modality(contents)
     masked = {scan: rows for scan, rows in pair_masks(contents).items() if rows}
-    listed = list_scans(group_patients(contents.scans), masked.keys())
+    grouped = group_patients(contents.scans)
+    masked = without_repeats(grouped, masked, contents.unplaced)
+    listed = list_scans(grouped, masked.keys())
     contents.unplaced += listed.unplaced
     if not listed.visits:
         raise InputError(
@@ -73,7 +76,7 @@ def init(
         )
     # The outlined are numbered first, so that scans without masks change nobody's id.
     found = sorted(listed.visits, key=lambda one: masked.keys().isdisjoint(one.scans))
-    centres = find_centres(found)
+    centres = find_centres(found, folder_ids=folder_ids)
     patients = assign_ids(found, centres, notes, dicom_ids=dicom_ids, folder_ids=folder_ids)
     notes += grouping_notes(patients, centres)
     masked = without_identifiers(patients, masked, notes)
@@ -124,6 +127,8 @@ def _centre_note(centres: dict[Patient, str], present: dict[str, str]) -> str:
             "They are the 'centre' column of patients.csv, which results show. If they are not hospitals, "
             f"remove that column, and [clinical] centre from {SETTINGS_FILE}."
         )
+    if any(map(NUMBERED_CENTRE.fullmatch, counts)):
+        action += " A folder whose name could be a person's is numbered; you may rename it in that column."
     return f"These folders are taken for centres, each with its own patients: {names}. {action}"
 
 
@@ -175,7 +180,7 @@ def _scan_frame(
 
 
 def _visit_notes(
-    patients: dict[str, Patient], listed: Listing, masked: Container[FoundScan]
+    patients: dict[str, Patient], listed: Listing, masked: dict[FoundScan, list[MaskRow]]
 ) -> Iterator[str]:
     visits = {name: listed.visits[patient] for name, patient in patients.items()}
     if unordered := [name for name, own in visits.items() if None in own.values()]:
@@ -185,6 +190,12 @@ def _visit_notes(
             f"Scans with no mask yet are listed with an empty 'mask' ({bare.total()}), for: {listing(bare)}. "
             "Outline them with `deltarad open` or `deltarad track`. `run` waits for those at baseline and "
             "follow-up, and not for later ones; to go on without one, remove its row."
+        )
+    marked = {scan for scan, rows in masked.items() if rows[0].mask.is_markups}
+    if names := [name for name, own in visits.items() if not marked.isdisjoint(own)]:
+        yield (
+            f"3D Slicer's lines or points stand in place of a mask for: {listing(names)}. "
+            "`deltarad track` outlines the lesions that they mark."
         )
     if tied := [name for name, own in visits.items() if not listed.tied.isdisjoint(own)]:
         yield (

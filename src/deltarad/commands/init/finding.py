@@ -1,5 +1,6 @@
 """Finding the scans and the masks in a folder. They are told apart by what they hold, not by their names."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -10,8 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
+from deltarad.commands.init.vocabulary import other_words
 from deltarad.errors import InputError, Problems
 from deltarad.execution.progress import progress
+from deltarad.files import read_text
 from deltarad.imaging.dicom.details import series_details
 from deltarad.imaging.dicom.files import parsing
 from deltarad.imaging.dicom.index import Index, Series, index_files
@@ -37,6 +40,7 @@ from deltarad.study.lesions.path_names import (
     without_suffix,
 )
 
+_MARKUPS = re.compile(r"\.mrk\.json$", re.IGNORECASE)
 _NO_ID = re.compile(r"anon.*|unknown|none|0?", re.IGNORECASE)
 
 
@@ -49,7 +53,7 @@ class Found:
 
     @cached_property
     def names(self) -> PathNames:
-        return read_path(self.path, self.shared_folders)
+        return read_path(_MARKUPS.sub("", self.path), self.shared_folders)
 
 
 @dataclass(frozen=True)
@@ -106,6 +110,11 @@ class FoundMask(Found):
     modality: str = ""
     study: str = ""
 
+    @property
+    def is_markups(self) -> bool:
+        """Whether it is 3D Slicer's lines or points, which stand where a mask would."""
+        return bool(_MARKUPS.search(self.path))
+
 
 @dataclass
 class Contents:
@@ -135,6 +144,7 @@ def find_files(folder: Path) -> Contents:
             except LooksLikeScan:
                 contents.scans.append(FoundScan(_relative(member, folder), root=folder))
     index = index_files(tuple(others))
+    _add_markups(others, folder, contents)
     contents.scans += dicom_scans(index, folder, problems)
     for outline in index.outlines:
         with problems.gathering():
@@ -150,6 +160,30 @@ def find_files(folder: Path) -> Contents:
     contents.scans = [replace(scan, shared_folders=shared) for scan in contents.scans]
     contents.masks = [replace(mask, shared_folders=shared) for mask in contents.masks]
     return contents
+
+
+def _add_markups(members: list[Member], folder: Path, contents: Contents) -> None:
+    for member in members:
+        if not _MARKUPS.search(member.inner or member.path.name):
+            continue
+        path = _relative(member, folder)
+        if member.inner:
+            contents.unplaced.append(f"{path}: only DICOM is read from a zip.")
+        elif _holds_marks(member.path):
+            contents.masks.append(FoundMask(path, (), ()))
+        else:
+            contents.unplaced.append(f"{path}: only 3D Slicer's lines and points are taken for lesions.")
+
+
+def _holds_marks(path: Path) -> bool:
+    """Slicer saves boxes, curves and angles under the same ending."""
+    try:
+        markups = json.loads(read_text(path).removeprefix("\ufeff"))["markups"]
+        return bool(markups) and all(
+            one["type"] in ("Line", "Fiducial") and one["controlPoints"] for one in markups
+        )
+    except (InputError, ValueError, KeyError, TypeError, RecursionError):
+        return False
 
 
 def _relative(member: Member, folder: Path) -> str:
@@ -183,8 +217,13 @@ def _file_technique(root: Path, path: str) -> Technique:
     grid = open_image(root / path, None).grid
     axis = int(np.argmax(np.abs(grid.steps_mm[:, 2]) / np.linalg.norm(grid.steps_mm, axis=1)))
     count, step_mm = grid.shape[axis], float(np.linalg.norm(grid.steps_mm[axis]))
-    # `T1` in a path is a visit.
+    # `T1` in a path is a visit, unless another word names that.
     said = technique_in(" ".join(split_at_visits(name)))
+    if read_path(path).counter != "t":
+        said = replace(said, sequence=technique_in(name).sequence)
+    # As in `venous/P01/pre.nii`.
+    above = technique_in(" ".join(folder for folder in path.split("/")[:-1] if not other_words(folder)))
+    said = replace(said, phase=said.phase or above.phase, sequence=said.sequence or above.sequence)
     fault = said.fault or (TOO_SHORT if min(grid.shape) < LEAST_SLICES else "")
     return replace(said, slices=count, thickness_mm=step_mm, length_mm=(count - 1) * step_mm, fault=fault)
 

@@ -12,7 +12,7 @@ from enum import Enum, auto
 
 from deltarad.commands.init.finding import FoundScan
 from deltarad.commands.init.levels import Level, read_levels
-from deltarad.commands.init.stems import MOST_VISITS, person_stems
+from deltarad.commands.init.stems import MOST_VISITS, person_stems, without_series_words
 from deltarad.commands.init.vocabulary import (
     IdLikeness,
     id_likeness,
@@ -72,7 +72,8 @@ Children = dict[str, list[Placed]]
 
 def find_homes(scans: Sequence[FoundScan]) -> dict[Home, list[Placed]]:
     """Group the scans by the person that their paths show."""
-    return dict(_homes([Placed(scan, read_levels(scan)) for scan in scans], (), is_top=True))
+    paths = without_series_words(list(map(read_levels, scans)))
+    return dict(_homes(list(map(Placed, scans, paths)), (), is_top=True))
 
 
 def _homes(
@@ -164,7 +165,7 @@ def _judge(name: str, children: Children, recurring: set[str], *, is_top: bool) 
     is_long_id = _digits(name) > 2 and not is_top
     if is_long_id and (are_visits or all(id_likeness(child) < IdLikeness.CODE for child in inner)):
         return Holds.ONE
-    if len(inner) > 1 and _have_own_visits(inner):
+    if len(inner) > 1 and _have_own_visits(inner) and not _are_kinds_of_scan(name, inner, recurring):
         return Holds.SEVERAL
     if not is_long_id and len({one.scan.header.person for one in scans if one.scan.header} - {None}) > 1:
         return Holds.UNKNOWN if inner.keys() <= recurring and len(inner) == 2 else Holds.SEVERAL
@@ -204,6 +205,12 @@ def _have_own_visits(children: Children) -> bool:
         # `pre/arterial` and `pre/venous`, unless there are too many to be series.
         return len(children) > MOST_VISITS and sum(map(len, visits)) > len(set().union(*visits))
     return max(map(len, visits)) > 1 or sum(map(len, visits)) > len(set().union(*visits))
+
+
+def _are_kinds_of_scan(folder: str, children: Children, recurring: set[str]) -> bool:
+    """Whether a folder that is named like a person holds only words that other folders have too."""
+    is_person = is_full_name(folder) or id_likeness(folder) >= IdLikeness.CODE
+    return is_person and all(child in recurring and len(child) > 1 and child.isalpha() for child in children)
 
 
 def _digits(name: str) -> int:

@@ -1,12 +1,16 @@
 """Which scan each mask belongs to, and which of its segments are lesions."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from deltarad.commands.init.finding import Contents, FoundMask, FoundScan
+from deltarad.commands.init.patients import Patient
+from deltarad.commands.init.preference import ranked
+from deltarad.commands.init.visits import visit_place
 from deltarad.errors import listing
+from deltarad.imaging.dicom.technique import Technique
 from deltarad.study.lesions.path_names import read_path, split_words
 
 
@@ -29,6 +33,31 @@ def pair_masks(contents: Contents) -> dict[FoundScan, list[MaskRow]]:
             fault = f"could belong to any of {fits}" if candidates else "has no scan"
             contents.unplaced.append(f"{mask.path}: this mask {fault}.")
     return {scan: _rows(scan, masks, contents.unplaced) for scan, masks in paired.items()}
+
+
+def without_repeats(
+    patients: Sequence[Patient], masked: dict[FoundScan, list[MaskRow]], unplaced: list[str]
+) -> dict[FoundScan, list[MaskRow]]:
+    """Keep one of the image files of a visit and region on which lesions of the same names are outlined."""
+    alike = defaultdict(list)
+    for patient in patients:
+        for scan in (scan for scan in patient.scans if scan in masked and not scan.header):
+            lesions = frozenset((row.lesion, row.label, row.mask.segments) for row in masked[scan])
+            alike[patient, visit_place(scan.path), lesions].append(scan)
+    kept = dict(masked)
+    for scans in (scans for scans in alike.values() if len(scans) > 1):
+        techniques = [scan.techniques[0] for scan in scans]
+        # The chest's lesion 1 is not the abdomen's.
+        if len({one.regions for one in techniques}) > 1:
+            continue
+        best, *spare = (scans[at] for at, _ in ranked(techniques, Technique()))
+        unplaced += [
+            f"{row.mask.path}: its visit is also outlined on {best.path}, which is used. If it outlines "
+            "other lesions, give it a row in scans.csv."
+            for scan in spare
+            for row in kept.pop(scan)
+        ]
+    return kept
 
 
 class _Scans:
@@ -80,7 +109,7 @@ class _Scans:
 
 def _says_anything(name: str) -> bool:
     names = read_path(name)
-    return bool(names.parts or names.visit)
+    return bool(names.parts or names.visit) and name.casefold() not in ("markups", "marks")
 
 
 def _agree(scan: FoundScan, mask: FoundMask) -> bool:
@@ -95,6 +124,16 @@ def _rows(scan: FoundScan, masks: list[FoundMask], unplaced: list[str]) -> list[
         spare = [mask for mask in masks if mask.modality == "RTSTRUCT"]
         unplaced += [f"{mask.path}: its scan also has a SEG, which is used." for mask in spare]
         masks = [mask for mask in masks if mask not in spare]
+    markups = [mask for mask in masks if mask.is_markups]
+    masks = [mask for mask in masks if not mask.is_markups]
+    if not masks:
+        # A file may hold several marks, and its name a person's, so it names no lesion.
+        return list(map(MaskRow, markups))
+    unplaced += [
+        f"{mask.path}: its scan also has a mask, which is used. If it marks another lesion, give it a row "
+        "in scans.csv."
+        for mask in markups
+    ]
     rows = []
     for mask in masks:
         if not mask.strays:

@@ -4,7 +4,15 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from deltarad.imaging.dicom.technique import CONTRAST, REGIONS, UNENHANCED, VENOUS, Technique
+from deltarad.imaging.dicom.technique import (
+    ARTERIAL,
+    CONTRAST,
+    DELAYED,
+    REGIONS,
+    UNENHANCED,
+    VENOUS,
+    Technique,
+)
 
 PREFERRED = "Preferred."
 TIED = "As good as the preferred one, by what the headers say."
@@ -12,6 +20,7 @@ TIED = "As good as the preferred one, by what the headers say."
 _THIN_MM = 1.0
 # Headers often name only one of the regions that a long scan covers.
 _ONE_REGION_MM = 400
+_PHASE_ORDER = {VENOUS: 0, CONTRAST: 1, ARTERIAL: 2, DELAYED: 3}
 
 
 @dataclass(frozen=True)
@@ -69,7 +78,7 @@ def _rules(techniques: Sequence[Technique], like: Technique) -> list[Rule]:
     return [
         *rules,
         Rule(lambda one: one.is_sharp, "Its kernel is sharp, which adds noise."),
-        Rule(lambda one: {VENOUS: 0, CONTRAST: 1}.get(one.phase, 2), "It is not in the venous phase."),
+        Rule(lambda one: _PHASE_ORDER.get(one.phase, len(_PHASE_ORDER)), "It is not in the venous phase."),
         Rule(lambda one: round(max(one.thickness_mm, _THIN_MM), 1), "Its slices are thicker."),
         Rule(lambda one: -round(one.length_mm / 20), "It covers less of the body."),
     ]
@@ -86,6 +95,9 @@ def _region_cost(one: Technique, like: Technique) -> int:
 
 
 def _phase_cost(one: Technique, like: Technique) -> int:
+    if not (like.phase or like.modality):
+        # A file's name that is silent on contrast says nothing of it.
+        return bool(one.phase)
     phases = {one.phase or UNENHANCED, like.phase or UNENHANCED}
     if len(phases) == 1:
         return 0

@@ -1,5 +1,6 @@
 """The other series of a scan's visit, for a user who wants another than `init` chose."""
 
+import glob
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,7 +19,7 @@ from deltarad.imaging.masks.labels import LooksLikeScan
 from deltarad.imaging.opening import open_mask
 from deltarad.imaging.readers.archive import Member, Opener, exists, list_members, split_archive
 from deltarad.imaging.readers.sources import image_suffix, is_image_file
-from deltarad.study.lesions.path_names import read_path
+from deltarad.study.lesions.path_names import read_path, split_words
 
 _MOST_LEVELS_UP = 3
 _MOST_FILES_TRIED = 20
@@ -199,10 +200,8 @@ def _files_beside(own: FoundScan) -> list[FoundScan]:
     """The scans in its folder, or in those beside it, whose paths differ only in words for the technique."""
     path = own.root / own.path
     place, visit = visit_place(own.path), own.names.visit
-    is_named_by_folder = not visit_place(path.parent.name)
-    files = (
-        path.parent.parent.glob("*/*") if is_named_by_folder and "/" in own.path else path.parent.iterdir()
-    )
+    folders = [glob.escape(name) if _is_fixed(name) else "*" for name in own.path.split("/")[:-1]]
+    files = own.root.glob("/".join([*folders, "*"]))
     scans = [FoundScan(file.relative_to(own.root).as_posix(), root=own.root) for file in sorted(files)]
     # `pre/P01.nii` lies beside other patients, and `P01/pre/3 Thorax.nii` beside its own visit's series.
     is_one_persons = bool(read_path(path.parent.name).visit) and any(
@@ -213,9 +212,18 @@ def _files_beside(own: FoundScan) -> list[FoundScan]:
         for scan in scans
         if image_suffix(Path(scan.path))
         and scan.names.visit == visit
-        and (is_one_persons or visit_place(scan.path) == place)
+        and (visit_place(scan.path) == place or (is_one_persons and _is_near(scan.path, own.path)))
         and (scan.path == own.path or _is_scan(own.root / scan.path))
     ]
+
+
+def _is_fixed(folder: str) -> bool:
+    """Whether the visit's other series lie in a folder of the same name, as they do not for `pre_venous`."""
+    return bool(visit_place(folder)) and len(visit_place(folder)) == len(split_words(folder))
+
+
+def _is_near(path: str, other: str) -> bool:
+    return visit_place(path.rpartition("/")[0]) == visit_place(other.rpartition("/")[0])
 
 
 def _is_scan(path: Path) -> bool:

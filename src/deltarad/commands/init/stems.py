@@ -2,13 +2,23 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from deltarad.commands.init.levels import Level
-from deltarad.commands.init.vocabulary import IdLikeness, id_likeness, is_full_name, is_group, is_site
+from deltarad.commands.init.vocabulary import (
+    IdLikeness,
+    id_likeness,
+    is_full_name,
+    is_group,
+    is_site,
+    other_words,
+)
+from deltarad.imaging.dicom.technique import technique_in
 from deltarad.study.lesions.path_names import split_words
 
 MOST_VISITS = 6
+Levels = tuple[Level, ...]
 
 
 def person_stems(levels: Collection[Level]) -> dict[Level, str]:
@@ -70,3 +80,74 @@ def _cuts(name: str) -> Iterator[tuple[str, str]]:
         is_count = re.fullmatch(r"0\d", ending) and (is_full_name(stem) or re.search(r"\d{3}", stem))
         if is_whole and not is_prefix and (is_count or not re.search(r"\d\d", ending)):
             yield stem, ending
+
+
+def without_series_words(paths: Sequence[Levels]) -> list[Levels]:
+    """Return the paths with no word for a phase, kernel, window, sequence or region left as a name.
+
+    `Sharp` is also a surname, and `lung_01` an id, so each name is judged beside the others.
+    """
+    names = {level.name for path in paths for level in path} - {""}
+    rests = {name: other_words(name) for name in names}
+    spellings = defaultdict(set)
+    for name in names:
+        spellings[_person_in(name)].add(name)
+    shorter = {name: person for person, own in spellings.items() if len(own) > 1 for name in own}
+    folders = defaultdict(set)
+    for path in paths:
+        for at, level in enumerate(path):
+            if level.name:
+                folders[path[:at]].add(level)
+    series = {folder: _series_among(own, rests) for folder, own in folders.items()}
+
+    def read(path: Levels, at: int) -> Level:
+        level = path[at]
+        is_series = level.name in series.get(path[:at], ())
+        if is_series and not _may_be_others(path, at, rests):
+            return replace(level, name="", lead="")
+        name = shorter.get(level.name, level.name)
+        return replace(level, name=name, lead=level.lead if name == level.name else "")
+
+    return [tuple(read(path, at) for at in range(len(path))) for path in paths]
+
+
+def _series_among(levels: set[Level], rests: dict[str, list[str]]) -> set[str]:
+    """Those of one folder's names that are only a series', unless most there are not."""
+    names = {level.name for level in levels}
+    series = {name for name in names if not rests[name]}
+    numbered = {name for name in names if _is_numbered_series(name, rests[name])}
+    # `2_arterial` and `3_venous` are series, but `1_venous` and `2_venous` are patients.
+    kinds = [(re.sub(r"[\W\d_]", "", one.name), one.visit) for one in levels if one.name in numbered]
+    numbers = {rests[name][0] for name in numbered}
+    if len(set(kinds)) == len(kinds) and len(numbers) >= len({kind for kind, _ in kinds}) > 1:
+        series |= numbered
+    return series if 2 * len(series) >= len(names) else set()
+
+
+def _is_numbered_series(name: str, rest: list[str]) -> bool:
+    return len(rest) == 1 and rest[0].isdecimal() and bool(technique_in(name).phase)
+
+
+def _may_be_others(path: Levels, at: int, rests: dict[str, list[str]]) -> bool:
+    """`lung/P01` and `liver/P01` may be two people, as may `PV_1` and `CE_2`."""
+    name = path[at].name
+    if rests[name]:
+        is_in_person = any(rests.get(level.name) for level in path[:at])
+        return not is_in_person or any(level.name or level.visit for level in path[at + 1 :])
+    return bool(technique_in(name).regions) and any(rests.get(level.name) for level in path[at + 1 :])
+
+
+def _person_in(name: str) -> str:
+    """The `Wang_Fang` of `Wang_Fang_venous`, and the `P01` of `venous_P01`."""
+    for gap in re.finditer(r"[-_ ]+", name):
+        start, end = name[: gap.start()], name[gap.end() :]
+        if other_words(start) and not other_words(end):
+            name = start
+            break
+    for gap in reversed(list(re.finditer(r"[-_ ]+", name))):
+        start, end = name[: gap.start()], name[gap.end() :]
+        # Not the `John` of `Sharp_John`, nor the number of `lung_01` or of a hospital's `PV_01`.
+        is_whole = len(start) > 3 if end.isdecimal() else len(split_words(end)) > 1 or re.search(r"\d", end)
+        if is_whole and other_words(end) and not (other_words(start) or technique_in(start).regions):
+            return end
+    return name

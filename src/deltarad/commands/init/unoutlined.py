@@ -28,8 +28,10 @@ class Listing:
     tied: set[FoundScan] = field(default_factory=set)
     """Those that were chosen from several equally good series."""
     unplaced: list[str] = field(default_factory=list)
+    left_out: set[FoundScan] = field(default_factory=set)
 
     def leave_out(self, scan: FoundScan, reason: str) -> None:
+        self.left_out.add(scan)
         self.unplaced.append(f"{scan.alone}: this scan has no mask, and {reason}")
 
 
@@ -56,7 +58,15 @@ def list_scans(patients: Sequence[Patient], outlined: Collection[FoundScan]) -> 
             numbers = _without_outlines(patient, bare, numbering, listing, may_be_unordered=not outlined)
         if numbers:
             listing.visits[patient] = numbers
+        _name_spare_files(patient, numbers, listing)
     return listing
+
+
+def _name_spare_files(patient: Patient, listed: Visits, listing: Listing) -> None:
+    """A DICOM export has many spare series, but somebody chose to save each image file."""
+    for scan in patient.scans:
+        if not (scan.header or scan in listed or scan in listing.left_out):
+            listing.unplaced.append(f"{scan.path}: another series of its visit is preferred.")
 
 
 def _is_stray(patient: Patient) -> bool:

@@ -11,12 +11,12 @@ from deltarad.commands.init.finding import FoundScan
 from deltarad.commands.init.layout import Placed
 from deltarad.commands.init.levels import scan_number
 from deltarad.commands.init.patients import Patient
-from deltarad.imaging.dicom.technique import without_technique
+from deltarad.commands.init.vocabulary import other_words
 from deltarad.study.lesions.path_names import (
     PathNames,
     first_count,
     natural_key,
-    split_words,
+    read_path,
     without_roles,
     without_suffix,
 )
@@ -84,8 +84,9 @@ def are_one_examination(first: FoundScan, other: FoundScan, *, are_dated: bool) 
 
 def visit_place(path: str) -> tuple[str, ...]:
     """The words of a path but those for a technique or a kind of file, so the same for a visit's series."""
-    words = split_words(without_technique(without_suffix(path)).casefold())
-    return tuple(filter(without_roles, words))
+    words = other_words(without_suffix(path).casefold())
+    sequences = () if read_path(path).counter == "t" else ("t1", "t2")
+    return tuple(word for word in words if without_roles(word) and word not in sequences)
 
 
 def _first_ranks(patients: Sequence[Patient]) -> dict[str, int]:

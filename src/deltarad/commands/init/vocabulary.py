@@ -1,7 +1,10 @@
-"""What a folder's name looks like: a patient's id, a hospital, or some other group of patients."""
+"""What a folder's name looks like: a patient's id, a hospital, a group of patients, or a series."""
 
 import re
 from enum import IntEnum
+
+from deltarad.imaging.dicom.technique import technique_in, without_technique
+from deltarad.study.lesions.path_names import split_words
 
 PATIENT_WORDS = (
     "p|pt|pat|patient|patients|patientin|paciente|paziente|case|caso|cas|fall|sub|subj|subject|participant"
@@ -35,6 +38,14 @@ _GROUP = re.compile(
     r"|训练|测试|验证|有效|无效|缓解|进展|良性|恶性|阳性|阴性|[组批]",
     re.IGNORECASE,
 )
+# These tell series apart too, though no rule prefers one for them.
+_MORE_WORDS = re.compile(
+    r"(?<![^\W_])(?:(?:phase|recon)[-_ ]?\d|windows?|tissue|kernel|recon|enhanced|[avd]p|hbp|dce|dyn(?:amic)?"
+    r"|t[12](?:w|c|ce|gd|fs)|fs|fatsat|[tf]se|vibe|mprage|mri?|[肺骨]窗|纵隔窗|增强)(?![^\W_])",
+    re.IGNORECASE,
+)
+# `Abdullah` and `ABD001` only begin as a region does.
+_LOOKALIKE = re.compile(r"(?<![^\W_])(?:abd[aeiu]|(?:abd|head|neck|chest|thora|pelv)[a-z]*\d)[^\W_]*", re.I)
 
 
 class IdLikeness(IntEnum):
@@ -78,3 +89,10 @@ def is_group(name: str) -> bool:
 def is_batch(name: str) -> bool:
     """Whether the name is a year, or counts deliveries as `batch2` does."""
     return bool(_YEARS.fullmatch(name) or _BATCH.fullmatch(name))
+
+
+def other_words(name: str) -> list[str]:
+    """Return the words of a name but those that tell one visit's series apart."""
+    words = split_words(without_technique(_MORE_WORDS.sub(" ", _LOOKALIKE.sub(" ", name))))
+    rest = [word for word in words if not (word.isalpha() and technique_in(word).sequence)]
+    return [*_LOOKALIKE.findall(name), *rest]
