@@ -47,7 +47,7 @@ def test_every_layout_gives_the_same_values(tables):
     people, features, labs = tables
     expected = cea_of(loaded(people, features, ONE, labs=labs))
     typed = labs.CEA.astype(str).mask(labs.index == 0, f"< {labs.CEA[0]}")
-    by_rows = labs.drop(columns="CEA").assign(Test=["CEA", "cea"] * 80, Result=typed, Unit="ng/mL")
+    by_rows = labs.drop(columns="CEA").assign(Test=["CEA", "cea."] * 80, Result=typed, Unit="ng/mL")
     by_visit = labs.drop(columns="date").assign(timepoint=features.timepoint)
     for table in (by_rows, by_visit):
         np.testing.assert_array_equal(cea_of(loaded(people, features, ONE, labs=table)), expected)
@@ -85,6 +85,7 @@ def test_a_blood_marker_earns_the_images_nothing():
         (lambda labs: labs.assign(patient=labs.patient.replace("P001", "Q1")), "not among the patients"),
         (lambda labs: labs.assign(pfs_months=labs.CEA), "named like an outcome"),
         (lambda labs: labs.assign(texture=labs.CEA), "also a column of the scans or features"),
+        (lambda labs: labs.assign(LDH=200).melt(["patient", "date"], None, "Code", "Wert"), "several tests"),
         (lambda labs: labs.assign(CEA="high"), "there is no laboratory value"),
         (
             lambda labs: labs.rename(columns={"CEA": "value"}).assign(test="CEA", unit=["ng/mL", "U/L"] * 80),

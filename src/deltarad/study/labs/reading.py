@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from deltarad.arrays import Floats
 from deltarad.errors import WHOLE_STUDY, Problems, listing, suggestion
 from deltarad.settings.study import Settings
 from deltarad.study.accounts import lab_names
@@ -21,6 +22,8 @@ from deltarad.tables.numbers import as_numbers, parse_column
 from deltarad.tables.table import Table, level_key, name_key, sparing_faulty
 
 MOST_TESTS = 200
+# A test is seldom repeated within a day, so with fewer days than this for each value there are several tests.
+LEAST_DAYS_A_VALUE = 0.67
 _BEYOND_LIMIT = re.compile(r"^\s*[<>≤≥\uff1c\uff1e]=?\s*(?=[-.,\d])")
 _BLOOD_TEST = re.compile(
     r"cea|ldh|[dn]?nlr|plr|lmr|crp|psa|afp|nse|scc|cyfra(211)?|ca(125|199|153)|c[tf]dna|wbc|albumin"
@@ -63,7 +66,7 @@ def _tests_of(table: Table) -> dict[str, tuple[Table, str]]:
     table.refuse(unnamed, "no-name", lambda _: "a value has no test.", "Name the test.")
     rows: dict[str, list[int]] = {}
     for row, name in enumerate(names):
-        rows.setdefault(name_key(name), []).append(row)
+        rows.setdefault(name_key(level_key(name)), []).append(row)
     return {min(names[row] for row in own): (table.take(own), column) for key, own in rows.items() if key}
 
 
@@ -79,6 +82,8 @@ def _read_table(table: Table, wanted: Sequence[str], settings: Settings, notes: 
         for name, source in _tests_of(table).items()
         if (name_key(name) in chosen if wanted else name_key(name) not in ignored)
     }
+    if "test" not in table.meanings:
+        _check_is_by_column(table)
     if len(tests) > MOST_TESTS:
         message = f"there are {len(tests)} tests, and the limit is {MOST_TESTS}."
         raise table.error("too-many-tests", message, "Choose among them with [labs] tests.")
@@ -97,6 +102,20 @@ def _read_table(table: Table, wanted: Sequence[str], settings: Settings, notes: 
         remedy = "Give a column of numbers for each test, or the columns 'test' and 'value'."
         raise table.error("no-lab", "there is no laboratory value.", remedy)
     return labs
+
+
+def _check_is_by_column(table: Table) -> None:
+    """Were it of a row for each result, with its tests' column not recognised, they would be averaged."""
+    samples = list(zip(table.ids, table.text_of("date"), table.text_of("timepoint"), strict=True))
+    for column in _tests_of(table):
+        filled = [one for one, text in zip(samples, table.text(column), strict=True) if level_key(text)]
+        is_repeated = len(set(filled)) < LEAST_DAYS_A_VALUE * len(filled) and _is_of_numbers(table, column)
+        if is_repeated or column == table.meanings.get("value"):
+            raise table.error(
+                "lookalike",
+                f"'{column}' seems to hold the results of several tests, but no column says which.",
+                "Call those two columns 'test' and 'value', or give each test a column of its own.",
+            )
 
 
 def _times(table: Table, problems: Problems) -> Iterator[Result]:
@@ -143,7 +162,7 @@ def _by_patient(
     return found
 
 
-def _check_test(table: Table, name: str, column: str, values: np.ndarray, settings: Settings) -> None:
+def _check_test(table: Table, name: str, column: str, values: Floats, settings: Settings) -> None:
     cells = zip(table.text_of("unit"), table.text(column), strict=True)
     units = {name_key(unit): unit for unit, text in cells if level_key(unit) and level_key(text)}
     if len(units) > 1 and "test" in table.meanings:
