@@ -79,7 +79,7 @@ def test_a_blood_marker_earns_the_images_nothing():
         (lambda labs: labs.drop(columns="date"), "no column says when"),
         (lambda labs: labs.assign(date=labs.date.mask(labs.index == 5, "soon")), "'soon' is no date"),
         (lambda labs: labs.assign(date=labs.date.mask(labs.index == 5, "")), "a value has no date"),
-        (lambda labs: labs.assign(date=7), "one has dates and the other counts of days"),
+        (lambda labs: labs.assign(date=labs.index), "one has dates and the other counts of days"),
         (lambda labs: labs.assign(CEA=labs.CEA.astype(str) + " ng/mL"), "is not a number"),
         (lambda labs: labs.assign(CEA=labs.CEA.mask(labs.index < 4, -999)), "a code for a missing value"),
         (lambda labs: labs.assign(patient=labs.patient.replace("P001", "Q1")), "not among the patients"),
