@@ -144,6 +144,22 @@ def test_a_signatures_leading_features_are_drawn_on_both_visits_at_one_scale(stu
     assert [text.get_text() for text in second.axes[4].texts] == ["No outline at this visit"]
 
 
+@pytest.mark.parametrize(("visit", "feature"), [("T1", "stat_max"), ("T2", "stat_median")])
+def test_a_patient_is_drawn_with_the_model_of_the_follow_up_that_they_have_reached(study, visit, feature):
+    def at(weights, *followups, earlier=()):
+        model = model_of(weights)
+        layout = model.layout.model_copy(update={"visits": VisitSettings(followup=followups)})
+        return model.model_copy(update={"layout": layout, "earlier": earlier})
+
+    model = at({"stat_median": 1}, "T1", "T2", earlier=(at({"stat_max": 1}, "T1"),))
+    scans = pd.read_csv(study / "scans.csv", dtype=str)
+    scans.replace({"timepoint": {"followup": visit}}).to_csv(study / "scans.csv", index=False)
+    mapped = deltarad.maps(model, study, "out", patient="017")
+    assert mapped.table.feature.tolist() == [feature] * 3
+    assert mapped.table.whole[1] > mapped.table.whole[0]
+    assert f"are those of {visit}." in mapped.page.read_text(encoding="utf-8")
+
+
 def test_an_accepted_proposal_counts_as_a_mask(study):
     scans = pd.read_csv(study / "scans.csv", dtype=str).head(3)
     scans.loc[2, "mask"] = None

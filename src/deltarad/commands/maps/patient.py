@@ -11,7 +11,7 @@ from deltarad.cohort.lesion_table import MeasureSet
 from deltarad.errors import InputError, Problems, listing, suggestion
 from deltarad.execution.progress import log
 from deltarad.features.catalogue import catalogue, find_feature
-from deltarad.features.maps.choice import MAX_FEATURES, Choice, choose_features, is_local
+from deltarad.features.maps.choice import MAX_FEATURES, choose_features, is_local
 from deltarad.features.maps.mapping import LesionMaps, map_scan
 from deltarad.features.record import ScanRequest
 from deltarad.features.selection import Selection
@@ -23,6 +23,7 @@ from deltarad.study.folder import StudyFiles, find_settings, find_sources, read_
 from deltarad.study.lesions.lesion import Observation
 from deltarad.study.lesions.scans import Scan, read_scan_list
 from deltarad.study.loading import load_study
+from deltarad.study.proposals.decisions import read_decisions
 from deltarad.study.study import Requirements, Study
 
 LEADING = 3
@@ -40,10 +41,16 @@ def map_patient(
         )
     if features and top is not None:
         raise InputError("Either name the features, or give the number of leading ones (--top).")
-    names, notes = (features, []) if features else _leading(model, model.extraction, top)
+    needs = _only_scans(requirements_of(model, "none"))
+    loaded, scans = _read_patient(_open_study(model, folder), needs, patient)
+    # As for a score, the model is that of the last follow-up that the patient has reached.
+    pairs = zip(reversed(model.by_visit), reversed([*loaded.earlier, loaded]), strict=False)
+    reached = loaded.reached[patient]
+    own, study = next(pair for pair in pairs if pair[1].settings.visits.followup == reached)
+    names, notes = (features, []) if features else _leading(own, model.extraction, top)
     choice = choose_features(names, model.extraction, radius)
-    needs = Requirements(visits=requirements_of(model, "none").visits, features=MeasureSet(), outcome="none")
-    study, scans = _read_patient(_open_study(model, folder, choice), needs, patient)
+    if loaded.earlier:
+        notes.append(f"The follow-up here, and the model, are those of {reached}. No visit between is drawn.")
     read = cache(partial(map_scan, choice=choice, with_records=True))
     lesions = [
         MappedLesion(one.name, [MappedVisit(_maps_of(one.at(at), scans, read), at) for at in needs.visits])
@@ -54,9 +61,12 @@ def map_patient(
         notes.append(f"Not mapped, since they are no targets and enter no signature: {listing(others)}.")
     for note in notes:
         log.info(note)
-    # What the loader says of unused tables and columns is of no account here.
-    study.problems.found = [one for one in study.problems.found if one.code != "unused"]
-    return MapSet(lesions, choice, study.settings, model, patient, [*notes, *study.problems.remarks])
+    return MapSet(lesions, choice, study.settings, own, patient, [*notes, *loaded.problems.remarks])
+
+
+def _only_scans(needs: Requirements) -> Requirements:
+    earlier = tuple(map(_only_scans, needs.earlier))
+    return Requirements(visits=needs.visits, features=MeasureSet(), outcome="none", earlier=earlier)
 
 
 def _leading(model: Model, settings: ExtractionSettings, top: int | None) -> tuple[list[str], list[str]]:
@@ -77,7 +87,7 @@ def _leading(model: Model, settings: ExtractionSettings, top: int | None) -> tup
     return names, [sentence] * bool(passed)
 
 
-def _open_study(model: Model, folder: Path, choice: Choice) -> StudyFiles:
+def _open_study(model: Model, folder: Path) -> StudyFiles:
     """Only the tables that lead to scans, since a map needs no factor, response or outcome."""
     sources, settings = find_sources(folder), scoring_settings(model, find_settings(folder))
     if "scans" not in sources:
@@ -87,7 +97,7 @@ def _open_study(model: Model, folder: Path, choice: Choice) -> StudyFiles:
         settings = settings.with_visits(absent_means_vanished=True)
     response = settings.response.model_copy(update={"targets_only": False})
     return StudyFiles(
-        settings.model_copy(update={"extraction": choice.settings, "response": response}),
+        settings.model_copy(update={"response": response}),
         {stem: source for stem, source in sources.items() if stem in ("patients", "scans", "proposals")},
         folder,
     )
@@ -107,7 +117,8 @@ def _read_patient(files: StudyFiles, needs: Requirements, patient: str) -> tuple
     # The loader sets aside everyone whom the patients table lacks, before it opens a scan.
     alone = replace(files, sources={**files.sources, "patients": pd.DataFrame(dict(people.columns))})
     study = load_study(alone, needs, cache=False)
-    study.problems.found = [one for one in study.problems.found if one.patient in (patient, None)]
+    found = study.problems.found
+    study.problems.found = [one for one in found if one.patient in (patient, None) and one.code != "unused"]
     study.problems.raise_if_any()
     folder, decisions = files.folder, read_decisions(files, rows, Problems())
     scans, _ = read_scan_list(

@@ -206,14 +206,17 @@ def role_in(model: Model, feature: Feature) -> str:
         return "It is not in the signature."
     at, given, weight = uses[0]
     return (
-        f"As input {at}, {_higher(given)} {'raises' if weight > 0 else 'lowers'} the Radscore."
-        + " It also enters by another summary of the lesions." * (len(uses) > 1)
+        f"As input {at}, {_higher(given, feature)} {'raises' if weight > 0 else 'lowers'} the Radscore."
+        + " It also enters in other forms." * (len(uses) > 1)
     )
 
 
-def _higher(given: FeatureInput) -> str:
-    what = "change" if given.change else "value"
+def _higher(given: FeatureInput, feature: Feature) -> str:
+    view = f" ({given.view})" * (given.view != "usual")
     if given.summary == "spread":
-        return f"a wider spread of its {what} among the lesions"
-    where = "in the largest lesion" if given.summary == "largest" else "over the lesions"
-    return f"a {'greater rise, or a smaller fall,' if given.change else 'higher value'} {where}"
+        return f"a wider spread of its {'change' if given.change else 'value'} among the lesions{view}"
+    what = "greater rise, or a smaller fall," if given.change else "higher value"
+    if given.change in ("relative", "log ratio") and not feature.always_positive:
+        # From a negative value, a rise is a negative relative change.
+        what = "higher ratio of its later value to its earlier"
+    return f"a {what} {'in the largest lesion' if given.summary == 'largest' else 'over the lesions'}{view}"
