@@ -20,8 +20,8 @@ class Network(nn.Module):
 
         return forward(layer, inputs)
 
-    def export(self, path):
-        """Save the weights in half precision, with each batch normalisation folded into its convolution."""
+    def export(self):
+        """The weights in half precision, with each batch normalisation folded into its convolution."""
         arrays = {}
         self.eval()
         for name, parts in self.layers.items():
@@ -30,7 +30,13 @@ class Network(nn.Module):
                 folded.weight.detach().permute(2, 3, 4, 1, 0).contiguous().half().numpy()
             )
             arrays[f"{name}.bias"] = folded.bias.detach().numpy()
-        np.savez(path, **arrays)
+        return arrays
+
+
+def save_mean(exports, path):
+    """The mean of late checkpoints is steadier than any one of them, above all in volume."""
+    means = {name: np.mean([one[name] for one in exports], axis=0, dtype=float) for name in exports[0]}
+    np.savez(path, **{name: mean.astype(exports[0][name].dtype) for name, mean in means.items()})
 
 
 def _layer(layer):

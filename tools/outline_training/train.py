@@ -15,12 +15,14 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from torch.nn.functional import smooth_l1_loss
 
 from outline_training.examples import draw_example
-from outline_training.model import Muon, Network
+from outline_training.model import Muon, Network, save_mean
 from outline_training.scenes import SceneMaker
 from outline_training.sources import load_sources
 
 SEED = 20270104
-STEPS = 7200
+STEPS = 4600
+STEPS_TO_ZERO_RATE = 5400
+STEPS_A_CHECKPOINT, CHECKPOINTS_AVERAGED = 200, 5
 BATCH = 12
 NEW_SCENES_A_STEP = 3
 SCENES_KEPT = 300
@@ -62,6 +64,11 @@ def optimisers(network):
     return Muon(inner, lr=0.012, weight_decay=0.03), torch.optim.AdamW(others, lr=0.006, weight_decay=0)
 
 
+def rate(step):
+    """The learning rate's share of its peak: a short rise, a plateau, and a long straight fall."""
+    return min((step + 1) / 30, 1, (1 - step / STEPS_TO_ZERO_RATE) / 0.7)
+
+
 def train(data: Path, out: Path, steps: int):
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
@@ -69,11 +76,9 @@ def train(data: Path, out: Path, steps: int):
     rng = np.random.default_rng(SEED)
     maker, network = SceneMaker(load_sources(data), rng), Network()
     steppers = optimisers(network)
-    schedules = [
-        torch.optim.lr_scheduler.LambdaLR(one, lambda step: min((step + 1) / 30, 1, (1 - step / steps) / 0.7))
-        for one in steppers
-    ]
+    schedules = [torch.optim.lr_scheduler.LambdaLR(one, rate) for one in steppers]
     scenes, corrected, scores = [maker.make() for _ in range(40)], [], defaultdict(list)
+    exports = []
     for step in range(1, steps + 1):
         scenes = [*scenes[-SCENES_KEPT:], *(maker.make() for _ in range(NEW_SCENES_A_STEP))]
         chosen = [scenes[index] for index in rng.choice(len(scenes), BATCH - len(corrected), replace=False)]
@@ -88,17 +93,17 @@ def train(data: Path, out: Path, steps: int):
         corrected = [one] if (one := examples[again].corrected(probabilities[again], rng)) else []
         for scene, example, score in zip(chosen, examples, dice, strict=False):
             scores[scene.kind, example.kind] += [score] * example.is_present
-        if step % 200 == 0 or step == steps:
+        if step % STEPS_A_CHECKPOINT == 0 or step == steps:
             means = ", ".join(f"{' '.join(key)} {np.mean(scores[key]):.2f}" for key in sorted(scores))
             print(f"step {step}, {time.process_time():.0f} s. Training Dice: {means}", flush=True)
             scores.clear()
-            network.export(out)
-    return network
+            exports.append(network.export())
+            save_mean(exports[-CHECKPOINTS_AVERAGED:], out)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder of reference data")
     parser.add_argument("out", type=Path)
-    parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument("--steps", type=int, default=STEPS, help="stop sooner, for a trial")
     train(**vars(parser.parse_args()))

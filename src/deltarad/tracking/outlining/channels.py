@@ -29,6 +29,10 @@ class Marks:
         return (self.start + self.end) / 2
 
     @property
+    def kind(self) -> str:
+        return "line" if self.length_mm > 0 else "click" if self.size_hint_mm is None else "follow-up"
+
+    @property
     def length_mm(self) -> float:
         return math.dist(self.start, self.end)
 
@@ -42,7 +46,7 @@ def encode(hu: Cube, window: Window, marks: Marks) -> Cube:
     """The input for one window, with the channels last."""
     channels = np.zeros((CHANNELS, CELLS, CELLS, CELLS), dtype=np.float32)
     click_mm = _CLICK_CELLS * window.cell_mm
-    if marks.length_mm > 0:
+    if marks.kind == "line":
         channels[_LINE] = core = _line(window, marks)
         channels[_BALL] = _blob(window, marks.centre, marks.length_mm / 2)
     elif marks.size_hint_mm is None:

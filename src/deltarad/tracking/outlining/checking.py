@@ -74,5 +74,6 @@ def _place(point: Floats, grid: Grid, name: str) -> Floats:
 def _check_length(length_mm: float, name: str, remedy: str) -> None:
     if not MIN_LENGTH_MM <= length_mm <= MAX_LENGTH_MM:
         raise InputError(
-            f"{name} is {length_mm:g} mm long, but must be {MIN_LENGTH_MM:g} to {MAX_LENGTH_MM:g} mm. {remedy}"
+            f"{name} is {length_mm:g} mm long, but must be {MIN_LENGTH_MM:g} to {MAX_LENGTH_MM:g} mm. "
+            f"{remedy}"
         )

@@ -77,9 +77,9 @@ def _unfold(values: Any) -> Any:
     return woven.reshape(batch, 2 * side, 2 * side, 2 * side, -1)
 
 
-def predict(inputs: Cube) -> tuple[Cube, Cube]:
-    """The logits and verdicts of `forward` for one window, with the shipped weights."""
-    logits, verdicts = forward(partial(_convolve, _load_weights(WEIGHTS_FILE)), inputs[None])
+def predict(inputs: Cube, weights_file: Path = WEIGHTS_FILE) -> tuple[Cube, Cube]:
+    """The logits and verdicts of `forward` for one window."""
+    logits, verdicts = forward(partial(_convolve, _load_weights(weights_file)), inputs[None])
     return logits[0], verdicts[0]
 
 

@@ -11,16 +11,13 @@ from deltarad.imaging.geometry import Grid
 from deltarad.imaging.outline import Outline
 from deltarad.tracking.outlining.channels import Marks
 from deltarad.tracking.outlining.connectivity import main_piece, without_holes
-from deltarad.tracking.outlining.window import Cube, Window
+from deltarad.tracking.outlining.search import Consensus
 
-THRESHOLD = 0.5
 _BRUSH_CELLS = (1.5, 0.75, 0.0, 0.0)
 
 
-def paint(probabilities: Cube, window: Window, marks: Marks, grid: Grid) -> Outline:
-    spacing = np.array(grid.spacing_mm)
-    # Where the network sees nothing for sure, its best guess is still shown.
-    threshold = min(THRESHOLD, 0.7 * float(probabilities.max()))
+def paint(found: Consensus, threshold: float, marks: Marks, grid: Grid) -> Outline:
+    probabilities, window, spacing = found.probabilities, found.window, np.array(grid.spacing_mm)
     likely = Box.around(probabilities >= threshold).grown((1, 1, 1))
     corners = window.cell_centres_mm[:, 0] + likely.corners * window.cell_mm
     places = np.array([*corners, marks.centre, *marks.add]) / spacing
@@ -37,7 +34,7 @@ def paint(probabilities: Cube, window: Window, marks: Marks, grid: Grid) -> Outl
         return np.asarray(within[((within >= 0) & (within < box.shape)).all(axis=1)])
 
     (seed,) = voxels(marks.centre)
-    is_click = marks.length_mm == 0 and marks.size_hint_mm is None
+    is_click = marks.kind == "click"
     clicks = _Clicks(voxels(*[marks.centre] * is_click, *marks.add), voxels(*marks.remove), spacing)
     inside = clicks.obeyed(inside, seed, window.cell_mm)
     tight = Box.around(inside)

@@ -6,6 +6,7 @@ import numpy as np
 
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.whole_scan import WholeScan
+from deltarad.tracking.outlining.calibration import doubt, threshold
 from deltarad.tracking.outlining.checking import checked_marks
 from deltarad.tracking.outlining.painting import paint
 from deltarad.tracking.outlining.prompt import Prompt
@@ -28,10 +29,6 @@ class ProposedOutline:
 def propose_outline(scan: WholeScan, prompt: Prompt) -> ProposedOutline:
     """Outline one lesion of a CT scan in HU. Raises `InputError` for a prompt that cannot be followed."""
     marks = checked_marks(prompt, scan.grid)
-    opinions = Search(scan.values, np.array(scan.grid.spacing_mm), marks).opinions()
-    probabilities = np.mean([opinion.probabilities for opinion in opinions], axis=0)
-    return ProposedOutline(
-        paint(probabilities, opinions[0].window, marks, scan.grid),
-        doubt=1 - float(np.mean([opinion.expected_dice for opinion in opinions])),
-        presence=float(np.mean([opinion.presence for opinion in opinions])),
-    )
+    found = Search(scan.values, np.array(scan.grid.spacing_mm), marks).consensus()
+    outline = paint(found, threshold(found, marks), marks, scan.grid)
+    return ProposedOutline(outline, doubt(found), found.presence)

@@ -1,8 +1,9 @@
 """Finding the window that suits a lesion, and the network's opinion of it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,12 @@ from deltarad.tracking.outlining.network import predict
 from deltarad.tracking.outlining.window import Cube, Window
 
 MAX_LENGTH_MM = 400.0
-_CLICK_LENGTHS_MM = (10.0, 25.0, 55.0, 110.0)
-_MIRRORS = ((), (0, 1), (0, 2), (1, 2))
-_REFITS = 2
+_CLICK_LENGTHS_MM = (10.0, 24.0, 58.0, 140.0)
+# Each is a scale, and the axes that are mirrored.
+_VIEWS = ((1.0, ()), (0.93, (0, 1)), (1.07, (0, 2)), (1.0, (1, 2)))
+_MAX_REFITS = 3
+# An unsure outline falls short of its lesion, so tightly fitted windows would shrink step by step.
+_LOOSENESS = 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,28 +55,70 @@ def sigmoid(logits: Any) -> Any:
     return (1 + np.tanh(logits / 2)) / 2
 
 
+@dataclass(frozen=True, eq=False)
+class Consensus:
+    """Several opinions of one lesion, joined in one window."""
+
+    window: Window
+    views: list[Cube]
+    """Each opinion's probabilities."""
+    expected_dice: float
+    presence: float
+
+    @cached_property
+    def probabilities(self) -> Cube:
+        return np.asarray(np.mean(self.views, axis=0))
+
+
 class Search:
     def __init__(self, values: NDArray[Any], spacing_mm: Floats, marks: Marks) -> None:
         self._values, self._spacing_mm, self._marks = values, spacing_mm, marks
 
-    def opinions(self) -> list[Opinion]:
-        """Opinions of the best window, each from a different mirror image of it."""
+    def consensus(self) -> Consensus:
+        """Settle on a window, and look at it in several mirrors and at slightly different scales."""
+        first, marks = self._first(), self._marks
+        if marks.kind == "line" and not first.is_cramped:
+            window, opinions = first.window, [first]
+        else:
+            settled = self._settled(first)
+            window, opinions = self._fitted(settled), []
+        if marks.kind == "follow-up":
+            # The earlier size has found the lesion. Kept, it would pull the outline towards no change.
+            low, high = settled.bounds_mm
+            centre, length_mm = (low + high) / 2, float((high - low)[1:].max())
+            marks = replace(marks, start=centre, end=centre, size_hint_mm=length_mm)
+        for scale, mirror in _VIEWS[len(opinions) :]:
+            opinions.append(self._look(Window(window.centre_mm, window.side_mm * scale), marks, mirror))
+        places = list(window.cell_centres_mm)
+        # A fitted window may have strayed to a vessel, so the first look has an equal say on presence.
+        presence = math.sqrt(first.presence * fmean(opinion.presence for opinion in opinions))
+        return Consensus(
+            window,
+            [opinion.window.interpolate(opinion.probabilities, places) for opinion in opinions],
+            fmean(opinion.expected_dice for opinion in opinions),
+            presence,
+        )
+
+    def _first(self) -> Opinion:
+        """A click says nothing of size, so it is tried at every scale."""
         marks = self._marks
         lengths = [length] if (length := marks.length_mm or marks.size_hint_mm) else _CLICK_LENGTHS_MM
-        firsts = [self._look(self._holding_marks(marks.centre, length))[0] for length in lengths]
-        best = max(firsts, key=lambda opinion: opinion.expected_dice)
-        for _ in range(_REFITS):
-            if marks.length_mm and not best.is_cramped:
+        opinions = [self._look(self._holding_marks(marks.centre, length), marks) for length in lengths]
+        return max(opinions, key=lambda opinion: opinion.expected_dice * opinion.presence)
+
+    def _settled(self, opinion: Opinion) -> Opinion:
+        """Fit the window to the lesion, until the lesion has room in it."""
+        for _ in range(_MAX_REFITS):
+            if not (opinion := self._look(self._fitted(opinion), self._marks)).is_cramped:
                 break
-            (best,) = self._look(self._fitted(best))
-        return [best, *self._look(best.window, _MIRRORS[1:])]
+        return opinion
 
     def _fitted(self, opinion: Opinion) -> Window:
         low, high = opinion.bounds_mm
         length_mm = float((high - low).max())
         if opinion.is_cramped:
             length_mm = max(length_mm, opinion.length_mm)
-        return self._holding_marks((low + high) / 2, min(length_mm, MAX_LENGTH_MM))
+        return self._holding_marks((low + high) / 2, min(_LOOSENESS * length_mm, MAX_LENGTH_MM))
 
     def _holding_marks(self, centre: Floats, length_mm: float) -> Window:
         """The window for such a lesion, grown where the line or a click that adds would fall outside it."""
@@ -80,13 +126,10 @@ class Search:
         reach_mm = float(np.abs(np.array(places) - centre).max())
         return Window.around(centre, max(length_mm, 1.3 * reach_mm))
 
-    def _look(self, window: Window, mirrors: tuple[tuple[int, ...], ...] = ((),)) -> list[Opinion]:
-        inputs = encode(window.sample(self._values, self._spacing_mm), window, self._marks)
+    def _look(self, window: Window, marks: Marks, mirror: tuple[int, ...] = ()) -> Opinion:
+        inputs = encode(window.sample(self._values, self._spacing_mm), window, marks)
+        logits, verdicts = predict(np.flip(inputs, mirror))
         covered = window.covered(self._values.shape, self._spacing_mm)
-        opinions = []
-        for axes in mirrors:
-            logits, verdicts = predict(np.flip(inputs, axes))
-            presence, dice = sigmoid(verdicts[:2]).tolist()
-            length_mm = window.side_mm * math.exp(verdicts[2])
-            opinions.append(Opinion(window, np.flip(logits, axes), covered, presence, dice, length_mm))
-        return opinions
+        presence, expected_dice = sigmoid(verdicts[:2]).tolist()
+        length_mm = window.side_mm * math.exp(verdicts[2])
+        return Opinion(window, np.flip(logits, mirror), covered, presence, expected_dice, length_mm)
