@@ -10,9 +10,9 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.special import eval_legendre
 from skimage.measure import marching_cubes, mesh_surface_area
 
-from deltarad.imaging.hull import measure_hull
-from deltarad.imaging.mesh import volume_and_area
 from deltarad.imaging.solid import Solid
+from deltarad.imaging.surface.hull import measure_hull
+from deltarad.imaging.surface.mesh import volume_and_area
 from deltarad.settings.extraction import ExtractionSettings
 
 NATIVE = ExtractionSettings(spacing_mm="native")

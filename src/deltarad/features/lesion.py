@@ -70,7 +70,7 @@ def measure_lesion(lesion: Lesion, crop: Crop, mean: float, wanted: Wanted, scal
     outline, settings = lesion.outline, wanted.settings
     voxels = int(np.count_nonzero(outline.inside))
     uptake = measure_uptake(outline, crop) if settings.modality == "pet" else None
-    _clear_padding(crop, settings)
+    clear_padding(crop, settings)
     centre, unit = _shown_scale(settings, scale)
     diameters, doubts = measure_diameters(outline), lesion.doubts
     views = _views(outline, crop, diameters.slice_index, settings, scale) if wanted.pictures else ()
@@ -116,12 +116,12 @@ def measure_lesion(lesion: Lesion, crop: Crop, mean: float, wanted: Wanted, scal
 
 def picture_spot(ball: Outline, crop: Crop, wanted: Wanted, scale: Scale) -> tuple[Thumbnail, ...]:
     """Three planes through the middle of a ball, which is not drawn in them."""
-    _clear_padding(crop, wanted.settings)
+    clear_padding(crop, wanted.settings)
     views = _views(ball, crop, ball.box.shape[0] // 2, wanted.settings, scale)
     return tuple(replace(view, inside=np.zeros_like(view.inside)) for view in views)
 
 
-def _clear_padding(crop: Crop, settings: ExtractionSettings) -> None:
+def clear_padding(crop: Crop, settings: ExtractionSettings) -> None:
     if settings.lowest_hu == "none":
         np.nan_to_num(crop.values, copy=False, posinf=0, neginf=0)
     else:

@@ -6,9 +6,9 @@ import numpy as np
 
 from deltarad.features.families.common import ratio
 from deltarad.features.region import Intensities
-from deltarad.imaging.hull import measure_hull
-from deltarad.imaging.mesh import volume_and_area
 from deltarad.imaging.solid import Solid
+from deltarad.imaging.surface.hull import measure_hull
+from deltarad.imaging.surface.mesh import volume_and_area
 
 _LEGENDRE_TERMS = 21
 _FLAT = 1e-12  # of the largest variance: less than this is rounding error

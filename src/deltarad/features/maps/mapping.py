@@ -11,7 +11,7 @@ import numpy as np
 from deltarad.arrays import Floats
 from deltarad.errors import InputError, Problems
 from deltarad.features.catalogue import catalogue, view_columns
-from deltarad.features.lesion import Wanted, _clear_padding, measure_lesion, stored_mean
+from deltarad.features.lesion import Wanted, clear_padding, measure_lesion, stored_mean
 from deltarad.features.maps.blocks import Block, blocks_of
 from deltarad.features.maps.choice import Choice
 from deltarad.features.maps.texture import level_span
@@ -96,7 +96,7 @@ def map_scan(
     scale = plain_scale(settings, values.centre, values.unit)
     for lesion, crop, mean in zip(chosen.lesions, values.crops, means, strict=True):
         with problems.gathering(lesion.subject):
-            _clear_padding(crop, settings)
+            clear_padding(crop, settings)
             margins = wanted.margins(lesion.outline, perturbed=False)
             sampled = resample(lesion.outline, crop, settings, margins)
             maps = _map_lesion(sampled, choice, views, scale)

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from deltarad.arrays import Floats
 from deltarad.compiled import kernel
-from deltarad.imaging.quickhull import enclose
 from deltarad.imaging.solid import Indices, Solid, locate
+from deltarad.imaging.surface.quickhull import enclose
 
 _REACH = 3
 _UNSEEN = 2**20

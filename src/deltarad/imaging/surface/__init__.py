@@ -1,0 +1,1 @@
+"""A lesion's surface: its mesh and its convex hull."""
