@@ -13,6 +13,8 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+CASES = {"another title": 'report.title = "Another"', "every figure anew, at 85 mm": "figures.width_mm = 85"}
+
 
 def timed(*arguments: object) -> tuple[float, float]:
     """Wall-clock seconds, and the CPU seconds of the command's own process: all of them, with `-j 1`."""
@@ -28,9 +30,13 @@ def main(given: Path, options: list[str], folder: Path) -> None:
     if given.is_dir():
         given = Path(shutil.copytree(given, folder / "study", ignore=shutil.ignore_patterns(".*", "results")))
     made = timed("run" if given.is_dir() else "fit", given, "-o", folder / "results", *options)
-    drawn = timed("report", folder / "results", *jobs)
-    for clock, run, report in zip(("wall-clock", "CPU"), made, drawn, strict=True):
-        print(f"{clock}: {run:.1f} s to make, {report:.1f} s to draw again ({report / run:.0%})")
+    print(f"making the results: {made[0]:.1f} s wall-clock, {made[1]:.1f} s CPU")
+    for case, settings in CASES.items():
+        (folder / "changes.toml").write_text(settings, encoding="utf-8")
+        wall, cpu = timed("report", folder / "results", "--settings", folder / "changes.toml", *jobs)
+        print(
+            f"{case}: {wall:.1f} s wall-clock ({wall / made[0]:.0%}), {cpu:.1f} s CPU ({cpu / made[1]:.0%})"
+        )
 
 
 if __name__ == "__main__":

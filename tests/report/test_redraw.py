@@ -12,9 +12,12 @@ import pandas as pd
 import pytest
 from lxml import html
 from manual import follow
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 from studies import QUICK, save_blank, wide_table
 
 import deltarad
+from deltarad.report.figures.saving import save_figure
 from deltarad.report.tables.horizon import NOTHING_AT_HORIZON
 from deltarad.results.redrawing import EARLIER_RELEASE, NO_METHODS
 
@@ -84,6 +87,32 @@ def test_only_the_reports_own_files_change_and_none_is_left_stale(results):
     assert not dead_links(results)
     assert "<h1>&lt;b&gt;New&lt;/b&gt;</h1>" in (results / "report.html").read_text(encoding="utf-8")
     assert "Lactate" in set(pd.read_csv(results / "figures/nomogram-combined.csv").scale)
+
+
+def test_a_figure_is_drawn_again_only_if_it_would_differ_or_its_files_were_touched(
+    results, tmp_path, monkeypatch
+):
+    drawn = []
+
+    def save_stamped_blank(draw, stem, scratch, settings):
+        drawn.append(stem.name)
+        with patch("deltarad.report.figures.saving._laid_out", lambda _: (Figure((0.1, 0.1)), Bbox.unit())):
+            return save_figure(draw, stem, scratch, settings)
+
+    def redrawn(settings, output=None):
+        drawn.clear()
+        deltarad.redraw(results, output, settings=settings, jobs=1)
+        return set(drawn)
+
+    monkeypatch.setattr("deltarad.results.report_files.save_figure", save_stamped_blank)
+    every = redrawn(None)
+    assert redrawn({"report": {"title": "Another"}}) == set()
+    labelled = {"report": {"labels": {"f1": "Lactate"}}}
+    assert redrawn(labelled) == {"nomogram-combined"}
+    (results / "figures/summary.pdf").write_text("mine")
+    (results / "figures/workflow.png").unlink()
+    assert redrawn(labelled, tmp_path / "mended") == {"summary", "workflow"}
+    assert redrawn(labelled | {"figures": {"palette": ["red"]}}, tmp_path / "red") == every
 
 
 def test_a_later_run_replaces_a_redrawn_folder_whole(results):

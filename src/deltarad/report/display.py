@@ -6,12 +6,13 @@ from deltarad.evaluation.results import Results
 from deltarad.modelling.card import ModelCard
 from deltarad.modelling.model import Model
 from deltarad.report.answer import answer
-from deltarad.report.blocks import Row, Table
+from deltarad.report.blocks import Row, Section, Table, explaining_approaches
 from deltarad.report.formulas import formula_frame
+from deltarad.report.history_words import HistoryWords
 from deltarad.report.number_text import estimate_text, fixed, significant
 from deltarad.report.tables.performance import auc_table
 from deltarad.report.templating import render
-from deltarad.report.words import Words, capitalised, spelt_out
+from deltarad.report.words import capitalised, spelt_out
 from deltarad.settings.study import Settings
 
 LEADING_FEATURES = 10
@@ -19,7 +20,7 @@ LEADING_FEATURES = 10
 
 def results_html(results: Results, contents: Mapping[str, Mapping[str, str]] | None = None) -> str:
     """The report's opening and every model's AUC. `contents` has, by attribute, the names that it takes."""
-    found = answer(results)
+    found, section = answer(results), Section("", [auc_table(results, HistoryWords(results))])
     return render(
         "notebook.html",
         results.settings,
@@ -27,7 +28,7 @@ def results_html(results: Results, contents: Mapping[str, Mapping[str, str]] | N
         is_synthetic=results.settings.report.synthetic,
         lead=found.sentence,
         paragraphs=[*(f"{question} {reply}" for question, reply in found.questions), *found.cautions],
-        tables=[auc_table(results, Words(results))],
+        tables=explaining_approaches(section).blocks,
         contents=contents or {},
     )
 
@@ -53,7 +54,8 @@ def _performance(card: ModelCard) -> list[str]:
     text = (
         f"It was fitted on {found.training_patients} patients, of whom {found.training_events} had the event."
         f" Its {found.metric} was {estimate_text(found.cross_validated)} in cross-validation, and "
-        f"{estimate_text(found.test)} in the test set of {found.test_patients}."
+        f"{estimate_text(found.test)} in the test set of {found.test_patients}"
+        f"{', before those joined the training set' * found.is_refitted}."
     )
     rivals = {"Shown to be better than": found.beaten, "Not shown to be better than": found.unbeaten}
     return [text, *(f"{finding}: {'; '.join(names)}." for finding, names in rivals.items() if names)]

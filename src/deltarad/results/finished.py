@@ -70,9 +70,11 @@ class Finished:
 
     @property
     def models(self) -> Mapping[str, Model]:
-        """Every model by name, read from the folder."""
-        titles = {name: model.kind for name, model in self.results.models.items()}
-        return OnDemand(titles, lambda name: load_model(self.report.parent / "models" / f"{name}.json"))
+        """Every model by name, read from the folder. Those of earlier follow-ups are among them."""
+        files = {path.stem: path for path in sorted(self.report.parent.glob("models/*.json"))}
+        return OnDemand(
+            {name: path.name for name, path in files.items()}, lambda name: load_model(files[name])
+        )
 
     @property
     def performance(self) -> pd.DataFrame:

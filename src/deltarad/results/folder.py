@@ -169,6 +169,11 @@ def result_files(folder: Path) -> list[str]:
     return sorted(name for name in {*(listed or found), *TOP_LEVEL_FILES} if (folder / name).is_file())
 
 
+def are_untouched(folder: Path, names: Iterable[str]) -> bool:
+    """Whether these files are there as the last command wrote them."""
+    return {(digest(folder / name), name) for name in names} <= _written_before(folder)
+
+
 def _written_before(folder: Path) -> set[tuple[str, str]]:
     """Each file's digest and name."""
     manifest = folder / MANIFEST

@@ -57,7 +57,7 @@ def redraw_folder(source: Path, output: Path, settings: SettingsSource, executor
                 replace(one, blocks=_methods_as_written(source)) if one.word_file == METHODS_IN_WORD else one
                 for one in sections
             ]
-        write_report(conclusion, sections, results.settings, staging, executor)
+        write_report(conclusion, sections, results.settings, staging, executor, earlier=source)
 
 
 def _check_holds_no_other_study(output: Path, source: Path) -> None:

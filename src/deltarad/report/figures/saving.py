@@ -3,11 +3,13 @@
 import atexit
 import shutil
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
+from hashlib import sha256
 from io import BytesIO, StringIO
 from pathlib import Path
 from tempfile import mkdtemp
 
+import matplotlib
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -15,7 +17,10 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
+from pydantic_core import to_json
 
+from deltarad.execution.code_version import code_version
 from deltarad.report.figures.fonts import (
     fallback_families,
     font_families,
@@ -28,6 +33,7 @@ from deltarad.settings.figures import FigureSettings
 MARGIN_IN = 0.04
 # A page's pictures are no finer than this, or the page would be too large to send.
 MOST_PAGE_DPI = 300
+_STAMP = "deltarad figure"
 _DEFAULTS = FigureSettings()
 
 
@@ -35,6 +41,22 @@ def page_picture(stem: Path, scratch: Path, settings: FigureSettings) -> Path:
     """Where `save_figure` leaves the PNG for the report's page."""
     is_saved = "png" in settings.formats and settings.dpi == MOST_PAGE_DPI
     return Path(f"{stem if is_saved else scratch / stem.name}.png")
+
+
+def is_drawn_in(picture: Path, draw: Callable[[], Figure], settings: FigureSettings) -> bool:
+    """Whether a PNG of ours is what this figure would be now."""
+    with Image.open(picture) as saved:
+        return saved.info.get(_STAMP) == _fingerprint(draw, settings)
+
+
+def _fingerprint(draw: Callable[[], Figure], settings: FigureSettings) -> str:
+    """Of all that a figure depends on: the code, the fonts, the settings, and its numbers and words."""
+    call = partial(draw)  # which flattens one that is a partial already
+    parts = [code_version(), matplotlib.__version__, installed_families(settings.font), settings]
+    parts += [call.func.__module__, call.func.__qualname__]
+    return sha256(
+        to_json([parts, call.args, call.keywords], fallback=lambda array: array.tolist())
+    ).hexdigest()
 
 
 def save_figure(
@@ -48,8 +70,11 @@ def save_figure(
             picture, resolution = _picture(figure, extent, settings.dpi), (settings.dpi, settings.dpi)
             picture = picture.convert("L") if settings.palette == "greyscale" else picture
             if "png" in rasters:
+                stamp = PngInfo()
+                # One that lacks a character is drawn again, since a font may have been installed for it.
+                stamp.add_text(_STAMP, "" if missing else _fingerprint(draw, settings))
                 # The usual level takes twice as long, for files a fifth smaller.
-                picture.save(f"{stem}.png", dpi=resolution, compress_level=2)
+                picture.save(f"{stem}.png", dpi=resolution, compress_level=2, pnginfo=stamp)
             if "tiff" in rasters:
                 picture.save(f"{stem}.tiff", dpi=resolution, compression="tiff_lzw")
         if (for_page := page_picture(stem, scratch, settings)) != Path(f"{stem}.png"):

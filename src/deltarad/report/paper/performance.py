@@ -43,8 +43,8 @@ def draw_performance(
     key = Key([*curves.model_handles(kinds), *sets, *curves.policy_handles()])
     columns = len(approaches) if is_narrow() else 3
     margins = Margins(left=0.52, right=0.12, above=0.42, below=0.42)
-    width = plot_width(columns, margins)
-    size = (width, min(max(width, 1.3), 1.7 if is_narrow() else 3))
+    width = min(plot_width(columns, margins), 1.8 if is_narrow() else 3)
+    size = (width, max(width, 1.3))
     figure, panels = grid(3 * len(approaches), columns, size, margins, foot=key.height, down=is_narrow())
     for at, approach in enumerate(approaches):
         selection, roc, decision = panels[3 * at : 3 * at + 3]

@@ -133,8 +133,8 @@ def _performance(results: Results, words: Words) -> Figure:
         f"The LASSO’s cross-validated deviance ± 1 SE in {words.saved_from}. The dashed line is the chosen "
         "penalty."
         if results.settings.signature.learner == "lasso"
-        else f"The features{'’ changes' * words.has_change} with the greatest shares of the variance of the "
-        "signature’s Radscore."
+        else "The features with the greatest shares of the variance of the signature’s Radscore."
+        + " Each is a change from baseline, unless its name says otherwise." * words.has_change
     )
     caption = [
         *(

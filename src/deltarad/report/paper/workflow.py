@@ -69,7 +69,7 @@ def _data(results: Results, words: Words) -> Iterator[str]:
     elif words.has_change:
         yield "Baseline and follow-up"
     is_derived = results.response and results.settings.outcome.column is None
-    yield f"Outcome: {words.event}" + (
+    yield f"To predict: {words.event}" + (
         f", by {results.response.criteria}" if results.response and is_derived else ""
     )
 
