@@ -13,6 +13,7 @@ from deltarad.modelling.card import Spread, Variable, VariableKind
 from deltarad.modelling.formula import Formula
 from deltarad.modelling.learners.ensemble import LEADING_FEATURES
 from deltarad.modelling.preprocessing.aggregation import chosen_lesions, patient_values
+from deltarad.modelling.preprocessing.views import timing_in
 from deltarad.modelling.terms import measured_values
 from deltarad.tables.table import level_key
 
@@ -43,7 +44,8 @@ def observe(formula: Formula, table: LesionTable) -> Observed:
         count = len(formula.signature.inputs)
         inputs = [*inputs[: min(count, LEADING_FEATURES)], *inputs[count:]]
     names = [given.name for given in inputs]
-    if table.diameter and not (formula.timing == "baseline" and table.diameter in names):
+    at_baseline = (one for one in inputs if timing_in(one.view, formula.timing) == "baseline")
+    if table.diameter and (table.diameter, "mean") not in ((one.feature, one.summary) for one in at_baseline):
         sizes = patient_values(lesions, [table.diameter], "baseline", np.array([False]))
         found["baseline size", table.diameter] = sizes[:, 0]
     if formula.signature:

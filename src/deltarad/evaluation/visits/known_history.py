@@ -7,28 +7,37 @@ import numpy as np
 from deltarad.arrays import Floats
 from deltarad.cohort.lesion_table import LesionTable
 from deltarad.cohort.outcome import Target
-from deltarad.evaluation.null_model import _best_step, _curves
+from deltarad.evaluation.null_model import PATIENTS_A_LESSER_COLUMN, _best_step, _curves
+from deltarad.modelling.learners.linearisation import linearise
 from deltarad.modelling.preprocessing.aggregation import patient_values
 from deltarad.modelling.preprocessing.imputation import learn_limits
 from deltarad.modelling.preprocessing.sizes import lab_terms
 from deltarad.modelling.preprocessing.views import PER_DAY, Timing, lab_views, size_views
 from deltarad.settings.visits import ChangeSettings
 
+# The forms of one measure nearly add up to each other, and every column costs the test a patient.
+LEAST_NEW_SHARE = 0.05
+
 
 def with_history(
     design: Floats, fitted: int, table: LesionTable, timing: Timing, target: Target, chosen: ChangeSettings
 ) -> tuple[Floats, int]:
-    """As `null_design` returns them. Each further column enters as the main sizes do, by its curves."""
+    """As `null_design` returns them. Further columns enter as they are, and by their curves' leading components."""
     tests = lab_terms(table, timing, lab_views(table, timing, chosen))
     columns = [*_history(table, timing, chosen), *(one.columns[:, 0] for blocks in tests for one in blocks)]
     if not columns:
         return design, fitted
-    degree = min(2 + len(table) // 100, 5)
-    design = np.column_stack(
-        [design[:, :fitted], *columns, design[:, fitted:], *(_curves(column, degree) for column in columns)]
-    )
-    fitted += len(columns)
-    return np.column_stack([design, _best_step(columns, target, design, fitted)]), fitted
+    first = design[:, :fitted]
+    for column in columns:
+        unexplained = column - first @ np.linalg.lstsq(first, column, rcond=None)[0]
+        if unexplained.var() > LEAST_NEW_SHARE * column.var():
+            first = np.column_stack([first, column])
+    design = np.hstack([first, design[:, fitted:]])
+    curves = np.hstack([_curves(column, min(2 + len(table) // 100, 5)) for column in columns])
+    left = linearise(curves, target, design, fitted=1).features
+    components = np.linalg.svd(left, full_matrices=False)[2][: len(table) // PATIENTS_A_LESSER_COLUMN]
+    design = np.hstack([design, curves @ components.T])
+    return np.column_stack([design, _best_step(columns, target, design, first.shape[1])]), first.shape[1]
 
 
 def _history(table: LesionTable, timing: Timing, chosen: ChangeSettings) -> list[Floats]:

@@ -69,7 +69,7 @@ def _sentences(results: Results, words: Words) -> Iterator[str]:
     )
     adding = [name for name, one in visits.items() if one.verdict == "adds value"]
     if any(one.comparators for one in visits.values()):
-        yield f"The images are shown to add value at {joined(adding) or 'none of them'}."
+        yield f"The images are {'not ' * (not adding)}shown to add value at {joined(adding) or 'any visit'}."
     yield "Only the last sets the study’s verdict, since the best of several would flatter the model."
 
 
@@ -106,8 +106,8 @@ def _comparisons(results: Results, words: Words) -> Table:
         rows.append(Row([name, *cells, capitalised(visit.verdict)]))
     columns = [
         "Follow-up",
-        "Gain from waiting (95% CI)",
-        "Lead over the base model (95% CI)",
+        "Gain from waiting",
+        "Lead over the base model",
         "Added information, P",
         "Verdict",
     ]
@@ -115,7 +115,9 @@ def _comparisons(results: Results, words: Words) -> Table:
         f"The gain is in the cross-validated {words.metric}, over the model of the follow-up before. It is "
         "taken fold by fold, among the patients who have both. Nothing is corrected for the number of visits."
     )
-    return Table("visit-comparisons", "What waiting adds, and what the images add", columns, rows, note)
+    return Table(
+        "visit-comparisons", "What waiting adds, and what the images add (95% CI)", columns, rows, note
+    )
 
 
 def external_visit_section(found: ExternalValidation) -> Section:
