@@ -1,7 +1,6 @@
 """`predict`: from a stored model and new patients to probabilities, pages and an external validation."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -9,29 +8,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from deltarad.cohort.cohort import Cohort
-from deltarad.cohort.lesion_table import FIRST_RESPONSE, VANISHED_SHARE, LesionTable
-from deltarad.cohort.outcome import Survival, events_of, rarer_count
-from deltarad.commands.announcing import announce_answer
-from deltarad.errors import InputError, listing
-from deltarad.evaluation.external import ExternalValidation, ValidatedAtVisit, validate_externally
-from deltarad.evaluation.subsets import LEAST_IN_SUBSET_CLASS
+from deltarad.cohort.lesion_table import LesionTable
+from deltarad.commands.validating import write_validation
+from deltarad.evaluation.external import ExternalValidation
 from deltarad.execution.progress import log
 from deltarad.execution.workers import InThisProcess, worker_pool
 from deltarad.modelling.explanation import explain
 from deltarad.modelling.model import Model, load_model
 from deltarad.modelling.scoring import open_new_study, requirements_of, scored_by_visit
 from deltarad.modelling.scoring_notes import scoring_notes
-from deltarad.modelling.training import patients_of, target_of
-from deltarad.report.external_report import external_answer, external_outline
 from deltarad.report.listings import INDEX_PAGE, ScoredStudy
 from deltarad.report.number_text import percent
 from deltarad.report.patient_page import ScoredPatient
-from deltarad.report.sections.visits import external_visit_section
 from deltarad.results.accounts import write_accounts
 from deltarad.results.folder import staged_results
 from deltarad.results.patient_files import page_names, write_patient_pages
-from deltarad.results.report_files import write_report
 from deltarad.study.assessments.first_response import target_change
 from deltarad.study.lesions.lesion import lesions_by_patient
 from deltarad.study.loading import load_study
@@ -59,13 +50,6 @@ class Predicted:
 
     def __repr__(self) -> str:
         return f"<Scored {len(self.pages) - len(self.refused)} of {len(self.pages)} patients>"
-
-
-@dataclass(frozen=True)
-class Judged:
-    validation: ExternalValidation
-    outcomes: dict[str, int]
-    """For the patients in it: 1 for the event, and otherwise 0."""
 
 
 def predict(
@@ -98,7 +82,7 @@ def predict(
         scored = {one.patient: one for one in _score(stored, new)}
         writer = executor if len(scored) >= PAGES_WORTH_WORKERS else InThisProcess()
         predictions = _prediction_frame(reasons, scored, names)
-        if judged := _validate(stored, new, staging, writer):
+        if judged := write_validation(stored, new, staging, writer):
             predictions["outcome"] = predictions["patient"].map(judged.outcomes).astype("Int64")
         listed = ScoredStudy(stored, settings, names, scored, reasons, judged.outcomes if judged else None)
         write_patient_pages(listed, facts, staging, writer)
@@ -148,48 +132,6 @@ def _score_at_visit(model: Model, new: Study, table: LesionTable) -> Iterator[Sc
         )
 
 
-def _judge_each_visit(model: Model, new: Study) -> dict[str, tuple[Model, Judged]]:
-    """Outcomes that cannot be used are no reason to withhold the scores."""
-    found = {}
-    for own, known in zip(model.by_visit, [*new.earlier, new][-len(model.by_visit) :], strict=True):
-        visit = known.settings.visits.followup
-        try:
-            if known.outcome_problems:
-                raise InputError(*known.outcome_problems)
-            if known.cohort:
-                found[visit] = own, _judge(own, known.cohort, has_lesions=bool(known.lesions))
-        except InputError as error:
-            log.warning(f"Not validated{f' at {visit}' * bool(model.earlier)}: {error}")
-    return found
-
-
-def _validate(stored: Model, new: Study, staging: Path, executor: Executor) -> Judged | None:
-    """The report is of the last follow-up that has patients enough."""
-    visits = _judge_each_visit(stored, new)
-    if not visits:
-        return None
-    (visit, (model, judged)), settings = list(visits.items())[-1], new.settings
-    found, sections = judged.validation, external_outline(judged.validation, model)
-    if stored.earlier:
-        by_visit = {
-            name: ValidatedAtVisit(
-                **{key: getattr(one.validation, key) for key in ValidatedAtVisit.model_fields}
-            )
-            for name, (_, one) in visits.items()
-        }
-        found = found.model_copy(update={"visit": visit, "by_visit": by_visit})
-        sections.insert(1, external_visit_section(found))
-    (staging / "validation.json").write_text(found.model_dump_json(indent=1), encoding="utf-8")
-    kind = "Not an external validation" if found.holds_training_patients else "External validation"
-    title = f"{kind}{f' at {visit}' * bool(stored.earlier)}: {settings.report.title}"
-    titled = settings.model_copy(update={"report": settings.report.model_copy(update={"title": title})})
-    conclusion = external_answer(found, model)
-    write_report(conclusion, sections, titled, staging, executor)
-    announce_answer(conclusion, settings)
-    outcomes = {patient: had for _, one in visits.values() for patient, had in one.outcomes.items()}
-    return Judged(found, outcomes)
-
-
 def _prediction_frame(
     reasons: dict[str, list[str]], scored: dict[str, ScoredPatient], pages: dict[str, str]
 ) -> pd.DataFrame:
@@ -224,47 +166,3 @@ def _prediction_frame(
     if any(one.visit for one in scored.values()):
         frame.insert(1, "visit", [scored[patient].visit if patient in scored else "" for patient in pages])
     return frame
-
-
-def _judge(model: Model, cohort: Cohort, *, has_lesions: bool) -> Judged:
-    """`InputError` says why the outcomes cannot be used."""
-    outcome, timing, notes = cohort.patients.outcome, model.formula.timing, list(cohort.notes)
-    if model.formula.link != "logit" and not outcome.survival:
-        raise InputError("the model's file does not give its horizon. Run its study again.")
-    if outcome.survival and outcome.followup_time is None and timing != "baseline":
-        notes.append("No follow-up scan is dated, so times count from where the table starts them.")
-    usable = patients_of(timing if has_lesions else "baseline", cohort.lesions)
-    early = dict.fromkeys(cohort.lesions[~usable].patients, "the outcome was known by the follow-up scan")
-    target, table = target_of(timing, outcome)[usable], cohort.lesions[usable]
-    if isinstance(target, Survival) and model.card and model.card.survival:
-        # Each follow-up's model has its own.
-        target = replace(target, horizon=model.card.survival.horizon or target.horizon)
-    if rarer_count(target) < LEAST_IN_SUBSET_CLASS:
-        raise InputError(
-            f"{events_of(target).sum()} of {len(table)} patients have the event, and it takes "
-            f"{LEAST_IN_SUBSET_CLASS} with each outcome."
-        )
-    given, comparators = {VANISHED_SHARE, *table.clinical, *(one.name for one in table.measures)}, []
-    for rival in model.card.comparators if model.card else ():
-        inputs = [
-            *rival.formula.features,
-            *rival.formula.labs,
-            *(term.factor for term in rival.formula.factor_terms),
-        ]
-        if lacking := [name for name in inputs if name not in given]:
-            names = listing(
-                "the response at the follow-up scan" if name == FIRST_RESPONSE else name for name in lacking
-            )
-            notes.append(f"Not compared with “{rival.title}”: the study does not give {names}.")
-        else:
-            comparators.append(rival)
-    validation = validate_externally(
-        model,
-        comparators,
-        table,
-        target,
-        acquisition=cohort.acquisition,
-        left_out=cohort.excluded | early,
-        notes=notes,
-    )
-    return Judged(validation, dict(zip(table.patients, map(int, events_of(target)), strict=True)))
