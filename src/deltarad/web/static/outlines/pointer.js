@@ -112,6 +112,7 @@ export function watchPointer(pane, reader) {
   canvas.addEventListener("pointerenter", () => (reader.hovered = pane));
   canvas.addEventListener("pointerleave", () => {
     reader.hovered = null;
+    side.element.querySelector(".value").textContent = "";
     if (!pane.sketch?.path.length) forget(pane.sketch);
   });
   canvas.addEventListener("contextmenu", (event) => event.preventDefault());
