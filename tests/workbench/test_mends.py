@@ -63,8 +63,8 @@ def lines_of(folder):
 
 
 MENDS = {
-    "000": lambda entry, roster, _: mends.give_states(entry, roster, {"2": "vanished"}),
-    "001": lambda entry, _, lesions: mends.pair_lesions(entry, lesions, ["2", "1"]),
+    "000": lambda entry, *_: mends.give_states(entry, {"T1": {"2": "vanished"}}),
+    "001": lambda entry, _, lesions: mends.pair_lesions(entry, lesions, "T1", ["2", "1"]),
     "002": lambda entry, roster, _: mends.change_row(entry, roster, 1, {"mask": "002T1mask.nii.gz"}),
     "003": lambda entry, *_: mends.choose_labels(entry, 0, ["1", "2"]),
 }
@@ -89,7 +89,7 @@ def test_a_mend_ends_the_problem_touches_nobody_else_and_can_be_undone(folder, p
 
 def test_an_outline_called_new_is_no_longer_its_namesakes(folder):
     lesions = standing(folder, "005").lesions
-    mend(folder, "005", lambda entry, _: mends.pair_lesions(entry, lesions, ["1", ""]))
+    mend(folder, "005", lambda entry, _: mends.pair_lesions(entry, lesions, "T1", ["1", ""]))
     after = standing(folder, "005")
     assert [(one.name, one.role) for one in after.lesions] == [
         ("1", "target"),
@@ -199,7 +199,7 @@ def test_a_doubt_that_someone_agreed_with_is_settled_until_the_patient_changes(f
     assert before.status == "doubt"
     agree_with_doubt(folder, "Dr A", before, before.notes[0].message)
     assert standing(folder, "015").status == "ready"
-    mend(folder, "015", lambda entry, _: mends.swap_visits(entry))
+    mend(folder, "015", lambda entry, _: mends.swap_visits(entry, "T0", "T1"))
     assert standing(folder, "015").status == "doubt"
 
 
@@ -243,6 +243,6 @@ def test_accepted_outlines_do_not_pass_to_another_scan(folder):
         "patient,timepoint,lesion,finding,matches,mask,decision\n005,T1,3,new,,006T1mask.nii.gz,accepted\n"
     )
     with pytest.raises(InputError, match="Outlines were accepted"):
-        mend(folder, "005", lambda entry, _: mends.swap_visits(entry))
+        mend(folder, "005", lambda entry, _: mends.swap_visits(entry, "T0", "T1"))
     (folder / "005T1image.nii.gz").rename(folder / "moved.nii.gz")
     mend(folder, "005", lambda entry, roster: mends.change_row(entry, roster, 1, {"image": "moved.nii.gz"}))

@@ -16,6 +16,8 @@ from deltarad.study.editing.settings_file import change_settings
 from deltarad.study.ids import stated_exclusions
 from deltarad.study.lesions.scan_rows import study_path
 from deltarad.study.overview.roster import Entry, ListedScan, Roster, current_roster, read_roster, stamp_of
+from deltarad.study.proposals.proposal import Proposal
+from deltarad.study.proposals.table import open_proposals
 from deltarad.study.visits import Timepoint, timepoint_key
 from deltarad.tables.editing import Sheet, editing
 from deltarad.tables.rewriting.changes import Outdated
@@ -56,6 +58,7 @@ def change_entry(
         save_confirmations(roster, patient, before.confirmed - after.confirmed, is_confirmed=False)
         _save_rows(roster, before, after)
         _save_listing(roster, before, after)
+        _save_proposals(roster, before, after)
         save_confirmations(roster, patient, after.confirmed - before.confirmed, is_confirmed=True)
         log_decision(folder, who, patient, action, "; ".join(_differences(before, after)))
         saved = current_roster(folder).entries.get(patient)
@@ -145,6 +148,21 @@ def _save_rows(roster: Roster, before: Entry, after: Entry) -> None:
             row.update(dict.fromkeys(old.own if old else (), "") | dict(new.own))
 
 
+def _save_proposals(roster: Roster, before: Entry, after: Entry) -> None:
+    if before.proposals == after.proposals:
+        return
+    with open_proposals(roster.folder, roster.settings.columns) as sheet:
+        for one in _removed_proposals(before, after):
+            sheet.remove(one)
+        for one in (one for one in after.proposals if one not in before.proposals):
+            sheet.put(one)
+
+
+def _removed_proposals(before: Entry, after: Entry) -> list[Proposal]:
+    kept = {one.key for one in after.proposals}
+    return [one for one in before.proposals if one.key not in kept]
+
+
 def _save_listing(roster: Roster, before: Entry, after: Entry) -> None:
     """A row of the patients table is never removed, since it may hold clinical data."""
     if after.exclusion == before.exclusion and (before.is_listed or not after.is_listed):
@@ -177,6 +195,8 @@ def _differences(before: Entry, after: Entry) -> Iterator[str]:
         yield after.exclusion or f"the reason was: {before.exclusion}"
     for key in sorted(before.confirmed - after.confirmed):
         yield f"the {key.replace('_', ' ')} is withdrawn"
+    for one in _removed_proposals(before, after):
+        yield f"removed lesion {one.name} at {one.timepoint} ({one.mask or one.finding})"
     for old, new in _changed_rows(before, after):
         if old and new:
             meanings = [meaning for meaning in {**old.cells, **new.cells} if old[meaning] != new[meaning]]

@@ -14,6 +14,7 @@ from deltarad.study.ids import stated_exclusions
 from deltarad.study.lesions.scan_rows import study_path
 from deltarad.study.overview.findings import FollowedLesion
 from deltarad.study.overview.roster import Entry, ListedScan, Roster
+from deltarad.study.visits import timepoint_key
 from deltarad.tables.table import Table, cell_text
 
 PAIRING, SPACING = "confirmed_pairing", "confirmed_spacing"
@@ -56,10 +57,22 @@ def change_row(entry: Entry, roster: Roster, at: int, cells: Mapping[str, str]) 
         if path not in known and not path.resolve().is_relative_to(folder):
             raise InputError(f"{typed} lies outside the study's folder. Copy it into {folder} first.")
     if at != len(entry.rows):
-        return _with_row(entry, at, [row_at(entry, at).changed(**texts)])
+        return _with_row(_with_date(entry, at, texts), at, [row_at(entry, at).changed(**texts)])
     if not texts.get("timepoint"):
         raise InputError("Choose the visit.")
     return _with_rows(entry, [*entry.rows, ListedScan({}).changed(**texts)])
+
+
+def _with_date(entry: Entry, at: int, cells: Mapping[str, str]) -> Entry:
+    """A visit counts from the earliest date on its rows, so a corrected date goes to all that shared it."""
+    old = row_at(entry, at)
+    if "date" not in cells or "timepoint" in cells:
+        return entry
+    rows = (
+        row.changed(date=cells["date"]) if row.is_at(old["timepoint"]) and row["date"] == old["date"] else row
+        for row in entry.rows
+    )
+    return replace(entry, rows=tuple(rows))
 
 
 def remove_row(entry: Entry, at: int) -> Entry:
@@ -108,36 +121,45 @@ def choose_labels(entry: Entry, at: int, labels: Sequence[str]) -> Entry:
     return _with_rows(entry, [*(row for row in entry.rows if row not in old), *new])
 
 
-def swap_visits(entry: Entry) -> Entry:
-    names = {row.visit: row["timepoint"] for row in entry.rows}
-    if not names.keys() >= set(Visit):
-        raise InputError("This patient does not have both a baseline and a follow-up.")
-    other = {Visit.BASELINE: names[Visit.FOLLOWUP], Visit.FOLLOWUP: names[Visit.BASELINE]}
+def swap_visits(entry: Entry, first: str, second: str) -> Entry:
+    other = {timepoint_key(first): second, timepoint_key(second): first}
+    if len(other.keys() & entry.timepoints.keys()) < 2:
+        raise InputError("Choose two of the patient's visits.")
+    names = (other.get(timepoint_key(row["timepoint"]), row["timepoint"]) for row in entry.rows)
     return _with_rows(
-        entry, (row if row.visit is None else row.changed(timepoint=other[row.visit]) for row in entry.rows)
+        entry, (row.changed(timepoint=name) for row, name in zip(entry.rows, names, strict=True))
     )
 
 
-def give_states(entry: Entry, roster: Roster, states: Mapping[str, str]) -> Entry:
-    """By lesion, why it has no outline at follow-up. An empty state takes the statement back."""
-    later = [row for row in entry.rows if row.visit is Visit.FOLLOWUP]
-    visit = ListedScan({"timepoint": roster.settings.visits.followup}, visit=Visit.FOLLOWUP)
-    if later:
-        visit = visit.changed(**{meaning: later[0][meaning] for meaning in ("timepoint", "date", "reader")})
+def give_states(entry: Entry, states: Mapping[str, Mapping[str, str]]) -> Entry:
+    """By time point and lesion, why it has no outline. An empty state takes the statement back."""
+    for timepoint, stated in states.items():
+        for lesion, state in stated.items():
+            entry = _give_state(entry, timepoint, lesion, state)
+    return entry
+
+
+def _give_state(entry: Entry, timepoint: str, lesion: str, state: str) -> Entry:
+    decided = {(one.visit_key, one.name.casefold()) for one in entry.proposals if one.is_accepted}
+    if state and (timepoint_key(timepoint), lesion.casefold()) in decided:
+        raise InputError(f"Lesion {lesion} was decided on the Outlines screen. Change it there.")
+    like = next((row for row in entry.rows if row.is_at(timepoint)), ListedScan({"timepoint": timepoint}))
+    visit = ListedScan({}).changed(**{meaning: like[meaning] for meaning in ("timepoint", "date", "reader")})
     rows = list(entry.rows)
-    for lesion, state in states.items():
-        own = next((row for row in later if _is_statement_of(row, lesion)), None)
-        if own:
-            rows.remove(own)
-        if state:
-            rows.append((own or visit).changed(lesion=lesion, state=state))
+    if own := next((row for row in rows if _is_statement_of(row, timepoint, lesion)), None):
+        rows.remove(own)
+    if state:
+        rows.append((own or visit).changed(lesion=lesion, state=state))
     return _with_rows(entry, rows)
 
 
-def pair_lesions(entry: Entry, lesions: Sequence[FollowedLesion], partners: Sequence[str]) -> Entry:
-    """`partners` has, for each outline at follow-up in `lesions`, its baseline lesion, or "" if it is new."""
-    outlines = [lesion.followup for lesion in lesions if lesion.followup]
-    roles = {lesion.name: lesion.role for lesion in lesions if lesion.baseline}
+def pair_lesions(
+    entry: Entry, lesions: Sequence[FollowedLesion], timepoint: str, partners: Sequence[str]
+) -> Entry:
+    """`partners` has, for each outline at that time point, its baseline lesion, or "" if it is new."""
+    here = [lesion for lesion in lesions if lesion.timepoint == timepoint]
+    outlines = [lesion.followup for lesion in here if lesion.followup]
+    roles = {lesion.name: lesion.role for lesion in here if lesion.baseline}
     paired = [name for name in partners if name]
     if len(partners) != len(outlines) or not roles.keys() >= set(paired):
         raise InputError("Choose a lesion of the baseline, or new, for each outline.")
@@ -154,7 +176,7 @@ def pair_lesions(entry: Entry, lesions: Sequence[FollowedLesion], partners: Sequ
             row = row.changed(label=outline.name)
         name = partner or next(new_names)
         rows.setdefault(outline.row, []).append(_named(row, name, roles.get(partner, Role.NEW.value)))
-    stated = [row for row in entry.rows if any(_is_statement_of(row, name) for name in paired)]
+    stated = [row for row in entry.rows if any(_is_statement_of(row, timepoint, name) for name in paired)]
     kept = (rows.get(at, [] if row in stated else [row]) for at, row in enumerate(entry.rows))
     return _with_rows(entry, (row for group in kept for row in group))
 
@@ -164,9 +186,9 @@ def _named(row: ListedScan, name: str, role: str) -> ListedScan:
     return row.changed(lesion=name, role="" if is_implied else role)
 
 
-def _is_statement_of(row: ListedScan, lesion: str) -> bool:
+def _is_statement_of(row: ListedScan, timepoint: str, lesion: str) -> bool:
     is_named = (row["lesion"] or row["label"]).casefold() == lesion.casefold()
-    return row.visit is Visit.FOLLOWUP and is_named and bool(row["state"])
+    return row.is_at(timepoint) and is_named and bool(row["state"])
 
 
 def _agree(row: ListedScan, other: ListedScan, meanings: Iterable[str]) -> bool:

@@ -1,4 +1,4 @@
-"""The choices of the Set-up screen: the outcome, the clinical factors, and what columns mean."""
+"""The choices of the Set-up screen: follow-ups, the outcome, clinical factors, and what columns mean."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -34,6 +34,7 @@ class OutcomeChoice(Record):
 
 
 class Setup(Record):
+    followups: list[str]
     outcome: OutcomeChoice
     factors: list[str]
     categorical: list[str]
@@ -84,6 +85,7 @@ def read_setup(roster: Roster) -> Setup:
         targets_only=settings.response.targets_only,
     )
     return Setup(
+        followups=list(settings.visits.followups),
         outcome=outcome,
         factors=each_spelt(clinical.factors),
         categorical=each_spelt(clinical.categorical),
@@ -136,6 +138,7 @@ def _as_settings(setup: Setup) -> dict[tuple[str, str], object]:
     for column, meaning in setup.meanings.items():
         names.setdefault(meaning, []).append(column)
     return {
+        ("visits", "followup"): setup.followups[0] if len(setup.followups) == 1 else setup.followups,
         ("clinical", "factors"): setup.factors,
         ("clinical", "categorical"): setup.categorical,
         ("clinical", "centre"): setup.centre,

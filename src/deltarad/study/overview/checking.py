@@ -1,7 +1,7 @@
 """The slow checks: of some patients' scans alone, and of the whole study."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 
@@ -10,6 +10,7 @@ import pandas as pd
 from deltarad.cohort.lesion_table import Visit
 from deltarad.errors import Severity
 from deltarad.features.record import LesionRecord
+from deltarad.study.columns import START
 from deltarad.study.lesions.lesion import Lesion, Observation, lesions_by_patient
 from deltarad.study.lesions.review import ReviewedPatient
 from deltarad.study.loading import load_study
@@ -21,8 +22,9 @@ from deltarad.study.overview.findings import (
     StudyFindings,
     note_of,
 )
-from deltarad.study.overview.roster import Roster
+from deltarad.study.overview.roster import Entry, Roster
 from deltarad.study.study import Requirements, Study
+from deltarad.study.visits import timepoint_key
 
 Draw = Callable[[LesionRecord | None, LesionRecord | None], tuple[str, str]]
 """Gives a lesion's pictures at its two visits."""
@@ -38,17 +40,25 @@ def check_patients(
         # A row that cannot be understood stops the loader, which must then go on without that patient.
         is_read = study.review is not None
         done = [one for one in waiting if is_read or one in study.problems.faulty_patients]
-        lesions = lesions_by_patient(study.lesions)
+        lesions = {
+            one.settings.visits.followup: lesions_by_patient(one.lesions) for one in (*study.earlier, study)
+        }
         reviews = {one.patient: one for one in study.review or ()}
         for patient in done or waiting:
             about = patient if done else None
             own = [one for one in dict.fromkeys(study.problems.found) if one.patient == about]
             notes = [note_of(one, roster) for one in own if done or one.severity is Severity.ERROR]
+            followed = {visit: found.get(patient, []) for visit, found in lesions.items()}
             yield PatientFindings(
                 patient=patient,
                 version=roster.entries[patient].version,
                 notes=[*notes, *_second_looks(reviews.get(patient), notes)],
-                lesions=[view for one in lesions.get(patient, ()) for view in _followed(one, roster, draw)],
+                lesions=[
+                    view
+                    for visit, timepoint in _followups(followed, roster.entries[patient], roster).items()
+                    for one in followed[visit]
+                    for view in _followed(one, visit, timepoint, roster, draw)
+                ],
                 is_blocked=not done,
             )
         waiting = [one for one in waiting if done and one not in done]
@@ -77,6 +87,8 @@ def _load_alone(roster: Roster, patients: Sequence[str], executor: Executor) -> 
     wanted, columns = set(patients), roster.settings.columns
     others = ["no" if patient in wanted else "yes" for patient in roster.entries]
     listed = pd.DataFrame({columns.patient: list(roster.entries), columns.excluded: others})
+    if starts := roster.starts:
+        listed[START] = [starts.get(patient, "") for patient in roster.entries]
     files = replace(roster.files, sources={**roster.files.sources, "patients": listed})
     return load_study(files, Requirements(outcome="none"), executor)
 
@@ -98,7 +110,20 @@ def _second_looks(review: ReviewedPatient | None, notes: Sequence[Note]) -> Iter
         yield Note(code="protocol", message=message, severity=Severity.NOTE, patient=review.patient)
 
 
-def _followed(lesion: Lesion, roster: Roster, draw: Draw) -> Iterator[FollowedLesion]:
+def _followups(lesions: Mapping[str, Sequence[Lesion]], entry: Entry, roster: Roster) -> dict[str, str]:
+    """The patient's time point at each follow-up that they have, or else the first that they could have."""
+    by_name = {} if roster.settings.visits.days else entry.timepoints
+    found = {}
+    for visit, own in lesions.items():
+        seen = (later.timepoint for one in own if (later := one.at(Visit.FOLLOWUP)))
+        if timepoint := next(seen, by_name.get(timepoint_key(visit))):
+            found[visit] = timepoint
+    return found or {visit: visit for visit in list(lesions)[:1]}
+
+
+def _followed(
+    lesion: Lesion, visit: str, timepoint: str, roster: Roster, draw: Draw
+) -> Iterator[FollowedLesion]:
     """The lesion, and then any other outline that was given its name."""
     twins = [
         (one, None) if one.visit is Visit.BASELINE else (None, one) for one in lesion.repeats if one.visit
@@ -110,9 +135,12 @@ def _followed(lesion: Lesion, roster: Roster, draw: Draw) -> Iterator[FollowedLe
             yield FollowedLesion(
                 name=lesion.name,
                 role=lesion.role.value,
+                visit=visit,
+                timepoint=timepoint,
                 baseline=_reading(before, first, roster),
                 followup=_reading(after, later, roster),
                 state=after.state.word if after and after.is_stated else "",
+                is_decided=bool(after and after.proposal),
             )
 
 

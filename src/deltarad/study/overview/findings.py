@@ -5,6 +5,7 @@ import os
 from deltarad.errors import Problem, Severity
 from deltarad.record import Record
 from deltarad.study.overview.roster import Roster
+from deltarad.study.proposals.proposal import PROPOSALS_TABLE
 
 _OF_IMAGES = ("scans.", "features.", "proposals.", "marks.")
 
@@ -18,6 +19,8 @@ class Note(Record):
     severity: Severity = Severity.ERROR
     patient: str | None = None
     row: int | None = None
+    proposal: int | None = None
+    """Its place among the patient's proposals, if it is about one."""
     place: str = ""
     is_clinical: bool = False
     """It comes from the clinical data or the assessments, so its words may tell the outcome."""
@@ -35,12 +38,20 @@ class Reading(Record):
 
 
 class FollowedLesion(Record):
+    """A lesion at baseline and at one follow-up."""
+
     name: str
     role: str
+    visit: str
+    """What the settings call that follow-up."""
+    timepoint: str
+    """What the patient's rows call it."""
     baseline: Reading | None
     followup: Reading | None
     state: str
     """Why it has no outline at follow-up, if that is stated."""
+    is_decided: bool
+    """Whether an accepted proposal speaks for it at follow-up, and not the scans table."""
 
 
 class PatientFindings(Record):
@@ -68,6 +79,8 @@ def note_of(problem: Problem, roster: Roster) -> Note:
     entry = roster.entries.get(problem.patient or "")
     lines = [row.line for row in entry.rows] if entry and roster.scans else []
     is_scan = roster.scans is not None and problem.source == roster.scans.name and problem.row in lines
+    proposed = [one.line for one in entry.proposals] if entry else []
+    is_proposal = problem.source == PROPOSALS_TABLE and problem.row in proposed
     message = problem.message.replace(f"{roster.folder}{os.sep}", "")
     is_of_table = bool(problem.source) and not problem.source.lower().startswith(_OF_IMAGES)
     return Note(
@@ -77,6 +90,7 @@ def note_of(problem: Problem, roster: Roster) -> Note:
         severity=problem.severity,
         patient=problem.patient,
         row=lines.index(problem.row) if is_scan and isinstance(problem.row, int) else None,
+        proposal=proposed.index(problem.row) if is_proposal and isinstance(problem.row, int) else None,
         place=problem.source + (f", row {problem.row}" if problem.row else ""),
         is_clinical=is_of_table and problem.code != "unknown-id",
     )

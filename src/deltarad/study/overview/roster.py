@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from hashlib import sha256
+from math import inf
 from pathlib import Path
 
 from deltarad.cohort.lesion_table import Visit
@@ -13,14 +14,14 @@ from deltarad.errors import Problem, Problems
 from deltarad.files import digest
 from deltarad.settings.study import Settings
 from deltarad.study.assessments.sdtm.records import SUBJECT
-from deltarad.study.columns import OF_PATIENTS, OF_SCANS, Meanings, id_names, understood
+from deltarad.study.columns import OF_PATIENTS, OF_SCANS, START, Meanings, id_names, understood
 from deltarad.study.folder import SETTINGS_FILE, StudyFiles, open_study
 from deltarad.study.ids import check_one_row_each, check_same_patients, stated_exclusions
 from deltarad.study.lesions.path_names import natural_key
 from deltarad.study.lesions.scan_rows import study_path
 from deltarad.study.proposals.proposal import Proposal
 from deltarad.study.proposals.table import open_proposals
-from deltarad.study.visits import match_visits, timepoint_key
+from deltarad.study.visits import Timepoint, match_visits, timepoint_key
 from deltarad.tables.reading import SUFFIXES, read_table
 from deltarad.tables.table import Table
 
@@ -42,6 +43,9 @@ class ListedScan:
 
     def __getitem__(self, meaning: str) -> str:
         return self.cells.get(meaning, "")
+
+    def is_at(self, timepoint: str) -> bool:
+        return timepoint_key(self["timepoint"]) == timepoint_key(timepoint)
 
     def changed(self, **cells: str) -> "ListedScan":
         merged = {meaning: text for meaning, text in {**self.cells, **cells}.items() if text}
@@ -72,6 +76,14 @@ class Entry:
         proposals = [{**vars(one), "line": None} for one in self.proposals]
         return _digest(rows, self.is_listed, self.exclusion, sorted(self.confirmed), proposals, self.reading)
 
+    @property
+    def timepoints(self) -> dict[Timepoint, str]:
+        """Each of the patient's visits, as its first row spells it."""
+        found: dict[Timepoint, str] = {}
+        for name in filter(None, (row["timepoint"] for row in self.rows)):
+            found.setdefault(timepoint_key(name), name)
+        return found
+
     def files(self, folder: Path) -> set[Path]:
         typed = [row[kind] for row in self.rows for kind in ("image", "mask")]
         return {study_path(folder, one) for one in (*typed, *(one.mask for one in self.proposals)) if one}
@@ -93,6 +105,26 @@ class Roster:
     @property
     def settings(self) -> Settings:
         return self.files.settings if self.files else Settings()
+
+    @property
+    def starts(self) -> dict[str, str]:
+        """Each patient's start of treatment as it is written, if follow-ups are chosen by their days."""
+        if not (self.settings.visits.days and self.patients and START in self.patients.meanings):
+            return {}
+        return dict(zip(self.patients.ids, self.patients.text_of(START), strict=True))
+
+    @property
+    def later_timepoints(self) -> list[str]:
+        """Those of the settings and the scans that could be follow-ups: by number, or else as listed."""
+        visits, names = self.settings.visits, dict[Timepoint, str]()
+        listed = self.scans.text_of("timepoint") if self.scans else []
+        used = set(map(timepoint_key, filter(None, listed))) - {timepoint_key(visits.baseline)}
+        for name in (*visits.followups, *listed):
+            names.setdefault(timepoint_key(name), name)
+        keys = sorted(
+            (key for key in names if key in used), key=lambda key: key if isinstance(key, int) else inf
+        )
+        return [names[key] for key in keys]
 
     @property
     def needs_draft(self) -> bool:
@@ -189,7 +221,9 @@ def _entries(
     sources = roster.files.sources if roster.files else {}
     paths = [Path(str(sources[stem])) for stem in ("assessments", "tr") if stem in sources]
     assessed = [_mark(path, path.stat()) for path in paths]
-    reading = _digest(visits, codes, assessed, settings.extraction, settings.seeded_perturbation)
+    reading = _digest(
+        visits, codes, assessed, roster.starts, settings.extraction, settings.seeded_perturbation
+    )
     return {
         patient: Entry(
             patient,

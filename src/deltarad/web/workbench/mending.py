@@ -1,6 +1,7 @@
 """The routes that mend a patient. Each is told which version of the patient the user saw."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,7 +10,7 @@ from fastapi import APIRouter, Depends, Request
 from deltarad.commands.init.series import SeriesChoice, other_series
 from deltarad.errors import InputError
 from deltarad.record import Record
-from deltarad.study.editing import mends
+from deltarad.study.editing import decided, mends
 from deltarad.study.editing.agreeing import agree_with_doubt
 from deltarad.study.editing.entries import CHANGED, Mended, change_entry, entry_at, undo
 from deltarad.study.editing.ids import adopt_clinical_row, move_scan
@@ -56,11 +57,20 @@ class Labels(OfRow):
 
 
 class States(Seen):
-    states: dict[str, Literal["", "vanished", "merged", "not evaluated"]]
+    states: dict[str, dict[str, Literal["", "vanished", "merged", "not evaluated"]]]
 
 
 class Pairing(Seen):
+    timepoint: str
     partners: list[str]
+
+
+class Swap(Seen):
+    timepoints: tuple[str, str]
+
+
+class OfProposal(Seen):
+    proposal: int
 
 
 class Adoption(Seen):
@@ -144,8 +154,21 @@ def remove_row(bench: Bench, edits: Undoing, asked: OfRow) -> None:
 
 
 @router.post("/swap")
-def swap_visits(bench: Bench, edits: Undoing, asked: Seen) -> None:
-    edits.mend(bench, asked, "swapped the visits", lambda entry, _: mends.swap_visits(entry))
+def swap_visits(bench: Bench, edits: Undoing, asked: Swap) -> None:
+    edits.mend(
+        bench, asked, "swapped the visits", lambda entry, _: mends.swap_visits(entry, *asked.timepoints)
+    )
+
+
+@router.post("/same-scan")
+def keep_on_moved_scan(bench: Bench, edits: Undoing, asked: OfProposal) -> None:
+    change = partial(decided.keep_on_moved_scan, at=asked.proposal)
+    edits.mend(bench, asked, "kept the outlines of a moved scan", change)
+
+
+@router.post("/reopen")
+def reopen_visit(bench: Bench, edits: Undoing, asked: OfProposal) -> None:
+    edits.mend(bench, asked, "reopened a visit", lambda entry, _: decided.reopen_visit(entry, asked.proposal))
 
 
 @router.get("/series")
@@ -184,9 +207,7 @@ def choose_labels(bench: Bench, edits: Undoing, asked: Labels) -> None:
 
 @router.post("/states")
 def give_states(bench: Bench, edits: Undoing, asked: States) -> None:
-    edits.mend(
-        bench, asked, "gave a state", lambda entry, roster: mends.give_states(entry, roster, asked.states)
-    )
+    edits.mend(bench, asked, "gave a state", lambda entry, _: mends.give_states(entry, asked.states))
 
 
 @router.post("/pair")
@@ -196,7 +217,7 @@ def pair_lesions(bench: Bench, edits: Undoing, work: Working, asked: Pairing) ->
         bench,
         asked,
         "paired the lesions",
-        lambda entry, _: mends.pair_lesions(entry, lesions, asked.partners),
+        lambda entry, _: mends.pair_lesions(entry, lesions, asked.timepoint, asked.partners),
     )
 
 

@@ -6,8 +6,11 @@ from typing import Any
 from fastapi import APIRouter, HTTPException, status
 from fastapi.responses import JSONResponse, Response
 
+from deltarad.settings.visits import VisitSettings
 from deltarad.study.editing.log import read_decisions
+from deltarad.study.overview.roster import Entry
 from deltarad.study.overview.standing import Standing, Standings
+from deltarad.study.visits import timepoint_key
 from deltarad.web.workbench.background.tasks import DRAFT_NOTES
 from deltarad.web.workbench.background.work import Working
 from deltarad.web.workbench.context import Bench, file_inside
@@ -59,6 +62,7 @@ def one_patient(bench: Bench, work: Working, undoing: Undoing, patient: str) -> 
         raise HTTPException(status.HTTP_404_NOT_FOUND, f"The study has no patient {patient}.")
     standing = standings.of(patient)
     entry, last = standing.entry, undoing.last(standing.entry)
+    visits = standings.roster.settings.visits
     return {
         "id": patient,
         "version": entry.version,
@@ -68,16 +72,32 @@ def one_patient(bench: Bench, work: Working, undoing: Undoing, patient: str) -> 
         "is_listed": entry.is_listed,
         "can_have_scans": standings.roster.scans is not None,
         "confirmed": sorted(entry.confirmed),
-        "rows": [
-            {**row.cells, "visit": None if row.visit is None else row.visit.name.lower()}
-            for row in entry.rows
-        ],
+        "rows": [{**row.cells, "title": _title(row["timepoint"], visits)} for row in entry.rows],
+        "visits": [(name, _title(name, visits)) for name in entry.timepoints.values()],
+        "other_visits": [(name, _title(name, visits)) for name in _other_visits(entry, visits)],
+        "has_several_followups": len(visits.followups) > 1,
         "notes": standing.notes,
         "lesions": standing.lesions,
         "without_scans": [] if entry.is_listed else _without_scans(standings),
         "undo": last and last.action,
         "history": [one for one in reversed(read_decisions(bench.folder)) if one.patient == patient],
     }
+
+
+def _title(timepoint: str, visits: VisitSettings) -> str:
+    """Several follow-ups are told apart by their own names."""
+    titles = {timepoint_key(visits.baseline): "Baseline"}
+    if len(visits.followups) == 1:
+        titles[timepoint_key(visits.followup)] = "Follow-up"
+    return titles.get(timepoint_key(timepoint), timepoint or "No visit")
+
+
+def _other_visits(entry: Entry, visits: VisitSettings) -> list[str]:
+    """Those that a scan could be given besides the patient's own: the study's, and a further one."""
+    names = {timepoint_key(name): name for name in (visits.baseline, *visits.followups)}
+    numbers = [key for key in (*names, *entry.timepoints) if isinstance(key, int)]
+    further = f"T{max(numbers, default=0) + 1}"
+    return [*(name for key, name in names.items() if key not in entry.timepoints), further]
 
 
 def _fits(standing: Standing, words: list[str]) -> bool:

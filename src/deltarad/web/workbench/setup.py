@@ -59,6 +59,7 @@ def state(bench: Bench) -> dict[str, Any]:
         "text": settings_text(bench.folder),
         "faults": [] if roster.files else [str(problem) for problem in roster.problems],
         "setup": read_setup(roster),
+        "timepoints": [] if roster.settings.visits.days else roster.later_timepoints,
         "tables": describe_tables(roster),
         "has_assessments": roster.files is not None and roster.files.has_assessments,
         "sheets": sorted(

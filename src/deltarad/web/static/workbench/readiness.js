@@ -10,6 +10,8 @@ const ADVICE = {
   "no-outcome": "Under Set-up, add the clinical sheet and choose the outcome.",
   direction: "Under Set-up, say whether the outcome is good or bad for the patient.",
   "missing-code": "If it is a code, type it under “Codes for no value” beside that column in Set-up.",
+  "not-a-number":
+    "Correct it in your sheet and add the sheet again under Set-up, or type it there under “Codes for no value”.",
   lookalike: "Under Set-up, say what that column is, or choose “Ignore it”.",
 };
 

@@ -17,13 +17,6 @@ const STATES = [
   ["not evaluated", "It could not be evaluated", "For example, it is hidden or outside the scan."],
   ["", "Do not say yet", ""],
 ];
-const VISITS = [
-  ["", "Choose…"],
-  ["baseline", "Baseline"],
-  ["followup", "Follow-up"],
-  ["T2", "Second follow-up"],
-  ["T3", "Third follow-up"],
-];
 
 const suggestions = (id, values) =>
   element(
@@ -63,8 +56,25 @@ export function adoption(patient) {
   };
 }
 
-export function states(patient) {
-  const lesions = unmeasured(patient);
+export function swap({ visits }) {
+  const one = (words, at) => field(words, select(visits, visits.at(at)[0], { name: "timepoint" }));
+  return {
+    content: element("div", { class: "fields" }, one("This visit", -2), one("Changes places with", -1)),
+    read: (entered) => ({ timepoints: entered.getAll("timepoint") }),
+  };
+}
+
+export function reopening(proposal) {
+  const words =
+    "What was proposed and decided at this visit is taken back, with all later decisions on the lesions " +
+    "that were first outlined there. No file of outlines is deleted, and Undo brings it all back.";
+  return { content: element("p", {}, words), read: () => ({ proposal }) };
+}
+
+export function states(followups) {
+  const lesions = followups.flatMap(({ lesions, at }) =>
+    unmeasured(lesions).map((lesion) => ({ ...lesion, when: at || " at follow-up" })),
+  );
   const group = (lesion, at) =>
     element(
       "div",
@@ -73,7 +83,7 @@ export function states(patient) {
       element(
         "fieldset",
         {},
-        element("legend", {}, `${capitalised(lesionCalled(lesion.name))} at follow-up`),
+        element("legend", {}, `${capitalised(lesionCalled(lesion.name))}${lesion.when}`),
         STATES.map(([value, words, hint]) =>
           choice(
             { type: "radio", name: `state${at}`, value, checked: value === lesion.state },
@@ -86,14 +96,18 @@ export function states(patient) {
   return {
     content: lesions.map(group),
     read: (entered) => {
-      const given = lesions.map(({ name }, at) => [name, entered.get(`state${at}`)]);
-      return { states: Object.fromEntries(given.filter(([, state], at) => state !== lesions[at].state)) };
+      const changed = lesions
+        .map((lesion, at) => ({ ...lesion, given: entered.get(`state${at}`) }))
+        .filter(({ given, state }) => given !== state);
+      const statesAt = (timepoint) =>
+        Object.fromEntries(changed.filter((one) => one.timepoint === timepoint).map((one) => [one.name, one.given]));
+      return { states: Object.fromEntries(changed.map(({ timepoint }) => [timepoint, statesAt(timepoint)])) };
     },
   };
 }
 
-export function pairing(patient) {
-  const first = patient.lesions.filter((lesion) => lesion.baseline);
+export function pairing({ lesions, timepoint, at }) {
+  const first = lesions.filter((lesion) => lesion.baseline);
   const options = [...first.map(({ name }) => [name, `is ${lesionCalled(name)}`]), ["", "is a new lesion"]];
   const partner = ({ name, followup }) =>
     element(
@@ -113,10 +127,10 @@ export function pairing(patient) {
         { class: "lesions" },
         first.map(({ name, baseline }) => picture(baseline, capitalised(lesionCalled(name)))),
       ),
-      element("h3", {}, "At follow-up"),
-      element("div", { class: "lesions" }, patient.lesions.filter((lesion) => lesion.followup).map(partner)),
+      element("h3", {}, capitalised(at.trim() || "at follow-up")),
+      element("div", { class: "lesions" }, lesions.filter((lesion) => lesion.followup).map(partner)),
     ],
-    read: (entered) => ({ partners: entered.getAll("partner") }),
+    read: (entered) => ({ timepoint, partners: entered.getAll("partner") }),
   };
 }
 
@@ -181,7 +195,7 @@ export function scan(patient, row) {
       element(
         "div",
         { class: "fields" },
-        field("Visit", one("timepoint", VISITS)),
+        field("Visit", one("timepoint", [["", "Choose…"], ...patient.visits, ...patient.other_visits])),
         field("Date", text("date", { placeholder: "2024-04-30" })),
       ),
       field("Scan", image, "A file or folder, from the study's folder."),

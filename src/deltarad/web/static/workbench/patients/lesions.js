@@ -1,12 +1,22 @@
-// A patient's lesions at their two visits, as the study now pairs them.
+// A patient's lesions at baseline and at each follow-up, as the study now pairs them.
 
 import { element } from "../../dom.js";
 import { button, quiet, row } from "../controls.js";
 import { capitalised, lesionCalled, sizeOf } from "./words.js";
 
-/** The baseline's lesions that have no outline at follow-up. */
-export const unmeasured = (patient) =>
-  patient.lesions.filter((lesion) => lesion.baseline && !lesion.followup);
+/** The lesions that have no outline at a follow-up, unless the Outlines screen has said why. */
+export const unmeasured = (lesions) =>
+  lesions.filter((lesion) => lesion.baseline && !lesion.followup && !lesion.is_decided);
+
+/** The patient's follow-ups, each with its lesions. `at` is empty if the study has only one. */
+export function followups(patient) {
+  return [...new Set(patient.lesions.map(({ visit }) => visit))].map((visit) => {
+    const lesions = patient.lesions.filter((lesion) => lesion.visit === visit);
+    const { timepoint } = lesions[0];
+    const title = patient.has_several_followups ? timepoint : "Follow-up";
+    return { visit, timepoint, title, lesions, at: patient.has_several_followups ? ` at ${title}` : "" };
+  });
+}
 
 /** Outlines that came from a proposal are paired on the Outlines screen. */
 export function canPair({ lesions }) {
@@ -33,8 +43,14 @@ function absence(title, words) {
 }
 
 export function lesions(patient, mend) {
-  if (!patient.lesions.length) return null;
-  const cards = patient.lesions.map((lesion) =>
+  return followups(patient).map((followup) => lesionsAt(followup, mend));
+}
+
+function lesionsAt(followup, mend) {
+  const { lesions, title, at } = followup;
+  // Until the baseline is outlined, every lesion would pass for a new one.
+  const hasBaseline = lesions.some((lesion) => lesion.baseline);
+  const cards = lesions.map((lesion) =>
     element(
       "div",
       { class: "lesion" },
@@ -42,22 +58,22 @@ export function lesions(patient, mend) {
         "h4",
         {},
         capitalised(lesionCalled(lesion.name)),
-        lesion.role !== "target" && ` (${lesion.role})`,
+        hasBaseline && lesion.role !== "target" && ` (${lesion.role})`,
       ),
-      lesion.baseline ? picture(lesion.baseline, "Baseline") : absence("Baseline", "not there"),
-      lesion.followup
-        ? picture(lesion.followup, "Follow-up")
-        : absence("Follow-up", lesion.state || "no outline"),
+      lesion.baseline
+        ? picture(lesion.baseline, "Baseline")
+        : absence("Baseline", hasBaseline ? "not there" : "no outline"),
+      lesion.followup ? picture(lesion.followup, title) : absence(title, lesion.state || "no outline"),
     ),
   );
-  const isPairable = canPair(patient) && patient.lesions.length > 1;
+  const small = (words, onclick) => button(words, onclick, { class: "small" });
   return [
-    element("h3", {}, "Lesions"),
+    element("h3", {}, `Lesions${at}`),
     element("div", { class: "lesions" }, cards),
     quiet(),
     row(
-      isPairable && button("Change the pairing…", mend.pair, { class: "small" }),
-      unmeasured(patient).length > 0 && button("Change a lesion's state…", mend.states, { class: "small" }),
+      canPair(followup) && lesions.length > 1 && small(`Change the pairing${at}…`, () => mend.pair(followup)),
+      unmeasured(lesions).length > 0 && small(`Change a lesion's state${at}…`, () => mend.states([followup])),
     ),
   ];
 }

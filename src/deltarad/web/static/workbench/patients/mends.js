@@ -4,11 +4,10 @@ import { get, post } from "../../api.js";
 import { say } from "../../dom.js";
 import { ask } from "../dialog.js";
 import * as forms from "./forms.js";
-import { visitOf } from "./words.js";
 
 export function mendsOf(patient, refresh) {
   const seen = { patient: patient.id, version: patient.version };
-  const visit = (row) => visitOf(patient.rows[row]).toLowerCase();
+  const visit = (row) => patient.rows[row].title.replace(/^(Baseline|Follow-up)$/, (word) => word.toLowerCase());
 
   async function send(mend, details = {}, said = "Saved.") {
     try {
@@ -30,14 +29,21 @@ export function mendsOf(patient, refresh) {
   return {
     undo: () => send("undo", {}, `Undone: ${patient.undo}.`),
     include: () => send("include"),
-    swap: () => send("swap"),
+    swap: () =>
+      patient.visits.length === 2
+        ? send("swap", { timepoints: patient.visits.map(([timepoint]) => timepoint) })
+        : askFor("swap", "Swap two visits", forms.swap(patient)),
+    sameScan: (proposal) => send("same-scan", { proposal }),
+    reopen: (proposal) =>
+      askFor("reopen", "Decide this visit afresh", forms.reopening(proposal), { saveText: "Take it back" }),
+    track: () => post("/jobs/start/track").then(refresh),
     agree: (message) => send("agree", { message }),
     confirm: (key, isConfirmed) => send("confirm", { key, is_confirmed: isConfirmed }),
     exclude: () =>
       askFor("exclude", `Exclude patient ${patient.id}`, forms.exclusion(), { saveText: "Exclude" }),
     adopt: () => askFor("adopt", `Who is patient ${patient.id}?`, forms.adoption(patient)),
-    states: () => askFor("states", "What became of the lesion?", forms.states(patient)),
-    pair: () => askFor("pair", "Pair the lesions", forms.pairing(patient), { isWide: true }),
+    states: (followups) => askFor("states", "What became of the lesion?", forms.states(followups)),
+    pair: (followup) => askFor("pair", `Pair the lesions${followup.at}`, forms.pairing(followup), { isWide: true }),
     series: (row) =>
       askFor("series", `The series at ${visit(row)}`, withChoices("/patients/series", row, forms.series)),
     labels: (row) =>

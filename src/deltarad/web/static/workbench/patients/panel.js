@@ -6,7 +6,7 @@ import { bullets, button, folded, link, notice, quiet, row, table } from "../con
 import { lesions } from "./lesions.js";
 import { mendsOf } from "./mends.js";
 import { notes } from "./notes.js";
-import { badge, lesionCalled, visitOf } from "./words.js";
+import { badge, lesionCalled } from "./words.js";
 
 const CONFIRMED = {
   confirmed_pairing: "The pairing is confirmed.",
@@ -53,7 +53,7 @@ function scans(patient, mend) {
     const action = (text, onclick) =>
       button(text, () => onclick(at), {
         class: "small",
-        "aria-label": `${text} ${visitOf(scan)}, row ${at + 1}`,
+        "aria-label": `${text} ${scan.title}, row ${at + 1}`,
       });
     const facts = [
       scan.label && `label ${scan.label}`,
@@ -63,7 +63,7 @@ function scans(patient, mend) {
       scan.state,
     ];
     return [
-      [visitOf(scan), scan.date && quiet(scan.date)],
+      [scan.title, scan.date && quiet(scan.date)],
       element(
         "div",
         { class: "paths" },

@@ -15,10 +15,6 @@ export function badge(status) {
   return element("span", { class: `badge ${STATUSES[status].kind}` }, STATUSES[status].words);
 }
 
-export function visitOf(scan) {
-  return { baseline: "Baseline", followup: "Follow-up" }[scan.visit] ?? scan.timepoint ?? "No visit";
-}
-
 export const sizeOf = (reading) =>
   `${reading.long_axis_mm.toFixed(1)} × ${reading.short_axis_mm.toFixed(1)} mm`;
 

@@ -9,6 +9,7 @@ import { BUSY_MILLISECONDS, IDLE_MILLISECONDS, poll } from "../polling.js";
 import { errorsOf, isChecked, readiness } from "../readiness.js";
 import { tables } from "./columns.js";
 import { factors } from "./factors.js";
+import { followups, hasChoice } from "./followups.js";
 import { outcome } from "./outcome.js";
 import { sheet } from "./sheet.js";
 
@@ -32,7 +33,7 @@ const refresh = poll(async () => {
 });
 
 function show() {
-  const { setup } = state;
+  const { setup, timepoints } = state;
   const patients = state.tables.find(({ part }) => part === "patients");
   const columns =
     patients?.columns.filter(({ meaning }) => !["patient id", "reason for exclusion"].includes(meaning)) ??
@@ -44,6 +45,10 @@ function show() {
   redraw(byId("sheet"), [held, assessed], () => sheet(columns, assessed, refresh));
   redraw(byId("outcome"), [setup.outcome, held, assessed], () =>
     outcome(setup.outcome, columns, assessed, change, refresh),
+  );
+  byId("followups").hidden = !hasChoice(setup, timepoints);
+  redraw(byId("followups"), [setup.followups, timepoints, refusals], () =>
+    followups(setup, timepoints, change),
   );
   redraw(byId("factors"), [setup, columns, refusals], () => factors(setup, columns, change));
   redraw(byId("tables"), [setup, state.tables, refusals], () => tables(setup, state.tables, change));
