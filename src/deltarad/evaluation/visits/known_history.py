@@ -11,12 +11,9 @@ from deltarad.evaluation.null_model import PATIENTS_A_LESSER_COLUMN, _best_step,
 from deltarad.modelling.learners.linearisation import linearise
 from deltarad.modelling.preprocessing.aggregation import patient_values
 from deltarad.modelling.preprocessing.imputation import learn_limits
-from deltarad.modelling.preprocessing.sizes import lab_terms
+from deltarad.modelling.preprocessing.sizes import is_news, lab_terms
 from deltarad.modelling.preprocessing.views import PER_DAY, Timing, lab_views, size_views
 from deltarad.settings.visits import ChangeSettings
-
-# The forms of one measure nearly add up to each other, and every column costs the test a patient.
-LEAST_NEW_SHARE = 0.05
 
 
 def with_history(
@@ -29,8 +26,7 @@ def with_history(
         return design, fitted
     first = design[:, :fitted]
     for column in columns:
-        unexplained = column - first @ np.linalg.lstsq(first, column, rcond=None)[0]
-        if unexplained.var() > LEAST_NEW_SHARE * column.var():
+        if is_news(column, first):
             first = np.column_stack([first, column])
     design = np.hstack([first, design[:, fitted:]])
     curves = np.hstack([_curves(column, min(2 + len(table) // 100, 5)) for column in columns])

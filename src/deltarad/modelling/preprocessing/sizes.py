@@ -11,7 +11,7 @@ from deltarad.cohort.outcome import Target
 from deltarad.modelling.preprocessing.aggregation import Timing, available_summaries, patient_values
 from deltarad.modelling.preprocessing.preparation import Preparation
 from deltarad.modelling.preprocessing.views import View
-from deltarad.modelling.regression.fitting import Block, varying
+from deltarad.modelling.regression.fitting import Block, design_of, varying
 from deltarad.modelling.regression.lasso import as_response
 from deltarad.modelling.terms import FeatureInput, SizeTerm
 
@@ -19,19 +19,26 @@ from deltarad.modelling.terms import FeatureInput, SizeTerm
 # believe.
 MOST_CORRELATION = 0.8
 LEAST_WITH_A_LAB_VALUE = 10
+# The forms of one measure nearly add up to each other: a log ratio is the difference of two log levels.
+LEAST_NEW_SHARE = 0.05
 
 
 def mean_sizes(lesions: LesionTable, timing: Timing, views: Sequence[View]) -> list[Block]:
-    """The mean diameter and volume as measured, and after baseline the vanished share."""
+    """The mean diameter and volume as measured, and after baseline the vanished share.
+
+    Nothing is eliminated from these, so a further view enters only if it differs from the rest.
+    """
     if not lesions.size_names:
         return []
     sizes = Preparation(
         lesions, lesions.size_names, timing, ["mean"], change="relative", clip=False, views=views
     )
     inputs = sizes.stored_inputs(range(len(sizes.names)))
-    return [
+    blocks = [
         Block(SizeTerm(input=given, coefficient=0), sizes.values[:, [at]]) for at, given in enumerate(inputs)
     ]
+    usual = sizes.views.count("usual")
+    return [*blocks[:usual], *_unlike(varying(blocks[usual:]), varying(blocks[:usual]))]
 
 
 def has_sizes(lesions: LesionTable, timing: Timing) -> Bools:
@@ -82,8 +89,22 @@ def lab_candidates(
     return [
         block
         for blocks in lab_terms(lesions, timing, views)
-        for block in _unlike(sorted(blocks, key=lambda one: -_strength(one, target)))
+        for block in _not_implied(_unlike(sorted(blocks, key=lambda one: -_strength(one, target))))
     ]
+
+
+def _not_implied(blocks: Sequence[Block]) -> list[Block]:
+    kept: list[Block] = []
+    for block in blocks:
+        if is_news(block.columns[:, 0], design_of(kept, len(block.columns))):
+            kept.append(block)
+    return kept
+
+
+def is_news(column: Floats, design: Floats) -> bool:
+    """Whether the design's columns together leave some of it unexplained."""
+    left = column - design @ np.linalg.lstsq(design, column, rcond=None)[0]
+    return bool(left.var() > LEAST_NEW_SHARE * column.var())
 
 
 def _blocks(prepared: Preparation, columns: Sequence[int]) -> list[Block]:
@@ -96,13 +117,13 @@ def _strength(block: Block, target: Target) -> float:
     return round(abs(float((response - response.mean()) @ block.columns[:, 0] / block.columns.std())), 9)
 
 
-def _unlike(blocks: Sequence[Block]) -> list[Block]:
-    """In order, each that does not repeat one before it."""
-    kept: list[Block] = []
+def _unlike(blocks: Sequence[Block], others: Sequence[Block] = ()) -> list[Block]:
+    """In order, each that repeats neither one before it nor one of the `others`."""
+    kept = list(others)
     for block in blocks:
         if all(abs(np.corrcoef(block.columns.T, other.columns.T)[0, 1]) < MOST_CORRELATION for other in kept):
             kept.append(block)
-    return kept
+    return kept[len(others) :]
 
 
 def _is_a_size(given: FeatureInput) -> bool:
