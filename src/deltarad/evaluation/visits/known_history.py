@@ -19,7 +19,7 @@ from deltarad.settings.visits import ChangeSettings
 def with_history(
     design: Floats, fitted: int, table: LesionTable, timing: Timing, target: Target, chosen: ChangeSettings
 ) -> tuple[Floats, int]:
-    """As `null_design` returns them. Further columns enter as they are, and by their curves' leading components."""
+    """As `null_design` gives them. Further columns enter as they are, and by their curves' components."""
     tests = lab_terms(table, timing, lab_views(table, timing, chosen))
     columns = [*_history(table, timing, chosen), *(one.columns[:, 0] for blocks in tests for one in blocks)]
     if not columns:
