@@ -9,13 +9,12 @@ from deltarad.settings.study import Settings
 from deltarad.study.folder import StudyFiles
 from deltarad.study.study import Requirements, Study
 
+_OF_LOOKS_ALONE: dict[str, Any] = {"report": True, "figures": True, "variants": True}
 # What only the models read, so that a variant which changes nothing else shares the study's cohort.
-_OF_MODELS_ALONE: dict[str, Any] = {
+_OF_MODELS_ALONE: dict[str, Any] = _OF_LOOKS_ALONE | {
     "signature": True,
     "combined": True,
     "reliability": True,
-    "report": True,
-    "variants": True,
     "harmonisation": {"method"},
     "validation": {"repeats", "interval", "permutations"},
 }
@@ -35,11 +34,11 @@ class Variants:
         for name, settings in self._given.items():
             if isinstance(settings, InputError):
                 found += settings.found
-            elif settings.variants or settings == self._files.settings.model_copy(update={"variants": {}}):
-                fault = "has variants of its own" if settings.variants else "changes nothing"
+            elif settings.variants or self._is_alike(settings, _OF_LOOKS_ALONE):
+                fault = "has variants of its own" if settings.variants else "changes nothing in the analysis"
                 remedy = "Give it the keys to change, such as signature.learner."
                 found.append(WHOLE_STUDY.problem("variant", f"[variants.{name}] {fault}.", remedy))
-            elif not self._shares_cohort(settings):
+            elif not self._is_alike(settings, _OF_MODELS_ALONE):
                 self._from_tables[name] = self._load(replace(self._files, settings=settings), quick)
         if any(study.problems.errors for study in self._from_tables.values()):
             shared = set(self._load(self._files, quick).problems.errors)
@@ -63,8 +62,8 @@ class Variants:
             if own.cohort:
                 study.variants[name] = own.settings, own.cohort
 
-    def _shares_cohort(self, settings: Settings) -> bool:
-        own, studys = (one.model_dump(exclude=_OF_MODELS_ALONE) for one in (settings, self._files.settings))
+    def _is_alike(self, settings: Settings, but_for: dict[str, Any]) -> bool:
+        own, studys = (one.model_dump(exclude=but_for) for one in (settings, self._files.settings))
         return own == studys
 
 

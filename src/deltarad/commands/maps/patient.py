@@ -61,7 +61,9 @@ def map_patient(
         notes.append(f"Not mapped, since they are no targets and enter no signature: {listing(others)}.")
     for note in notes:
         log.info(note)
-    return MapSet(lesions, choice, study.settings, own, patient, [*notes, *loaded.problems.remarks])
+    # A note on the whole study may list other patients.
+    notes += dict.fromkeys(one.public for one in loaded.problems.found if one.patient == patient)
+    return MapSet(lesions, choice, study.settings, own, patient, notes)
 
 
 def _only_scans(needs: Requirements) -> Requirements:

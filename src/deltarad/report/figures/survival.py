@@ -46,7 +46,9 @@ def draw_survival(found: SurvivalResult, clock: str) -> Figure:
     axes.set(xlim=limits, xticks=ticks, ylim=(0, 1.03), xlabel=fitted(clock, page_width() - 0.9))
     axes.set_ylabel(fitted(found.name, height))
     if found.log_rank_p is not None:
-        axes.set_title(f"Log-rank {p_phrase(found.log_rank_p)}", loc="right", size=points(8))
+        axes.set_title(
+            f"Log-rank {p_phrase(found.log_rank_p)}, pooled over repeats", loc="right", size=points(8)
+        )
     Key(axes.get_legend_handles_labels()[0]).draw(figure)
     counts.set(xlim=limits, xticks=[], ylim=(len(found.curves) - 0.5, -0.5), frame_on=False)
     counts.set_yticks(range(len(found.curves)), [group.capitalize() for group in found.curves])

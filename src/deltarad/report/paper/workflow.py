@@ -64,10 +64,11 @@ def _data(results: Results, words: Words) -> Iterator[str]:
     first = results.analyses[0]
     lesions = "" if words.one_lesion_each else f" with {first.lesions} target lesions"
     yield f"{first.everyone.patients} patients{lesions}"
+    later = f" and {len(results.by_visit)} follow-ups" if len(results.by_visit) > 1 else " and follow-up"
     if results.source == "scans":
-        yield f"{results.settings.extraction.kind.title} at baseline{' and follow-up' * words.has_change}"
+        yield f"{results.settings.extraction.kind.title} at baseline{later * words.has_change}"
     elif words.has_change:
-        yield "Baseline and follow-up"
+        yield f"Baseline{later}"
     is_derived = results.response and results.settings.outcome.column is None
     yield f"To predict: {words.event}" + (
         f", by {results.response.criteria}" if results.response and is_derived else ""
@@ -85,7 +86,7 @@ def _features(results: Results, words: Words) -> Iterator[str]:
     if not words.one_lesion_each:
         yield "All target lesions (TL)" + ", or the largest (LL)" * ("LL" not in results.unavailable)
     if words.has_change:
-        yield "Change from baseline"
+        yield "Change from baseline" + " and since the last visit, and its rate" * (len(results.by_visit) > 1)
 
 
 def _radscore(results: Results, words: Words) -> Iterator[str]:
