@@ -1,5 +1,6 @@
 """Each command is a thin layer over the function of the same name in the Python API."""
 
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -163,7 +164,8 @@ def predict(
         raise deltarad.InputError(
             "No patient could be scored. The reasons are above, and in predictions.csv."
         )
-    print((predicted.report or predicted.index).resolve())
+    logging.getLogger("deltarad").info(f"Every patient is listed in {predicted.index.resolve()}")
+    print((predicted.report or output / "predictions.csv").resolve())
 
 
 @app.command()
