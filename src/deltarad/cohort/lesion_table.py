@@ -1,9 +1,10 @@
 """The patient-indexed table of lesion x visit, which every model's pipeline takes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -85,6 +86,8 @@ class LesionTable:
     """Lesion x measure at the patient's last visit before this follow-up. None at a first follow-up."""
     days: Floats | None = None
     """Patient x 2: the days to the follow-up scan from the baseline, and from that last visit."""
+    course: Mapping[str, Floats] = field(default_factory=dict)
+    """For each size and laboratory value, lesion x earlier follow-up. NaN where the patient missed one."""
 
     def __len__(self) -> int:
         return len(self.patients)
@@ -104,6 +107,7 @@ class LesionTable:
             clinical={name: values[rows] for name, values in self.clinical.items()},
             previous=None if self.previous is None else self.previous[lesions],
             days=None if self.days is None else self.days[rows],
+            course={name: values[lesions] for name, values in self.course.items()},
         )
 
     @property
@@ -126,12 +130,19 @@ class LesionTable:
     def lab_names(self) -> tuple[str, ...]:
         return tuple(measure.name for measure in self.measures if measure.is_lab)
 
+    @property
+    def earlier_followups(self) -> int:
+        return max((values.shape[1] for values in self.course.values()), default=0)
+
     def days_from(self, *, previous: bool) -> Floats:
         """To each patient's follow-up scan, from their baseline or their last visit. NaN if undated."""
         return np.full(len(self), np.nan) if self.days is None else self.days[:, int(previous)]
 
     def with_labs(self, names: Sequence[str], values: Floats) -> "LesionTable":
-        """`values` is visit x patient x name: at baseline, at follow-up, and at the last visit before it."""
+        """`values` is visit x patient x name.
+
+        The visits are the baseline, the follow-up, the last visit before it, and each earlier follow-up.
+        """
         own = np.repeat(values, self.lesion_counts, axis=1)
         return replace(
             self,
@@ -139,6 +150,16 @@ class LesionTable:
             values=np.concatenate([self.values, own[:2]], axis=2),
             repeats=np.pad(self.repeats, [(0, 0), (0, 0), (0, len(names))], constant_values=np.nan),
             previous=None if self.previous is None else np.hstack([self.previous, own[2]]),
+            course={**self.course, **dict(zip(names, own[3:].T, strict=True))},
+        )
+
+    def with_measures(self, kept: Bools) -> "LesionTable":
+        return replace(
+            self,
+            measures=tuple(compress(self.measures, kept)),
+            values=self.values.compress(kept, axis=2),
+            repeats=self.repeats.compress(kept, axis=2),
+            previous=None if self.previous is None else self.previous.compress(kept, axis=1),
         )
 
     def without_followup(self, patients: Bools) -> "LesionTable":

@@ -17,6 +17,7 @@ from deltarad.criteria.readings import (
     ImmuneResponse,
     Response,
     Role,
+    Seen,
     mm,
 )
 from deltarad.criteria.summary import (
@@ -117,6 +118,14 @@ def follow(history: History, settings: ResponseSettings) -> Course:
         else [],
         mixed_response=is_mixed_response(baseline, followups),
     )
+
+
+def response_as_known(history: History, course: Course, index: int) -> ImmuneResponse:
+    """At that follow-up, before any later one could confirm an equivocal new lesion and date it back."""
+    so_far = history.followups[: index + 1]
+    if any(reading.seen is Seen.EQUIVOCAL for visit in so_far for reading in visit.readings):
+        return assess(history.baseline, so_far)[-1].irecist
+    return course.visits[index].irecist
 
 
 def departures_at_baseline(baseline: Assessment) -> list[str]:

@@ -52,6 +52,7 @@ def _history(table: LesionTable, timing: Timing, chosen: ChangeSettings) -> list
         found += [patient_values(until_then, names, timing, relative)] if names else []
         is_same = (table.previous == table.values[0]) | np.isnan(table.values[0])
         found.append(is_same.all(axis=1)[table.first_lesions, None].astype(np.float64))
+        found += [np.isnan(table.course[name][table.first_lesions]).astype(np.float64) for name in names[:1]]
     if table.days is not None and any(view in PER_DAY for view in views):
         found.append(table.days if table.previous is not None else table.days[:, :1])
     if not found:

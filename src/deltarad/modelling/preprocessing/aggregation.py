@@ -9,7 +9,15 @@ from scipy.sparse import csr_array
 
 from deltarad.arrays import Bools, Floats
 from deltarad.cohort.lesion_table import VANISHED_SHARE, LesionTable, State
-from deltarad.modelling.preprocessing.views import PER_DAY, SINCE_LAST, View, timing_in
+from deltarad.modelling.preprocessing.views import (
+    PER_DAY,
+    SINCE_LAST,
+    NamedView,
+    View,
+    course_views,
+    followup_number,
+    timing_in,
+)
 from deltarad.modelling.preprocessing.views import Timing as Timing
 
 Approach = Literal["LL", "TL"]
@@ -35,6 +43,7 @@ def chosen_lesions(table: LesionTable, approach: Approach) -> LesionTable:
         states=table.states[first],
         repeats=table.repeats.take(first, axis=1),
         previous=None if table.previous is None else table.previous[first],
+        course={name: values[first] for name, values in table.course.items()},
     )
 
 
@@ -53,7 +62,7 @@ def summary_name(feature: str, summary: Summary, view: View = "usual") -> str:
 
 
 def feature_of(name: str) -> str:
-    for suffix in (*(f" ({view})" for view in get_args(View)), *_SUFFIXES.values()):
+    for suffix in (*(f" ({view})" for view in get_args(NamedView)), *_SUFFIXES.values()):
         name = name.removesuffix(suffix)
     return name
 
@@ -69,12 +78,18 @@ def patient_values(
     as_log_ratio: bool = False,
 ) -> Floats:
     """Patient x name. `relative` marks the names whose change is divided by the earlier value."""
+    if view == "to nadir":
+        changes = [
+            patient_values(table, names, timing, relative, summary, one, as_log_ratio=as_log_ratio)
+            for one in ("usual", *course_views(table, timing)[:-1])
+        ]
+        return np.asarray(np.fmin.reduce(changes))
     table, timing = summarised_lesions(table, summary), timing_in(view, timing)
     is_share = np.array([name == VANISHED_SHARE for name in names], dtype=bool)
     positions = table.positions([name for name in names if name != VANISHED_SHARE])
     earlier = table.previous if view in SINCE_LAST and table.previous is not None else table.values[0]
     visits = [] if timing == "followup" else [earlier.take(positions, axis=1)]
-    visits += [] if timing == "baseline" else [_followup_values(table, positions)]
+    visits += [] if timing == "baseline" else [_later_values(table, positions, view)]
     # A mean is taken before the change, and a spread is of each lesion's own change.
     if summary != "spread":
         unknown = np.isnan(visits[0]) | np.isnan(visits[-1])
@@ -119,6 +134,15 @@ def vanished_share(table: LesionTable) -> Floats:
     vanished = np.add.reduceat(weights * (table.states == State.VANISHED), table.first_lesions)
     evaluated = np.add.reduceat(weights * (table.states != State.NOT_EVALUATED), table.first_lesions)
     return np.asarray(vanished / np.where(evaluated > 0, evaluated, np.nan))
+
+
+def _later_values(table: LesionTable, positions: list[int], view: View) -> Floats:
+    """At the follow-up that the view names, or else at the present one."""
+    if (number := followup_number(view)) is None:
+        return _followup_values(table, positions)
+    if number > table.earlier_followups:
+        return np.full((len(table.states), len(positions)), np.nan)
+    return np.column_stack([table.course[table.measures[at].name][:, number - 1] for at in positions])
 
 
 def _followup_values(table: LesionTable, positions: list[int]) -> Floats:

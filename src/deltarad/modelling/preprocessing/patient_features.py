@@ -85,6 +85,9 @@ def _changes_relatively(table: LesionTable, names: tuple[str, ...], change: Chan
     positions = table.positions(names)
     lowest = table.values[1] if table.previous is None else np.fmin(table.values[1], table.previous)
     positive = ~((table.values[0] <= 0) | (lowest < 0)).any(axis=0)[positions]
+    positive[
+        [at for at, name in enumerate(names) if name in table.course and (table.course[name] < 0).any()]
+    ] = False
     stated = [table.measures[position].always_positive for position in positions]
     return np.array([seen if known is None else known for known, seen in zip(stated, positive, strict=True)])
 

@@ -10,7 +10,7 @@ from deltarad.cohort.lesion_table import VANISHED_SHARE, LesionTable
 from deltarad.cohort.outcome import Target
 from deltarad.modelling.preprocessing.aggregation import Timing, available_summaries, patient_values
 from deltarad.modelling.preprocessing.preparation import Preparation
-from deltarad.modelling.preprocessing.views import View
+from deltarad.modelling.preprocessing.views import View, course_views
 from deltarad.modelling.regression.fitting import Block, design_of, varying
 from deltarad.modelling.regression.lasso import as_response
 from deltarad.modelling.terms import FeatureInput, SizeTerm
@@ -38,7 +38,9 @@ def mean_sizes(lesions: LesionTable, timing: Timing, views: Sequence[View]) -> l
         Block(SizeTerm(input=given, coefficient=0), sizes.values[:, [at]]) for at, given in enumerate(inputs)
     ]
     usual = sizes.views.count("usual")
-    return [*blocks[:usual], *_unlike(varying(blocks[usual:]), varying(blocks[:usual]))]
+    first = varying(blocks[:usual])
+    further = _unlike(varying(blocks[usual:]), first)
+    return [*blocks[:usual], *(_not_implied(further, first) if course_views(lesions, timing) else further)]
 
 
 def has_sizes(lesions: LesionTable, timing: Timing) -> Bools:
@@ -66,7 +68,10 @@ def size_candidates(
         if isinstance(block.term, SizeTerm) and _is_a_size(block.term.input)
     }
     best = max(strengths, key=strengths.__getitem__, default=None)
-    return blocks if best is None else _unlike([replace(blocks.pop(best), is_forced=True), *blocks])
+    if best is None:
+        return blocks
+    kept = _unlike([replace(blocks.pop(best), is_forced=True), *blocks])
+    return _not_implied(kept) if course_views(lesions, timing) else kept
 
 
 def lab_terms(lesions: LesionTable, timing: Timing, views: Sequence[View]) -> list[list[Block]]:
@@ -93,12 +98,12 @@ def lab_candidates(
     ]
 
 
-def _not_implied(blocks: Sequence[Block]) -> list[Block]:
-    kept: list[Block] = []
+def _not_implied(blocks: Sequence[Block], others: Sequence[Block] = ()) -> list[Block]:
+    kept = list(others)
     for block in blocks:
         if is_news(block.columns[:, 0], design_of(kept, len(block.columns))):
             kept.append(block)
-    return kept
+    return kept[len(others) :]
 
 
 def is_news(column: Floats, design: Floats) -> bool:

@@ -1,17 +1,27 @@
 """The ways in which a model sees a measure over time. Size is always seen in each way that features are."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
 from deltarad.cohort.lesion_table import LesionTable
 from deltarad.settings.visits import ChangeSettings
 
 Timing = Literal["baseline", "followup", "delta"]
-View = Literal[
-    "usual", "since last visit", "per day", "per day since last visit", "at baseline", "at follow-up"
+NamedView = Literal[
+    "usual",
+    "since last visit",
+    "per day",
+    "per day since last visit",
+    "at baseline",
+    "at follow-up",
+    "to nadir",
 ]
 """The usual one is the timing's own: the value at that visit, or the change from baseline."""
+_TO_FOLLOWUP = "to follow-up "
+View = NamedView | Annotated[str, Field(pattern=f"^{_TO_FOLLOWUP}[1-9][0-9]*$")]
+"""`to follow-up 1` is the change from baseline to the first listed follow-up, and so on."""
 
 SINCE_LAST: tuple[View, ...] = ("since last visit", "per day since last visit")
 PER_DAY: tuple[View, ...] = ("per day", "per day since last visit")
@@ -20,6 +30,17 @@ LEAST_DATED_SHARE = 0.9
 
 def timing_in(view: View, timing: Timing) -> Timing:
     return "baseline" if view == "at baseline" else "followup" if view == "at follow-up" else timing
+
+
+def followup_number(view: View) -> int | None:
+    return int(view.removeprefix(_TO_FOLLOWUP)) if view.startswith(_TO_FOLLOWUP) else None
+
+
+def course_views(table: LesionTable, timing: Timing) -> tuple[View, ...]:
+    """Only sizes and laboratory values have these. A later scan's texture may still show an early change."""
+    if timing != "delta" or not table.earlier_followups:
+        return ()
+    return (*(f"{_TO_FOLLOWUP}{at + 1}" for at in range(table.earlier_followups)), "to nadir")
 
 
 def feature_views(table: LesionTable, timing: Timing, chosen: ChangeSettings) -> tuple[View, ...]:
@@ -35,9 +56,9 @@ def feature_views(table: LesionTable, timing: Timing, chosen: ChangeSettings) ->
 
 
 def size_views(table: LesionTable, timing: Timing, chosen: ChangeSettings) -> tuple[View, ...]:
-    """The features' views, and the plain changes that they are made from."""
+    """The features' views, the plain changes that they are made from, and the whole course so far."""
     plain = feature_views(table, timing, ChangeSettings())
-    return tuple(dict.fromkeys([*plain, *feature_views(table, timing, chosen)]))
+    return tuple(dict.fromkeys([*plain, *feature_views(table, timing, chosen), *course_views(table, timing)]))
 
 
 def lab_views(table: LesionTable, timing: Timing, chosen: ChangeSettings) -> tuple[View, ...]:

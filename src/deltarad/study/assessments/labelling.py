@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from deltarad.cohort.lesion_table import State
-from deltarad.criteria.course import Course, History, ResponseResults, follow
+from deltarad.criteria.course import Course, History, ResponseResults, follow, response_as_known
 from deltarad.criteria.labels import Label
 from deltarad.criteria.patterns import DAYS_IN_A_MONTH
-from deltarad.criteria.readings import Assessment, ImmuneResponse, Reading, Role, Seen
+from deltarad.criteria.readings import ImmuneResponse, Reading, Role, Seen
 from deltarad.errors import Place, Problem, Problems
 from deltarad.settings.study import Settings
 from deltarad.study.assessments.entries import Entry
@@ -31,10 +31,10 @@ class Assessments:
     """Patients whom the baseline's date rules out, whatever the outcome is taken from."""
     start_known: set[str]
     """The patients whose days count from the start of treatment, and not from the first assessment."""
-    followups: Mapping[str, Sequence[Assessment]]
+    histories: Mapping[str, History]
     scan_dates: VisitDates
     at_followup: dict[str, ImmuneResponse] = field(default_factory=dict)
-    """The response at the visit that the follow-up features come from."""
+    """The response at the visit that the follow-up features come from, as it was known then."""
     followup_days: dict[str, int] = field(default_factory=dict)
     lesion_states: dict[tuple[str, str], State] = field(default_factory=dict)
     """What that visit says of targets that its mask would lack, by patient and lower-case name."""
@@ -51,8 +51,9 @@ class Assessments:
             found.followup_days[patient] = day
             near = (at for at, visit in enumerate(course.visits) if abs(visit.day - day) <= SAME_VISIT_DAYS)
             if (index := next(near, None)) is not None:
-                found.at_followup[patient] = course.visits[index].irecist
-                for reading in self.followups[patient][index].readings:
+                history = self.histories[patient]
+                found.at_followup[patient] = response_as_known(history, course, index)
+                for reading in history.followups[index].readings:
                     if reading.role is Role.TARGET and (state := _state_without_outline(reading)):
                         found.lesion_states[patient, reading.lesion.casefold()] = state
         return found
@@ -83,7 +84,7 @@ def label_patients(
         death_days(patients.without(excluded), study_settings) if patients and not has_death_dates else {}
     )
     courses, unassessed = [], dict(excluded)
-    ineligible, followups = {}, {}
+    ineligible, histories = {}, {}
     faulty, start_known = problems.faulty_patients, set[str]()
     for patient in sorted({*entries, *faulty, *(patients.ids if patients else ())} - set(excluded)):
         events, own = dates.get(patient, {}), Problems()
@@ -114,12 +115,12 @@ def label_patients(
         if start or not is_calendar:
             start_known.add(patient)
         courses.append(course.model_copy(update={"label": Label(None, withheld)}) if withheld else course)
-        followups[patient] = history.followups
+        histories[patient] = history
     faults = [fault for fault in problems.errors if fault.patient not in excluded]
     results = ResponseResults(
         courses=courses, unassessed=unassessed, remarks=problems.remarks, settings=settings
     )
-    return Assessments(results, faults, ineligible, start_known, followups, scan_dates)
+    return Assessments(results, faults, ineligible, start_known, histories, scan_dates)
 
 
 def _with_death(history: History, day: int, problems: Problems) -> History:

@@ -1,4 +1,4 @@
-"""What a follow-up takes from the earlier ones: each lesion's last values, and the days since."""
+"""What a follow-up takes from the earlier ones: each lesion's last values, its sizes, and the days since."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -20,15 +20,24 @@ def table_with_history(study: Study, patients: Sequence[str], clinical: Mapping[
     waited = np.array([_days(study, patient) for patient in patients])
     before = np.array([_days(last[patient], patient) if patient in last else 0 for patient in patients])
     days = np.column_stack([waited, waited - before])
-    previous = _previous_values(study, patients, last) if study.earlier else None
-    return replace(table, days=np.where(days > 0, days, np.nan), previous=previous)
+    table = replace(table, days=np.where(days > 0, days, np.nan))
+    if not study.earlier:
+        return table
+    has_last = np.repeat([patient in last for patient in patients], table.lesion_counts)
+    previous = np.where(has_last[:, None], _values_at(study, patients, last), table.values[0])
+    positions = table.positions(table.size_names)
+    sizes = np.array([_values_at(study, patients, _evaluated(one))[:, positions] for one in study.earlier])
+    return replace(table, previous=previous, course=dict(zip(table.size_names, sizes.T, strict=True)))
 
 
 def last_visits(study: Study) -> dict[str, Study]:
     """By patient, the latest of the earlier follow-ups at which a target of theirs was evaluated."""
+    return {patient: earlier for earlier in study.earlier for patient in _evaluated(earlier)}
+
+
+def _evaluated(earlier: Study) -> dict[str, Study]:
     return {
         lesion.patient: earlier
-        for earlier in study.earlier
         for lesion in earlier.lesions
         if lesion.is_target and lesion.state is not State.NOT_EVALUATED
     }
@@ -64,14 +73,15 @@ def _days(study: Study, patient: str) -> float:
     return np.nan if interval is None or interval.interval_days is None else interval.interval_days
 
 
-def _previous_values(study: Study, patients: Sequence[str], last: Mapping[str, Study]) -> Floats:
+def _values_at(study: Study, patients: Sequence[str], visits: Mapping[str, Study]) -> Floats:
+    """Lesion x measure, at the earlier follow-up that `visits` gives each patient. NaN if it gives none."""
     names = [measure.name for measure in study.measures.measures]
     is_size = np.array([measure.is_size for measure in study.measures.measures], dtype=bool)
     seen = {
         (lesion.patient, lesion.name.casefold()): lesion
         for earlier in study.earlier
         for lesion in earlier.lesions
-        if last.get(lesion.patient) is earlier
+        if visits.get(lesion.patient) is earlier
     }
     # A column may be of numbers at one visit and of text at another, so the two are matched by name.
     columns = {
@@ -84,10 +94,8 @@ def _previous_values(study: Study, patients: Sequence[str], last: Mapping[str, S
     targets = [one for group in targets_by_size(patients, study.lesions, study.measures) for one in group]
     values = np.full((len(targets), len(names)), np.nan)
     for row, lesion in zip(values, targets, strict=True):
-        if lesion.patient not in last:
-            row[:] = lesion.values(Visit.BASELINE, len(names))
-        elif reading := _last_reading(seen.get((lesion.patient, lesion.name.casefold())), lesion):
-            own, theirs = shared[id(last[lesion.patient])]
+        if reading := _last_reading(seen.get((lesion.patient, lesion.name.casefold())), lesion):
+            own, theirs = shared[id(visits[lesion.patient])]
             row[own] = np.nan if reading.values is None else reading.values[theirs]
             row[is_size & (reading.state in (State.VANISHED, State.MERGED))] = 0
     return values

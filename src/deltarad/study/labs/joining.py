@@ -73,10 +73,11 @@ def with_lab_values(table: LesionTable, study: Study, names: Sequence[str]) -> L
         return table
     last = last_visits(study)
 
-    def history(patient: str, name: str) -> tuple[float, float, float]:
+    def history(patient: str, name: str) -> tuple[float, ...]:
         first, later = study.lab_values[name].get(patient, _UNKNOWN)
         before = last[patient].lab_values[name].get(patient, _UNKNOWN)[1] if patient in last else first
-        return first, later, before
+        course = (one.lab_values[name].get(patient, _UNKNOWN)[1] for one in study.earlier)
+        return first, later, before, *course
 
     values = np.array([[history(patient, name) for name in names] for patient in table.patients])
     return table.with_labs(names, values.transpose(2, 0, 1))
