@@ -20,6 +20,9 @@ def serve(model: str | PathLike[str] | Model, *, port: int = 8000) -> None:
     The page's address is printed once it can be opened. Port 0 takes any free one.
     """
     loaded = model if isinstance(model, Model) else load_model(model)
+    if loaded.earlier:
+        loaded = loaded.by_visit[0]
+        log.info(f"The page takes one follow-up, so it scores by the model for the first: {loaded.visit}.")
     if loaded.extraction is None and loaded.formula.feature_inputs:
         raise InputError(
             f"The model {loaded.name} was fitted on a table of features, so it has no settings to compute "

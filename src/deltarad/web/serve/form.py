@@ -110,9 +110,26 @@ def clinical_fields(model: Model) -> list[Field]:
     return list(fields.values())
 
 
+def lab_fields(model: Model) -> dict[tuple[str, str], Field]:
+    """By test and visit."""
+    hint = f"The latest value of the {model.layout.labs.max_age_days} days up to that scan."
+    return {
+        (test, visit): Field(
+            f"{visit}_lab_{at}",
+            f"{test} at {VISIT_TITLES[visit].lower()}",
+            "number",
+            "patient",
+            False,
+            hint=hint,
+        )
+        for at, test in enumerate(model.formula.labs)
+        for visit in visits_needed(model)
+    }
+
+
 def form_fields(model: Model) -> list[Field]:
     fields = [Field("patient", "Patient id", "text", "patient", False, hint="It only heads the page.")]
-    fields += clinical_fields(model)
+    fields += [*clinical_fields(model), *lab_fields(model).values()]
     visits = visits_needed(model)
     fields += [field for visit in visits for field in _visit_fields(visit)]
     if visits:

@@ -10,7 +10,14 @@ from deltarad.criteria.readings import LYMPH_NODE
 from deltarad.modelling.model import Model
 from deltarad.tables.table import tidy_name
 from deltarad.tables.writing import write_csv
-from deltarad.web.serve.form import FILE_TITLES, Entries, StatedLesion, clinical_fields, visits_needed
+from deltarad.web.serve.form import (
+    FILE_TITLES,
+    Entries,
+    StatedLesion,
+    clinical_fields,
+    lab_fields,
+    visits_needed,
+)
 
 Row = dict[str, str]
 _CONFIRMATIONS = {"pairing_checked": "confirmed_pairing", "spacing_checked": "confirmed_spacing"}
@@ -29,6 +36,9 @@ def write_study(
         scan = {kind: paths[f"{visit}_{kind}"].relative_to(study).as_posix() for kind in FILE_TITLES}
         scan["acquisition"] = entries.texts[f"{visit}_acquisition"]
         when = {"timepoint": visit, "date": entries.texts[f"{visit}_date"]}
+        when |= {
+            test: entries.texts[one.name] for (test, at), one in lab_fields(model).items() if at == visit
+        }
         rows += [patient | when | row for row in _rows(visit, lesions, scan)]
     if rows:
         write_csv(pd.DataFrame(rows), study / "scans.csv")
