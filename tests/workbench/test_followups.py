@@ -136,11 +136,15 @@ def test_a_state_cannot_contradict_what_was_decided_on_the_outlines(folder):
         mend(folder, "gone", lambda entry, _: mends.give_states(entry, {"T1": {"2": "merged"}}))
 
 
-def test_outlines_are_kept_on_a_scan_that_was_only_moved(folder):
+def test_outlines_are_kept_on_a_scan_that_was_only_moved(folder, client_of):
     accept_outlines(folder, ("T0", "1", "", ""), ("T1", "1", "1", "s000000"))
     (note,) = errors(folder, "marked")
     assert note.code == "other-scan"
-    mend(folder, "marked", lambda entry, roster: decided.keep_on_moved_scan(entry, roster, note.proposal))
+    client, asked = client_of(folder), {"patient": "marked"}
+    shown = client.get("/patients/one", params=asked).json()
+    assert [row["is_outlined"] for row in shown["rows"]] == [True, True]
+    asked |= {"version": shown["version"], "proposal": note.proposal}
+    client.post("/patients/same-scan", json=asked).raise_for_status()
     assert errors(folder, "marked") == []
     assert read_roster(folder).entries["marked"].proposals[1].scan not in ("", "s000000")
 

@@ -63,6 +63,7 @@ def one_patient(bench: Bench, work: Working, undoing: Undoing, patient: str) -> 
     standing = standings.of(patient)
     entry, last = standing.entry, undoing.last(standing.entry)
     visits = standings.roster.settings.visits
+    outlined = [one.timepoint for one in entry.proposals if one.is_accepted and one.has_mask]
     return {
         "id": patient,
         "version": entry.version,
@@ -72,7 +73,14 @@ def one_patient(bench: Bench, work: Working, undoing: Undoing, patient: str) -> 
         "is_listed": entry.is_listed,
         "can_have_scans": standings.roster.scans is not None,
         "confirmed": sorted(entry.confirmed),
-        "rows": [{**row.cells, "title": _title(row["timepoint"], visits)} for row in entry.rows],
+        "rows": [
+            {
+                **row.cells,
+                "title": _title(row["timepoint"], visits),
+                "is_outlined": any(map(row.is_at, outlined)),
+            }
+            for row in entry.rows
+        ],
         "visits": [(name, _title(name, visits)) for name in entry.timepoints.values()],
         "other_visits": [(name, _title(name, visits)) for name in _other_visits(entry, visits)],
         "has_several_followups": len(visits.followups) > 1,

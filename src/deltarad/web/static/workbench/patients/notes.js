@@ -16,7 +16,7 @@ const MENDS = {
   role: WRONG_NAME,
   state: ["edit", "states"],
   "unknown-lesion": WRONG_NAME,
-  "lesion-twice": ["labels", "pair", "edit"],
+  "lesion-twice": ["labels", "pair", "edit", "states"],
   "empty-mask": WRONG_LABEL,
   organ: WRONG_LABEL,
   detached: ["outline", ...WRONG_LABEL],

@@ -55,6 +55,7 @@ function scans(patient, mend) {
         class: "small",
         "aria-label": `${text} ${scan.title}, row ${at + 1}`,
       });
+    const unmasked = scan.is_outlined ? "outlined here" : "no mask";
     const facts = [
       scan.label && `label ${scan.label}`,
       scan.lesion && lesionCalled(scan.lesion),
@@ -69,7 +70,7 @@ function scans(patient, mend) {
         { class: "paths" },
         [scan.image, scan.mask].map((path) => path && element("div", {}, path)),
       ),
-      facts.filter(Boolean).join(", ") || (scan.mask ? "all in the mask" : "no mask"),
+      facts.filter(Boolean).join(", ") || (scan.mask ? "all in the mask" : unmasked),
       row(
         scan.image && action("Series…", mend.series),
         scan.mask && action("Lesions…", mend.labels),
