@@ -21,6 +21,8 @@ _NEIGHBOURS = np.array([(0, row, column) for row in (-1, 0, 1) for column in (-1
 
 def is_supported(outline: Outline, crop: Crop) -> bool:
     """An outline is supported by an edge along most of its border, or by soft tissue throughout."""
+    if outline.box.shape[1:] == outline.grid.shape[1:]:
+        return True  # the scan was cut to this very outline
     voxel_mm3 = math.prod(outline.grid.spacing_mm)
     radius_mm = (np.count_nonzero(outline.inside) * voxel_mm3 * 3 / (4 * math.pi)) ** (1 / 3)
     steps = _steps_across_border(outline, crop, depth_mm=min(max(radius_mm / 3, 1), 5))
