@@ -20,7 +20,7 @@ from outline_training.scenes import SceneMaker
 from outline_training.sources import load_sources
 
 SEED = 20270104
-STEPS = 4600
+STEPS = 4200
 STEPS_TO_ZERO_RATE = 5400
 STEPS_A_CHECKPOINT, CHECKPOINTS_AVERAGED = 200, 5
 BATCH = 12
