@@ -2,6 +2,7 @@
 
 import shutil
 import tomllib
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 from scan_studies import balls, write_image
 
+from deltarad.commands.outlining.session import OutliningSession
 from deltarad.errors import InputError
 from deltarad.execution.workers import InThisProcess
 from deltarad.study.editing import decided, mends
@@ -59,6 +61,11 @@ def errors(folder, patient):
 def mend(folder, patient, change):
     version = read_roster(folder).entries[patient].version
     return change_entry(folder, "Dr A", patient, version=version, action="mended", change=change)
+
+
+def on_outlines_screen(folder, patient):
+    with closing(OutliningSession(folder)) as session:
+        return session.overview(patient)
 
 
 def accept_outlines(folder, *rows):
@@ -136,10 +143,18 @@ def test_a_state_cannot_contradict_what_was_decided_on_the_outlines(folder):
         mend(folder, "gone", lambda entry, _: mends.give_states(entry, {"T1": {"2": "merged"}}))
 
 
+def test_a_mark_is_outlined_though_a_later_mask_has_a_lesion_of_its_name(folder):
+    (scans := folder / "scans.csv").write_text(scans.read_text().replace("marked0mask.nii", ""))
+    assert not on_outlines_screen(folder, "marked").can_search
+    (folder / "marks.csv").write_text("patient,timepoint,lesion,x1,y1,z1\nmarked,T0,1,15,15,14\n")
+    assert on_outlines_screen(folder, "marked").can_search
+
+
 def test_outlines_are_kept_on_a_scan_that_was_only_moved(folder, client_of):
     accept_outlines(folder, ("T0", "1", "", ""), ("T1", "1", "1", "s000000"))
     (note,) = errors(folder, "marked")
     assert note.code == "other-scan"
+    assert "On the Patients screen" in on_outlines_screen(folder, "marked").visits[1].faults[0]
     client, asked = client_of(folder), {"patient": "marked"}
     shown = client.get("/patients/one", params=asked).json()
     assert [row["is_outlined"] for row in shown["rows"]] == [True, True]

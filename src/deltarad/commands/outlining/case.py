@@ -175,6 +175,9 @@ def _proposed_entry(
     if row.has_mask and like.scan:
         with problems.gathering():
             outline = reader.outline(row.mask, like.scan)
+    elif row.has_mask:
+        remedy = "On the Patients screen, say that the scan was only moved, or have the visit decided afresh."
+        problems.add(*(replace(problem, remedy=remedy) for problem in row.other_scan().found))
     elif row.state is State.MEASURED and pieces:
         outline = joined([piece.outline for piece in pieces if piece.outline])
     role, organ = row.role or like.role, row.organ or like.organ

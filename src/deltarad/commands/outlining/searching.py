@@ -38,7 +38,8 @@ def can_search(reader: Reader, case: Case) -> bool:
     if case.faults:
         return False
     marks, used = reader.listing().marks[case.patient], {row.mark for row in case.rows}
-    if any(mark.text not in used and not case.course(mark.lesion) for mark in marks):
+    shown = {(entry.visit.key, entry.name.casefold()) for entry in case.entries}
+    if any(mark.text not in used and (mark.visit_key, mark.lesion.casefold()) not in shown for mark in marks):
         return True
     answered = {row.key[1:3] for row in case.rows}
     return any(
