@@ -37,7 +37,7 @@ class Opinion:
 
     @cached_property
     def probabilities(self) -> Cube:
-        return sigmoid(self.logits) * self.covered
+        return np.asarray(sigmoid(self.logits) * self.covered)
 
     @cached_property
     def bounds_mm(self) -> Floats:
