@@ -54,8 +54,36 @@ def test_every_layout_gives_the_same_values(tables):
     in_features = loaded(people, features.assign(CEA=labs.CEA), ONE, {"labs": {"tests": "CEA"}})
     np.testing.assert_array_equal(cea_of(in_features), expected)
     assert [one.is_candidate for one in in_features.cohort.lesions.measures if one.name == "CEA"] == [False]
-    unnamed = loaded(people, features.assign(CEA=labs.CEA), ONE)
-    assert any("named like blood tests: CEA" in note for note in unnamed.cohort.notes)
+
+
+def test_a_blood_test_among_the_features_stops_the_study_until_it_is_settled(tables):
+    people, features, labs = tables
+    names = ["CEA", "CEA (ng/mL)", "serum_CEA", "logCA19-9", "baselineLDH", "NSE", "marker [U/L]"]
+    others = ["scc_probability", "pancreas_mean", "psoas_area", "plasma_volume", "iodine (mg/mL)", "ocean"]
+    features = features.assign(**dict.fromkeys([*names, *others], labs.CEA), PSA="raised")
+    (error,) = errors_of(people, features, ONE)
+    assert f"named like blood tests: {', '.join(names)}. List them in [labs] tests" in error
+    settled = {"labs": {"tests": names[:3]}, "columns": {"trusted": names[3:5], "ignore": names[5:]}}
+    assert loaded(people, features, ONE, settled).sound_cohort().lesions.lab_names == tuple(names[:3])
+
+
+def test_blood_that_is_drawn_just_after_the_scans_brings_a_warning_with_the_remedy(tables):
+    people, features, labs = tables
+    late = labs.assign(date=(pd.to_datetime(features.date) + pd.Timedelta(days=1)).astype(str))
+    by_visit = late.drop(columns="date").assign(timepoint=features.timepoint)
+    found = [" ".join(loaded(people, features, ONE, labs=one).cohort.notes) for one in (late, labs, by_visit)]
+    assert ["no CEA at baseline, because" in notes for notes in found] == [True, False, False]
+
+
+def test_a_samples_number_and_a_reference_range_are_no_tests(tables):
+    people, features, labs = tables
+    labs = labs.assign(sample_number=labs.index * 7, CEA_upper_limit=5.0, unit="ng/mL")
+    cohort = loaded(people, features, ONE, labs=labs).sound_cohort()
+    assert cohort.lesions.lab_names == ("CEA",)
+    assert "Labs. These columns are not used: sample_number, CEA_upper_limit." in cohort.notes
+    faulty = loaded(people, features, ONE, labs=labs.assign(unit=["ng/mL", "pg/mL"] * 80)).problems
+    assert "CEA is in more than one unit" in str(faulty.errors[0])
+    assert "Labs. These columns are not used: sample_number, CEA_upper_limit." in faulty.remarks
 
 
 def test_a_blood_marker_earns_the_images_nothing():
@@ -86,6 +114,12 @@ def test_a_blood_marker_earns_the_images_nothing():
         (lambda labs: labs.assign(pfs_months=labs.CEA), "named like an outcome"),
         (lambda labs: labs.assign(texture=labs.CEA), "also a column of the scans or features"),
         (lambda labs: labs.assign(LDH=200).melt(["patient", "date"], None, "Code", "Wert"), "several tests"),
+        (lambda labs: labs.assign(CEA_unit=["ng/mL", "pg/mL"] * 80), "more than one unit"),
+        (lambda labs: labs.assign(Probe=1_000_003 + 40_001 * labs.index), "the samples' numbers"),
+        (
+            lambda labs: labs.assign(LDH=labs.CEA.where(labs.index % 4 == 0, "not detected")),
+            "is not a number",
+        ),
         (lambda labs: labs.assign(CEA="high"), "there is no laboratory value"),
         (
             lambda labs: labs.rename(columns={"CEA": "value"}).assign(test="CEA", unit=["ng/mL", "U/L"] * 80),

@@ -211,7 +211,7 @@ def test_visits_are_chosen_by_their_days_from_the_start_of_treatment():
         ({"followup": ["T5", "T6"]}, "no row at timepoint 'T5'"),
         ({"followup": ["T2", "T1"]}, "in order of time"),
         ({"followup": ["T1", "followup"]}, "each visit once"),
-        ({"followup": ["T0", "T1"]}, "baseline and followup are both"),
+        ({"followup": ["T0", "T1"]}, "followup names 'T0', which is the baseline"),
         ({"followup": ["a", "b"], "days": [42, 400]}, "Nobody has a scan within 14 days of day 400"),
     ],
 )

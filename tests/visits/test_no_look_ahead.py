@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from visit_studies import analysed, lab_table, loaded, visit_tables
+from visit_studies import analysed, errors_of, lab_table, loaded, visit_tables
 
 from deltarad.modelling.model import Model
 from deltarad.modelling.preprocessing.aggregation import patient_values
@@ -57,3 +57,31 @@ def test_an_early_change_in_size_earns_the_images_nothing_at_the_third_followup(
     stored = Model.model_validate_json(model.model_dump_json())
     trained = model.formula.score(loaded(people, features).sound_cohort().lesions).probability
     np.testing.assert_allclose(stored.predict(features, people.drop(columns="outcome")).probability, trained)
+
+
+@pytest.mark.parametrize("followups", [["T1"], ["T1", "T2", "T3"]])
+def test_a_feature_that_only_a_later_visit_has_is_not_in_an_earlier_table(followups):
+    people, features = visit_tables(40)
+    late = features.assign(late=features.texture.where(features.timepoint == "T3"))
+    cohort = loaded(people, late, {"visits": {"followup": followups}}).sound_cohort()
+    found = ["late" in [one.name for one in own.lesions.measures] for own in (*cohort.earlier, cohort)]
+    assert found == [False, False, True][: len(followups)]
+
+
+def test_later_words_do_not_silently_take_a_feature_from_an_earlier_model():
+    people, features = visit_tables(40)
+    features = pd.concat([features, features[features.timepoint == "T3"].assign(timepoint="T4")])
+    worded = features.assign(texture=features.texture.where(features.timepoint < "T2", "failed"))
+    assert (
+        "is not a number" in errors_of(people, worded.drop(columns="date"), {"visits": {"followup": "T1"}})[0]
+    )
+
+
+def test_every_followup_has_the_horizon_of_the_first():
+    people, features = visit_tables(90)
+    people = people.assign(os_days=np.linspace(50, 400, 90).round(), os_event=[1, 1, 0] * 30)
+    survival = {"survival": {"time": "os_days", "event": "os_event", "is_outcome": True}}
+    cohort = loaded(people, features, survival).sound_cohort()
+    alone = loaded(people, features, survival, {"visits": {"followup": "T3"}}).sound_cohort()
+    horizons = [one.patients.outcome.survival.horizon for one in (*cohort.earlier, cohort, alone)]
+    assert horizons == [200, 200, 200, 100]

@@ -40,11 +40,12 @@ def training_cohort(study: Study, tables: Tables, patients: Patients) -> Cohort:
     source: Source = "scans" if tables.scans else "table" if tables.is_wide else "features"
     cohort = _timed(Cohort(source, patients, lesions, study.excluded, []), study, tables)
     check_leakage(replace(cohort, patients=patients), settings, tables, problems)
-    cohort = replace(cohort, lesions=with_lab_values(cohort.lesions, study, usable_labs(study, patients.ids)))
+    lesions = cohort.lesions if tables.is_wide else _without_empty_features(cohort.lesions)
+    cohort = replace(cohort, lesions=with_lab_values(lesions, study, usable_labs(study, patients.ids)))
     doubt_labs(cohort, problems)
     _check_days(cohort.lesions, study)
     patients = with_direction(cohort.patients, settings, problems)
-    _check_horizon(patients, settings.survival.horizon)
+    _check_horizon(patients, _horizon(study))
     _note_imputation(cohort.lesions, study)
     return replace(
         cohort,
@@ -106,7 +107,23 @@ def _timed(cohort: Cohort, study: Study, tables: Tables) -> Cohort:
         cohort = replace(cohort, lesions=lesions, response=assessments.results)
     if tables.is_wide or not (cohort.patients.endpoints or assessments):
         return cohort
-    return with_clocks(cohort, followup_days(study), study.settings, study.problems)
+    return with_clocks(cohort, followup_days(study), study.settings, _horizon(study), study.problems)
+
+
+def _horizon(study: Study) -> float | None:
+    """Every follow-up takes the first one's default, so that their probabilities are of the same event."""
+    first = study.earlier[0].cohort if study.earlier else None
+    survival = first.patients.outcome.survival if first else None
+    return study.settings.survival.horizon or (survival.horizon if survival else None)
+
+
+def _without_empty_features(table: LesionTable) -> LesionTable:
+    """An imported column that only later visits fill did not exist yet."""
+    is_imported = np.array(
+        [one.always_positive is None and not one.is_size for one in table.measures], dtype=bool
+    )
+    is_empty = is_imported & np.isnan(table.values).all(axis=(0, 1))
+    return table.with_measures(~is_empty) if is_empty.any() and not is_empty.all() else table
 
 
 def _check_days(table: LesionTable, study: Study) -> None:
@@ -124,7 +141,7 @@ def _check_horizon(patients: Patients, horizon: float | None) -> None:
         and horizon > target.time[patients.development].max(initial=0)
     ):
         message = f"[survival] horizon is {horizon:g}, but nobody was followed that long."
-        raise WHOLE_STUDY.error("horizon", message, "Lower it.")
+        raise WHOLE_STUDY.error("horizon", message, "Set a lower one.")
 
 
 def _note_imputation(table: LesionTable, study: Study) -> None:

@@ -44,7 +44,9 @@ def without_label_scans(lesions: LesionTable, assessments: Assessments, problems
     return lesions.without_followup(late)
 
 
-def with_clocks(cohort: Cohort, days: Mapping[str, int], settings: Settings, problems: Problems) -> Cohort:
+def with_clocks(
+    cohort: Cohort, days: Mapping[str, int], settings: Settings, horizon: float | None, problems: Problems
+) -> Cohort:
     """With each endpoint's time at the follow-up scan, and progression-free survival from the responses."""
     patients, lesions = cohort.patients, cohort.lesions
     endpoints = list(patients.endpoints)
@@ -60,9 +62,7 @@ def with_clocks(cohort: Cohort, days: Mapping[str, int], settings: Settings, pro
             words = "Follow-up ended by the time of the follow-up scan, which is not used, in"
             problems.note("label-scan", f"{words}: {listing(lesions[early].patients)}.")
         lesions = lesions.without_followup(early)
-        outcome = survival_outcome(
-            endpoints[0], outcome.column, settings.survival.horizon, patients.training, starts[0]
-        )
+        outcome = survival_outcome(endpoints[0], outcome.column, horizon, patients.training, starts[0])
         if not any(patient in days for patient in patients.ids):
             problems.note(
                 "undated",

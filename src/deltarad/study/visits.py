@@ -50,9 +50,9 @@ def visit_names(table: Table) -> list[str]:
 def match_visits(timepoints: list[str], settings: VisitSettings) -> list[Visit | None]:
     """Each time point's visit, or None for one that is neither the baseline nor the last follow-up."""
     baseline = timepoint_key(settings.baseline)
-    if baseline in map(timepoint_key, settings.followups):
-        message = f"[visits] baseline and followup are both '{settings.baseline}'."
-        raise WHOLE_STUDY.error("visits", message, "Change one.")
+    if name := next((one for one in settings.followups if timepoint_key(one) == baseline), None):
+        message = f"[visits] followup names '{name}', which is the baseline."
+        raise WHOLE_STUDY.error("visits", message, "Name only later visits there, or set [visits] baseline.")
     chosen = {baseline: Visit.BASELINE, timepoint_key(settings.followup): Visit.FOLLOWUP}
     return [chosen.get(timepoint_key(text)) for text in timepoints]
 

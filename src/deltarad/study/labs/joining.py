@@ -1,18 +1,20 @@
 """Each visit takes the latest laboratory value that was known on the day of its scan."""
 
 from collections.abc import Sequence
+from itertools import compress
 from statistics import fmean
 
 import numpy as np
 
+from deltarad.arrays import Bools
 from deltarad.cohort.lesion_table import LesionTable, Visit
 from deltarad.errors import WHOLE_STUDY, Place, listing
 from deltarad.study.followups.history import last_visits
-from deltarad.study.labs.results import Result
+from deltarad.study.labs.results import LEAST_PATIENTS, Result
 from deltarad.study.study import Study
 from deltarad.study.visits import VisitTime
 
-LEAST_PATIENTS = 10
+JUST_AFTER_DAYS = 14
 # A date without a day stands for the 15th, and the sample may be from as late as the month's end.
 _REST_OF_MONTH_DAYS = 16
 _UNKNOWN = (np.nan, np.nan)
@@ -89,6 +91,7 @@ def usable_labs(study: Study, patients: Sequence[str]) -> list[str]:
     seen = np.array([[visit in study.visit_times.get(one, ()) for visit in Visit] for one in patients])
     for name, values in study.lab_values.items():
         known = ~np.isnan([values.get(patient, _UNKNOWN) for patient in patients])
+        _doubt_late_samples(study, name, patients, seen, known)
         if known.sum(axis=0).max() < LEAST_PATIENTS:
             rare.append(name)
             continue
@@ -104,3 +107,25 @@ def usable_labs(study: Study, patients: Sequence[str]) -> list[str]:
             "imputed", f"Missing laboratory values take the training median: {listing(gaps)}."
         )
     return usable
+
+
+def _doubt_late_samples(study: Study, name: str, patients: Sequence[str], seen: Bools, known: Bools) -> None:
+    """Where blood is drawn on the first day of each cycle, it comes just too late for every scan."""
+
+    def is_just_after(patient: str, visit: Visit) -> bool:
+        scan, results = study.visit_times[patient][visit].when, study.labs[name].get(patient, ())
+        return any(scan and one.when and 0 < one.when.day - scan.day <= JUST_AFTER_DAYS for one in results)
+
+    for visit in Visit:
+        lacking = list(compress(patients, seen[:, visit] & ~known[:, visit]))
+        late = sum(is_just_after(patient, visit) for patient in lacking)
+        if 2 * len(lacking) > seen[:, visit].sum() and 2 * late > len(lacking):
+            message = (
+                f"Most patients have no {name} at {visit.word}, because their blood was drawn just after the "
+                "scan. So the base model lacks it there, and the images may get its credit."
+            )
+            remedy = (
+                "If those samples belong to the visit, replace the 'date' column of the labs table with a "
+                "'timepoint' column that names each sample's visit."
+            )
+            study.problems.add(WHOLE_STUDY.doubt("late-lab", message, remedy))

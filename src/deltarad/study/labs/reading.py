@@ -8,14 +8,15 @@ from functools import partial
 import numpy as np
 
 from deltarad.arrays import Floats
-from deltarad.errors import WHOLE_STUDY, Problems, listing, suggestion
+from deltarad.errors import WHOLE_STUDY, InputError, Place, Problems, listing, suggestion
 from deltarad.settings.study import Settings
-from deltarad.study.accounts import lab_names
+from deltarad.study.accounts import lab_names, stated_meanings
 from deltarad.study.checks.leakage import name_fault
 from deltarad.study.checks.missing_codes import check_missing_codes
 from deltarad.study.folder import Tables
 from deltarad.study.ids import of_listed_patients
-from deltarad.study.labs.results import Labs, Result
+from deltarad.study.labs.names import is_blood_test, is_bookkeeping
+from deltarad.study.labs.results import LEAST_PATIENTS, Labs, Result
 from deltarad.study.study import Requirements, Study
 from deltarad.study.visits import dates_of, read_timepoints, timepoint_key
 from deltarad.tables.numbers import as_numbers, parse_column
@@ -25,14 +26,27 @@ MOST_TESTS = 200
 # A test is seldom repeated within a day, so with fewer days than this for each value there are several tests.
 LEAST_DAYS_A_VALUE = 0.67
 _BEYOND_LIMIT = re.compile(r"^\s*[<>≤≥\uff1c\uff1e]=?\s*(?=[-.,\d])")
-_BLOOD_TEST = re.compile(
-    r"cea|ldh|[dn]?nlr|plr|lmr|crp|psa|afp|nse|scc|cyfra(211)?|ca(125|199|153)|c[tf]dna|wbc|albumin"
-    r"|ha?emoglobin|neutrophils?|lymphocytes?|platelets?"
-)
+# A whole number of so many digits that never recurs, and is not rounded, labels a sample.
+LEAST_SAMPLE_NUMBER = 10**6
 
 
 def read_labs(study: Study, tables: Tables, needs: Requirements) -> Labs:
     """The tests that the settings or the model name, or else all those of the labs table."""
+    if needs.is_training and (features := tables.own_features or tables.features):
+        _check_no_blood_tests(study, features, needs)
+    try:
+        return _read_tests(study, tables, needs)
+    except InputError:
+        # A faulty table's tests are still tests, and must not be reported as columns that are not used.
+        if tables.labs and "test" not in tables.labs.meanings:
+            study.labs = {
+                name: {}
+                for name in _chosen_tests(tables.labs, lab_names(study.settings, needs), study.settings)
+            }
+        raise
+
+
+def _read_tests(study: Study, tables: Tables, needs: Requirements) -> Labs:
     wanted, problems = lab_names(study.settings, needs), study.problems
     labs = _of_lesion_tables(study, tables, wanted)
     if tables.labs and (wanted or not needs.is_scoring):
@@ -51,8 +65,6 @@ def read_labs(study: Study, tables: Tables, needs: Requirements) -> Labs:
                 hint or "Give it in labs.csv, with each value's patient and date.",
             )
         )
-    if needs.is_training:
-        _doubt_blood_tests(study, [name for name in _feature_columns(tables) if name not in labs])
     return dict(sorted(labs.items()))
 
 
@@ -70,18 +82,22 @@ def _tests_of(table: Table) -> dict[str, tuple[Table, str]]:
     return {min(names[row] for row in own): (table.take(own), column) for key, own in rows.items() if key}
 
 
+def _chosen_tests(table: Table, wanted: Sequence[str], settings: Settings) -> dict[str, tuple[Table, str]]:
+    chosen, ignored = {name_key(name): name for name in wanted}, set(map(name_key, settings.columns.ignore))
+    return {
+        chosen.get(name_key(name), name): source
+        for name, source in _tests_of(table).items()
+        if (name_key(name) in chosen if wanted else not (name_key(name) in ignored or is_bookkeeping(name)))
+    }
+
+
 def _read_table(table: Table, wanted: Sequence[str], settings: Settings, notes: Problems) -> Labs:
     if not len(table):
         return {name: {} for name in wanted}
     if not {"date", "timepoint"} & table.filled_meanings:
         remedy = "Add a 'date' column, or a 'timepoint' column with the names of the visits."
         raise table.error("no-column", "no column says when each value was measured.", remedy)
-    chosen, ignored = {name_key(name): name for name in wanted}, set(map(name_key, settings.columns.ignore))
-    tests = {
-        chosen.get(name_key(name), name): source
-        for name, source in _tests_of(table).items()
-        if (name_key(name) in chosen if wanted else name_key(name) not in ignored)
-    }
+    tests = _chosen_tests(table, wanted, settings)
     if "test" not in table.meanings:
         _check_is_by_column(table)
     if len(tests) > MOST_TESTS:
@@ -130,8 +146,13 @@ def _at_limits(table: Table, column: str) -> Table:
 
 
 def _is_of_numbers(table: Table, column: str) -> bool:
-    """A number that is typed with its unit counts, so that it is refused and the test is not passed over."""
+    """A number that is typed with its unit counts, so that it is refused and the test is not passed over.
+
+    Enough plain numbers settle it, or else later results in words would take a test from earlier models.
+    """
     texts = [text for text in _at_limits(table, column).text(column) if level_key(text)]
+    if sum(bool(re.fullmatch(r"[-+−]?\d+([.,]\d+)?", text)) for text in texts) >= LEAST_PATIENTS:
+        return True
     return 2 * sum(
         bool(re.match(r"[-+−]?[\d.,]+(e[-+]?\d+)?($|\s|[a-zµμ%])", text, re.I)) for text in texts
     ) > len(texts)
@@ -141,7 +162,8 @@ def _by_patient(
     table: Table, name: str, column: str, times: Sequence[Result], settings: Settings, notes: Problems
 ) -> dict[str, list[Result]]:
     bounded = _at_limits(table, column)
-    values = as_numbers(bounded, column, parse_column(bounded, column))
+    remedy = "" if table.is_read_by_id else ", or leave the test out with [columns] ignore or [labs] tests"
+    values = as_numbers(bounded, column, parse_column(bounded, column), remedy=remedy)
     known = np.flatnonzero(~np.isnan(values)).tolist()
     texts = table.text_of("date")
     undated = (row for row in known if times[row].timepoint is None and not level_key(texts[row]))
@@ -163,15 +185,24 @@ def _by_patient(
 
 
 def _check_test(table: Table, name: str, column: str, values: Floats, settings: Settings) -> None:
-    cells = zip(table.text_of("unit"), table.text(column), strict=True)
+    own_units = table.find(f"{name} unit", f"{name} units") or table.meanings.get("unit")
+    cells = zip(table.text(own_units), table.text(column), strict=True)
     units = {name_key(unit): unit for unit, text in cells if level_key(unit) and level_key(text)}
-    if len(units) > 1 and "test" in table.meanings:
+    if len(units) > 1:
         message = f"{name} is in more than one unit: {listing(sorted(units.values()))}."
         raise table.error("unit", message, "Convert its values to one.")
     is_trusted = name_key(name) in map(name_key, settings.columns.trusted)
-    if len(values) and not is_trusted and (fault := name_fault(name, values)):
+    if len(values) and not is_trusted and (fault := name_fault(name, values) or _numbering_fault(values)):
         remedy = "Name the real tests in [labs] tests; or list it in [columns] trusted, if it is one."
         raise table.error("leak", f"'{name}' {fault}.", remedy)
+
+
+def _numbering_fault(values: Floats) -> str | None:
+    is_long = values.min() >= LEAST_SAMPLE_NUMBER and not (values % 1).any() and (values % 10).any()
+    is_numbering = (
+        is_long and len(set(values)) == len(values) >= LEAST_PATIENTS and values.max() < 10 * values.min()
+    )
+    return "looks like the samples' numbers" if is_numbering else None
 
 
 def _of_lesion_tables(study: Study, tables: Tables, wanted: Sequence[str]) -> Labs:
@@ -200,14 +231,17 @@ def _check_not_in_both(found: Collection[str], others: Sequence[str], table: Tab
         raise table.error("lab-twice", message, "Keep it in one table.")
 
 
-def _doubt_blood_tests(study: Study, features: Sequence[str]) -> None:
-    columns, clinical = study.settings.columns, study.settings.clinical
-    settled = set(
-        map(name_key, [*columns.ignore, *columns.trusted, *clinical.factors, *study.settings.labs.tests])
-    )
-    if names := [
-        one for one in features if _BLOOD_TEST.fullmatch(name_key(one)) and name_key(one) not in settled
-    ]:
-        message = f"These are taken for image features, but are named like blood tests: {listing(names)}."
-        remedy = "List them in [labs] tests, so that the images get no credit for them."
-        study.problems.add(WHOLE_STUDY.doubt("lab-as-feature", message, remedy))
+def _check_no_blood_tests(study: Study, table: Table, needs: Requirements) -> None:
+    """As a feature, a marker would earn the images its credit."""
+    settled = {
+        *stated_meanings(table, study.settings, needs),
+        *map(table.find, study.settings.columns.trusted),
+    }
+    suspects = (one for one in table.columns if one not in settled and is_blood_test(one))
+    if names := [one for one in suspects if _is_of_numbers(table, one)]:
+        message = f"these would count as image features, but are named like blood tests: {listing(names)}."
+        remedy = (
+            "List them in [labs] tests, or move them to labs.csv or the clinical factors. If they are "
+            "measured from the images, list them in [columns] trusted."
+        )
+        study.problems.add(Place(table.name).problem("lab-as-feature", message, remedy))

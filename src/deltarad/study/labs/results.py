@@ -5,6 +5,9 @@ from typing import NamedTuple
 from deltarad.study.visits import Timepoint
 from deltarad.tables.dates import When
 
+LEAST_PATIENTS = 10
+"""A test that fewer have had is not used."""
+
 
 class Result(NamedTuple):
     """It has a date, a time point, or both."""

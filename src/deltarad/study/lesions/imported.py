@@ -1,8 +1,9 @@
 """Features from any extractor: a study's `features.csv`, or one wide table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from deltarad.arrays import Floats
 from deltarad.cohort.lesion_table import VANISHED_SHARE, Measure, MeasureSet, State, Visit
 from deltarad.cohort.measures import DIAMETER, SHORT_AXIS, VOLUME, extracted_modality, known_measures
 from deltarad.errors import Place, Problem, Problems
-from deltarad.settings.study import ColumnSettings, Settings
+from deltarad.settings.study import Settings
 from deltarad.study.accounts import lab_names, stated_meanings
 from deltarad.study.checks.copies import check_rows_are_patients
 from deltarad.study.checks.leakage import IGNORE_REMEDY
@@ -20,6 +21,7 @@ from deltarad.study.lesions.following import follow_lesions, note_lesions
 from deltarad.study.lesions.lesion import Observation, read_observations
 from deltarad.study.lesions.readers import mark_repeats
 from deltarad.study.study import Requirements, Study
+from deltarad.study.visits import timepoint_key
 from deltarad.tables.numbers import as_numbers, count_missing, parse_column, read_numbers
 from deltarad.tables.table import Table, sparing_faulty
 
@@ -160,7 +162,7 @@ def all_features(table: Table, settings: Settings, needs: Requirements) -> tuple
     comparators = list(filter(None, [diameter, volume]))
     left_out = stated_meanings(table, settings, needs)
     numbers = _numeric_columns(
-        table, [name for name in table.columns if name not in left_out or name in comparators], chosen
+        table, [name for name in table.columns if name not in left_out or name in comparators], settings
     )
     for name in comparators:
         if name not in numbers:
@@ -190,13 +192,20 @@ def _varies(values: Floats) -> bool:
     return len(np.unique(values[np.isfinite(values)])) > 1
 
 
-def _numeric_columns(table: Table, names: list[str], chosen: ColumnSettings) -> dict[str, Floats]:
-    problems = Problems()
+def _text_excess(values: Sequence[float | None]) -> int:
+    """How many more of the cells are text than numbers."""
+    return values.count(None) - int(np.isfinite(np.array(values, dtype=np.float64)).sum())
+
+
+def _numeric_columns(table: Table, names: list[str], settings: Settings) -> dict[str, Floats]:
+    """The baseline's rows can settle it, or else later words would take a feature from earlier models."""
+    problems, chosen, baseline = Problems(), settings.columns, timepoint_key(settings.visits.baseline)
+    at_baseline = [timepoint_key(text) == baseline for text in table.text_of("timepoint")]
     numbers = {}
     for name in names:
         with problems.gathering():
             values = parse_column(table, name)
-            if values.count(None) > np.isfinite(np.array(values, dtype=np.float64)).sum():
+            if _text_excess(values) > 0 and _text_excess(list(compress(values, at_baseline))) >= 0:
                 continue
             if name == VANISHED_SHARE:
                 raise table.error(
