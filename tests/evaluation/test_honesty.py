@@ -158,3 +158,10 @@ def test_comparators_share_the_headlines_patients_and_few_follow_ups_leave_a_bas
     few = results_of(people, features[(features.timepoint == "T0") | (features.patient < "010")], TWO_VISITS)
     assert few.headline == "baseline-TL-combined"
     assert "too few patients have a follow-up" in few.unavailable["delta"]
+
+
+def test_a_small_study_that_is_perfect_in_every_fold_still_has_an_interval():
+    table = wide_table(30, 4).assign(size=lambda one: 10 + 5 * one.outcome + one.f1 / 10)
+    results = results_of(table, settings=QUICK | {"columns": {"diameter": "size", "trusted": ["size"]}})
+    found = results.models["size"].cross_validated
+    assert found.auc == 1 and 0.8 < found.low < 0.99

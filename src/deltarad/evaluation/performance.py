@@ -67,6 +67,14 @@ class Trial:
     def patients(self) -> Bools:
         return self.train | self.test
 
+    def cross_validated(self, validation: ValidationSettings) -> Auc:
+        """Perfect folds show no variance, so there the count of patients sets the interval."""
+        found, rows = corrected_auc(self.out_of_fold.fold_aucs, validation), self.development
+        if found.low < 1:
+            return found
+        pooled = with_interval(self.target[rows], self.out_of_fold.probabilities[:, rows])
+        return found.model_copy(update={"low": pooled.low})
+
 
 class SetDetails(Record):
     """For survival all of it is at the horizon."""
@@ -147,7 +155,7 @@ def summarise(trial: Trial, validation: ValidationSettings) -> ModelResult:
         factors=[term.factor for term in formula.factor_terms],
         train=with_interval(target[trial.train], probability[trial.train]),
         test=with_interval(target[trial.test], probability[trial.test]),
-        cross_validated=corrected_auc(out_of_fold.fold_aucs, validation),
+        cross_validated=trial.cross_validated(validation),
         fold_aucs=out_of_fold.fold_aucs.tolist(),
         threshold=trial.saved.threshold,
         training_set_threshold=trial.split.threshold,

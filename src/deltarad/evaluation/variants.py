@@ -14,7 +14,6 @@ from deltarad.cohort.outcome import rarer_count
 from deltarad.evaluation.model_evaluation import choose_design, run_trials
 from deltarad.evaluation.performance import Trial
 from deltarad.evaluation.resampling import (
-    corrected_auc,
     corrected_difference,
     pooled,
     study_folds,
@@ -74,7 +73,7 @@ def validate_variants(
             model=design.headline,
             patients=int(trial.development.sum()),
             events=int(trial.outcome[trial.development].sum()),
-            cross_validated=corrected_auc(aucs, chosen.validation),
+            cross_validated=trial.cross_validated(chosen.validation),
             fold_aucs=aucs.tolist(),
             test=with_interval(trial.target[trial.test], trial.split.scores.probability[trial.test]),
             over_base=corrected_difference(aucs - base.out_of_fold.fold_aucs, chosen.validation)

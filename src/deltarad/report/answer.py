@@ -178,7 +178,14 @@ def _explanation(results: Results, words: Words) -> str:
             else " No image feature survived selection, so the saved model has no signature."
         )
     if results.excluded:
-        text += f" Of the {results.listed} patients listed, {len(results.excluded)} were excluded."
+        count = len(results.excluded)
+        text += (
+            f" Of the {results.listed} patients listed, {count} {'was' if count == 1 else 'were'} excluded."
+        )
+    if results.without_followup and model.formula.timing != "baseline":
+        last = f" at {[*results.by_visit][-1]}" if len(results.by_visit) > 1 else ""
+        count = len(results.without_followup)
+        text += f" Patients with no usable follow-up{last} are not in this model ({count})."
     if "delta" in results.unavailable:
         text += f" There is no delta model, since {results.unavailable['delta']}."
     return text
