@@ -14,7 +14,6 @@ from statsmodels.stats.contingency_tables import mcnemar
 from studies import QUICK, TWO_VISITS, results_of, two_visit_tables, wide_table
 
 import deltarad
-from deltarad.report.display import model_html
 from deltarad.report.paper.section import paper_section
 from deltarad.report.words import Words
 
@@ -147,10 +146,11 @@ def test_each_figure_is_the_callers_own_to_change_and_shows_itself(made):
 def test_a_notebook_shows_results_and_models_in_brief_with_the_users_text_as_text(made):
     study = deltarad.load_results(made.home / "run", settings={"report": {"title": MARKUP}})
     model = study.model.model_copy(update={"card": study.model.card.model_copy(update={"study": MARKUP})})
-    for shown in (study._repr_html_(), study.results._repr_html_(), model_html(model)):
+    for shown in (study._repr_html_(), study.results._repr_html_(), model._repr_html_()):
         page = html.fromstring(shown)
         assert MARKUP in page.findtext("h3") and not page.xpath("//img | //script | //style")
         assert f"{study.results.headline_figure.auc:.2f}" in page.text_content()
         assert "Synthetic data" in shown and len(shown) < 30_000
     assert "selection-roc-decision" in study._repr_html_() and len(repr(study.results)) < 200
-    assert model.name in model_html(model.model_copy(update={"card": None}))
+    assert model.name in model.model_copy(update={"card": None})._repr_html_()
+    assert model.name in repr(model) == str(model) and len(repr(model)) < 200

@@ -198,14 +198,12 @@ def test_a_patient_just_under_the_threshold_is_shown_to_be(made, tmp_path):
     assert float(page.get_element_by_id("probability").text.strip("%")) < float(threshold)
 
 
-def test_a_lone_patients_page_has_its_facts_and_no_link(made, tmp_path):
+def test_a_lone_patients_page_has_no_link(made, tmp_path):
     for name in ("patients.csv", "features.csv", "assessments.csv"):
         pd.read_csv(made.home / "new" / name, dtype=str).query("patient == '001'").to_csv(
             tmp_path / name, index=False
         )
-    facts = [("Centre", "<b>North</b>"), ("Baseline", "2020-01-31")]
-    found = deltarad.predict(made.finished.model, tmp_path, tmp_path / "out", jobs=1, facts=facts)
+    found = deltarad.predict(made.finished.model, tmp_path, tmp_path / "out", jobs=1)
     page = parsed(found.pages["001"])
-    assert [(one[0].text, one[1].text) for one in page.xpath("//dl/div")] == facts
     assert not page.xpath("//a")
     assert parsed(found.index).xpath("//a/@href") == ["predictions.csv", "patients/001.html"]

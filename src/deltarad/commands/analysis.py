@@ -27,6 +27,7 @@ from deltarad.results.report_files import drawing_report
 from deltarad.results.response_files import write_response_files
 from deltarad.study.folder import WIDE, StudyFiles
 from deltarad.study.followups.history import lesions_at_every_visit
+from deltarad.study.followups.left_out import left_out_by_visit
 from deltarad.study.loading import load_study
 from deltarad.tables.writing import write_csv
 
@@ -49,6 +50,10 @@ def analyse(
         variants = validate_variants(study.variants, cohort, trials[results.headline], settings, executor)
         earlier = validate_earlier_visits(cohort, settings, executor)
         by_visit = results_by_visit([*earlier, ValidatedVisit(cohort, trials, results)], executor)
+        left_out = left_out_by_visit(study)
+        by_visit = {
+            name: one.model_copy(update={"left_out": left_out[name]}) for name, one in by_visit.items()
+        }
         results = results.model_copy(update={"variants": variants, "by_visit": by_visit})
         predictions, conclusion = prediction_frame(cohort, trials), answer(results)
         # Local workers draw, since a cluster's may not reach the folder.

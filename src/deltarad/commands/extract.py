@@ -14,7 +14,7 @@ from deltarad.features.record import MaskRequest, ScanRequest, Source
 from deltarad.features.scan import extract_scan
 from deltarad.imaging.privacy.pseudonyms import pseudonym_or_none
 from deltarad.imaging.readers.array import given_spacing
-from deltarad.results.lesions import as_frame, lesion_frame
+from deltarad.results.lesions import as_frame
 from deltarad.settings.loading import SettingsSource, load_settings
 from deltarad.study.lesions.readers import PERTURBED
 from deltarad.study.lesions.scans import nothing_outlined
@@ -47,7 +47,8 @@ def extract(
         scheduler: For a study, the address of a Dask cluster to extract on.
 
     Returns:
-        A DataFrame with a row for each lesion and visit, laid out as `lesions.csv`.
+        A DataFrame with a row for each lesion and visit, laid out as `lesions.csv`. For a study it also has
+        the columns of its own `features.csv`, and the `date` that `scans.csv` gives each scan.
 
     Raises:
         InputError: With every problem that was found in the input.
@@ -102,6 +103,7 @@ def _extract_study(
     scheduler: str | None,
 ) -> pd.DataFrame:
     # One scan needs none of these, which are slow to import.
+    from deltarad.commands.study_features import study_frame
     from deltarad.execution.cluster import as_workers_see, cluster_or
     from deltarad.execution.workers import worker_pool
     from deltarad.study.folder import open_study
@@ -114,4 +116,4 @@ def _extract_study(
     study.problems.raise_if_any()
     for remark in study.problems.remarks:
         logging.getLogger("deltarad").warning(remark)
-    return lesion_frame(study.lesions, files.settings.extraction)
+    return study_frame(study, files)

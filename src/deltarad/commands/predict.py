@@ -1,32 +1,23 @@
 """`predict`: from a stored model and new patients to probabilities, pages and an external validation."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from deltarad.cohort.lesion_table import LesionTable
+from deltarad.commands.scores import prediction_table, score_patients
 from deltarad.commands.validating import write_validation
 from deltarad.evaluation.external import ExternalValidation
 from deltarad.execution.progress import log
 from deltarad.execution.workers import InThisProcess, worker_pool
-from deltarad.modelling.explanation import explain
 from deltarad.modelling.model import Model, load_model
-from deltarad.modelling.scoring import open_new_study, requirements_of, scored_by_visit
-from deltarad.modelling.scoring_notes import scoring_notes
+from deltarad.modelling.scoring import open_new_study, requirements_of
 from deltarad.report.listings import INDEX_PAGE, ScoredStudy
-from deltarad.report.number_text import percent
-from deltarad.report.patient_page import ScoredPatient
 from deltarad.results.accounts import write_accounts
 from deltarad.results.folder import staged_results
 from deltarad.results.patient_files import page_names, write_patient_pages
-from deltarad.study.assessments.first_response import target_change
-from deltarad.study.lesions.lesion import lesions_by_patient
 from deltarad.study.loading import load_study
-from deltarad.study.study import Study
 from deltarad.tables.writing import write_csv
 
 # A worker takes as long to load the report's libraries as this process takes for so many pages.
@@ -59,14 +50,30 @@ def predict(
     *,
     jobs: int | None = None,
     cache: bool = True,
-    facts: Sequence[tuple[str, str]] = (),
 ) -> Predicted:
-    """Score the patients in the folder `study`, and write the results into the folder `output`.
+    """Score new patients with a stored model, and validate it on them if they have outcomes.
 
     Scans are extracted with the model's own settings. A patient who cannot be scored keeps their row,
-    with the reason; a fault of the whole study raises `InputError`. With `jobs=1` no process is started,
-    and several threads may call this at once. With `cache=False` nothing of the scans is kept.
-    `facts` are labels with their values, to show under the heading of each scored patient's page.
+    with the reason.
+
+    Parameters:
+        model: A `Model`, or the path of a `model.json`.
+        study: The folder with the new patients' tables. For a model from `fit` it may be one wide table.
+        output: The folder for the results.
+        jobs: The worker processes. By default, one for each core. With 1 no process is started, and
+            several threads may call this at once.
+        cache: False to keep nothing of the scans.
+
+    Returns:
+        An object with the DataFrame `predictions`, `pages` and `refused` by patient, the path `index`,
+        and `report` and `validation` where there were outcomes enough.
+
+    Raises:
+        InputError: For a fault of the whole study, such as a missing column.
+
+    Example:
+        >>> scored = deltarad.predict("results/model.json", "new-patients", "scored")
+        >>> scored.predictions[["patient", "probability", "warning"]]
     """
     stored, folder = model if isinstance(model, Model) else load_model(model), Path(output)
     with (
@@ -79,13 +86,13 @@ def predict(
         new.raise_errors(of_patients=False)
         settings, names, refusals = new.settings, page_names(new.patients), new.refusals()
         reasons = {patient: [one.public for one in problems] for patient, problems in refusals.items()}
-        scored = {one.patient: one for one in _score(stored, new)}
+        scored = {one.patient: one for one in score_patients(stored, new)}
         writer = executor if len(scored) >= PAGES_WORTH_WORKERS else InThisProcess()
-        predictions = _prediction_frame(reasons, scored, names)
+        predictions = prediction_table(reasons, scored, names)
         if judged := write_validation(stored, new, staging, writer):
             predictions["outcome"] = predictions["patient"].map(judged.outcomes).astype("Int64")
         listed = ScoredStudy(stored, settings, names, scored, reasons, judged.outcomes if judged else None)
-        write_patient_pages(listed, facts, staging, writer)
+        write_patient_pages(listed, staging, writer)
         write_csv(predictions, staging / "predictions.csv")
         write_accounts(new, staging)
     refused = {patient: list(map(str, problems)) for patient, problems in refusals.items()}
@@ -98,71 +105,3 @@ def predict(
     pages = {patient: folder / name for patient, name in names.items()}
     report, validation = (folder / "report.html", judged.validation) if judged else (None, None)
     return Predicted(predictions, pages, refused, report, validation, folder / INDEX_PAGE)
-
-
-def _score(model: Model, new: Study) -> Iterator[ScoredPatient]:
-    for own, known, table in scored_by_visit(model, new):
-        visit = known.settings.visits.followup
-        for one in _score_at_visit(own, known, table):
-            if not model.earlier:
-                yield one
-                continue
-            event = f", which is of “{own.event}”" * (own.event != model.event)
-            said = f"scored by the model for {visit}{event}, whose threshold is {percent(own.threshold)}"
-            yield replace(one, model=own, visit=visit, note="; ".join(filter(None, [one.note, said])))
-
-
-def _score_at_visit(model: Model, new: Study, table: LesionTable) -> Iterator[ScoredPatient]:
-    scores, notes = model.formula.score(table), scoring_notes(table, model.formula)
-    called, explanations = model.called(scores.probability), explain(model.formula, model.card, table)
-    reviews, lesions = {one.patient: one for one in new.review or ()}, lesions_by_patient(new.lesions)
-    warnings = new.warnings()
-    for row, patient in enumerate(table.patients):
-        yield ScoredPatient(
-            patient,
-            float(scores.radscore[row]),
-            float(scores.probability[row]),
-            str(called[row]),
-            notes[row],
-            explanations[row],
-            target_change(lesions.get(patient, []), new.measures),
-            reviews.get(patient),
-            new.intervals.get(patient),
-            warnings.get(patient, ""),
-        )
-
-
-def _prediction_frame(
-    reasons: dict[str, list[str]], scored: dict[str, ScoredPatient], pages: dict[str, str]
-) -> pd.DataFrame:
-    def row(patient: str) -> tuple[object, ...]:
-        if patient not in scored:
-            return patient, *[np.nan] * 4, "", f"not scored: {' '.join(reasons[patient])}", "", ""
-        one = scored[patient]
-        result = one.targets.result if one.targets else None
-        return (
-            patient,
-            one.radscore,
-            one.probability,
-            *(one.explanation.interval or (np.nan, np.nan)),
-            one.predicted,
-            one.note,
-            one.warning,
-            str(result.response) if result else "",
-        )
-
-    columns = [
-        "patient",
-        "radscore",
-        "probability",
-        "low",
-        "high",
-        "predicted",
-        "note",
-        "warning",
-        "target_response",
-    ]
-    frame = pd.DataFrame(map(row, pages), columns=columns).assign(page=list(pages.values()))
-    if any(one.visit for one in scored.values()):
-        frame.insert(1, "visit", [scored[patient].visit if patient in scored else "" for patient in pages])
-    return frame

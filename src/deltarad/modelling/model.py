@@ -1,7 +1,8 @@
 """The model file, and scoring new rows with it."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Literal, Self
@@ -27,6 +28,7 @@ from deltarad.settings.visits import LabSettings, VisitSettings
 from deltarad.study.columns import id_names
 from deltarad.study.folder import WIDE, StudyFiles
 from deltarad.study.loading import load_study
+from deltarad.study.study import Study
 from deltarad.tables.reading import TableSource
 from deltarad.tables.table import name_key
 
@@ -50,7 +52,24 @@ class InputLayout(Record):
 
 
 class Model(Record):
-    """A fitted model. It holds everything needed to score a patient, and no patient's row."""
+    """A fitted model. It holds everything needed to score a patient, and no patient's row.
+
+    It comes from `load_model`, or as `model` from a finished study. A notebook shows its performance and
+    formula.
+
+    Attributes:
+        name: Its name in the study's results.
+        event: What the probability is of.
+        threshold: The probability at or above which the event is predicted.
+        extraction: The settings that its features were extracted with, if they came from scans.
+        formula: Its terms and coefficients.
+        card: How it did in its own study, and what the training patients were like.
+        by_visit: The model of each follow-up, the last being itself.
+
+    Example:
+        >>> model = deltarad.load_model("results/model.json")
+        >>> model.predict("new/features.csv", "new/patients.csv")
+    """
 
     format: Literal[1] = 1
     deltarad: str
@@ -111,13 +130,25 @@ class Model(Record):
         labs: "TableSource | None" = None,
         settings: SettingsSource = None,
     ) -> pd.DataFrame:
-        """Score each patient in `rows`, a path or a DataFrame laid out as in training.
+        """Score each patient in a table of features. `deltarad.predict` gives the same scores.
 
-        Clinical factors are taken from `patients` if it is given, and otherwise from `rows`. `assessments`,
-        `labs` and `settings` are what a study's folder would hold for `deltarad.predict`, which gives the
-        same scores. The result has `patient`, `radscore`, `probability` of the event, `predicted` outcome at
-        the training threshold, and a `note`. A patient who cannot be scored keeps their row, with the reason.
-        A model of several follow-ups scores each patient at the last that they have, and adds that `visit`.
+        Parameters:
+            rows: A path or a DataFrame laid out as in training, such as `deltarad.extract` gives.
+            patients: The table with the clinical factors. Without it they are taken from `rows`.
+            assessments: What `assessments.csv` would hold, for a model that takes the first response.
+            labs: What `labs.csv` would hold, for a model that takes laboratory values.
+            settings: A TOML file or a dict like one, which says how these tables are written.
+
+        Returns:
+            A DataFrame with `patient`, `radscore`, `probability` of the event, the `predicted` outcome at
+            the training threshold, and a `note`. A patient who cannot be scored keeps their row, with the
+            reason. A model of several follow-ups scores each at the last that they have, and adds `visit`.
+
+        Raises:
+            InputError: For a fault of a whole table, such as a missing column.
+
+        Example:
+            >>> model.predict("new/features.csv", "new/patients.csv", labs="new/labs.csv")
         """
         chosen = scoring_settings(self, settings)
         if isinstance(rows, pd.DataFrame) and self.layout.visits is None:
@@ -138,20 +169,21 @@ class Model(Record):
             for patient, problems in study.refusals().items()
         }
         for model, own, table in scored_by_visit(self, study):
-            found |= zip(table.patients, model._rows(table, own.warnings()), strict=True)
+            found |= zip(table.patients, model._rows(table, own), strict=True)
         frame = pd.DataFrame(
             [(patient, *found[patient]) for patient in study.measured_patients],
             columns=["patient", "radscore", "probability", "predicted", "note", "visit"],
         )
         return frame if self.earlier else frame.drop(columns="visit")
 
-    def _rows(self, table: LesionTable, warnings: Mapping[str, str]) -> Iterator[tuple[object, ...]]:
+    def _rows(self, table: LesionTable, study: Study) -> Iterator[tuple[object, ...]]:
         scores, notes = self.formula.score(table), scoring_notes(table, self.formula)
         observed, called = observe(self.formula, table), self.called(scores.probability).tolist()
+        warnings = study.warnings()
         for row, patient in enumerate(table.patients):
             far = [one.title for one in departures(self.card.training if self.card else (), observed, row)]
             remarks = [
-                notes[row],
+                "; ".join(filter(None, [notes[row], study.later_scans.get(patient)])),
                 warnings.get(patient),
                 far and f"Far outside the training data: {listing(far)}.",
             ]
@@ -161,9 +193,33 @@ class Model(Record):
     def save(self, path: str | PathLike[str]) -> None:
         Path(path).write_text(self.model_dump_json(indent=1), encoding="utf-8")
 
+    def __repr__(self) -> str:
+        visits = listing(one.visit for one in self.by_visit if one.visit)
+        return f"<Model {self.name}, which predicts “{self.event}”{f' at {visits}' * bool(visits)}>"
+
+    __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        # Only a notebook calls this, and the report is a layer above.
+        return str(import_module("deltarad.report.display").model_html(self))
+
 
 def load_model(path: str | PathLike[str]) -> Model:
-    """Open a `model.json`."""
+    """Open a stored model, of this release or an earlier one.
+
+    Parameters:
+        path: A `model.json`, or any file in the `models` folder of a study's results.
+
+    Returns:
+        The `Model`.
+
+    Raises:
+        InputError: If the file is damaged, or from a later release that this one cannot read in full.
+
+    Example:
+        >>> model = deltarad.load_model("results/model.json")
+        >>> model.event, model.threshold
+    """
     remedy = "Use a model.json as deltarad wrote it."
     text = read_text(Path(path))
     try:

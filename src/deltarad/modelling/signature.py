@@ -26,7 +26,6 @@ class RadiomicsSignature(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     Every step is learnt in `fit`, so the estimator can go into any cross-validation without a leak.
     `decision_function` is the Radscore: the log-odds of the second of `classes_`.
-    `unclipped` lists the positions of columns that are never clipped.
 
     After fitting, `coef_` and `intercept_` give the formula, and `limits_` the imputed values and clipping
     limits. The default learner weights every feature's rank, which interpolates between `knots_`, and
@@ -35,6 +34,22 @@ class RadiomicsSignature(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     `learner="lasso"` keeps `mrmr_features` by mRMR and fits a cross-validated LASSO on the features' own
     scales. Then `candidates_` has the columns that mRMR kept, and `lasso_` the whole path. No feature may
     survive; all Radscores are then equal.
+
+    Parameters:
+        learner: `"ensemble"` or `"lasso"`.
+        clip_outliers: Whether to clip each column at limits that are learnt in `fit`.
+        mrmr_features: For the LASSO, how many columns mRMR keeps.
+        folds: The folds of the cross-validation inside `fit`.
+        penalty: For the LASSO, the rule for that choice, as `[signature] penalty` in the settings.
+        unclipped: The positions of columns that are never clipped.
+        random_state: The seed of those folds.
+
+    Returns:
+        An estimator that is not yet fitted.
+
+    Example:
+        >>> signature = deltarad.RadiomicsSignature().fit(features, outcomes)
+        >>> radscores = signature.decision_function(new_features)
     """
 
     def __init__(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from deltarad.errors import listing
 from deltarad.evaluation.results import Results
 from deltarad.modelling.card import ModelCard
 from deltarad.modelling.model import Model
@@ -37,13 +38,15 @@ def model_html(model: Model) -> str:
     """What a model predicts, how well it did in its own study, and its formula."""
     card = model.card
     threshold = f"It calls a probability of {fixed(model.threshold, 3)} or more “{model.event}”."
+    visits = listing(one.visit for one in model.earlier)
+    earlier = f"This is the model at {model.visit}. It also holds one for each earlier follow-up: {visits}."
     return render(
         "notebook.html",
         Settings(),
         title=f"{capitalised(spelt_out(card.title))}, of “{card.study}”" if card else model.name,
         is_synthetic=model.synthetic,
         lead=f"It gives the probability of “{model.event}”.",
-        paragraphs=[*(_performance(card) if card else ()), threshold],
+        paragraphs=[*(_performance(card) if card else ()), threshold, *[earlier] * bool(model.earlier)],
         tables=_formula_tables(model),
         contents={},
     )

@@ -29,7 +29,7 @@ def lesion_frame(
 
     `measures` are the study's, where features of its own follow the extracted ones.
     """
-    rows = [row for own in lesions_by_patient(lesions).values() for row in _by_visit(own)]
+    rows = listed_readings(lesions)
     extracted = extracted_measures(settings)
     own = measures.measures[len(extracted) :] if measures else ()
     vanished = np.array([0.0 if measure.is_size else np.nan for measure in (*extracted, *own)])
@@ -53,6 +53,11 @@ def lesion_frame(
     ours, theirs = np.hsplit(np.reshape(np.array(values), (len(rows), len(vanished))), [len(extracted)])
     further = pd.DataFrame(theirs, columns=[measure.name for measure in own])
     return pd.concat([as_frame(names, ours, settings), further], axis=1).assign(**remarks)
+
+
+def listed_readings(lesions: Sequence[Lesion]) -> list[Observation]:
+    """One for each row of `lesion_frame`, in its order."""
+    return [row for own in lesions_by_patient(lesions).values() for row in _by_visit(own)]
 
 
 def _by_visit(lesions: Sequence[Lesion]) -> list[Observation]:

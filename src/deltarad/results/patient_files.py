@@ -31,11 +31,9 @@ def page_names(patients: Sequence[str]) -> dict[str, str]:
     return names
 
 
-def write_patient_pages(
-    study: ScoredStudy, facts: Sequence[tuple[str, str]], folder: Path, executor: Executor
-) -> None:
+def write_patient_pages(study: ScoredStudy, folder: Path, executor: Executor) -> None:
     links = links_by_patient(study)
-    render = partial(render_patient, model=study.model, settings=study.settings, facts=facts)
+    render = partial(render_patient, model=study.model, settings=study.settings)
     written = executor.map(
         partial(_write, render),
         [folder / study.pages[patient] for patient in study.scored],

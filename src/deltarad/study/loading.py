@@ -25,6 +25,7 @@ from deltarad.study.followups.landmarks import (
     settle_visits_reached,
     split_by_followup,
 )
+from deltarad.study.followups.newer_scans import tell_of_newer_scans
 from deltarad.study.followups.reading import read_lesions, read_shared
 from deltarad.study.ids import check_one_row_each, stated_exclusions
 from deltarad.study.lesions.own_features import OwnFeatures
@@ -190,3 +191,4 @@ def _load_for_scoring(landmarks: Sequence[Landmark], tables: Tables) -> None:
         except InputError as error:
             one.study.outcome_problems = error.found
     settle_visits_reached(landmarks)
+    tell_of_newer_scans(landmarks, tables)

@@ -89,7 +89,9 @@ def _lacking_times_and_labs(study: Study, needs: Requirements) -> Iterator[Probl
         place, interval = Place(patient=patient), study.intervals.get(patient)
         if needs.needs_days and not (interval and interval.interval_days):
             yield place.problem(
-                "date", "the model takes change per day, and needs the scans' dates.", "Give them."
+                "date",
+                "the model takes change per day, and needs the scans' dates.",
+                "Give each scan its date in a 'date' column.",
             )
         for name in (one.name for one in needs.labs if one.use == "needed"):
             if np.isnan(study.lab_values.get(name, {}).get(patient, np.nan)).all():

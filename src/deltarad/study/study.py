@@ -81,6 +81,8 @@ class Study:
     """The patients who have a later follow-up than this one."""
     reached: dict[str, str] = field(default_factory=dict)
     """For a stored model, the follow-up at which each patient is scored or refused."""
+    later_scans: dict[str, str] = field(default_factory=dict)
+    """By patient who is scored at the model's last follow-up, a note on the scans that came after it."""
     visit_times: dict[str, dict[Visit, VisitTime]] = field(default_factory=dict)
     labs: Labs = field(default_factory=dict)
     lab_values: dict[str, dict[str, tuple[float, float]]] = field(default_factory=dict)
@@ -97,7 +99,8 @@ class Study:
 
     def warnings(self) -> dict[str, str]:
         """By patient, what should stand beside their score."""
-        doubts = by_patient([one for one in self.problems.found if one.patient and one.code == "interval"])
+        codes = "interval", "newer-scan"
+        doubts = by_patient([one for one in self.problems.found if one.patient and one.code in codes])
         return {patient: " ".join(one.message for one in own) for patient, own in doubts.items()}
 
     def refusals(self) -> dict[str, list[Problem]]:

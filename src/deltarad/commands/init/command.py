@@ -49,10 +49,22 @@ def init(
 
     A visit with no mask yet is listed too, with the series that is most like the outlined one.
     A file of the study that exists is left as it is. Patients are named after their folders, but one whose
-    folder looks like a person's name or a record number is numbered. `folder_ids` keeps every folder's
-    name, and `dicom_ids` takes the ids in the headers. Folders of hospitals become a `centre` column,
-    in which a name that could be a person's is numbered too.
-    `Draft.notes` names whoever may have been split or joined wrongly.
+    folder looks like a person's name or a record number is numbered. Folders of hospitals become a
+    `centre` column, in which a name that could be a person's is numbered too.
+
+    Parameters:
+        folder: The folder above the scans and their masks.
+        output: The folder for the study's tables and settings. By default, `folder`.
+        dicom_ids: Take the patients' ids from the DICOM headers.
+        folder_ids: Keep every folder's name, whatever it looks like.
+
+    Returns:
+        An object with the DataFrame `scans`, and the lists `written`, `unplaced` and `notes`. The notes
+        name whoever may have been split or joined wrongly.
+
+    Example:
+        >>> draft = deltarad.init("export", "study")
+        >>> draft.scans.head()
     """
     source, study = Path(folder), Path(folder if output is None else output)
     if not source.is_dir():

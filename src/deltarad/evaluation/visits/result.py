@@ -1,5 +1,7 @@
 """One follow-up's entry under `by_visit` in `results.json`."""
 
+from pydantic import Field
+
 from deltarad.evaluation.added_information import AddedInformation
 from deltarad.evaluation.comparisons import Verdict
 from deltarad.evaluation.statistics.intervals import Auc, Difference
@@ -32,3 +34,5 @@ class VisitResult(Record):
     gain: Difference | None = None
     """Over the model of the follow-up before, on this one's folds and among the patients of both."""
     shared_patients: int = 0
+    left_out: dict[str, str] = Field(default_factory=dict)
+    """The reason for each of the study's patients who is not among `patients`."""

@@ -1,12 +1,14 @@
-"""AUCs, or their differences, with their intervals, one a line."""
+"""AUCs, or their differences, with their intervals: one a line, or along the time of the follow-ups."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from deltarad.evaluation.statistics.intervals import Auc, Difference
-from deltarad.report.figures.layout import lone_panel
+from deltarad.report.figures.layout import Key, lone_panel
 from deltarad.report.figures.style import (
     FAINT,
     INK,
@@ -20,6 +22,9 @@ from deltarad.report.figures.style import (
     text_width,
 )
 from deltarad.report.number_text import auc_text, difference_text
+
+# By mark and dash too, so that the lines can be told apart in greyscale.
+_TREND_STYLES = (("D", "solid"), ("o", "dashed"), ("s", "dotted"))
 
 
 class Estimate(NamedTuple):
@@ -37,6 +42,41 @@ class Line(NamedTuple):
     text: str
     colour: str
     is_main: bool = False
+
+
+class Trend(NamedTuple):
+    label: str
+    aucs: Mapping[str, Auc]
+    """By follow-up."""
+    colour: str
+
+
+def draw_trends(trends: Sequence[Trend], days: Mapping[str, float | None], measure: str) -> Figure:
+    """The first is the main one. Follow-ups stand at their `days`, or evenly if those give no order."""
+    known = [day for day in days.values() if day is not None]
+    is_timed = len(known) == len(days) and known == sorted(set(known))
+    times = dict(zip(days, known if is_timed else range(1, len(days) + 1), strict=True))
+    last = max(times.values())
+    styles: list[dict[str, Any]] = [
+        {"color": paint(trend.colour), "marker": mark, "linestyle": dashes, "markersize": 4.5}
+        for trend, (mark, dashes) in zip(trends, _TREND_STYLES, strict=False)
+    ]
+    key = Key([Line2D([], [], label=one.label, **style) for one, style in zip(trends, styles, strict=True)])
+    figure, axes = lone_panel(2.9 + key.height)
+    for at, (trend, style) in enumerate(zip(trends, styles, strict=True)):
+        x = [times[name] + 0.018 * last * (at - (len(trends) - 1) / 2) for name in trend.aucs]
+        aucs = trend.aucs.values()
+        axes.vlines(x, [one.low for one in aucs], [one.high for one in aucs], style["color"], linewidth=0.8)
+        axes.plot(x, [one.auc for one in aucs], linewidth=1.1 if at else 1.8, clip_on=False, **style)
+    room = (page_width() - 0.8) * min(later - one for one, later in pairwise(times.values())) / (1.15 * last)
+    labels = [fitted(name, room) + f"\n{times[name]:.0f}" * is_timed for name in days]
+    axes.set_xticks([0, *times.values()], ["Baseline" + "\n0" * is_timed, *labels])
+    axes.axhline(0.5, color=FAINT, linewidth=0.7, linestyle=(0, (4, 3)), zorder=0)
+    lowest = min(0.42, *(one.low - 0.02 for trend in trends for one in trend.aucs.values()))
+    axes.set(xlim=(-0.03 * last, 1.1 * last), ylim=(lowest, 1), ylabel=fitted(measure, 2.2))
+    axes.set_xlabel("Median days from the baseline scan" if is_timed else "Follow-up")
+    key.draw(figure)
+    return figure
 
 
 def draw_forest(estimates: Sequence[Estimate], measure: str) -> Figure:

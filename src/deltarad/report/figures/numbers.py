@@ -43,6 +43,13 @@ def _forest(estimates: Sequence[forest.Estimate], measure: str) -> Rows:
         yield {"name": label, "measure": measure, "estimate": auc.auc, "low": auc.low, "high": auc.high}
 
 
+def _trends(trends: Sequence[forest.Trend], days: Mapping[str, float | None], measure: str) -> Rows:
+    for label, aucs, _ in trends:
+        for visit, auc in aucs.items():
+            point: Row = {"name": label, "visit": visit, "day": days[visit], "measure": measure}
+            yield point | {"estimate": auc.auc, "low": auc.low, "high": auc.high}
+
+
 def _differences(differences: Sequence[tuple[str, Difference]], measure: str) -> Rows:
     return ({"name": name, "measure": measure, **dict(one)} for name, one in differences)
 
@@ -203,6 +210,7 @@ def sankey_rows(results: ResponseResults) -> Rows:
 
 ROWS: dict[Callable[..., Figure], Callable[..., Rows]] = {
     forest.draw_forest: _forest,
+    forest.draw_trends: _trends,
     forest.draw_differences: _differences,
     flow.draw_flow: flow_rows,
     nomogram.draw_nomogram: nomogram_rows,

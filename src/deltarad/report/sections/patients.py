@@ -1,6 +1,7 @@
 """Who was studied."""
 
 from collections import Counter
+from collections.abc import Iterator
 from functools import partial
 
 from deltarad.errors import listing
@@ -25,8 +26,8 @@ def patient_section(results: Results, words: Words) -> Section:
     by_reason: dict[str, list[str]] = {}
     for exclusion in results.excluded:
         by_reason.setdefault(f"Excluded, {exclusion.reason}", []).append(exclusion.patient)
-    if results.without_followup:
-        by_reason["No usable follow-up, so in the baseline analysis only"] = results.without_followup
+    for title, patient in _left_out(results):
+        by_reason.setdefault(title, []).append(patient)
     if by_reason:
         named = [
             f"{reason} ({len(ids)}): {listing(ids, most=len(ids))}." for reason, ids in by_reason.items()
@@ -46,6 +47,36 @@ def patient_section(results: Results, words: Words) -> Section:
     return Section("Patients", blocks)
 
 
+def _left_out(results: Results) -> Iterator[tuple[str, str]]:
+    """Each patient whom a follow-up's model lacks, after the title of their list."""
+    if len(results.by_visit) > 1:
+        for name, visit in results.by_visit.items():
+            for patient, reason in visit.left_out.items():
+                yield f"Not in the model at {name}, {reason}", patient
+        if _headline_reasons(results):
+            return
+    for patient in results.without_followup:
+        title = "No usable follow-up, so in the baseline analysis only"
+        yield ": ".join(filter(None, [title, _headline_reasons(results).get(patient)])), patient
+
+
+def _headline_reasons(results: Results) -> dict[str, str]:
+    """Results up to 0.2.0 have none."""
+    visit = results.by_visit.get(results.settings.visits.followup)
+    return visit.left_out if visit else {}
+
+
+def _without_followup(results: Results) -> list[str]:
+    if not results.without_followup:
+        return []
+    reasons = Counter(_headline_reasons(results).values()).most_common()
+    where = f" at {results.settings.visits.followup}" * (len(results.by_visit) > 1)
+    return [
+        f"No usable follow-up{where} (n = {len(results.without_followup)})",
+        *(f"{capitalised(reason)}: {count}" for reason, count in reasons),
+    ]
+
+
 def flow_stages(results: Results, words: Words) -> list[Stage]:
     def outcomes(count: Count) -> list[str]:
         counts = [(words.other, count.patients - count.events), (words.observed, count.events)]
@@ -56,11 +87,7 @@ def flow_stages(results: Results, words: Words) -> list[Stage]:
         if analysis.timing == "baseline":
             title, lost = "Baseline analysis" if words.has_change else "Analysed", _exclusions(results)
         else:
-            lacking = len(results.without_followup)
-            title, lost = (
-                "Delta and follow-up analysis",
-                [f"No usable follow-up (n = {lacking})"] if lacking else [],
-            )
+            title, lost = "Delta and follow-up analysis", _without_followup(results)
         size = f"n = {analysis.everyone.patients}" + (
             "" if words.one_lesion_each else f", with {analysis.lesions} target lesions"
         )

@@ -7,7 +7,7 @@ from deltarad.evaluation.external import ExternalValidation
 from deltarad.evaluation.results import Results
 from deltarad.evaluation.visits.result import VisitResult
 from deltarad.report.blocks import Block, Figure, Link, Paragraph, Row, Section, Table
-from deltarad.report.figures.forest import Estimate, draw_forest
+from deltarad.report.figures.forest import Trend, draw_trends
 from deltarad.report.figures.style import KIND_COLOURS
 from deltarad.report.number_text import DASH, auc_text, difference_text, p_text
 from deltarad.report.words import Words, capitalised, joined
@@ -25,11 +25,12 @@ def visit_section(results: Results, words: Words) -> Section:
     if len(visits) < 2:
         return Section(TITLE, [])
     rivals = [name for name in dict.fromkeys(["size", results.base_model]) if name and name in results.leads]
-    lines = [line for name in visits for line in _estimates(name, rivals, results, words)]
+    days = {name: one.interval_days for name, one in visits.items()}
     measure = f"{metric} in the test set" if words.has_own_test else f"Cross-validated {metric}"
     caption = (
         "Each model knows only what was known at its visit, and is judged among the patients who had that "
-        "scan while their outcome still lay ahead. Look for whether it pulls away from the simpler ones."
+        "scan while their outcome still lay ahead. Bars are 95% intervals, set a little apart. Look for "
+        "whether it pulls away from the simpler ones."
     )
     columns = [
         "Follow-up",
@@ -44,11 +45,14 @@ def visit_section(results: Results, words: Words) -> Section:
         f"{measure} (95% CI) at each follow-up",
         columns,
         [_row(name, one, rivals, results) for name, one in visits.items()],
-        "The day is the median from the baseline scan. The last follow-up is the headline.",
+        "The day is the median from the baseline scan. The last follow-up is the headline. "
+        "The section “Patients” names those whom each leaves out, with the reason.",
     )
     blocks: list[Block] = [
         Paragraph(" ".join(_sentences(results, words))),
-        Figure("visits", TITLE, caption, partial(draw_forest, lines, measure)),
+        Figure(
+            "visits", TITLE, caption, partial(draw_trends, _trends(rivals, results, words), days, measure)
+        ),
         figures,
         _comparisons(results, words),
     ]
@@ -73,15 +77,16 @@ def _sentences(results: Results, words: Words) -> Iterator[str]:
     yield "Only the last sets the study’s verdict, since the best of several would flatter the model."
 
 
-def _estimates(name: str, rivals: list[str], results: Results, words: Words) -> Iterator[Estimate]:
-    visit, judged = results.by_visit[name], results.judged_on
-    kind = "combined" if visit.model.endswith("combined") else "signature"
-    yield Estimate(
-        f"{name}: {words.model_in_sentence(visit.model)}", getattr(visit, judged), KIND_COLOURS[kind], True
-    )
-    for rival in (rival for rival in rivals if rival in visit.comparators):
-        auc = getattr(visit.comparators[rival], judged)
-        yield Estimate(f"{name}: {words.model_in_sentence(rival)}", auc, KIND_COLOURS[rival])
+def _trends(rivals: list[str], results: Results, words: Words) -> list[Trend]:
+    visits, judged = results.by_visit, results.judged_on
+    kind = "combined" if results.headline.endswith("combined") else "signature"
+    own = {name: getattr(visit, judged) for name, visit in visits.items()}
+    trends = [Trend(words.model(results.headline), own, KIND_COLOURS[kind])]
+    for rival in rivals:
+        found = {name: visit.comparators.get(rival) for name, visit in visits.items()}
+        aucs = {name: getattr(one, judged) for name, one in found.items() if one}
+        trends.append(Trend(words.model(rival), aucs, KIND_COLOURS[rival]))
+    return trends
 
 
 def _row(name: str, visit: VisitResult, rivals: list[str], results: Results) -> Row:

@@ -73,11 +73,8 @@ def check_lookalikes(study: Study, tables: Tables, needs: Requirements) -> None:
     for table in filter(None, (tables.patients, assessments)) if spans else ():
         for column in unused(table):
             meanings = _patient_meanings(table, column, spans, has_labels=has_labels)
-            add(
-                *islice(
-                    (_question(table, column, meaning) for meaning in meanings if meaning not in known), 1
-                )
-            )
+            if meaning := next((one for one in meanings if one not in known), None):
+                _ask(study, _question(table, column, meaning, is_scoring=needs.is_scoring), meaning, needs)
     if (patients := tables.patients) and "excluded" not in patients.filled_meanings and not needs.is_scoring:
         add(
             *(
@@ -88,7 +85,15 @@ def check_lookalikes(study: Study, tables: Tables, needs: Requirements) -> None:
         )
 
 
-def _question(table: Table, column: str, meaning: str) -> Problem:
+def _ask(study: Study, question: Problem, meaning: str, needs: Requirements) -> None:
+    """What can change only a label withholds no score. It stops a validation on such labels."""
+    if not needs.is_scoring or meaning not in (DEATH, CLINICAL_PROGRESSION):
+        study.problems.add(question)
+    elif study.settings.outcome.column is None:
+        study.outcome_problems.append(question)
+
+
+def _question(table: Table, column: str, meaning: str, *, is_scoring: bool = False) -> Problem:
     mapping = (
         f"write names.{meaning} = {json.dumps(column, ensure_ascii=False)} under [columns] in the settings."
     )
@@ -97,10 +102,9 @@ def _question(table: Table, column: str, meaning: str) -> Problem:
             f"the column '{column}' is not used, but seems to tell who died, and no column gives the date "
             "of death."
         )
-        remedy = (
-            "Add a death_date column, or name overall survival as [survival] time and event. If it counts "
-            f"the days to death, {mapping}"
-        )
+        # A stored model's labels do not take the new study's [survival].
+        survival = ", or name overall survival as [survival] time and event" * (not is_scoring)
+        remedy = f"Add a death_date column{survival}. If it counts the days to death, {mapping}"
     else:
         message = (
             f"the column '{column}' is not used, but looks like {_WHAT[meaning]}, and no other column gives "

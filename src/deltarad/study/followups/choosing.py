@@ -2,11 +2,19 @@
 
 from collections.abc import Iterator, Mapping
 
-from deltarad.errors import WHOLE_STUDY, listing
+from deltarad.errors import WHOLE_STUDY, Problem, listing
 from deltarad.settings.visits import VisitSettings
 from deltarad.study.intervals import treatment_starts
 from deltarad.study.study import Requirements, Study
-from deltarad.study.visits import STANDS_FOR, Timepoint, read_timepoints, timepoint_key, visit_dates
+from deltarad.study.visits import (
+    STANDS_FOR,
+    Timepoint,
+    VisitDates,
+    read_timepoints,
+    timepoint_key,
+    visit_dates,
+    visit_names,
+)
 from deltarad.tables.table import Table
 
 
@@ -33,9 +41,26 @@ def with_visits_by_days(study: Study, table: Table, patients: Table | None, need
         _report_empty_windows(study, names)
     # A new patient without dates is taken at their word.
     cells = zip(table.ids, timepoints, strict=True)
-    return table.with_column(
-        STANDS_FOR, [names[one].get(timepoint_key(text), "") if one in names else text for one, text in cells]
-    )
+    chosen = [names[one].get(timepoint_key(text), "") if one in names else text for one, text in cells]
+    table = table.with_column(STANDS_FOR, chosen)
+    if needs.is_scoring:
+        study.problems.add(*_lacking_dates(table, dates, visits))
+    return table
+
+
+def _lacking_dates(table: Table, dates: VisitDates, visits: VisitSettings) -> Iterator[Problem]:
+    """For each new patient who has further scans, but no follow-up for want of their dates."""
+    timepoints, keys = read_timepoints(table), list(map(timepoint_key, visit_names(table)))
+    followups, baseline = set(map(timepoint_key, visits.followups)), timepoint_key(visits.baseline)
+    for patient, rows in table.rows_by_id().items():
+        own = {timepoint_key(timepoints[row]): timepoints[row] for row in rows}
+        undated = [text for key, text in own.items() if key not in dates.get(patient, ())]
+        if undated and baseline in own and len(own) > 1 and followups.isdisjoint(keys[row] for row in rows):
+            yield table.place(rows[0]).problem(
+                "date",
+                f"the model chooses scans by their dates, and there is none at {listing(undated)}.",
+                "Give each scan its date in a 'date' column.",
+            )
 
 
 def _nearest(days: Mapping[Timepoint, int], visits: VisitSettings) -> Iterator[tuple[Timepoint, str]]:

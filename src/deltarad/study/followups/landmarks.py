@@ -39,7 +39,7 @@ def split_by_followup(study: Study, tables: Tables, needs: Requirements) -> list
             _earlier(study, tables, needs, at) for at in range(len(visits.followups) - 1)
         ] + landmarks
     if has_several and table:
-        _share_rows(landmarks, _with_plain_dates(table))
+        _share_rows(landmarks, with_plain_dates(table))
     for at, one in enumerate(landmarks):
         own, rows = one.study, one.tables.lesions
         own.earlier = [earlier.study for earlier in landmarks[:at]]
@@ -67,6 +67,7 @@ def _earlier(study: Study, tables: Tables, needs: Requirements, position: int) -
         intervals={},
         visit_times={},
         lab_values={},
+        later_scans={},
     )
     return Landmark(own, tables, needs.earlier[position] if needs.earlier else needs)
 
@@ -84,7 +85,7 @@ def _share_rows(landmarks: Sequence[Landmark], table: Table) -> None:
         }
 
 
-def _with_plain_dates(table: Table) -> Table:
+def with_plain_dates(table: Table) -> Table:
     """The whole column settles the order of day and month, which one visit's rows may leave open."""
     # Dates that cannot be read are reported where they are used.
     with suppress(InputError):

@@ -17,7 +17,17 @@ log = logging.getLogger("deltarad")
 def serve(model: str | PathLike[str] | Model, *, port: int = 8000) -> None:
     """Score one patient at a time on a local page, until interrupted.
 
-    The page's address is printed once it can be opened. Port 0 takes any free one.
+    The page's address is printed once it can be opened.
+
+    Parameters:
+        model: A `Model`, or the path of a `model.json`. Its features must have come from scans.
+        port: The port on this computer. 0 takes any free one.
+
+    Returns:
+        Nothing, once it is interrupted.
+
+    Example:
+        >>> deltarad.serve("results/model.json", port=8000)
     """
     loaded = model if isinstance(model, Model) else load_model(model)
     if loaded.earlier:

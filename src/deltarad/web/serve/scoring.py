@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from deltarad.commands.predict import _prediction_frame, _score
+from deltarad.commands.scores import prediction_table, score_patients
 from deltarad.errors import InputError, Problems
 from deltarad.execution.workers import InThisProcess
 from deltarad.features.record import MaskRequest, ScanRequest
@@ -131,7 +131,7 @@ def _centre_facts(model: Model, entries: Entries) -> list[tuple[str, str]]:
 def _result(
     model: Model, study: Study, doubts: list[str], facts: list[tuple[str, str]], dates: list[tuple[str, str]]
 ) -> Scored:
-    (found,) = _score(model, study)
+    (found,) = score_patients(model, study)
     doubts = [*doubts, *(found.review.doubts if found.review else ())]
     # A doubt about whose scans or which lesions they are belongs beside the probability.
     scored = replace(
@@ -139,7 +139,7 @@ def _result(
         doubt=" ".join(filter(None, [*(f"{doubt}." for doubt in doubts), found.doubt])),
         review=found.review and replace(found.review, doubts=[]),
     )
-    row = _prediction_frame({}, {scored.patient: scored}, {scored.patient: ""}).drop(columns="page").iloc[0]
+    row = prediction_table({}, {scored.patient: scored}, {scored.patient: ""}).drop(columns="page").iloc[0]
     values: dict[str, object] = {str(name): None if pd.isna(value) else value for name, value in row.items()}
     page, dated = (render_patient(scored, model, study.settings, shown) for shown in (facts, facts + dates))
     return Scored(values | {"doubts": doubts + _outline_doubts(scored)}, page, dated)

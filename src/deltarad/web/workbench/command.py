@@ -23,8 +23,11 @@ def workbench(folder: str | PathLike[str], *, port: int = 0) -> None:
         folder: A study, or an export of scans from which to draft one.
         port: The port on this computer. 0 takes any free one.
 
+    Returns:
+        Nothing, once it is interrupted.
+
     Example:
-        deltarad.workbench("export", port=8000)
+        >>> deltarad.workbench("export", port=8000)
     """
     path = Path(folder).resolve()
     if not path.is_dir():
