@@ -32,14 +32,14 @@ def null_design(
         (fitted if members.sum() >= LEAST_IN_FITTED_CENTRE else further).append(members)
     main, lesser = _sizes(table, timing)
     first = with_intercept([*fitted, *main], count)
-    design = np.column_stack([first, *further, *(_curves(size, min(2 + count // 50, 8)) for size in main)])
+    design = np.column_stack([first, *further, *(curves_of(size, min(2 + count // 50, 8)) for size in main)])
     if lesser:
-        curves = np.hstack([_curves(size, min(2 + count // 150, 4)) for size in lesser])
+        curves = np.hstack([curves_of(size, min(2 + count // 150, 4)) for size in lesser])
         left = linearise(curves, target, design, fitted=1).features
         components = np.linalg.svd(left, full_matrices=False)[2][: count // PATIENTS_A_LESSER_COLUMN]
         design = np.hstack([design, curves @ components.T])
     if main:
-        design = np.column_stack([design, _best_step(main, target, design, first.shape[1])])
+        design = np.column_stack([design, best_step(main, target, design, first.shape[1])])
     return design, first.shape[1]
 
 
@@ -59,13 +59,13 @@ def _sizes(table: LesionTable, timing: Timing) -> tuple[list[Floats], list[Float
     return main, lesser
 
 
-def _curves(size: Floats, degree: int) -> Floats:
+def curves_of(size: Floats, degree: int) -> Floats:
     """Legendre polynomials in its ranks, whose spread falls with their degree."""
     column = size[:, None]
     return np.asarray(legvander(2 * ranked(column, learn_knots(column))[:, 0] - 1, degree)[:, 1:])
 
 
-def _best_step(sizes: list[Floats], target: Target, design: Floats, fitted: int) -> Floats:
+def best_step(sizes: list[Floats], target: Target, design: Floats, fitted: int) -> Floats:
     """Response is defined by thresholds of size, which no polynomial follows."""
     cuts = [np.unique(np.quantile(size, np.linspace(0.05, 0.95, _CUTS), method="lower")) for size in sizes]
     steps = np.hstack([size[:, None] > own for size, own in zip(sizes, cuts, strict=True)]).astype(np.float64)

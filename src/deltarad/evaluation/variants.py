@@ -65,8 +65,8 @@ def validate_variants(
         trial, base = trials[design.headline], trials.get(design.base_model or "")
         rows = _rows_in(cohort, own)
         shared = np.flatnonzero(trial.development & (rows >= 0) & headline.development[rows])
-        scores = _on_folds(trial, own, chosen, np.where(rows >= 0, folds[:, rows], -1), executor)
-        gaps = _fold_gaps(trial, scores, shared, headline, rows[shared], folds[:, rows[shared]], settings)
+        scores = scores_on_folds(trial, own, chosen, np.where(rows >= 0, folds[:, rows], -1), executor)
+        gaps = fold_gaps(trial, scores, shared, headline, rows[shared], folds[:, rows[shared]], settings)
         aucs = trial.out_of_fold.fold_aucs
         results[name] = VariantResult(
             changes=dict(_flattened(settings.variants.get(name, {}))),
@@ -91,7 +91,9 @@ def _rows_in(cohort: Cohort, variant: Cohort) -> Ints:
     return np.array([rows.get(patient, -1) for patient in variant.patients.ids], dtype=np.intp)
 
 
-def _on_folds(trial: Trial, cohort: Cohort, settings: Settings, folds: Ints, executor: Executor) -> Floats:
+def scores_on_folds(
+    trial: Trial, cohort: Cohort, settings: Settings, folds: Ints, executor: Executor
+) -> Floats:
     """Repeat x patient: out-of-fold probabilities on these folds, or NaN where they cannot be had.
 
     Folds follow from the seed, the patients and their outcomes, so most variants have these already.
@@ -107,7 +109,7 @@ def _on_folds(trial: Trial, cohort: Cohort, settings: Settings, folds: Ints, exe
     return pooled(repeats).among_all(rows).probabilities
 
 
-def _fold_gaps(
+def fold_gaps(
     trial: Trial, scores: Floats, shared: Ints, headline: Trial, rows: Ints, folds: Ints, settings: Settings
 ) -> Floats | None:
     """`shared` are patients of the variant, `rows` the same in the headline, and `folds` their folds."""

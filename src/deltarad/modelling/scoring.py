@@ -113,6 +113,7 @@ def scoring_settings(model: "Model", own_settings: SettingsSource) -> Settings:
         visits=_scoring_visits(model, own.visits),
         labs=model.layout.labs,
         response=(card.response if card else own.response).model_copy(update={"reader": own.response.reader}),
+        figures=own.figures,
         report=own.report.model_copy(update={"synthetic": model.synthetic or own.report.synthetic}),
     )
     if survival:

@@ -75,6 +75,8 @@ def formula_link(name: str, formula: Formula) -> list[Block]:
             "A log ratio is the logarithm to base 2 of follow-up over baseline, and at least −10. Under "
             "“view”, since last visit puts the patient’s last follow-up in place of the baseline, per day "
             "divides by the days between the two scans, and at baseline or at follow-up is the value itself. "
+            "To follow-up 1, 2 and so on is the change from baseline to that listed follow-up, and to nadir "
+            "is the lowest change at any follow-up so far. "
             "A row of kind “laboratory” takes the test’s latest value up to each scan.",
         )
     if signature and signature.centres:

@@ -66,7 +66,7 @@ def _differs_from_mask(entry: Entry) -> bool:
 
 def _segmentation(outlines: dict[str, Outline], grid: Grid) -> bytes:
     """Outlines that overlap go into different layers, so that each keeps all its voxels."""
-    layers, notes = [np.zeros(grid.shape, dtype=np.uint8)], {}
+    layers, notes = [np.zeros(grid.shape, dtype=np.uint8)], dict[str, str]()
     for number, (name, outline) in enumerate(outlines.items()):
         is_free = [not layer[outline.box.slices][outline.inside].any() for layer in layers]
         if not any(is_free):

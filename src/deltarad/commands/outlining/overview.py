@@ -114,9 +114,9 @@ def _sighting(case: Case, lesion: str, visit: ListedVisit) -> Sighting | None:
         entry.doubt >= DOUBTFUL,
         row.reason if row and row.is_undecided else "",
         scan_id(visit, entry.scan) if entry.scan else None,
-        _middle(outline, axes.slice_index) if outline and axes else row and row.centre_mm,
-        axes and round(axes.long_mm, 1),
-        axes and round(axes.short_mm, 1),
+        _middle(outline, axes.slice_index) if outline and axes else row.centre_mm if row else None,
+        round(axes.long_mm, 1) if axes else None,
+        round(axes.short_mm, 1) if axes else None,
         voxels_of(outline) if outline else None,
     )
 

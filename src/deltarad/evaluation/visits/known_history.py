@@ -7,7 +7,7 @@ import numpy as np
 from deltarad.arrays import Floats
 from deltarad.cohort.lesion_table import LesionTable
 from deltarad.cohort.outcome import Target
-from deltarad.evaluation.null_model import PATIENTS_A_LESSER_COLUMN, _best_step, _curves
+from deltarad.evaluation.null_model import PATIENTS_A_LESSER_COLUMN, best_step, curves_of
 from deltarad.modelling.learners.linearisation import linearise
 from deltarad.modelling.preprocessing.aggregation import patient_values
 from deltarad.modelling.preprocessing.imputation import learn_limits
@@ -29,11 +29,11 @@ def with_history(
         if is_news(column, first):
             first = np.column_stack([first, column])
     design = np.hstack([first, design[:, fitted:]])
-    curves = np.hstack([_curves(column, min(2 + len(table) // 100, 5)) for column in columns])
+    curves = np.hstack([curves_of(column, min(2 + len(table) // 100, 5)) for column in columns])
     left = linearise(curves, target, design, fitted=1).features
     components = np.linalg.svd(left, full_matrices=False)[2][: len(table) // PATIENTS_A_LESSER_COLUMN]
     design = np.hstack([design, curves @ components.T])
-    return np.column_stack([design, _best_step(columns, target, design, first.shape[1])]), first.shape[1]
+    return np.column_stack([design, best_step(columns, target, design, first.shape[1])]), first.shape[1]
 
 
 def _history(table: LesionTable, timing: Timing, chosen: ChangeSettings) -> list[Floats]:

@@ -13,7 +13,7 @@ from deltarad.evaluation.model_evaluation import choose_design, run_trials
 from deltarad.evaluation.performance import Trial
 from deltarad.evaluation.resampling import corrected_difference, study_folds
 from deltarad.evaluation.results import Results
-from deltarad.evaluation.variants import _fold_gaps, _on_folds
+from deltarad.evaluation.variants import fold_gaps, scores_on_folds
 from deltarad.evaluation.visits.result import VisitComparator, VisitResult
 from deltarad.execution.progress import progress
 from deltarad.modelling.plans import Design
@@ -94,9 +94,9 @@ def _gain(earlier: ValidatedVisit, later: ValidatedVisit, executor: Executor) ->
     settings, now = later.results.settings, later.headline
     folds = study_folds(later.cohort, settings)
     shared = np.flatnonzero(earlier.headline.development & now.development)
-    scores = _on_folds(earlier.headline, earlier.cohort, earlier.results.settings, folds, executor)
+    scores = scores_on_folds(earlier.headline, earlier.cohort, earlier.results.settings, folds, executor)
     # Both are judged on what lay ahead at the later visit.
     then = replace(earlier.headline, target=now.target)
-    losses = _fold_gaps(then, scores, shared, now, shared, folds[:, shared], settings)
+    losses = fold_gaps(then, scores, shared, now, shared, folds[:, shared], settings)
     gain = None if losses is None else corrected_difference(-losses, settings.validation)
     return {"gain": gain, "shared_patients": len(shared)}

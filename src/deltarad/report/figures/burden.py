@@ -113,7 +113,8 @@ def waterfall_part(bars: Bars, *, height: float = 2.4) -> Part:
 
 def _marks(bars: Bars) -> list[tuple[Any, Any, dict[str, Any]]]:
     """Where each kind of mark goes, and its look."""
-    tips, marks = np.minimum(bars.percents, LARGEST_CHANGE_SHOWN), []
+    tips = np.minimum(bars.percents, LARGEST_CHANGE_SHOWN)
+    marks: list[tuple[str, Any, Any, dict[str, Any]]] = []
     size = 3 if len(tips) < 35 * page_width() else 1.8
     found = (
         [bool(course and course.pseudo_progression) for course in bars.courses],

@@ -135,7 +135,7 @@ def roc_axes(axes: Axes) -> None:
 
 def _ticks(axes: Axes) -> list[float]:
     """From 0 to 1."""
-    return np.linspace(0, 1, 6 if width_of(axes) > 1.4 else 3).tolist()
+    return list(map(float, np.linspace(0, 1, 6 if width_of(axes) > 1.4 else 3)))
 
 
 def draw_calibration(model: ModelResult, event: str) -> Figure:

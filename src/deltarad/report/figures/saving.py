@@ -9,7 +9,8 @@ from io import BytesIO, StringIO
 from pathlib import Path
 from tempfile import mkdtemp
 
-import matplotlib
+import matplotlibfrom typing import Any
+
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -127,7 +128,7 @@ def _laid_out(draw: Callable[[], Figure]) -> tuple[Figure, Bbox]:
         figure.set_layout_engine(None)
     width, height = figure.get_size_inches()
     # Rounded, since the edge of a diagram's sheet comes out a hair beyond the page's.
-    left, bottom, right, top = (figure.get_tightbbox().extents - (0, 0, width, height)).round(3)
+    left, bottom, right, top = np.subtract(figure.get_tightbbox().extents, (0, 0, width, height)).round(3)
     below, above = (
         max(spare - MARGIN_IN, 0) if spare >= 0 else spare - MARGIN_IN for spare in (bottom, -top)
     )
@@ -143,8 +144,7 @@ def _picture(figure: Figure, extent: Bbox, dpi: int) -> Image.Image:
         return Image.open(file).convert("RGB")
     # Cropping the pixels, and not the figure, keeps the layout's renderer.
     figure.set_dpi(dpi)
-    canvas = figure.canvas
-    assert isinstance(canvas, FigureCanvasAgg)
+    canvas: Any = figure.canvas  # Agg's, whose methods have no annotations
     canvas.draw()
     pixels = np.asarray(canvas.buffer_rgba())
     rows = slice(max(len(pixels) - round(extent.y1 * dpi), 0), len(pixels) - round(extent.y0 * dpi))

@@ -13,7 +13,7 @@ from contextvars import ContextVar
 from threading import RLock
 from typing import Any
 
-from matplotlib import cycler, style
+from matplotlib import rcsetup, style
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
@@ -92,7 +92,7 @@ def styled(settings: FigureSettings, families: Sequence[str]) -> Iterator[None]:
     own = {name: points(size) for name, size in _POINTS.items()} | {
         "font.family": list(families),
         "figure.dpi": settings.dpi,
-        "axes.prop_cycle": cycler(color=list(map(paint, palettes.SAFE_COLOURS))),
+        "axes.prop_cycle": rcsetup.cycler(color=list(map(paint, palettes.SAFE_COLOURS))),
     }
     try:
         with (

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,7 +17,7 @@ from deltarad.report.figures.style import FAINT, INK, SET_TITLES, fitted, is_nar
 from deltarad.settings.study import PenaltyRule
 
 LEADING_SHOWN, LABEL_POINTS = 3, 6.5
-_DASHES = {"train": "solid", "test": (0, (3, 1.5))}
+_DASHES: dict[str, Any] = {"train": "solid", "test": (0, (3, 1.5))}
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,10 @@ def _roc_panel(axes: Axes, models: Sequence[ModelResult]) -> None:
     for rank, model in enumerate(models):
         for name, dashes in _DASHES.items():
             if roc := model.details[name].roc:
-                line = curves.line_of(model.kind, rank) | {"linestyle": dashes, "linewidth": 1.0}
+                line: dict[str, Any] = curves.line_of(model.kind, rank) | {
+                    "linestyle": dashes,
+                    "linewidth": 1.0,
+                }
                 axes.plot(roc.false_positive_rate, roc.sensitivity, **line)
 
 

@@ -129,7 +129,7 @@ def _step(moments: Singles, deformation: Deformation, level: Level) -> Deformati
     trend = deformation.field_mm * np.float32(_FREE_TREND)
     for _ in range(_TREND_PASSES):
         trend = _smoothed(trend)
-    start = (deformation.field_mm - trend) / np.float32(level.spacing_mm)
+    start = np.asarray((deformation.field_mm - trend) / np.float32(level.spacing_mm), dtype=np.float32)
     field = start.copy()
     kernels.relax(moments, start, level.stiffness, _SWEEPS, field)
     return replace(deformation, field_mm=field * np.float32(level.spacing_mm) + trend)

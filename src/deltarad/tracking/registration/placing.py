@@ -4,7 +4,7 @@ import numpy as np
 from scipy import fft
 
 from deltarad.arrays import Floats
-from deltarad.tracking.registration.copies import Copy
+from deltarad.tracking.registration.copies import Copy, Singles
 
 _LEAST_OVERLAP = 0.08
 _PEAK_VOXELS = 3
@@ -22,7 +22,7 @@ def likely_shifts(fixed: Copy, moving: Copy) -> list[Floats]:
     first, second = np.nan_to_num(fixed.values), np.nan_to_num(moving.values)
     shape = [fft.next_fast_len(a + b - 1, real=True) for a, b in zip(first.shape, second.shape, strict=True)]
 
-    def cross(one: Floats, other: Floats) -> Floats:
+    def cross(one: Singles, other: Singles) -> Floats:
         return np.asarray(
             fft.irfftn(fft.rfftn(one[::-1, ::-1, ::-1], shape) * fft.rfftn(other, shape), shape)
         )
