@@ -89,7 +89,7 @@ def test_a_study_is_run_on_a_cluster():
     assert Path("results/report.html").is_file()
 
 
-@pytest.mark.parametrize(("page", "metric"), [("study.md", "AUC"), ("survival.md", "C-index")])
+@pytest.mark.parametrize(("page", "metric"), [("study.md", "AUC"), ("analyses/survival.md", "C-index")])
 def test_a_table_is_fitted(page, metric):
     table = (
         wide_table(40, 4)
@@ -107,9 +107,9 @@ def test_results_are_drawn_again_for_a_journal():
     deltarad.fit(wide_table(40, 4), "results", settings=QUICK, jobs=1)
     # Not every machine has the sample's font, or its stand-in.
     Path("journal.toml").write_text(
-        blocks("figures.md", "toml")[0].replace("Times New Roman", "DejaVu Serif")
+        blocks("analyses/figures.md", "toml")[0].replace("Times New Roman", "DejaVu Serif")
     )
-    follow(*commands("figures.md"))
+    follow(*commands("analyses/figures.md"))
     assert {path.suffix for path in Path("journal/figures").iterdir()} == {".tiff", ".svg", ".csv"}
 
 

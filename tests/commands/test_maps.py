@@ -88,10 +88,10 @@ def drawings(monkeypatch):
 def test_the_manuals_commands_and_example_work():
     Path("results").mkdir()
     model_of(SIGNATURE).save("results/model.json")
-    for command in commands("maps.md"):
+    for command in commands("analyses/maps.md"):
         follow(command)
         assert Path(command[command.index("-o") + 1], "index.html").is_file()
-    exec(*blocks("maps.md", "python"))
+    exec(*blocks("analyses/maps.md", "python"))
     assert Path("entropy.nii.gz").is_file()
 
 

@@ -62,7 +62,7 @@ def running(tmp_path_factory):
     """The manual's command, with a temporary folder of its own."""
     scratch, log = tmp_path_factory.mktemp("scratch"), tmp_path_factory.mktemp("log") / "stderr"
     shutil.copytree(MODEL.parent, log.parent / "results")
-    command = [sys.executable, "-m", *commands("serving.md")[0], "--port", "0"]
+    command = [sys.executable, "-m", *commands("browser/serving.md")[0], "--port", "0"]
     environment = os.environ | {"TMPDIR": str(scratch), "DELTARAD_CACHE": str(scratch / "cache")}
     with (
         log.open("w") as errors,

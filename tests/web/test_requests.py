@@ -73,7 +73,9 @@ def test_the_manuals_request_is_answered(server, patients, tmp_path):
     shutil.make_archive(tmp_path / "after", "zip", tmp_path / "ct")
     regions = {str(label): contours_of(mask == label, **place) for label in (1, 2)}
     save(structure_set(regions, slices[0]), tmp_path / "after-rtstruct.dcm")
-    command = [word.replace("http://127.0.0.1:8000/", server.url) for word in commands("serving.md")[1]]
+    command = [
+        word.replace("http://127.0.0.1:8000/", server.url) for word in commands("browser/serving.md")[1]
+    ]
     reply = json.loads(
         subprocess.check_output([*command, "--silent", "--noproxy", "127.0.0.1"], cwd=tmp_path)
     )

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from deltarad.criteria.course import ResponseResults
 from deltarad.modelling.model import Model
 from deltarad.report.blocks import Link
-from deltarad.report.figures.response_style import response_name
+from deltarad.report.figures.responses.response_style import response_name
 from deltarad.report.number_text import change_text, percent, percents_apart
 from deltarad.report.page import Script
 from deltarad.report.patient_page import ScoredPatient

@@ -16,7 +16,6 @@ from deltarad.evaluation.statistics.roc import RocCurve
 from deltarad.evaluation.survival import SurvivalResult
 from deltarad.modelling.nomogram import Nomogram
 from deltarad.report.figures import (
-    burden,
     curves,
     drivers,
     external,
@@ -25,12 +24,11 @@ from deltarad.report.figures import (
     lasso,
     nomogram,
     radscores,
-    sankey,
     survival,
-    swimmer,
 )
 from deltarad.report.figures.nomogram_layout import total_ticks
-from deltarad.report.figures.response_style import label_of, months, response_name
+from deltarad.report.figures.responses import burden, sankey, swimmer
+from deltarad.report.figures.responses.response_style import label_of, months, response_name
 from deltarad.report.figures.style import SET_TITLES
 from deltarad.settings.study import PenaltyRule
 

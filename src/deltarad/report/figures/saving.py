@@ -8,9 +8,9 @@ from hashlib import sha256
 from io import BytesIO, StringIO
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import Any
 
-import matplotlibfrom typing import Any
-
+import matplotlib
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.backends.backend_agg import FigureCanvasAgg

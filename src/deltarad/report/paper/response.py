@@ -10,11 +10,11 @@ from deltarad.criteria.course import Course, ResponseResults
 from deltarad.criteria.readings import ImmuneResponse
 from deltarad.evaluation.exhibits.waterfall import Waterfall
 from deltarad.modelling.nomogram import Nomogram
-from deltarad.report.figures.burden import Bars, waterfall_part
 from deltarad.report.figures.layout import Part, alone, lettered
 from deltarad.report.figures.nomogram import nomogram_part
-from deltarad.report.figures.response_style import response_colours
-from deltarad.report.figures.sankey import sankey_part
+from deltarad.report.figures.responses.burden import Bars, waterfall_part
+from deltarad.report.figures.responses.response_style import response_colours
+from deltarad.report.figures.responses.sankey import sankey_part
 from deltarad.report.figures.style import EVENT_COLOUR, OTHER_COLOUR, paint
 from deltarad.report.words import capitalised
 

@@ -7,7 +7,7 @@ from string import ascii_uppercase
 from deltarad.errors import listing
 from deltarad.evaluation.results import Results
 from deltarad.report.blocks import Block, Figure, Paragraph, Section
-from deltarad.report.figures.burden import LARGEST_CHANGE_SHOWN
+from deltarad.report.figures.responses.burden import LARGEST_CHANGE_SHOWN
 from deltarad.report.figures.style import KIND_COLOURS, SET_TITLES
 from deltarad.report.number_text import auc_text
 from deltarad.report.paper.performance import LEADING_SHOWN, Approach, draw_performance

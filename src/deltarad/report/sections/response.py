@@ -19,10 +19,10 @@ from deltarad.report.blocks import (
     Section,
     Table,
 )
-from deltarad.report.figures.burden import draw_spider, draw_waterfall
-from deltarad.report.figures.response_style import response_name
-from deltarad.report.figures.sankey import draw_sankey
-from deltarad.report.figures.swimmer import draw_swimmer
+from deltarad.report.figures.responses.burden import draw_spider, draw_waterfall
+from deltarad.report.figures.responses.response_style import response_name
+from deltarad.report.figures.responses.sankey import draw_sankey
+from deltarad.report.figures.responses.swimmer import draw_swimmer
 from deltarad.report.listings import RESPONSES_PAGE
 from deltarad.report.tables.accounts import account_blocks
 from deltarad.tables.accounts import TableAccount

@@ -11,7 +11,12 @@ from matplotlib.figure import Figure
 from deltarad.criteria.course import Course, ResponseResults
 from deltarad.criteria.readings import ImmuneResponse
 from deltarad.report.figures.layout import EDGE_IN, Part, alone
-from deltarad.report.figures.response_style import LABEL_COLOURS, label_of, response_colours, response_name
+from deltarad.report.figures.responses.response_style import (
+    LABEL_COLOURS,
+    label_of,
+    response_colours,
+    response_name,
+)
 from deltarad.report.figures.style import (
     fitted,
     is_narrow,

@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 
 from deltarad.criteria.course import Course, ResponseResults
 from deltarad.report.figures.layout import Key, lone_panel
-from deltarad.report.figures.response_style import (
+from deltarad.report.figures.responses.response_style import (
     LABEL_COLOURS,
     label_of,
     months,

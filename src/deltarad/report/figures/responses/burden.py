@@ -25,7 +25,7 @@ from deltarad.report.figures.layout import (
     plot_width,
     width_of,
 )
-from deltarad.report.figures.response_style import (
+from deltarad.report.figures.responses.response_style import (
     LABEL_COLOURS,
     NO_LABEL,
     label_of,
