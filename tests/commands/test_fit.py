@@ -51,7 +51,7 @@ def test_the_report_is_one_offline_file_that_opens_with_the_answer(finished):
     assert (
         f"(AUC {auc.auc:.2f}, 95% CI {auc.low:.2f} to {auc.high:.2f})" in re.search("<h2>(.*?)</h2>", page)[1]
     )
-    assert page.count("<img") == len(list(folder.glob("figures/*.png"))) == 9
+    assert page.count("<img") == len(list(folder.glob("figures/*.png"))) == 12
     assert (
         page.count("<table")
         == len(docx.Document(folder / "tables" / "tables.docx").tables)
