@@ -1,10 +1,12 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 from studies import save_blank
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -37,3 +39,15 @@ def ispy2(reference_data):
 def undrawn(monkeypatch):
     """For tests of a report's numbers and words: its figures take most of a small study's time."""
     monkeypatch.setattr("deltarad.results.report_files.save_figure", save_blank)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """One a module, since Playwright holds the thread's event loop while it runs."""
+    names = [os.environ.get("DELTARAD_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+    path = next(filter(None, map(shutil.which, filter(None, names))), None)
+    if path is None:
+        reason = "no Chromium: install it, or set DELTARAD_CHROMIUM to its path"
+        (pytest.fail if os.environ.get("DELTARAD_REQUIRE_CHROMIUM") else pytest.skip)(reason)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,7 +14,6 @@ import pandas as pd
 import pytest
 import SimpleITK as sitk
 from manual import commands
-from playwright.sync_api import sync_playwright
 
 import deltarad
 
@@ -85,21 +85,11 @@ def running(tmp_path_factory):
 def server(running):
     """A test fails if it leaves an upload behind."""
     yield running
-    assert not list(running.scratch.iterdir())
-
-
-@pytest.fixture(scope="module")
-def browser():
-    """One a module, since Playwright holds the thread's event loop while it runs."""
-    names = filter(
-        None, [os.environ.get("DELTARAD_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
-    )
-    path = next(filter(None, map(shutil.which, names)), None)
-    if path is None:
-        reason = "no Chromium: install it, or set DELTARAD_CHROMIUM to its path"
-        (pytest.fail if os.environ.get("DELTARAD_REQUIRE_CHROMIUM") else pytest.skip)(reason)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+    # A page lists the lesions after each change of files, so a request may still be under way.
+    deadline = time.monotonic() + 30
+    while (left := list(running.scratch.iterdir())) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not left
 
 
 @pytest.fixture

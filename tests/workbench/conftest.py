@@ -1,7 +1,6 @@
 """A running workbench, and tabs of Chromium on it."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 from fastapi.testclient import TestClient
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from deltarad.web.workbench.app import create_app
 
@@ -63,18 +62,6 @@ def open_workbench(tmp_path_factory):
 
         yield start
     assert "Traceback" not in log.read_text(), log.read_text()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    """One a module, since Playwright holds the thread's event loop while it runs."""
-    names = [os.environ.get("DELTARAD_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
-    path = next(filter(None, map(shutil.which, filter(None, names))), None)
-    if path is None:
-        reason = "no Chromium: install it, or set DELTARAD_CHROMIUM to its path"
-        (pytest.fail if os.environ.get("DELTARAD_REQUIRE_CHROMIUM") else pytest.skip)(reason)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

@@ -28,8 +28,10 @@ SettingsFile = Annotated[
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", metavar="N", help="Worker processes; by default, every core.")
 ]
-
-
+Labels = Annotated[
+    list[str] | None, Option(metavar="L", help="Only this name, number or pattern; may be repeated.")
+]
+Acquisition = Annotated[str | None, Option(metavar="N", help="Which of several in one DICOM series.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Do the heavy work on this Dask cluster.")]
 
 
@@ -196,12 +198,8 @@ def extract(
     image: Annotated[Path, Argument(metavar="IMAGE|STUDY", help="A scan, or a study's folder.")],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE.csv", help="The table to write.")],
     mask: Annotated[Path | None, Argument(metavar="[MASK]", help="The scan's lesion mask.")] = None,
-    label: Annotated[
-        list[str] | None, Option(metavar="L", help="Only this name, number or pattern; may be repeated.")
-    ] = None,
-    acquisition: Annotated[
-        str | None, Option(metavar="N", help="Which of several in one DICOM series.")
-    ] = None,
+    label: Labels = None,
+    acquisition: Acquisition = None,
     preset: Preset = None,
     settings: SettingsFile = None,
     jobs: Jobs = None,
@@ -238,12 +236,8 @@ def maps(
         int | None, Option(metavar="N", help="With a model: how many leading features; by default 3.")
     ] = None,
     radius: Annotated[int, Option(metavar="N", help="The voxels either side of a window's centre.")] = 2,
-    label: Annotated[
-        list[str] | None, Option(metavar="L", help="Only this name, number or pattern; may be repeated.")
-    ] = None,
-    acquisition: Annotated[
-        str | None, Option(metavar="N", help="Which of several in one DICOM series.")
-    ] = None,
+    label: Labels = None,
+    acquisition: Acquisition = None,
     preset: Preset = None,
     settings: SettingsFile = None,
 ) -> None:
