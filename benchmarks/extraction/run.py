@@ -24,7 +24,17 @@ sys.path += [str(Path(__file__).parents[2] / name) for name in ("tests", "tools"
 PEERS = ("pictologics", "flash-radiomics", "pyradiomics")
 THREADS = ("OMP", "OPENBLAS", "MKL", "NUMBA", "PICTOLOGICS")
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in THREADS} | {"ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS": "1"}
-USUAL = {"spacing_mm": 1.5, "bins": 32, "filters": False, "dicom": False, "labels": [1, 2, 3], "repeats": 5}
+# On import pictologics would compile or load all its kernels, and not only those that the job needs.
+NO_WARM_UP = {"PICTOLOGICS_DISABLE_WARMUP": "1"}
+USUAL = {
+    "spacing_mm": 1.5,
+    "bins": 32,
+    "filters": False,
+    "moran_geary": False,
+    "dicom": False,
+    "labels": [1, 2, 3],
+    "repeats": 5,
+}
 IN_MEMORY = {"spacing_mm": None, "labels": [1], "repeats": 30}
 WORKLOADS = {
     "files": ("512 x 512 x 300 .nii.gz, lesions of 15, 40 and 90 mm", write_chest, {}),
@@ -43,8 +53,15 @@ WORKLOADS = {
     ),
     "levels": ("the scan with 256 grey levels", write_chest, {"bins": 256}),
 }
-# No peer is asked for Moran's I and Geary's C, or has the paper's set, so these are shown apart.
-OURS = {"deltarad": {"moran_geary": False}, "  with Moran and Geary": {}}
+for size in ("15mm", "40mm", "90mm"):
+    plain_title, write_lesion, plain = WORKLOADS[size]
+    WORKLOADS[f"{size}-moran"] = (
+        f"{plain_title}, with Moran's I and Geary's C in every tool",
+        write_lesion,
+        plain | {"moran_geary": True},
+    )
+# These do more than the peers are asked for, so they are shown apart.
+MORAN = {"  with Moran and Geary": {"moran_geary": True}}
 PAPER = {"  the paper's 402": {"features": "paper", "intensities": "z-score"}}
 AGREEMENT = 1e-4
 
@@ -55,7 +72,8 @@ def run_tool(python, tool, job, folder):
     job_file.write_text(json.dumps(job))
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
     command = [python, Path(__file__).with_name("tools.py"), tool, job_file]
-    done = subprocess.run(command, env=environment | ONE_THREAD, capture_output=True, text=True, check=False)
+    environment |= ONE_THREAD | NO_WARM_UP
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     if done.returncode:
         return (done.stderr.strip() or f"exit {done.returncode}").splitlines()[-1][:80]
     return json.loads(done.stdout.splitlines()[-1])
@@ -65,7 +83,9 @@ def compare(key, title, job, peers, folder):
     """Prints the table, and returns whether the values that should agree do."""
     rows = {name: run_tool(python, name, job, folder) for name, python in peers.items()}
     fastest = min((row["seconds"] for row in rows.values() if isinstance(row, dict)), default=np.nan)
-    for name, settings in (OURS | (PAPER if key == "levels" else {})).items():
+    ours = {"deltarad": {"moran_geary": job["moran_geary"]}}
+    ours |= (MORAN if job["spacing_mm"] else {}) | (PAPER if key == "levels" else {})
+    for name, settings in ours.items():
         rows[name] = run_tool(sys.executable, "deltarad", job | {"settings": settings}, folder)
     if key == "files":
         rows["only decompressing"] = run_tool(sys.executable, "decompression", job, folder)

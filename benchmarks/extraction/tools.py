@@ -59,7 +59,10 @@ def pictologics(job):
         if chosen:
             steps["filter"] = chosen
         steps["discretise"] = {"method": "FBN", "n_bins": job["bins"]}
-        families = ["intensity", "texture", "histogram", "ivh", *([] if chosen else ["morphology"])]
+        families = ["intensity", "texture", "histogram", "ivh"]
+        if not chosen:
+            # Its "spatial_intensity" is Moran's I and Geary's C: like ours, exact over all pairs of voxels.
+            families += ["morphology", *(["spatial_intensity"] if job["moran_geary"] else [])]
         steps["extract_features"] = {"families": families}
         names.append(f"image{len(names)}")
         pipeline.add_config(names[-1], [{"step": step, "params": params} for step, params in steps.items()])
@@ -119,6 +122,8 @@ def each_label(job, extractor, extract_label):
 
     if job["dicom"]:
         sys.exit("reads no RTSTRUCT")
+    if job["moran_geary"]:
+        sys.exit("has no Moran's I or Geary's C")
     if job["filters"]:
         extractor.enableImageTypes(Original={}, LoG={"sigma": list(LOG_SIGMAS_MM)}, Wavelet={})
 
