@@ -18,7 +18,7 @@ def test_a_docstring_has_every_parameter_what_is_returned_and_an_example(name):
     text = inspect.getdoc(thing)
     # Nobody builds a model by hand.
     headings = ["Attributes"] if name == "Model" else ["Parameters", "Returns"]
-    assert [one for one in [*headings, "Examples?"] if not re.search(rf"^{one}:?$", text, re.MULTILINE)] == []
+    assert [one for one in [*headings, "Examples"] if not re.search(rf"^{one}:$", text, re.MULTILINE)] == []
     if name != "Model":
         listed, parameters = text.partition("Parameters")[2], set(inspect.signature(thing).parameters)
         assert {one for one in parameters - {"self"} if not re.search(rf"\b{one}\b", listed)} == set()

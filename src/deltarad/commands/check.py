@@ -56,7 +56,7 @@ def check(
     Raises:
         InputError: With every problem that was found in the input.
 
-    Example:
+    Examples:
         >>> deltarad.check("my-study").excluded
     """
     files, review = open_study(study, settings, preset), None

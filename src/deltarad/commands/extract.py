@@ -53,7 +53,7 @@ def extract(
     Raises:
         InputError: With every problem that was found in the input.
 
-    Example:
+    Examples:
         >>> features = deltarad.extract("ct.nii.gz", "mask.nii.gz")
         >>> features[["lesion", "long_axis_mm", "morph_sphericity"]]
     """

@@ -33,7 +33,7 @@ def filter_image(
     Returns:
         The response at each voxel, as an array in the image's own order.
 
-    Example:
+    Examples:
         >>> response = deltarad.filter_image("ct.nii.gz", {"type": "log", "sigma_mm": 2})
     """
     filters = load_settings({"extraction": {"filters": [filter]}}).extraction.filters

@@ -53,7 +53,7 @@ def fit(
     Raises:
         InputError: With every problem that was found in the input.
 
-    Example:
+    Examples:
         >>> finished = deltarad.fit("table.csv", "results", outcome="response", event="yes")
         >>> finished.performance
     """

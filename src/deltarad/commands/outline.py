@@ -28,28 +28,21 @@ def outline(
     Look at every proposal before you use it. Points are x, y and z in LPS millimetres, as in DICOM and
     SimpleITK.
 
-    Parameters
-    ----------
-    image
-        An image file, a DICOM folder or a SimpleITK image, in HU.
-    line
-        The two ends of the lesion's long axis, in any plane. It gives better outlines than a click.
-    point
-        One point well inside the lesion, in place of a line.
-    add, remove
-        Points that must lie inside the outline, and points that must lie outside it.
+    Parameters:
+        image: An image file, a DICOM folder or a SimpleITK image, in HU.
+        line: The two ends of the lesion's long axis, in any plane. It gives better outlines than a click.
+        point: One point well inside the lesion, in place of a line.
+        add: Points that must lie inside the outline.
+        remove: Points that must lie outside the outline.
 
-    Returns
-    -------
-    SimpleITK.Image
-        Ones among zeros on the image's grid, in one piece without holes. Its metadata `deltarad_doubt`
-        runs from 0 to 1, and is the expected 1 - Dice against a reader's outline.
+    Returns:
+        A mask of ones among zeros on the image's grid, in one piece without holes. Its metadata
+        `deltarad_doubt` runs from 0 to 1, and is the expected 1 - Dice against a reader's outline.
 
-    Examples
-    --------
-    >>> mask = deltarad.outline("ct.nii.gz", line=((-62, 14, -180), (-41, 25, -180)))
-    >>> doubt = float(mask.GetMetaData("deltarad_doubt"))
-    >>> SimpleITK.WriteImage(mask, "lesion.nii.gz")
+    Examples:
+        >>> mask = deltarad.outline("ct.nii.gz", line=((-62, 14, -180), (-41, 25, -180)))
+        >>> doubt = float(mask.GetMetaData("deltarad_doubt"))
+        >>> SimpleITK.WriteImage(mask, "lesion.nii.gz")
     """
     prompt = Prompt(*cast(Any, (line, point, add, remove)))
     opened = open_image(image, None)

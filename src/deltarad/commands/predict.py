@@ -71,7 +71,7 @@ def predict(
     Raises:
         InputError: For a fault of the whole study, such as a missing column.
 
-    Example:
+    Examples:
         >>> scored = deltarad.predict("results/model.json", "new-patients", "scored")
         >>> scored.predictions[["patient", "probability", "warning"]]
     """

@@ -37,7 +37,7 @@ def redraw(
     Raises:
         InputError: If a setting would need a new fit, or a file that you added or edited is in the way.
 
-    Example:
+    Examples:
         >>> deltarad.redraw("results", "journal", settings={"figures": {"width_mm": 85, "formats": ["tiff"]}})
     """
     with worker_pool(jobs) as executor:
@@ -66,7 +66,7 @@ def load_results(results: str | PathLike[str], *, settings: SettingsSource = Non
     Raises:
         InputError: If the folder holds no such results, or they are damaged.
 
-    Example:
+    Examples:
         >>> study = deltarad.load_results("results")
         >>> study.tables["discrimination"]
         >>> study.figures["summary"].savefig("summary.pdf")

@@ -52,7 +52,7 @@ def response(
         InputError: For faulty rows, but only after the results are written: they cost their own patient the
             label, and the other patients nothing.
 
-    Example:
+    Examples:
         >>> deltarad.response("my-study", "responses").labels
     """
     files, destination = open_study(study, settings, preset), Path(output)

@@ -39,7 +39,7 @@ def run(
     Raises:
         InputError: With every problem that was found in the input.
 
-    Example:
+    Examples:
         >>> finished = deltarad.run("my-study", "results", settings={"seed": 1})
         >>> finished.results.verdict
     """

@@ -66,7 +66,7 @@ class Model(Record):
         card: How it did in its own study, and what the training patients were like.
         by_visit: The model of each follow-up, the last being itself.
 
-    Example:
+    Examples:
         >>> model = deltarad.load_model("results/model.json")
         >>> model.predict("new/features.csv", "new/patients.csv")
     """
@@ -147,7 +147,7 @@ class Model(Record):
         Raises:
             InputError: For a fault of a whole table, such as a missing column.
 
-        Example:
+        Examples:
             >>> model.predict("new/features.csv", "new/patients.csv", labs="new/labs.csv")
         """
         chosen = scoring_settings(self, settings)
@@ -216,7 +216,7 @@ def load_model(path: str | PathLike[str]) -> Model:
     Raises:
         InputError: If the file is damaged, or from a later release that this one cannot read in full.
 
-    Example:
+    Examples:
         >>> model = deltarad.load_model("results/model.json")
         >>> model.event, model.threshold
     """

@@ -47,7 +47,7 @@ class RadiomicsSignature(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Returns:
         An estimator that is not yet fitted.
 
-    Example:
+    Examples:
         >>> signature = deltarad.RadiomicsSignature().fit(features, outcomes)
         >>> radscores = signature.decision_function(new_features)
     """

@@ -113,7 +113,7 @@ class Finished:
         Returns:
             A new matplotlib figure, to change and save as you like.
 
-        Example:
+        Examples:
             >>> finished.figure("summary", width_mm=85, palette="greyscale").savefig("summary.svg")
         """
         figure = OnDemand(self._titles(Figure), self._figures.__getitem__)[name]

@@ -116,7 +116,7 @@ def editing(
         encoding, sheet: As under `[columns]` in the settings.
         columns: The header of a new CSV file, if there is no file yet.
 
-    Example:
+    Examples:
         with editing(folder / "patients.csv") as sheet:
             for row in sheet.where({"patient": "P007"}):
                 row["excluded"] = "no contrast at follow-up"

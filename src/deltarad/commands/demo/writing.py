@@ -46,7 +46,7 @@ def demo(
         The finished study, as `load_results` gives it: `report`, `results`, `model`, `predictions`,
         `tables` and `figures`.
 
-    Example:
+    Examples:
         >>> deltarad.demo("deltarad-demo").report
     """
     study = Path(folder)

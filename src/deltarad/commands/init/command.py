@@ -62,7 +62,7 @@ def init(
         An object with the DataFrame `scans`, and the lists `written`, `unplaced` and `notes`. The notes
         name whoever may have been split or joined wrongly.
 
-    Example:
+    Examples:
         >>> draft = deltarad.init("export", "study")
         >>> draft.scans.head()
     """

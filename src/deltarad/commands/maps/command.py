@@ -50,28 +50,29 @@ def maps(
 ) -> Mapped:
     """Write voxel maps as NIfTI files, with figures and a page.
 
-    Parameters
-    ----------
-    source, target
-        An image and its mask; or a model, or its `model.json`, and a study's folder.
-    output
-        The folder for the results.
-    features
-        Names, families or patterns, as for `feature_maps`. With a model, the default is its leading features.
-    patient, top
-        With a model: the patient's id in the study, and how many leading features to map. The default is 3.
-    radius, labels, spacing_mm, acquisition, preset, settings
-        As for `feature_maps`. A model brings its own settings, and takes only `radius`.
+    A model brings its own settings, so of the parameters from `radius` on it takes only `radius`.
 
-    Returns
-    -------
-    Mapped
-        The `page`, and a `table` with a row for each map.
+    Parameters:
+        source: An image; or a model, or its `model.json`.
+        target: The image's mask; or, with a model, a study's folder.
+        output: The folder for the results.
+        features: Names, families or patterns, as for `feature_maps`. With a model, the default is its
+            leading features.
+        patient: With a model, the patient's id in the study.
+        top: With a model, how many leading features to map. The default is 3.
+        radius: The voxels either side of a window's centre, after resampling.
+        labels: The names or numbers of the mask's labels to use. By default, all of them.
+        spacing_mm: The voxel size of arrays, as x, y, z.
+        acquisition: Which of several in one DICOM series to use.
+        preset: `"standard"` or `"paper"`, in place of the one in the settings.
+        settings: A TOML file or a dict like one, with the keys of `study.toml`.
 
-    Examples
-    --------
-    >>> deltarad.maps("ct.nii.gz", "mask.nii.gz", "maps", features=["ih_entropy"])
-    >>> deltarad.maps("results/model.json", "my-study", "maps", patient="017").page
+    Returns:
+        An object with the path `page`, and a `table` with a row for each map.
+
+    Examples:
+        >>> deltarad.maps("ct.nii.gz", "mask.nii.gz", "maps", features=["ih_entropy"])
+        >>> deltarad.maps("results/model.json", "my-study", "maps", patient="017").page
     """
     folder = Path(output)
     with staged_results(folder, sparing=["model.json", "predictions.csv", "responses.json"]) as staging:

@@ -31,27 +31,24 @@ def feature_maps(
 ) -> "dict[str, dict[str, SimpleITK.Image]]":
     """Compute features in a small window round each voxel of each lesion.
 
-    Parameters
-    ----------
-    image, mask
-        Paths, SimpleITK images, or arrays in z, y, x order.
-    features
-        Names as `extract` gives them, families such as `glcm`, or patterns such as `cm_*_avg`.
-    radius
-        The voxels either side of a window's centre, after resampling. 2 makes a window of 5 × 5 × 5.
-    labels, spacing_mm, acquisition, preset, settings
-        As for `extract`.
+    Parameters:
+        image: A path, a SimpleITK image, or an array in z, y, x order.
+        mask: The lesions' mask, in any of the same forms.
+        features: Names as `extract` gives them, families such as `glcm`, or patterns such as `cm_*_avg`.
+        radius: The voxels either side of a window's centre, after resampling. 2 makes a window of 5 × 5 × 5.
+        labels: The names or numbers of the mask's labels to use. By default, all of them.
+        spacing_mm: The voxel size of arrays, as x, y, z.
+        acquisition: Which of several in one DICOM series to use.
+        preset: `"standard"` or `"paper"`, in place of the one in the settings.
+        settings: A TOML file or a dict like one, with the keys of `study.toml`.
 
-    Returns
-    -------
-    dict
+    Returns:
         By lesion and then by feature, an image of the box round the lesion. It lies on the grid that the
         lesion's features are computed on, at its place in the patient, and is NaN outside the lesion.
 
-    Examples
-    --------
-    >>> maps = deltarad.feature_maps("ct.nii.gz", "mask.nii.gz", ["ih_entropy", "cm_contrast_3D_avg"])
-    >>> SimpleITK.WriteImage(maps["1"]["ih_entropy"], "entropy.nii.gz")
+    Examples:
+        >>> maps = deltarad.feature_maps("ct.nii.gz", "mask.nii.gz", ["ih_entropy", "cm_contrast_3D_avg"])
+        >>> SimpleITK.WriteImage(maps["1"]["ih_entropy"], "entropy.nii.gz")
     """
     choice = choose_features(features, load_settings(settings, preset=preset).extraction, radius)
     lesions = map_masked(image, mask, choice, labels, spacing_mm, acquisition)

@@ -46,7 +46,7 @@ _CHANGED = "This patient was changed in another tab or program, so nothing was s
 class OutliningSession:
     """Any thread may call it. Scans are held within `memory_bytes`, by default a quarter of the computer's.
 
-    Example:
+    Examples:
         with closing(OutliningSession(folder)) as session:
             seen = session.overview("P007")
             verdict = Verdict(action="accept", visit="followup", lesion="1")

@@ -76,9 +76,9 @@ def track(
         The proposals, and the paths of their table and review page. If some patients could not be tracked,
         the others are saved first, and then `InputError` lists the problems.
 
-    Example:
-        tracked = deltarad.track("my-study")
-        doubtful = [one for one in tracked.waiting if one.is_doubtful]
+    Examples:
+        >>> tracked = deltarad.track("my-study")
+        >>> doubtful = [one for one in tracked.waiting if one.is_doubtful]
     """
     folder, problems = as_workers_see(study, scheduler), Problems()
     files = open_study(folder, settings)

@@ -26,7 +26,7 @@ def serve(model: str | PathLike[str] | Model, *, port: int = 8000) -> None:
     Returns:
         Nothing, once it is interrupted.
 
-    Example:
+    Examples:
         >>> deltarad.serve("results/model.json", port=8000)
     """
     loaded = model if isinstance(model, Model) else load_model(model)

@@ -26,7 +26,7 @@ def workbench(folder: str | PathLike[str], *, port: int = 0) -> None:
     Returns:
         Nothing, once it is interrupted.
 
-    Example:
+    Examples:
         >>> deltarad.workbench("export", port=8000)
     """
     path = Path(folder).resolve()
