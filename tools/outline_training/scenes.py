@@ -9,7 +9,7 @@ from outline_training import simulation
 from outline_training.fields import blur, log_uniform, look_up, noise, smooth_field, turn
 from outline_training.sources import Lesion, Sources
 
-SHARES = {"nodule": 0.2, "sarcoma": 0.08, "lung": 0.31, "soft tissue": 0.41}
+SHARES = {"nodule": 0.2, "sarcoma": 0.1, "lung": 0.32, "soft tissue": 0.38}
 _MIN_VOXELS = 6
 
 
@@ -117,7 +117,9 @@ class SceneMaker:
         stage = simulation.Stage(rng, length, is_wide=rng.random() < 0.18)
         donor = self._donor() if rng.random() < 0.3 else None
         donor = self._pick(self.sources.sarcomas) if rng.random() < 0.15 else donor
-        simulated = simulation.in_soft_tissue(stage, *self._site(tissue), donor, tissue)
+        is_chest_node = tissue == "fat" and length < 60 and rng.random() < 0.4
+        site = self._site("mediastinum" if is_chest_node else tissue)
+        simulated = simulation.in_soft_tissue(stage, *site, donor, tissue)
         return self._scene("soft tissue", stage, *simulated)
 
     def _scene(self, kind, stage, hu, share, healthy):

@@ -111,7 +111,7 @@ def in_soft_tissue(stage, anatomy, site, donor, tissue):
     """A lesion in an organ, in muscle or in fat. It returns what `in_lung` does."""
     rng, length = stage.rng, stage.length
     radii = np.exp(rng.normal(0, (0.2, 0.13, 0.13)))
-    radii[0] *= {"organ": 1.0, "muscle": log_uniform(rng, 1, 1.9), "fat": log_uniform(rng, 0.9, 1.5)}[tissue]
+    radii[0] *= {"organ": 1.0, "muscle": log_uniform(rng, 1, 2.4), "fat": log_uniform(rng, 0.9, 1.5)}[tissue]
     matrix = turn(rng, 0.18) / (radii / radii.max())[:, None]
     bent = stage.bent(rng.uniform(0.015, 0.07) * radii.min() / radii.max())
     radius = np.linalg.norm(np.tensordot((2 * matrix / length).astype(np.float32), bent, 1), axis=0)
@@ -132,12 +132,35 @@ def in_soft_tissue(stage, anatomy, site, donor, tissue):
             hu - (1 - kept) * np.clip(hu - 50, 0, 110) * (hu < 260) for hu in (healthy, around)
         )
     shape &= stage.blurred((around > -400) & (around < 300), 1.0) > 0.5
+    tube, tube_hu = _tube(stage, tissue, length * radii[1:].max() / radii.max())
+    shape &= tube < 0.3
     if tissue == "organ" and rng.random() < 0.6:
         shape &= stage.blurred(around > 0, 1 + length / 25) > 0.45
     if not shape.any():
         return around, shape, healthy
     hu = _mass_in_tissue(stage, around, shape, tissue)
-    return hu, shape, healthy
+    return hu + tube * (tube_hu - hu), shape, healthy + tube * (tube_hu - healthy)
+
+
+def _tube(stage, tissue, width):
+    """Now and then a bone, an airway or a vessel runs by the lesion, which wraps round it. Returns its
+    share of each voxel, and its HU."""
+    rng = stage.rng
+    if rng.random() > {"organ": 0.12, "muscle": 0.35, "fat": 0.3}[tissue]:
+        return np.float32(0), np.float32(0)
+    odds = {"organ": [0, 0, 1], "muscle": [0.9, 0, 0.1], "fat": [0.25, 0.35, 0.4]}[tissue]
+    kind = rng.choice(["bone", "airway", "vessel"], p=odds)
+    radius = min(16, width * rng.uniform(0.12, 0.42))
+    _, y, x = np.tensordot(turn(rng, 0.12).astype(np.float32), stage.places, 1)
+    distance = np.hypot(
+        y * rng.uniform(0.8, 1.2), x - radius * rng.uniform(0.3, 1) - width * rng.uniform(0, 0.3)
+    )
+    if kind == "bone":
+        cortex, marrow = rng.uniform(500, 1000), rng.uniform(-90, 200)
+        hu = cortex + stage.blurred(distance < radius * rng.uniform(0.4, 0.75), 0.6) * (marrow - cortex)
+    else:
+        hu = np.float32(-960 if kind == "airway" else rng.uniform(120, 280))
+    return stage.blurred(distance < radius, 0.6), hu.astype(np.float32)
 
 
 def _mass_in_tissue(stage, around, shape, tissue):

@@ -123,6 +123,9 @@ def _chests(folder):
         depth = ndimage.distance_transform_edt(lung, sampling=spacing)
         sites = _soft_tissues(hu) | {"lung": depth > 5, "pleura": lung & (depth < 7)}
         del sites["organ"]
+        between_lungs = (np.cumsum(lung, axis=2) > 0) & (np.cumsum(lung[..., ::-1], axis=2)[..., ::-1] > 0)
+        clear_of_lung = ~ndimage.binary_dilation(lung, iterations=2)
+        sites["mediastinum"] = between_lungs & clear_of_lung & (hu > -150) & (hu < -10)
         yield Anatomy(hu, spacing, {name: np.argwhere(where) for name, where in sites.items()})
 
 

@@ -20,9 +20,8 @@ from outline_training.scenes import SceneMaker
 from outline_training.sources import load_sources
 
 SEED = 20270104
-STEPS = 4200
-STEPS_TO_ZERO_RATE = 5400
-STEPS_A_CHECKPOINT, CHECKPOINTS_AVERAGED = 200, 5
+STEPS = 9000
+STEPS_A_CHECKPOINT, CHECKPOINTS_AVERAGED = 200, 3
 BATCH = 12
 NEW_SCENES_A_STEP = 3
 SCENES_KEPT = 300
@@ -66,7 +65,7 @@ def optimisers(network):
 
 def rate(step):
     """The learning rate's share of its peak: a short rise, a plateau, and a long straight fall."""
-    return min((step + 1) / 30, 1, (1 - step / STEPS_TO_ZERO_RATE) / 0.7)
+    return min((step + 1) / 30, 1, (1 - step / STEPS) / 0.7)
 
 
 def train(data: Path, out: Path, steps: int):

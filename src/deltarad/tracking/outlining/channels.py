@@ -12,6 +12,7 @@ CHANNELS = 8
 _LUNG, _SOFT_TISSUE, _CONTRAST, _SCALE, _LINE, _BALL, _CLICKS, _NEARBY = range(CHANNELS)
 _CLICK_CELLS = 1.5
 _LINE_CELLS = 1.0
+_BONE_HU = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +62,18 @@ def encode(hu: Cube, window: Window, marks: Marks) -> Cube:
     channels[_CLICKS].clip(-1, 1, out=channels[_CLICKS])
     channels[[_LINE, _CLICKS]] *= 3  # few cells, which the first layer must not overlook
     # Many lesions differ from their organ by 20 HU or less, which no fixed window shows.
-    difference = hu - np.median(hu[core >= core.max() / 2])
+    difference = hu - _lesion_level(hu[core >= core.max() / 2])
     channels[_CONTRAST] = 2 * difference / (np.abs(difference) + 30)
     channels[_LUNG] = (np.minimum(hu, 600) + 300) / 400
     channels[_SOFT_TISSUE] = np.clip((hu - 40) / 130, -1.5, 1.5)
     channels[_SCALE] = math.log(window.side_mm / 60) / 2
     return np.moveaxis(channels, 0, -1)
+
+
+def _lesion_level(under_prompt: Cube) -> np.float32:
+    """The lesion's HU. The line across a lesion that wraps round a bone runs mostly through the bone."""
+    soft = under_prompt[under_prompt < _BONE_HU]
+    return np.float32(np.median(soft if len(soft) else under_prompt))
 
 
 def _offsets(window: Window, place: Floats) -> tuple[Cube, Cube, Cube]:
