@@ -10,12 +10,14 @@ from deltarad.settings.loading import load_settings
 from deltarad.study.columns import OF_SCANS, understood
 from deltarad.study.lesions.scan_rows import read_scan_rows
 from deltarad.study.proposals.marks import Mark
-from deltarad.study.proposals.table import read_proposals
+from deltarad.study.proposals.table import open_proposals
 from deltarad.tables.reading import read_table
 
 
 def test_the_first_format_of_proposals_opens_whole():
-    first, paired, gone = read_proposals(Path(__file__).parent / "proposals-1")
+    with open_proposals(Path(__file__).parent / "proposals-1") as sheet:
+        sheet.problems.raise_if_any()
+        first, paired, gone = sheet.proposals
     assert (first.name, first.decision, first.role, first.organ) == (
         "1",
         "accepted",

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from hashlib import sha256
 
 import numpy as np
@@ -31,11 +32,16 @@ from deltarad import InputError
 from deltarad.cohort.lesion_table import State, Visit
 from deltarad.commands.demo.chest import Session
 from deltarad.commands.track import command
+from deltarad.commands.track.patient import PatientProposals, PatientWork
+from deltarad.commands.track.saver import Saver
+from deltarad.commands.track.storing import Basis
 from deltarad.criteria.readings import Role
+from deltarad.errors import Problems
 from deltarad.report.sections.outlines import outline_methods
 from deltarad.study.folder import open_study
 from deltarad.study.loading import load_study
 from deltarad.study.proposals.counting import count_outlines
+from deltarad.study.proposals.proposal import Finding, Proposal
 from deltarad.study.study import Requirements
 
 BEFORE = {1: (RIGHT_UPPER, 30), 2: (LEFT_LOWER, 20)}
@@ -134,6 +140,24 @@ def test_a_moved_study_is_not_tracked_again(study, monkeypatch):
     monkeypatch.setattr(command, "track_patient", lambda *_: pytest.fail("tracked again"))
     decide(study, where="lesion == '1'")
     assert len(deltarad.track(study, jobs=1).waiting) == 1
+
+
+def test_patients_who_wait_to_be_saved_survive_an_interruption_unless_changed_meanwhile(study):
+    (work,) = command.plan_work(open_study(study), None, Problems())
+
+    def answer(patient):
+        own = PatientWork([replace(visit, patient=patient) for visit in work.visits], [], [])
+        row = Proposal(patient, "followup", "9", Finding.VANISHED, "9")
+        return Basis(study, own), PatientProposals([(row, None)])
+
+    answers = [answer(patient) for patient in ("A", "B", "007", "C")]
+    with pytest.raises(KeyboardInterrupt), Saver(study, None) as saver:
+        for basis, found in answers:
+            saver.add(basis, found)
+        raise KeyboardInterrupt
+    # 007 has rows that its basis did not know of.
+    assert saver.refused == ["007"]
+    assert list(proposals(study).patient) == ["007", "007", "A", "B", "C"]
 
 
 def test_a_changed_mask_renews_the_proposals_but_spares_edits_and_own_columns(study):

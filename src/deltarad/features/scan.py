@@ -29,8 +29,6 @@ from deltarad.imaging.survey import content_hash
 from deltarad.imaging.value_summary import summarise
 from deltarad.settings.extraction import ExtractionSettings, Perturbation
 
-_SAME_LESION_OVERLAP = 0.5
-
 
 @refusing_out_of_memory
 def inspect_scan(request: ScanRequest, settings: ExtractionSettings) -> ScanOutline:
@@ -39,9 +37,7 @@ def inspect_scan(request: ScanRequest, settings: ExtractionSettings) -> ScanOutl
     outlines = []
     for index, one in enumerate(chosen.lesions):
         outline, axes = one.outline, measure_diameters(one.outline)
-        twins = (
-            at for at in range(index) if outline.overlap(chosen.lesions[at].outline) > _SAME_LESION_OVERLAP
-        )
+        twins = (at for at in range(index) if outline.is_same_lesion(chosen.lesions[at].outline))
         outlines.append(
             LesionOutline(
                 name=one.name,

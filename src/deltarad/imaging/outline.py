@@ -43,6 +43,10 @@ class Outline:
     def touches_edge(self) -> bool:
         return 0 in self.box.start or any(map(operator.eq, self.box.stop, self.grid.shape))
 
+    def is_same_lesion(self, other: "Outline") -> bool:
+        """Whether most of the smaller outline lies in the other."""
+        return self.overlap(other) > 0.5
+
     def overlap(self, other: "Outline") -> float:
         """The share of the smaller one's voxels that both have."""
         both = Box(

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from deltarad.arrays import Point
 from deltarad.features.diameters import measure_diameters
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.whole_scan import WholeScan
@@ -19,7 +20,6 @@ from deltarad.tracking.places import (
     AT_THE_EDGE,
     OUTSIDE,
     UNRELIABLE,
-    Point,
     as_point,
     dice,
     is_at_edge,

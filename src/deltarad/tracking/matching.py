@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from deltarad.arrays import Floats
+from deltarad.arrays import Floats, Point
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.outline import Outline
 from deltarad.tracking.layout import Layout, Sighting
@@ -15,7 +15,6 @@ from deltarad.tracking.places import (
     AT_THE_EDGE,
     OUTSIDE,
     UNRELIABLE,
-    Point,
     as_point,
     is_at_edge,
     lies_in,

@@ -4,12 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from deltarad.arrays import Bools, Floats, Ints
+from deltarad.arrays import Bools, Floats, Ints, Point
 from deltarad.imaging.box import Box
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.outline import Outline
-
-Point = tuple[float, float, float]
 
 _EDGE_MM = 5.0
 

@@ -8,10 +8,10 @@ import SimpleITK
 from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import gaussian_filter
 
+from deltarad.arrays import Singles
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.whole_scan import itk_image
 
-Singles = NDArray[np.float32]
 Place = tuple[float, float, float]
 """x, y and z in mm from the middle of the chest."""
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.distance import cdist
 
-from deltarad.arrays import Floats
+from deltarad.arrays import Floats, Point
 from deltarad.commands.outlining.brush import cropped, spread
 from deltarad.errors import InputError
 from deltarad.features.diameters import measure_diameters
@@ -12,7 +12,7 @@ from deltarad.imaging.box import Box
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.whole_scan import WholeScan
 from deltarad.tracking.outlining import proposing
-from deltarad.tracking.outlining.prompt import Point, Prompt
+from deltarad.tracking.outlining.prompt import Prompt
 
 # As shares of the long axis.
 _REACH, _CLEAR_OF_LINE = 0.5, 0.2

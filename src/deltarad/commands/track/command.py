@@ -11,6 +11,7 @@ from pathlib import Path
 from deltarad.commands.track.held_scans import HeldScans
 from deltarad.commands.track.patient import PatientProposals, PatientWork, track_patient
 from deltarad.commands.track.reviewing import undecided_proposals
+from deltarad.commands.track.saver import Saver
 from deltarad.commands.track.storing import Basis
 from deltarad.errors import WHOLE_STUDY, InputError, Place, Problems, listing
 from deltarad.execution.cluster import as_workers_see, cluster_or
@@ -23,7 +24,7 @@ from deltarad.settings.loading import SettingsSource
 from deltarad.study.folder import StudyFiles, open_study
 from deltarad.study.lesions.visit_scans import list_visits
 from deltarad.study.proposals.marks import read_marks
-from deltarad.study.proposals.proposal import PROPOSALS_FOLDER, PROPOSALS_TABLE, Proposal
+from deltarad.study.proposals.proposal import PROPOSALS_FOLDER, PROPOSALS_TABLE, Proposal, by_patient
 from deltarad.study.proposals.table import open_proposals
 from deltarad.study.study import StudyError
 
@@ -62,7 +63,7 @@ def track(
 ) -> Tracked:
     """Match each patient's lesions across their visits, and propose the outlines that are missing.
 
-    Each patient is saved as soon as they are done, and a second call does only what has changed. Rows that
+    Patients are saved as the work goes on, and a second call does only what has changed. Rows that
     a person decided or edited are kept. Nothing enters a study until its row says `accepted`.
 
     Parameters:
@@ -82,12 +83,13 @@ def track(
     """
     folder, problems = as_workers_see(study, scheduler), Problems()
     files = open_study(folder, settings)
-    works = plan_work(files, patients, problems)
+    due = _due(folder, plan_work(files, patients, problems))
     with worker_pool(jobs) as local, cluster_or(local, scheduler) as executor:
-        _track_all(files, works, executor, problems)
+        if due:
+            _track_all(files, due, executor, problems)
         with open_proposals(folder, files.settings.columns) as sheet:
             proposals = sheet.proposals
-        review = _write_review(files, executor) if proposals else None
+        review = _write_review(files, proposals, executor) if proposals else None
     if errors := problems.errors:
         raise StudyError(*sorted(errors, key=lambda problem: problem.patient or ""))
     return Tracked(folder / PROPOSALS_TABLE, proposals, review)
@@ -97,54 +99,62 @@ def plan_work(files: StudyFiles, patients: Collection[str] | None, problems: Pro
     """What there is to track, from the tables alone. A patient with a faulty row is left out."""
     assert files.folder is not None
     visits, everyone = list_visits(files, problems)
-    chosen = [patients] if isinstance(patients, str) else patients
-    if unknown := [patient for patient in chosen or () if patient not in visits]:
-        message = f"The study has no scans of {listing(unknown)}, or excludes them."
-        raise WHOLE_STUDY.error("unknown-id", message, "Spell the ids as the scans table does.")
-    marks, rows = read_marks(files, visits, everyone, problems), dict[str, list[Proposal]]()
+    chosen = visits.keys() if patients is None else _known(patients, visits)
+    marks = read_marks(files, visits, everyone, problems)
     with open_proposals(files.folder, files.settings.columns) as sheet:
         problems.add(*sheet.problems.found)
-        for row in sheet.proposals:
-            rows.setdefault(row.patient, []).append(row)
-    if chosen is not None:
+        rows = by_patient(sheet.proposals)
+    if patients is not None:
         problems.found = [one for one in problems.found if one.patient is None or one.patient in chosen]
-    faulty = problems.faulty_patients
+    sound = chosen - problems.faulty_patients
     return [
         PatientWork(own, marks[patient], rows.get(patient, []))
         for patient, own in visits.items()
-        if patient not in faulty and (chosen is None or patient in chosen)
+        if patient in sound
     ]
 
 
-def _track_all(
-    files: StudyFiles, works: Sequence[PatientWork], executor: Executor, problems: Problems
-) -> None:
-    assert files.folder is not None
+def _known(patients: Collection[str], listed: Collection[str]) -> set[str]:
+    chosen = [patients] if isinstance(patients, str) else patients
+    if unknown := [patient for patient in chosen if patient not in listed]:
+        message = f"The study has no scans of {listing(unknown)}, or excludes them."
+        raise WHOLE_STUDY.error("unknown-id", message, "Spell the ids as the scans table does.")
+    return set(chosen)
+
+
+def _due(folder: Path, works: Sequence[PatientWork]) -> list[Basis]:
+    """The patients for whom tracking would add something."""
     if bare := [work.patient for work in works if not _has_outlines(work)]:
         remedy = "Draw a line across each lesion in `deltarad open`, or list the lines in marks.csv."
         log.warning(f"No lesion is outlined or marked yet in ({len(bare)}): {listing(bare)}. {remedy}")
-    bases = [Basis(files.folder, work) for work in works if _has_outlines(work) and _has_task(work)]
-    due = [(one.work, one) for one in bases if not one.is_complete]
+    bases = [Basis(folder, work) for work in works if _has_outlines(work) and _has_task(work)]
+    due = [one for one in bases if not one.is_complete]
     if done := len(bases) - len(due):
         log.info(f"Patients tracked before: {done}")
-    if not due:
-        return
+    return due
+
+
+def _track_all(files: StudyFiles, due: Sequence[Basis], executor: Executor, problems: Problems) -> None:
+    assert files.folder is not None
     answers = executor.map(
-        partial(_attempt, files.folder, files.settings.extraction), [work for work, _ in due]
+        partial(_attempt, files.folder, files.settings.extraction), [one.work for one in due]
     )
     shown = progress(answers, total=len(due), doing=f"Patients to track: {len(due)}")
-    for (work, basis), answer in zip(due, shown, strict=True):
-        if isinstance(answer, InputError):
-            problems.add(*(replace(problem, patient=work.patient) for problem in answer.found))
-        elif not basis.store(answer, files.settings.columns):
-            message = "their proposals were changed while they were tracked, so the new ones were not saved."
-            problems.add(Place(patient=work.patient).problem("outdated", message, "Run the command again."))
+    with Saver(files.folder, files.settings.columns) as saver:
+        for basis, answer in zip(due, shown, strict=True):
+            if isinstance(answer, InputError):
+                problems.add(*(replace(problem, patient=basis.patient) for problem in answer.found))
+            else:
+                saver.add(basis, answer)
+    message = "their proposals were changed while they were tracked, so the new ones were not saved."
+    for patient in saver.refused:
+        problems.add(Place(patient=patient).problem("outdated", message, "Run the command again."))
 
 
-def _write_review(files: StudyFiles, executor: Executor) -> Path:
+def _write_review(files: StudyFiles, proposals: Sequence[Proposal], executor: Executor) -> Path:
     assert files.folder is not None
     (page := files.folder / PROPOSALS_FOLDER / REVIEW_PAGE).parent.mkdir(exist_ok=True)
-    undecided = undecided_proposals(files, executor)
+    undecided = undecided_proposals(files, executor, proposals)
     with written_whole(page) as aside:
         write_review([], files.settings, aside.parent, undecided)
     return page

@@ -11,7 +11,6 @@ from deltarad.study.proposals.proposal import DOUBTFUL, Finding, Proposal
 from deltarad.tracking.following import Followed, follow_outlines
 from deltarad.tracking.matching import Match, match_outlines
 
-_SAME_LESION_OVERLAP = 0.5
 # Of a visit's several scans, the one that tells the most of a lesion counts.
 _PREFERRED = ["matched", "proposed", "merged", "vanished", "not found"]
 _CT_ONLY = Followed("not found", None, None, 1.0, "Outlines are proposed on CT only, so give a mask.")
@@ -38,18 +37,30 @@ def match_sightings(
             here = [one for one in unpaired if one.scan == scan]
             if not (lacking and here):
                 continue
-            matches = match_outlines(
-                held.registration(earlier[0].scan, scan),
-                [one.outline for one in lacking],
-                [one.outline for one in here],
-                held.whole(scan).grid,
-            )
-            for index, first in enumerate(lacking):
-                drafts = _drafts(visit, scan, first, [one for one in matches if one.earlier == index], here)
-                fates[first] = min([drafts, fates.get(first, drafts)], key=lambda one: _rank(one[0].row))
-            taken = [here[one.later] for one in matches if one.finding == "matched" and one.later is not None]
+            taken = _match_on(visit, scan, lacking, here, held, fates)
             unpaired = [one for one in unpaired if one not in taken]
     return fates, unpaired
+
+
+def _match_on(
+    visit: ListedVisit,
+    scan: VisitScan,
+    lacking: Sequence[Sighting],
+    here: Sequence[Sighting],
+    held: HeldScans,
+    fates: dict[Sighting, list[Draft]],
+) -> list[Sighting]:
+    """Match on one scan, keep each lesion's best fate so far, and return the outlines that were paired."""
+    matches = match_outlines(
+        held.registration(lacking[0].scan, scan),
+        [one.outline for one in lacking],
+        [one.outline for one in here],
+        held.whole(scan).grid,
+    )
+    for index, first in enumerate(lacking):
+        drafts = _drafts(visit, scan, first, [one for one in matches if one.earlier == index], here)
+        fates[first] = min([drafts, fates.get(first, drafts)], key=lambda one: _rank(one[0].row))
+    return [here[one.later] for one in matches if one.finding == "matched" and one.later is not None]
 
 
 def seek_lesions(
@@ -79,7 +90,7 @@ def _followed(
 ) -> Draft:
     row = _told(blank_row(visit, scan, first.row.name, Finding(found.finding)), first, found)
     for other in present:
-        if found.outline and found.outline.overlap(other.outline) > _SAME_LESION_OVERLAP:
+        if found.outline and found.outline.is_same_lesion(other.outline):
             reason = f"It seems to be part of lesion {other.row.name}."
             doubt = max(found.doubt, DOUBTFUL)
             return Draft(replace(row, finding=Finding.MERGED, doubt=doubt, reason=reason), scan)

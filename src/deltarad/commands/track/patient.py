@@ -90,15 +90,22 @@ class _VisitTracker:
         for one in named:
             name = self._known[one.row.lesion.casefold()].row.name
             yield Draft(replace(one.row, lesion=name, matches=name), one.scan, one.outline)
-        answered = {one.row.name.casefold() for one in (*settled, *named)} | set(self._visit.states)
-        answered |= {row.name.casefold() for row in self._rows if not (row.is_rejected and row.label)}
-        lacking = [one for name, one in self._known.items() if name not in answered]
-        loose = [one for one in loose if one not in named]
+        yield from self._paired([*settled, *named], [one for one in loose if one not in named])
+
+    def _paired(self, settled: list[Sighting], loose: list[Sighting]) -> Iterator[Draft]:
+        """Pair the loose outlines with the known lesions. Those left over are first seen here."""
+        lacking = self._unanswered(settled)
         later = [one for one in loose if one.row.role is not Role.NEW or self._was_new(one)]
         fates, unpaired = match_sightings(self._visit, lacking, later, self._held)
-        yield from self._of_known(lacking, fates, [*settled, *named, *loose])
+        yield from self._of_known(lacking, fates, [*settled, *loose])
         for one in (one for one in loose if one in unpaired or one not in later):
             yield from self._of_first(one)
+
+    def _unanswered(self, settled: list[Sighting]) -> list[Sighting]:
+        """The known lesions that have no outline, state or row at this visit."""
+        answered = {one.row.name.casefold() for one in settled} | set(self._visit.states)
+        answered |= {row.name.casefold() for row in self._rows if not (row.is_rejected and row.label)}
+        return [one for name, one in self._known.items() if name not in answered]
 
     def _was_new(self, one: Sighting) -> bool:
         return one.row.lesion.casefold() in self._known

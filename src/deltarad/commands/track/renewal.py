@@ -16,7 +16,6 @@ from deltarad.study.proposals.marks import Mark
 from deltarad.study.proposals.proposal import Proposal
 
 _MOVED_MARK_MM = 15.0
-_SAME_LESION_OVERLAP = 0.5
 
 
 def with_known_names(marks: Sequence[Mark], rows: Sequence[Proposal]) -> list[Mark]:
@@ -79,7 +78,7 @@ class Renewal:
             return False
         proposed = proposed_sighting(self._visit, row, self._held)
         here = (one.outline for one in self.drawn if one.scan == proposed.scan)
-        return any(proposed.outline.overlap(outline) > _SAME_LESION_OVERLAP for outline in here)
+        return any(proposed.outline.is_same_lesion(outline) for outline in here)
 
     def _has_its_outline(self, row: Proposal) -> bool:
         """Whether nobody has edited the outline that was proposed, if there is one."""

@@ -15,7 +15,7 @@ from deltarad.imaging.dependencies import files_behind
 from deltarad.settings.study import ColumnSettings
 from deltarad.study.editing.lock import locked
 from deltarad.study.lesions.scan_rows import study_path
-from deltarad.study.proposals.proposal import Decision, Proposal
+from deltarad.study.proposals.proposal import Decision, Proposal, by_patient
 from deltarad.study.proposals.saving import delete_unused_masks, patient_folder, version_of, write_mask
 from deltarad.study.proposals.table import ProposalSheet, open_proposals
 
@@ -53,24 +53,24 @@ class Basis:
         )
         return has_files and self._stored[:2] == self._memo(self._work.rows)
 
-    def store(self, proposals: PatientProposals, columns: ColumnSettings | None = None) -> bool:
+    @property
+    def patient(self) -> str:
+        return self._work.patient
+
+    def store(self, proposals: PatientProposals) -> bool:
         """Save the proposals, unless someone has changed the patient's rows since they were read."""
-        folder, patient = self._folder, self._work.patient
-        with locked(folder):
-            with open_proposals(folder, columns) as sheet:
-                present = [row for row in sheet.proposals if row.patient == patient]
-                if {row.key: version_of(folder, row) for row in present} != self._versions:
-                    return False
-                _change(folder, sheet, proposals)
-                _reopen_followers(sheet, present, [row for row, _ in proposals.added])
-                kept = sheet.proposals
-            delete_unused_masks(folder, proposals.removed, kept)
-            if own := [row for row in kept if row.patient == patient]:
-                self._path.parent.mkdir(parents=True, exist_ok=True)
-                proposed = {*self._stored[2:], *(_cells_digest(row) for row, _ in proposals.added)}
-                with written_whole(self._path) as aside:
-                    aside.write_text("\n".join([*self._memo(own), *sorted(proposed)]), "ascii")
-        return True
+        return not store_all(self._folder, [(self, proposals)])
+
+    def is_current(self, present: Sequence[Proposal]) -> bool:
+        """Whether the patient's rows and their masks are still as they were read."""
+        return {row.key: version_of(self._folder, row) for row in present} == self._versions
+
+    def remember(self, rows: Sequence[Proposal], proposals: PatientProposals) -> None:
+        """Record what the patient's stored rows were made from."""
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        proposed = {*self._stored[2:], *(_cells_digest(row) for row, _ in proposals.added)}
+        with written_whole(self._path) as aside:
+            aside.write_text("\n".join([*self._memo(rows), *sorted(proposed)]), "ascii")
 
     def _memo(self, rows: Sequence[Proposal]) -> list[str]:
         """Two digests: of what the lesions were sought from, and of which rows there are."""
@@ -81,6 +81,32 @@ class Basis:
         ]
         keys = [(row.key, row.is_rejected) for row in rows]
         return [_digest(self._inputs, sorted(map(repr, firsts))), _digest(sorted(map(repr, keys)))]
+
+
+def store_all(
+    folder: Path, answers: Sequence[tuple[Basis, PatientProposals]], columns: ColumnSettings | None = None
+) -> list[str]:
+    """Save several patients' proposals in one writing of the table.
+
+    Returns the patients who were not saved, because someone changed their rows meanwhile.
+    """
+    with locked(folder):
+        with open_proposals(folder, columns) as sheet:
+            before = by_patient(sheet.proposals)
+            current = {
+                basis: new for basis, new in answers if basis.is_current(before.get(basis.patient, []))
+            }
+            for basis, proposals in current.items():
+                _change(folder, sheet, proposals)
+                for first, _ in proposals.added:
+                    _reopen_followers(sheet, before.get(basis.patient, []), first)
+            kept = sheet.proposals
+        delete_unused_masks(folder, [row for new in current.values() for row in new.removed], kept)
+        after = by_patient(kept)
+        for basis, proposals in current.items():
+            if basis.patient in after:
+                basis.remember(after[basis.patient], proposals)
+    return [basis.patient for basis, _ in answers if basis not in current]
 
 
 def _change(folder: Path, sheet: ProposalSheet, proposals: PatientProposals) -> None:
@@ -97,16 +123,19 @@ def _change(folder: Path, sheet: ProposalSheet, proposals: PatientProposals) -> 
         sheet.put(replace(row, mask=masks[lesion] if content else ""))
 
 
-def _reopen_followers(sheet: ProposalSheet, before: Sequence[Proposal], added: Sequence[Proposal]) -> None:
-    """If a name now means a lesion elsewhere, what was accepted for it at later visits is in doubt."""
-    for first in (row for row in added if row.mark and not row.matches):
-        earlier = next((row.centre_mm for row in before if row.key == first.key), None)
-        if earlier and first.centre_mm and math.dist(earlier, first.centre_mm) < _SAME_LESION_MM:
-            continue
-        for row in sheet.proposals:
-            if row.is_accepted and (row.patient, row.matches) == (first.patient, first.name):
-                reason = "The lesion was marked anew at its first visit. Check that this is the same one."
-                sheet.put(replace(row, decision=Decision.UNDECIDED, doubt=1.0, reason=reason))
+def _reopen_followers(sheet: ProposalSheet, before: Sequence[Proposal], first: Proposal) -> None:
+    """If a marked name now means a lesion elsewhere, what was accepted for it at later visits is in doubt."""
+    if not first.mark or first.matches or _is_where_it_was(first, before):
+        return
+    reason = "The lesion was marked anew at its first visit. Check that this is the same one."
+    for row in filter(None, map(sheet.like, before)):
+        if row.is_accepted and row.matches == first.name:
+            sheet.put(replace(row, decision=Decision.UNDECIDED, doubt=1.0, reason=reason))
+
+
+def _is_where_it_was(first: Proposal, before: Sequence[Proposal]) -> bool:
+    earlier = next((row.centre_mm for row in before if row.key == first.key), None)
+    return bool(earlier and first.centre_mm and math.dist(earlier, first.centre_mm) < _SAME_LESION_MM)
 
 
 def _cells_digest(row: Proposal) -> str:

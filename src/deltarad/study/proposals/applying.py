@@ -8,7 +8,7 @@ from deltarad.criteria.readings import Role
 from deltarad.errors import Problem, Problems, listing
 from deltarad.features.record import MaskRequest
 from deltarad.study.lesions.lesion import Observation
-from deltarad.study.lesions.scan_rows import ScanRow, study_path
+from deltarad.study.lesions.scan_rows import Image, ScanRow, study_path
 from deltarad.study.proposals.proposal import Finding, Proposal
 from deltarad.study.visits import Timepoint
 from deltarad.tables.table import level_key
@@ -39,7 +39,6 @@ def with_accepted(
     stated = {row.observation.lesion.casefold() for row in given if row.observation.is_stated}
     undecided = [one for one in proposals if one.is_undecided and one.name.casefold() not in stated]
     problems.add(*_undecided_problems(undecided, is_awaited))
-    accepted = [one for one in proposals if one.is_accepted]
     if is_awaited and not (proposals or stated):
         bare = next(row for row in rows if row.awaits_outlines).observation
         remedy = (
@@ -48,15 +47,22 @@ def with_accepted(
             "lesions a state, or remove the row."
         )
         problems.add(bare.place.problem("no-outline", "no mask: its lesions are not outlined yet.", remedy))
+    return [*given, *_accepted_rows(proposals, rows, folder, problems)]
+
+
+def _accepted_rows(
+    proposals: Sequence[Proposal], rows: Sequence[ScanRow], folder: Path, problems: Problems
+) -> list[ScanRow]:
     added: dict[tuple[str, str], ScanRow] = {}
-    for one in (
-        one for one in accepted if one.has_mask or not one.label or one.finding is not Finding.MATCHED
-    ):
+    for one in proposals:
+        only_renames = one.label and one.finding is Finding.MATCHED and not one.has_mask
+        if only_renames or not one.is_accepted:
+            continue
         with problems.gathering():
             if row := _row_of(one, rows, folder):
                 # The pieces of a split lesion share one mask.
                 added.setdefault((one.name.casefold(), one.mask), row)
-    return [*given, *added.values()]
+    return list(added.values())
 
 
 def as_decided(observation: Observation, proposals: Sequence[Proposal]) -> Observation | None:
@@ -102,14 +108,20 @@ def _row_of(proposal: Proposal, rows: Sequence[ScanRow], folder: Path) -> ScanRo
     like = next((row for row in own if row.awaits_outlines), own[0]).observation
     is_named = like.lesion.casefold() in ("", proposal.name.casefold())
     observation = _described(proposal, like if is_named else replace(like, role=Role.TARGET, organ=""))
-    images = {row.image.key: row.image for row in own if row.image}
+    image = _image_of(proposal, own)
+    if not proposal.has_mask:
+        return ScanRow(observation) if observation.is_stated else None
+    return ScanRow(observation, image, MaskRequest(study_path(folder, proposal.mask), None, proposal.name))
+
+
+def _image_of(proposal: Proposal, rows: Sequence[ScanRow]) -> Image | None:
+    """The image that the proposal was made on. A row without an outline may name none."""
+    images = {row.image.key: row.image for row in rows if row.image}
     is_only = len(images) == 1 and (proposal.label or not proposal.scan)
     image = next(iter(images.values())) if is_only else images.get(proposal.scan)
     if image is None and (proposal.has_mask or (proposal.scan and images and not proposal.label)):
         raise proposal.other_scan()
-    if not proposal.has_mask:
-        return ScanRow(observation) if observation.is_stated else None
-    return ScanRow(observation, image, MaskRequest(study_path(folder, proposal.mask), None, proposal.name))
+    return image
 
 
 def _described(proposal: Proposal, like: Observation) -> Observation:

@@ -1,12 +1,12 @@
 """Whether the decisions still fit the study, once its masks are read. Every command asks."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from deltarad.criteria.readings import Role
 from deltarad.errors import Problem, Problems
 from deltarad.study.lesions.lesion import Observation
-from deltarad.study.proposals.proposal import Finding, Proposal, of_kept_lesions
+from deltarad.study.proposals.proposal import Finding, Proposal, by_patient, of_kept_lesions
 from deltarad.study.visits import Timepoint, timepoint_key
 
 
@@ -14,9 +14,7 @@ def check_decisions(
     observations: Sequence[Observation], proposals: Sequence[Proposal], problems: Problems
 ) -> None:
     """`observations` are the readings that count. A patient who already has a problem is passed over."""
-    rows: dict[str, list[Proposal]] = {}
-    for one in of_kept_lesions(proposals):
-        rows.setdefault(one.patient, []).append(one)
+    rows = by_patient(of_kept_lesions(proposals))
     seen: dict[str, dict[Timepoint, list[Observation]]] = {}
     faulty = problems.faulty_patients
     for found in (found for found in observations if found.patient in rows and found.patient not in faulty):
@@ -40,13 +38,16 @@ def _repeated(here: Sequence[Observation]) -> Iterator[Problem]:
             yield (one.proposal or one).place.problem("lesion-twice", message, remedy)
 
 
+def _names(observations: Iterable[Observation]) -> set[str]:
+    return {one.lesion.casefold() for one in observations}
+
+
 def _unexplained(
     decided: Sequence[Proposal], here: Sequence[Observation], others: Sequence[Observation]
 ) -> Iterator[Problem]:
-    """A rejection says what is not so. No default may then say it after all."""
-    given = {one.lesion.casefold() for one in here if one.is_measured or one.is_stated}
-    known = {one.lesion.casefold() for one in others}
-    optional = {one.lesion.casefold() for one in others if one.role is not Role.TARGET}
+    """Rejections that leave a lesion unaccounted for, so that a default would say what was rejected."""
+    given, known = _names(one for one in here if one.is_measured or one.is_stated), _names(others)
+    optional = _names(one for one in others if one.role is not Role.TARGET)
     for one in (one for one in decided if one.is_rejected):
         name, label = one.name.casefold(), one.label.casefold()
         if name in known - optional and one.matches and not given & {name, ""}:
@@ -68,7 +69,7 @@ def _unexplained(
 def _without_first(
     decided: Sequence[Proposal], rows: Sequence[Proposal], others: Sequence[Observation]
 ) -> Iterator[Problem]:
-    """It would pass for a new lesion, and so for progression."""
+    """Accepted rows that follow no earlier lesion. They would pass for new, and so for progression."""
     firsts = {one.name.casefold() for one in rows if not one.matches}
     firsts |= {one.lesion.casefold() for one in others if not (one.proposal and one.proposal.matches)}
     for one in decided:

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
-from deltarad.arrays import Floats
+from deltarad.arrays import Floats, Point
 from deltarad.criteria.readings import Role
 from deltarad.errors import InputError, Place, Problems, listing
 from deltarad.files import read_text
@@ -17,7 +17,6 @@ from deltarad.study.folder import StudyFiles
 from deltarad.study.ids import with_lost_zeros
 from deltarad.study.lesions.lesion import Observation, read_observations
 from deltarad.study.lesions.visit_scans import ListedVisit
-from deltarad.study.proposals.proposal import Point
 from deltarad.study.visits import Timepoint, timepoint_key
 from deltarad.tables.numbers import read_numbers
 from deltarad.tables.reading import read_table
@@ -84,29 +83,31 @@ def read_marks(
     marks: dict[str, list[Mark]] = {patient: [] for patient in visits}
     for mark in _table_marks(files, known, problems) if "marks" in files.sources else ():
         patient = mark.place.patient or ""
-        listed = [one for one in visits.get(patient, ()) if one.scans]
         if patient not in known:
             problems.add(
                 mark.place.problem("unknown-id", "this id has no scan.", "Spell it as in scans.csv.")
             )
-        elif patient in visits and mark.visit_key not in [one.key for one in listed]:
-            message = (
-                f"there is no scan at '{mark.timepoint}', only at {listing(o.timepoint for o in listed)}."
-            )
-            problems.add(mark.place.problem("no-visit", message, "Correct the timepoint, or list the scan."))
-        elif others := [
-            one.reader for one in listed if one.key == mark.visit_key and _differ(one.reader, mark.reader)
-        ]:
-            message = f"it is by {mark.reader}, but the reading that counts at this visit is by {others[0]}."
-            problems.add(mark.place.problem("reader", message, "Give a further reading as a mask."))
         elif patient in visits:
-            marks[patient].append(mark)
+            with problems.gathering():
+                _check_visit(mark, visits[patient])
+                marks[patient].append(mark)
     for patient, own in visits.items():
         for scan in (scan for visit in own for scan in visit.scans):
             for path, row in scan.markups:
                 with problems.gathering():
                     marks[patient] += _slicer_marks(path, row, scan.key)
     return marks
+
+
+def _check_visit(mark: Mark, visits: Sequence[ListedVisit]) -> None:
+    """A mark needs a scan at its visit, and must be by the reader who counts there."""
+    listed = [one for one in visits if one.scans]
+    if not (own := [one for one in listed if one.key == mark.visit_key]):
+        message = f"there is no scan at '{mark.timepoint}', only at {listing(o.timepoint for o in listed)}."
+        raise mark.place.error("no-visit", message, "Correct the timepoint, or list the scan.")
+    if others := [one.reader for one in own if _differ(one.reader, mark.reader)]:
+        message = f"it is by {mark.reader}, but the reading that counts at this visit is by {others[0]}."
+        raise mark.place.error("reader", message, "Give a further reading as a mask.")
 
 
 def _differ(reader: str, other: str) -> bool:

@@ -1,10 +1,11 @@
 """One row of `proposals.csv`: what is proposed of one lesion at one visit, and what a person decided."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from deltarad.arrays import Point
 from deltarad.cohort.lesion_table import State
 from deltarad.criteria.readings import Role
 from deltarad.errors import InputError, Place
@@ -14,8 +15,6 @@ PROPOSALS_TABLE, PROPOSALS_FOLDER = "proposals.csv", "proposals"
 DOUBTFUL = 0.5
 # A spreadsheet may round a centre, to whole millimetres at worst.
 _SAME_CENTRE_MM, _UNCHANGED_MM, _SAME_LESION_MM = 1.0, 0.1, 10.0
-
-Point = tuple[float, float, float]
 
 
 class Finding(StrEnum):
@@ -144,6 +143,13 @@ class Proposal:
         is_copied = self.has_mask and self.method == "registration"
         reach_mm = _UNCHANGED_MM if is_copied else max(_SAME_LESION_MM, long_axis_mm / 2)
         return self.centre_mm is None or math.dist(centroid_mm, self.centre_mm) < reach_mm
+
+
+def by_patient(proposals: Iterable[Proposal]) -> dict[str, list[Proposal]]:
+    rows: dict[str, list[Proposal]] = {}
+    for one in proposals:
+        rows.setdefault(one.patient, []).append(one)
+    return rows
 
 
 def of_kept_lesions(proposals: Sequence[Proposal]) -> list[Proposal]:

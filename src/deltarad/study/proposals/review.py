@@ -11,9 +11,10 @@ from deltarad.study.lesions.scan_rows import study_path
 from deltarad.study.lesions.scanning import ScanReader
 from deltarad.study.lesions.scans import Scan
 from deltarad.study.lesions.visit_scans import ListedVisit, VisitScan
-from deltarad.study.proposals.proposal import Proposal, standing
+from deltarad.study.proposals.proposal import Proposal, by_patient, standing
 
 _SPOT_MM = 40.0
+_Pictured = Sequence[tuple[ListedVisit, Scan, ScanRecord]]
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,9 @@ def review_proposals(
     problems: Problems,
 ) -> list[ReviewedProposal]:
     """The undecided proposals: the doubtful first, and those that only confirm a label last."""
-    rows: dict[str, list[Proposal]] = {}
-    for one in standing(proposals):
-        rows.setdefault(one.patient, []).append(one)
     rows = {
         patient: own
-        for patient, own in rows.items()
+        for patient, own in by_patient(standing(proposals)).items()
         if patient in visits and any(one.is_undecided for one in own)
     }
     scans = {
@@ -79,9 +77,10 @@ def _has_outline(proposal: Proposal) -> bool:
     return proposal.has_mask or (bool(proposal.label) and proposal.state is State.MEASURED)
 
 
-def _reviewed(
-    rows: Sequence[Proposal], pictured: Sequence[tuple[ListedVisit, Scan, ScanRecord]]
-) -> Iterator[ReviewedProposal]:
+def _outlines(
+    rows: Sequence[Proposal], pictured: _Pictured
+) -> tuple[dict[object, LesionRecord], dict[str, tuple[str, LesionRecord]]]:
+    """Each row's outline by its key, and each lesion's first visit and outline by its name."""
     outlines: dict[object, LesionRecord] = {}
     firsts: dict[str, tuple[str, LesionRecord]] = {}
     for visit, scan, record in pictured:
@@ -92,6 +91,11 @@ def _reviewed(
             named[(row.name if row else lesion.name).casefold()] = visit.timepoint, lesion
             outlines[row and row.key] = lesion
         firsts = named | firsts
+    return outlines, firsts
+
+
+def _reviewed(rows: Sequence[Proposal], pictured: _Pictured) -> Iterator[ReviewedProposal]:
+    outlines, firsts = _outlines(rows, pictured)
     spots = {
         spot.centre_mm: views
         for _, scan, record in pictured

@@ -85,13 +85,6 @@ def open_proposals(folder: Path, columns: ColumnSettings | None = None) -> Itera
         yield ProposalSheet(sheet, folder, columns)
 
 
-def read_proposals(folder: Path) -> list[Proposal]:
-    """Every row of the study's `proposals.csv`, which need not exist. A faulty row raises `InputError`."""
-    with open_proposals(folder) as sheet:
-        sheet.problems.raise_if_any()
-        return sheet.proposals
-
-
 def _listed_ids(folder: Path, columns: ColumnSettings) -> list[str]:
     path = find_table(folder, "scans")
     return (

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-Point = tuple[float, float, float]
+from deltarad.arrays import Point
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,10 @@ import SimpleITK as sitk
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from deltarad.arrays import Floats
+from deltarad.arrays import Floats, Singles
 from deltarad.imaging.box import Box, Mask
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.whole_scan import WholeScan, itk_image
-
-Singles = NDArray[np.float32]
 
 # Soft tissue gets as much of the grey scale as lung does. Bone, contrast medium and metal are cut short.
 _HU, _GREY = (-1000, -200, 200, 600), (0.0, 0.4, 0.9, 1.0)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from deltarad.arrays import Floats
-from deltarad.tracking.registration.copies import Copy, Singles
+from deltarad.arrays import Floats, Singles
+from deltarad.tracking.registration.copies import Copy
 
 # An affine fit leans towards no stretch or turn as if that were seen over this distance, for thin slabs.
 _AFFINE_PRIOR_MM = 40.0

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy import ndimage
 
+from deltarad.arrays import Singles
 from deltarad.imaging.box import Box, Mask
 from deltarad.imaging.whole_scan import WholeScan
-from deltarad.tracking.registration.copies import TISSUE_GREY, Copy, Singles
+from deltarad.tracking.registration.copies import TISSUE_GREY, Copy
 from deltarad.tracking.registration.deformation import Nodes
 from deltarad.tracking.registration.levels import Fit, correlation
 

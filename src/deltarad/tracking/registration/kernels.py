@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from deltarad.arrays import Singles
 from deltarad.compiled import inner_kernel, kernel, summing_kernel
-from deltarad.tracking.registration.copies import Singles
 
 
 @inner_kernel

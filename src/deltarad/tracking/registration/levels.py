@@ -5,9 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from deltarad.arrays import Ints
+from deltarad.arrays import Ints, Singles
 from deltarad.tracking.registration import kernels
-from deltarad.tracking.registration.copies import Copy, Singles
+from deltarad.tracking.registration.copies import Copy
 from deltarad.tracking.registration.deformation import Deformation, Nodes
 
 _COUPLINGS = (0.0, 0.001, 0.003, 0.01, 0.03)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import fft
 
-from deltarad.arrays import Floats
-from deltarad.tracking.registration.copies import Copy, Singles
+from deltarad.arrays import Floats, Singles
+from deltarad.tracking.registration.copies import Copy
 
 _LEAST_OVERLAP = 0.08
 _PEAK_VOXELS = 3
