@@ -46,8 +46,8 @@ def unbiased_thresholds(results):
 
 def main(data: Path):
     unseen = tuning(data)
-    # Too few large nodules are set aside for tuning to show a bias of 5%, so those of training join them.
-    seen = [case for case in nodules(data, "training") if case.kind == SIZES[1]]
+    # Too few nodules are set aside for tuning to show a bias of 5%, so those of training join them.
+    seen = nodules(data, "training")
     cases = [(case, prompts_for(case)) for case in unseen + seen]
     thresholds, signs, dice = {}, [], []
     for kind, names in {"line": ["line"], "click": ["click"], "follow-up": list(FOLLOW_UPS)}.items():

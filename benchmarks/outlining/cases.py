@@ -23,10 +23,10 @@ _TUNING_SEED = 7
 _SLICES_ADDED = 8
 
 # Each is an image, a mask and its labels. A name after a colon is in that archive.
+# The IBSI CT phantom is left out, because it is LUNG1-002 again.
 _LUNG_CANCERS = {
     "R01-001": ("outlines/R01-001_image.nii.gz", "outlines/R01-001_mask.nii.gz", [None]),
     "LUNG1-002": ("outlines/LUNG1-002_image.nii.gz", "outlines/LUNG1-002_mask.nii.gz", [None]),
-    "IBSI": ("ibsi1/ct_phantom/image.nii.gz", "ibsi1/ct_phantom/mask.nii.gz", [None]),
     "LUNG1-003": (
         "images/lung1_003_three_lesions/dicom.zip:ct",
         "images/lung1_003_three_lesions/gtv_labels.nii.gz",
