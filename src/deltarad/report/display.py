@@ -9,11 +9,10 @@ from deltarad.modelling.model import Model
 from deltarad.report.answer import answer
 from deltarad.report.blocks import Row, Section, Table, explaining_approaches
 from deltarad.report.formulas import formula_frame
-from deltarad.report.history_words import HistoryWords
 from deltarad.report.number_text import estimate_text, fixed, significant
 from deltarad.report.tables.performance import auc_table
 from deltarad.report.templating import render
-from deltarad.report.words import capitalised, spelt_out
+from deltarad.report.words import Words, capitalised, spelt_out
 from deltarad.settings.study import Settings
 
 LEADING_FEATURES = 10
@@ -21,7 +20,7 @@ LEADING_FEATURES = 10
 
 def results_html(results: Results, contents: Mapping[str, Mapping[str, str]] | None = None) -> str:
     """The report's opening and every model's AUC. `contents` has, by attribute, the names that it takes."""
-    found, section = answer(results), Section("", [auc_table(results, HistoryWords(results))])
+    found, section = answer(results), Section("", [auc_table(results, Words(results))])
     return render(
         "notebook.html",
         results.settings,

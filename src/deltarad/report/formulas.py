@@ -16,7 +16,6 @@ from deltarad.modelling.terms import (
     Term,
 )
 from deltarad.report.blocks import Block, Equation, Items, Link, Paragraph
-from deltarad.report.history_words import HistoryWords
 from deltarad.report.number_text import significant
 from deltarad.report.words import Words, joined
 
@@ -126,7 +125,7 @@ def score_blocks(formula: Formula, words: Words) -> list[Block]:
 def radscore_equation(title: str, signature: Signature) -> Equation:
     name = "{} (adjusted for the centre)" if signature.centres else "{}"
     terms = [
-        _product(coefficient, name.format(HistoryWords.input_name(given)))
+        _product(coefficient, name.format(Words.input_name(given)))
         for given, coefficient in zip(signature.inputs, signature.coefficients, strict=True)
     ]
     offset = ["+ the centre’s offset"] * bool(signature.centres and any(signature.centres.offsets.values()))

@@ -12,7 +12,6 @@ from deltarad.report.checklists.evidence import checklist_section
 from deltarad.report.figures.forest import Estimate, draw_forest
 from deltarad.report.figures.style import INK, KIND_COLOURS
 from deltarad.report.formulas import formula_link, score_blocks
-from deltarad.report.history_words import HistoryWords
 from deltarad.report.paper.section import paper_section
 from deltarad.report.sections.centres import centre_section
 from deltarad.report.sections.methods import methods_section
@@ -39,7 +38,7 @@ from deltarad.report.words import Words, signature_name
 
 def outline(results: Results, predictions: pd.DataFrame) -> list[Section]:
     """The first section is the opening's."""
-    words, headline = HistoryWords(results), results.headline
+    words, headline = Words(results), results.headline
     kind, timing = results.models[headline].kind, results.models[headline].formula.timing
     peers = [name for name, model in results.models.items() if model.kind == kind and words.is_shown(name)]
     main = [name for name in peers if results.models[name].formula.timing == timing]

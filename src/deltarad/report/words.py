@@ -10,6 +10,14 @@ from deltarad.modelling.terms import FeatureInput, RadscoreTerm, SizeTerm, Term
 
 TIMINGS = {"baseline": "Baseline", "followup": "Follow-up", "delta": "Delta"}
 APPROACHES = "TL means all target lesions, and LL the largest lesion"
+_CHANGE_TITLES = {
+    "relative": ", relative change",
+    "absolute": ", change",
+    "log ratio": ", log₂ ratio",
+    None: "",
+}
+_CHANGE_SYMBOLS = {"relative": "Δrel ", "absolute": "Δ ", "log ratio": "Δlog₂ ", None: ""}
+_SUMMARY_TITLES = {"mean": "", "largest": ", largest lesion", "spread": ", spread"}
 _WITH_APPROACH = re.compile(rf"(?i:{'|'.join(TIMINGS.values())}) (TL|LL)\b")
 
 
@@ -36,24 +44,30 @@ def signature_name(name: str) -> str:
     return name.replace("combined", "signature")
 
 
+def _outcome_names(results: Results) -> tuple[str, str]:
+    """Return the names of the event and of the other outcome. A code such as `1` gets its column's name."""
+    outcome = results.outcome
+    is_code = re.fullmatch(r"\d+|yes|no|y|n|true|false", outcome.event.casefold())
+    prefix = f"{outcome.column} = " if is_code else ""
+    return prefix + outcome.event, prefix + outcome.other
+
+
 class Words:
     """The names that depend on one study."""
 
     def __init__(self, results: Results) -> None:
-        outcome = results.outcome
         self.labels = results.labels
-        is_code = re.fullmatch(r"\d+|yes|no|y|n|true|false", outcome.event.casefold())
-        self.event, self.other = (
-            f"{outcome.column} = {value}" if is_code else value for value in (outcome.event, outcome.other)
-        )
+        self.event, self.other = _outcome_names(results)
         self.metric, self.is_survival = results.metric, results.metric == "C-index"
         # A survival model predicts the event by a horizon, but patients are counted by any event.
         self.observed = "event" if self.is_survival else self.event
         self.headline = results.models[results.headline]
         self.has_change = self.headline.formula.timing == "delta"
         targets_only = results.response is not None and results.response.targets_only
-        self.first_response = f"{'Target response' if targets_only else 'iRECIST'} at first follow-up"
         settings = results.settings
+        visit = settings.visits.followup if len(settings.visits.followups) > 1 else "first follow-up"
+        self.first_response = f"{'Target response' if targets_only else 'iRECIST'} at {visit}"
+        self.has_labs = bool(results.labs)
         self.has_own_test = results.judged_on == "test"
         self.judged_by = f"the {'test set’s' if self.has_own_test else 'cross-validated'} {self.metric}"
         self.is_refitted = settings.split.refit and not self.has_own_test
@@ -94,20 +108,22 @@ class Words:
             "first-response": "the first response",
             "centre": "the centre",
         }
-        return joined([phrase for name, phrase in phrases.items() if name in parts])
+        named = [phrase for name, phrase in phrases.items() if name in parts]
+        if self.has_labs and {"clinical", "laboratory"} & set(parts):
+            named.append("the laboratory values")
+        return joined(named)
 
     def variable(self, name: str) -> str:
         own = self.first_response if name == FIRST_RESPONSE else capitalised(name.replace("_", " "))
         return self.labels.get(name) or own
 
     def input_title(self, given: FeatureInput) -> str:
+        """Return a model input's name in words, such as `Volume, relative change, largest lesion`."""
         label = self.variable(given.feature)
-        if given.change == "relative":
+        if given.change in ("relative", "log ratio"):
             label = re.sub(r" \(mm³?\)$", "", label)
-        change = {"relative": ", relative change", "absolute": ", change", None: ""}[given.change]
-        return (
-            label + change + {"mean": "", "largest": ", largest lesion", "spread": ", spread"}[given.summary]
-        )
+        view = "" if given.view == "usual" else f" {given.view}"
+        return label + _CHANGE_TITLES[given.change] + view + _SUMMARY_TITLES[given.summary]
 
     def term_title(self, term: Term, formula: Formula) -> str:
         if isinstance(term, RadscoreTerm):
@@ -116,4 +132,5 @@ class Words:
 
     @staticmethod
     def input_name(given: FeatureInput) -> str:
-        return {"relative": "Δrel ", "absolute": "Δ ", None: ""}[given.change] + given.name
+        """Return a model input's short name, for a formula."""
+        return _CHANGE_SYMBOLS[given.change] + given.name

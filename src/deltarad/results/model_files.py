@@ -18,7 +18,6 @@ from deltarad.modelling.model import InputLayout, Model
 from deltarad.modelling.preprocessing.aggregation import chosen_lesions
 from deltarad.modelling.terms import term_name
 from deltarad.modelling.uncertainty import coefficient_covariance, further_variance
-from deltarad.report.history_words import HistoryWords
 from deltarad.report.sections.visits import visit_model_name
 from deltarad.report.words import Words
 
@@ -108,7 +107,7 @@ def with_earlier_models(
 
 
 def model_card(cohort: Cohort, trial: Trial, results: Results) -> ModelCard:
-    name, settings, words = trial.plan.name, results.settings, HistoryWords(results)
+    name, settings, words = trial.plan.name, results.settings, Words(results)
     model, table = results.models[name], cohort.lesions[trial.saved.rows]
     formula, lesions = model.formula, chosen_lesions(table, model.formula.approach)
     titles = {term_name(term): words.term_title(term, formula) for term in formula.terms}
