@@ -11,6 +11,7 @@ from pydicom import Dataset, dcmread, dcmwrite
 from scipy.integrate import quad
 
 from deltarad.errors import InputError
+from deltarad.imaging.dicom.files import read_header
 from deltarad.imaging.dicom.pet import suv_factor, uptake_minutes
 
 HALF_LIFE = 6586.2
@@ -76,7 +77,12 @@ def header(changes, *, implicit=False):
         io.BytesIO(),
     )
     dcmwrite(file, dataset, implicit_vr=implicit, little_endian=True)
-    return dcmread(io.BytesIO(file.getvalue()), force=True)
+    return read_header(io.BytesIO(file.getvalue()))
+
+
+def parsed(dataset):
+    dcmwrite(file := io.BytesIO(), dataset)
+    return read_header(io.BytesIO(file.getvalue()))
 
 
 def left(seconds, half_life=HALF_LIFE):
@@ -266,7 +272,9 @@ def reference_object(folder, number):
 
 
 def least_median_most(slices, inside):
-    suv = np.stack([one.pixel_array * float(one.RescaleSlope) * suv_factor(one, 0, "pet") for one in slices])
+    suv = np.stack(
+        [one.pixel_array * float(one.RescaleSlope) * suv_factor(parsed(one), 0, "pet") for one in slices]
+    )
     return np.percentile(suv[inside], (0, 50, 100)).round(2).tolist()
 
 
@@ -278,7 +286,7 @@ def test_the_reference_objects(reference_data, number):
     # The object by surface area stores 5, 26 and 105, cut from 5.28, 26.4 and 105.6. No factor restores them.
     expected = [0.19, 0.98, 3.98] if number == "2_3" else [0.2, 1, 4]
     assert least_median_most(slices, inside) == expected
-    assert uptake_minutes(slices[0]) == pytest.approx(60, abs=0.01)
+    assert uptake_minutes(parsed(slices[0])) == pytest.approx(60, abs=0.01)
 
 
 def bed(minute):

@@ -14,7 +14,7 @@ from deltarad.imaging.lattice import place
 from deltarad.imaging.limits import MAX_UNSTREAMED_VOXELS
 from deltarad.imaging.opening import ANY_CT, open_image
 from deltarad.imaging.outline import Outline
-from deltarad.imaging.readers.volume import ImageChoice, Volume
+from deltarad.imaging.readers.volume import ImageChoice, Volume, fits_int16
 
 if TYPE_CHECKING:
     import SimpleITK
@@ -53,7 +53,7 @@ def read_whole(scan: Volume) -> WholeScan:
         )
     stored: NDArray[Any] = np.zeros(shape, dtype=np.int16)
     for first, slab in scan.all_slabs():
-        if not np.can_cast(slab.dtype, stored.dtype) and stored.dtype != np.float32:
+        if stored.dtype == np.int16 and not (np.can_cast(slab.dtype, np.int16) or fits_int16(slab)):
             stored = stored.astype(np.float32)
         with np.errstate(over="ignore"):
             stored[first : first + len(slab)] = slab

@@ -233,7 +233,7 @@ def header_of(series: Series) -> Header:
     details = series_details(series)
     date, modality = details.date, BY_DICOM_CODE.get(details.modality, CT)
     keywords = ("StudyInstanceUID", "PatientID", "PatientName", "PatientBirthDate")
-    study, patient_id, name, birth = (str(series.header.get(keyword) or "").strip() for keyword in keywords)
+    study, patient_id, name, birth = (series.header.text(keyword) for keyword in keywords)
     is_date = len(date) == 8 and date.isdecimal()
     day = f"{date[:4]}-{date[4:6]}-{date[6:]}" * is_date
     return Header(series.uid, study, day, patient_id, name, birth, modality, details.is_quantitative)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 import numpy as np
-from pydicom import Dataset
 
-from deltarad.imaging.dicom.files import frame_item, parsing, read_dataset
+from deltarad.imaging.dicom.dataset import Dataset
+from deltarad.imaging.dicom.files import parsing, read_dataset
 from deltarad.imaging.dicom.index import Frame
 from deltarad.imaging.dicom.stack import MAX_UNEVENNESS, heights_of, levels_of
 from deltarad.imaging.readers.archive import Opener
@@ -176,7 +176,7 @@ def _read_traits(frames: Sequence[Frame]) -> list[dict[str, _Value]]:
     with Opener() as opener:
         by_file = sorted(range(len(frames)), key=lambda at: str(frames[at].member))
         for member, own in groupby(by_file, key=lambda at: frames[at].member):
-            header = read_dataset(opener, member, stop_before_pixels=True)
+            header = read_dataset(opener, member, pixels=False)
             with parsing(member):
                 assert header is not None
                 for at in own:
@@ -187,9 +187,8 @@ def _read_traits(frames: Sequence[Frame]) -> list[dict[str, _Value]]:
 def _trait(header: Dataset, frame: int, trait: str) -> _Value:
     """In a form that sorts numbers as numbers."""
     keywords, group = _TRAITS[trait]
-    places = (frame_item(header, frame, group), header) if group else (header,)
-    stated = (place.get(keyword) for place in places for keyword in keywords.split())
-    text = next((str(value) for value in stated if value not in (None, "")), "")
+    places = (header.frame_group(frame, group), header) if group else (header,)
+    text = next(filter(None, (place.text(keyword) for place in places for keyword in keywords.split())), "")
     rank = frame if trait == _ORDER else 0
     try:
         return float(text), "", rank

@@ -7,8 +7,8 @@ from pathlib import Path
 from deltarad.errors import InputError, listing
 from deltarad.imaging.dicom.acquisitions import find_acquisitions, mostly_repeats
 from deltarad.imaging.dicom.details import describe_series
-from deltarad.imaging.dicom.files import code, parsing
-from deltarad.imaging.dicom.index import MODALITY, Frame, Index, Series
+from deltarad.imaging.dicom.files import parsing
+from deltarad.imaging.dicom.index import Frame, Index, Series
 from deltarad.imaging.dicom.stack import distinct_slices, heights_of, is_even, levels_of
 from deltarad.imaging.readers.sources import FORMATS
 from deltarad.imaging.readers.volume import ImageChoice
@@ -16,7 +16,6 @@ from deltarad.settings.modality import MODALITIES
 
 ACQUISITION_STEP = "one of several acquisitions in the series taken"
 OTHER_ACQUISITION_DOUBT = "mask drawn on another acquisition of the series"
-_CORRECTED_IMAGE = 0x00280051
 _ASKED = re.compile(r"(?P<name>.*?)[\s,;]*(?:part\s*(?P<part>\d{1,6}))?", re.IGNORECASE | re.DOTALL)
 _KEEP_ONE = "Keep one phase, with one slice at each position."
 
@@ -47,11 +46,11 @@ def choose_series(index: Index, path: Path, choice: ImageChoice) -> Series:
     ]
     spaces = {series.frame_of_reference for series in drawn_on} - {""}
     volumes = [series for series in every if len(series.frames) > 1]
-    fitting = [series for series in volumes if code(series.header, MODALITY) == wanted]
+    fitting = [series for series in volumes if series.header.text("Modality") == wanted]
     # A PET scan often comes with its copy before attenuation correction, which has no SUV.
-    fitting = [series for series in fitting if "ATTN" in code(series.header, _CORRECTED_IMAGE)] or fitting
+    fitting = [series for series in fitting if "ATTN" in series.header.text("CorrectedImage")] or fitting
     candidates = (
-        [series for series in drawn_on if code(series.header, MODALITY) == wanted]
+        [series for series in drawn_on if series.header.text("Modality") == wanted]
         or [series for series in fitting if series.frame_of_reference in spaces]
         or drawn_on
         or fitting

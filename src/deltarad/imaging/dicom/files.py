@@ -1,34 +1,41 @@
-"""Parsing one DICOM file. The library's own messages can quote a header, so none is passed on."""
+"""Reading one DICOM file: its preamble, its meta information and its data set (DICOM PS3.10, section 7)."""
 
-import logging
 import re
-import warnings
+import struct
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from io import BytesIO
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import IO
 
 import numpy as np
-from pydicom import Dataset, dcmread
-from pydicom.uid import ImplicitVRLittleEndian
 
-from deltarad.arrays import Floats
 from deltarad.errors import InputError
+from deltarad.imaging.dicom.dataset import Dataset
+from deltarad.imaging.dicom.dictionary import TAGS
+from deltarad.imaging.dicom.elements import Elements, Encoding, has_explicit_vr, read_elements
 from deltarad.imaging.limits import MAX_DICOM_FILE_BYTES
 from deltarad.imaging.readers.archive import Member, Opener
-from deltarad.process_wide import process_wide
+
+IMPLICIT, EXPLICIT = "1.2.840.10008.1.2", "1.2.840.10008.1.2.1"
+DEFLATED, BIG_ENDIAN = "1.2.840.10008.1.2.1.99", "1.2.840.10008.1.2.2"
+PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 
 _PREAMBLE_BYTES = 128
 _PREFIX = b"DICM"
 # Some systems write no preamble, and begin with the prefix, the file's meta information, or group 8.
 _BARE_START = re.compile(rb"(DICM)?\x02\x00.\x00(UL|OB|UI|\x04\x00\x00\x00)|\x08\x00", re.DOTALL)
+_STANDARD_UID_ROOT = b"1.2.840.10008."
+_AFTER_META_TAGS = (0x00030000, 0xFFFFFFFF)
+_PIXEL_TAGS = (TAGS["FloatPixelData"], TAGS["PixelData"])
+# Most headers fit in the first, and most slices in the second.
+_HEADER_BYTES, _SLICE_BYTES = 2**13, 2**22
 
 
 @contextmanager
 def parsing(name: object) -> Iterator[None]:
-    """pydicom converts values as they are used, and raises errors of any type on a damaged file."""
+    """Report any error within as damage to the file `name`. Values are decoded only as they are used."""
     try:
-        with _without_messages():
+        with np.errstate(all="ignore"):
             yield
     except (InputError, MemoryError):
         raise
@@ -36,65 +43,61 @@ def parsing(name: object) -> Iterator[None]:
         raise InputError(f"{name} is a damaged or incomplete DICOM file. Copy or export it again.") from None
 
 
-@process_wide
-@contextmanager
-def _without_messages() -> Iterator[None]:
-    library = logging.getLogger("pydicom")
-    was_propagating, library.propagate = library.propagate, False
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        library.propagate = was_propagating
-
-
-def read_dataset(opener: Opener, member: Member, **options: Any) -> Dataset | None:
-    """None if the file is not DICOM."""
+def read_dataset(opener: Opener, member: Member, *, pixels: bool = True) -> Dataset | None:
+    """Read a file, or without `pixels` only its header. Return None if it is not DICOM."""
     with opener.open(member) as file:
-        start = file.read(_PREAMBLE_BYTES + len(_PREFIX))
-        is_bare = not start.endswith(_PREFIX)
-        if is_bare and not _BARE_START.match(start):
+        start = file.read(min(member.size, _SLICE_BYTES) if pixels else _HEADER_BYTES)
+        if not _is_dicom(start):
             return None
         if member.size > MAX_DICOM_FILE_BYTES:
             raise InputError(
                 f"{member} is over the limit of {MAX_DICOM_FILE_BYTES / 1e9:.0f} GB for a DICOM file. "
                 "Export it as one file for each slice."
             )
-        file.seek(0)
         with parsing(member):
-            lacks_preamble = is_bare and start.startswith(_PREFIX)
-            source = BytesIO(bytes(_PREAMBLE_BYTES) + file.read()) if lacks_preamble else file
-            dataset = dcmread(source, force=True, **options)
-            if "TransferSyntaxUID" not in dataset.file_meta:
-                dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian
-            return dataset
+            return _parse(start + file.read()) if pixels else read_header(file, start)
 
 
-def numbers(dataset: Dataset, tag: int) -> Floats:
-    """A decimal string's values. pydicom makes an object of each, which is most of the time for contours."""
-    element = dataset.get_item(tag)
-    value = None if element is None else element.value
-    if isinstance(value, bytes):
-        value = value.strip(b"\0 ").split(b"\\") if value.strip(b"\0 ") else None
-    return np.empty(0) if value is None else np.array(value, dtype=np.float64, ndmin=1)
+def read_header(file: IO[bytes], start: bytes = b"") -> Dataset:
+    """Read little more of an open file than what comes before its pixels. `start` has been read already."""
+    data = start or file.read(_HEADER_BYTES)
+    while True:
+        with suppress(EOFError, ValueError, struct.error):
+            header = _parse(data)
+            if any(keyword in header for keyword in PIXEL_KEYWORDS):
+                return header
+        if not (more := file.read(7 * len(data))):
+            return _parse(data)
+        data += more
 
 
-def code(dataset: Dataset, tag: int) -> str:
-    """A UID or a code string, both of which are plain ASCII."""
-    element = dataset.get_item(tag)
-    value = None if element is None else element.value
-    return value.decode("ascii", "replace").strip("\0 ") if isinstance(value, bytes) else str(value or "")
+def printable(text: str) -> str:
+    """A header's text as one line, without control characters."""
+    return " ".join("".join(filter(str.isprintable, text)).split())
 
 
-def printable(value: object) -> str:
-    """An element's value as one line of text."""
-    return " ".join("".join(filter(str.isprintable, str(value or ""))).split())
+def _is_dicom(start: bytes) -> bool:
+    if start.startswith(_PREFIX, _PREAMBLE_BYTES):
+        return True
+    return bool(_BARE_START.match(start)) and (_STANDARD_UID_ROOT in start or b"\x08\x00\x60\x00" in start)
 
 
-def frame_item(dataset: Dataset, frame: int, sequence: str) -> Dataset:
-    """Where a frame keeps a group of attributes: with itself, with all frames, or at the top level."""
-    own = dataset.get("PerFrameFunctionalGroupsSequence") or ()
-    for groups in (*own[frame : frame + 1], *(dataset.get("SharedFunctionalGroupsSequence") or ())):
-        if items := groups.get(sequence):
-            return items[0]  # type: ignore[no-any-return]
-    return dataset
+def _parse(data: bytes) -> Dataset:
+    has_preamble = data.startswith(_PREFIX, _PREAMBLE_BYTES)
+    at = _PREAMBLE_BYTES + len(_PREFIX) if has_preamble else len(_PREFIX) if data.startswith(_PREFIX) else 0
+    explicit = Encoding(is_implicit=False, byte_order="<")
+    meta, at = read_elements(data, at, len(data), explicit, last_tags=_AFTER_META_TAGS)
+    syntax = Dataset(data, meta, explicit).text("TransferSyntaxUID") or IMPLICIT
+    if syntax == DEFLATED:
+        data, at = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data[at:], MAX_DICOM_FILE_BYTES), 0
+    encoding = Encoding(not has_explicit_vr(data, at), ">" if syntax == BIG_ENDIAN else "<")
+    elements, at = read_elements(data, at, len(data), encoding, last_tags=_PIXEL_TAGS)
+    if at > len(data) and not _ends_in_padding(elements):
+        raise EOFError
+    return Dataset(data, elements, encoding, syntax=syntax)
+
+
+def _ends_in_padding(elements: Elements) -> bool:
+    """Whether the last element is only stray bytes after the data set, as its tag is out of order."""
+    tags = list(elements)
+    return len(tags) > 1 and not tags[-2] < tags[-1] < TAGS["PixelData"]

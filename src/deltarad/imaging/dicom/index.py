@@ -4,18 +4,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from pydicom import Dataset, uid
-
 from deltarad.arrays import Floats
 from deltarad.errors import InputError
-from deltarad.imaging.dicom.files import code, frame_item, numbers, parsing, read_dataset
+from deltarad.imaging.dicom.dataset import Dataset
+from deltarad.imaging.dicom.files import parsing, read_dataset
 from deltarad.imaging.readers.archive import Member, Opener
 
-IMAGE_TYPE, INSTANCE, MODALITY, STUDY, SERIES = 0x00080008, 0x00080018, 0x00080060, 0x0020000D, 0x0020000E
-POSITION, ORIENTATION, PIXEL_SPACING = 0x00200032, 0x00200037, 0x00280030
-_PER_FRAME_GROUPS, _FRAME_OF_REFERENCE, _LOSSY_COMPRESSION = 0x52009230, 0x00200052, 0x00282110
-_ALWAYS_LOSSY = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
-_PERHAPS_LOSSY = (uid.JPEGLSNearLossless, uid.JPEG2000, uid.JPEG2000MC, uid.HTJ2K)
+# JPEG baseline and extended; then JPEG-LS near-lossless, and the kinds of JPEG 2000 that allow loss.
+_ALWAYS_LOSSY = tuple(f"1.2.840.10008.1.2.4.{number}" for number in (50, 51))
+_PERHAPS_LOSSY = tuple(f"1.2.840.10008.1.2.4.{number}" for number in (81, 91, 93, 203))
+_PLACE_KEYWORDS = (
+    ("PlanePositionSequence", "ImagePositionPatient"),
+    ("PlaneOrientationSequence", "ImageOrientationPatient"),
+    ("PixelMeasuresSequence", "PixelSpacing"),
+)
 OUTLINE_MODALITIES = ("RTSTRUCT", "SEG")
 _NOT_SCANS = ("RTDOSE", "RTIMAGE")
 
@@ -35,7 +37,7 @@ class Frame:
 
 @dataclass
 class Series:
-    """`header` is that of its first file."""
+    """The slices that share a Series Instance UID. `header` is that of its first file."""
 
     uid: str
     header: Dataset
@@ -43,7 +45,7 @@ class Series:
 
     @property
     def frame_of_reference(self) -> str:
-        return code(self.header, _FRAME_OF_REFERENCE)
+        return self.header.text("FrameOfReferenceUID")
 
 
 @dataclass(frozen=True)
@@ -66,11 +68,12 @@ class Index:
 # since a patient's two scans are opened in turn.
 @lru_cache(maxsize=2)
 def index_files(members: tuple[Member, ...]) -> Index:
+    """Read the header of each file, and sort the files into series, outlines, others and damaged ones."""
     index = Index()
     with Opener() as opener:
         for member in members:
             try:
-                _add(index, member, read_dataset(opener, member, stop_before_pixels=True))
+                _add(index, member, read_dataset(opener, member, pixels=False))
             except InputError as error:
                 index.damaged += error.problems
     return index
@@ -79,7 +82,7 @@ def index_files(members: tuple[Member, ...]) -> Index:
 def series_of_file(opener: Opener, member: Member) -> Series | None:
     """The slices in one file, or None if it holds none."""
     index = Index()
-    _add(index, member, read_dataset(opener, member, stop_before_pixels=True))
+    _add(index, member, read_dataset(opener, member, pixels=False))
     return next(iter(index.series.values()), None)
 
 
@@ -88,35 +91,31 @@ def _add(index: Index, member: Member, header: Dataset | None) -> None:
         index.others.append(member)
         return
     with parsing(member):
-        modality = code(header, MODALITY)
+        modality = header.text("Modality")
         if modality in OUTLINE_MODALITIES:
-            index.outlines.append(OutlineFile(member, modality, code(header, STUDY)))
+            index.outlines.append(OutlineFile(member, modality, header.text("StudyInstanceUID")))
             return
-        is_scan = modality not in _NOT_SCANS and "LOCALIZER" not in code(header, IMAGE_TYPE)
+        is_scan = modality not in _NOT_SCANS and "LOCALIZER" not in header.text("ImageType")
         frames = list(frames_of(member, header)) if is_scan else []
-        series = code(header, SERIES)
+        series = header.text("SeriesInstanceUID")
         if frames:
             index.series.setdefault(series, Series(series, header)).frames += frames
 
 
 def frames_of(member: Member, header: Dataset) -> Iterator[Frame]:
-    """Nothing for a file that has no place in the patient."""
-    instance, is_lossy = code(header, INSTANCE), _is_lossy(header)
-    is_multiframe = _PER_FRAME_GROUPS in header
-    for number in range(len(header.PerFrameFunctionalGroupsSequence) if is_multiframe else 1):
+    """Yield each frame of a file that states its position, orientation and pixel size."""
+    instance, is_lossy = header.text("SOPInstanceUID"), _is_lossy(header)
+    is_multiframe = "PerFrameFunctionalGroupsSequence" in header
+    for number in range(len(header.items("PerFrameFunctionalGroupsSequence")) if is_multiframe else 1):
         position, orientation, pixel_mm = (
-            numbers(frame_item(header, number, sequence) if is_multiframe else header, tag)
-            for sequence, tag in (
-                ("PlanePositionSequence", POSITION),
-                ("PlaneOrientationSequence", ORIENTATION),
-                ("PixelMeasuresSequence", PIXEL_SPACING),
-            )
+            (header.frame_group(number, group) if is_multiframe else header).numbers(keyword)
+            for group, keyword in _PLACE_KEYWORDS
         )
         if (len(position), len(orientation), len(pixel_mm)) == (3, 6, 2):
             yield Frame(member, number, instance, position, orientation, pixel_mm, is_lossy)
 
 
 def _is_lossy(header: Dataset) -> bool:
-    """The flag outlives decompression, but not every writer sets it."""
-    flag, syntax = code(header, _LOSSY_COMPRESSION), header.file_meta.TransferSyntaxUID
+    """Whether the pixels were ever compressed with loss. Not every writer sets the flag for that."""
+    flag, syntax = header.text("LossyImageCompression"), header.syntax
     return flag == "01" or syntax in _ALWAYS_LOSSY or (syntax in _PERHAPS_LOSSY and flag != "00")

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pydicom import Dataset
-
 from deltarad.errors import InputError, listing
-from deltarad.imaging.dicom.files import code, parsing, read_dataset
+from deltarad.imaging.dicom.dataset import Dataset
+from deltarad.imaging.dicom.files import parsing, read_dataset
 from deltarad.imaging.dicom.identity import identifiers_of
-from deltarad.imaging.dicom.index import MODALITY, OUTLINE_MODALITIES, STUDY, index_files
+from deltarad.imaging.dicom.index import OUTLINE_MODALITIES, index_files
 from deltarad.imaging.dicom.segmentation import segmentation_segments
 from deltarad.imaging.dicom.structures import structure_segments
 from deltarad.imaging.masks.naming import with_clean_names
@@ -17,8 +16,6 @@ from deltarad.imaging.masks.segments import MaskFile, Segment, with_distinct_nam
 from deltarad.imaging.readers.archive import Member, Opener, list_members
 from deltarad.imaging.readers.sources import FORMATS
 from deltarad.imaging.readers.volume import SeriesDetails
-
-_REFERENCED_INSTANCE, _FRAME_OF_REFERENCE = 0x00081155, 0x00200052
 
 
 def open_outlines(path: Path) -> MaskFile:
@@ -38,7 +35,7 @@ def read_outlines(member: Member) -> MaskFile:
     with Opener() as opener:
         dataset = read_dataset(opener, member)
     with parsing(member):
-        modality = "" if dataset is None else code(dataset, MODALITY)
+        modality = "" if dataset is None else dataset.text("Modality")
         if dataset is None or modality not in OUTLINE_MODALITIES:
             raise InputError(_not_outlines(member, is_scan=modality == "CT"))
         is_structure_set = modality == "RTSTRUCT"
@@ -47,7 +44,7 @@ def read_outlines(member: Member) -> MaskFile:
         mask = MaskFile(
             str(member),
             with_distinct_names(_with_references(segments, dataset, series)),
-            tuple(str(item.SeriesInstanceUID) for _, item in series),
+            tuple(item.text("SeriesInstanceUID") for _, item in series),
             is_structure_set,
             identifiers_of(dataset),
             instances=_referenced_instances(dataset, [item for _, item in series]),
@@ -63,43 +60,47 @@ def study_of(series: SeriesDetails) -> str:
     path, inner = series.header_file
     with Opener() as opener:
         member = list_members(Path(f"{path}:{inner}") if inner else path)[0]
-        header = read_dataset(opener, member, stop_before_pixels=True)
-    return "" if header is None else code(header, STUDY)
+        header = read_dataset(opener, member, pixels=False)
+    return "" if header is None else header.text("StudyInstanceUID")
 
 
 def _stale_study(dataset: Dataset) -> str:
     referenced = [
-        code(study, _REFERENCED_INSTANCE)
-        for space in dataset.get("ReferencedFrameOfReferenceSequence") or ()
-        for study in space.get("RTReferencedStudySequence") or ()
+        study.text("ReferencedSOPInstanceUID")
+        for space in dataset.items("ReferencedFrameOfReferenceSequence")
+        for study in space.items("RTReferencedStudySequence")
     ]
-    return code(dataset, STUDY) if referenced and code(dataset, STUDY) not in referenced else ""
+    return (
+        dataset.text("StudyInstanceUID")
+        if referenced and dataset.text("StudyInstanceUID") not in referenced
+        else ""
+    )
 
 
 def _referenced_series(dataset: Dataset) -> Iterator[tuple[str, Dataset]]:
     """Each with the frame of reference that it is listed under, if any."""
-    found = [("", item) for item in dataset.get("ReferencedSeriesSequence") or ()]
-    for space in dataset.get("ReferencedFrameOfReferenceSequence") or ():
-        for study in space.get("RTReferencedStudySequence") or ():
-            frame = code(space, _FRAME_OF_REFERENCE)
-            found += [(frame, item) for item in study.get("RTReferencedSeriesSequence") or ()]
-    return ((frame, item) for frame, item in found if item.get("SeriesInstanceUID"))
+    found = [("", item) for item in dataset.items("ReferencedSeriesSequence")]
+    for space in dataset.items("ReferencedFrameOfReferenceSequence"):
+        for study in space.items("RTReferencedStudySequence"):
+            frame = space.text("FrameOfReferenceUID")
+            found += [(frame, item) for item in study.items("RTReferencedSeriesSequence")]
+    return ((frame, item) for frame, item in found if item.text("SeriesInstanceUID"))
 
 
 def _with_references(
     segments: Sequence[Segment], dataset: Dataset, series: Sequence[tuple[str, Dataset]]
 ) -> list[Segment]:
     """With one space, all that the file says holds for every segment: anonymisers rewrite only some UIDs."""
-    spaces = dataset.get("ReferencedFrameOfReferenceSequence") or ()
+    spaces = dataset.items("ReferencedFrameOfReferenceSequence")
     named = {frame for segment in segments for frame in segment.frames_of_reference}
     is_one_space = len(named) <= 1 and len(spaces) <= 1
-    shared = [code(item, _FRAME_OF_REFERENCE) for item in (dataset, *spaces)] if is_one_space else []
+    shared = [item.text("FrameOfReferenceUID") for item in (dataset, *spaces)] if is_one_space else []
     return [
         replace(
             segment,
             frames_of_reference=tuple(sorted({*segment.frames_of_reference, *shared} - {""})),
             drawn_on=tuple(
-                str(item.SeriesInstanceUID)
+                item.text("SeriesInstanceUID")
                 for frame, item in series
                 if is_one_space or frame in segment.frames_of_reference
             ),
@@ -112,22 +113,24 @@ def _referenced_instances(dataset: Dataset, series: Sequence[Dataset]) -> tuple[
     """The slices that the outlines lie on; else those listed for their series, which may be all of it."""
     own = [
         image
-        for region in dataset.get("ROIContourSequence") or ()
-        for contour in region.get("ContourSequence") or ()
-        for image in contour.get("ContourImageSequence") or ()
+        for region in dataset.items("ROIContourSequence")
+        for contour in region.items("ContourSequence")
+        for image in contour.items("ContourImageSequence")
     ] + [
         image
-        for groups in dataset.get("PerFrameFunctionalGroupsSequence") or ()
-        for derivation in groups.get("DerivationImageSequence") or ()
-        for image in derivation.get("SourceImageSequence") or ()
+        for groups in dataset.items("PerFrameFunctionalGroupsSequence")
+        for derivation in groups.items("DerivationImageSequence")
+        for image in derivation.items("SourceImageSequence")
     ]
     listed = (
         image
         for item in (*series, dataset)
         for keyword in ("ReferencedInstanceSequence", "ContourImageSequence", "SourceImageSequence")
-        for image in item.get(keyword) or ()
+        for image in item.items(keyword)
     )
-    return tuple(dict.fromkeys(filter(None, (code(image, _REFERENCED_INSTANCE) for image in own or listed))))
+    return tuple(
+        dict.fromkeys(filter(None, (image.text("ReferencedSOPInstanceUID") for image in own or listed)))
+    )
 
 
 def _not_outlines(name: object, *, is_scan: bool) -> str:

@@ -1,27 +1,24 @@
 """Pixels that only pad a slice to a rectangle, by its PixelPaddingValue and PixelPaddingRangeLimit."""
 
 import numpy as np
-from pydicom import Dataset
 
 from deltarad.arrays import Bools
-from deltarad.imaging.dicom.files import code
-from deltarad.imaging.dicom.index import MODALITY
+from deltarad.imaging.dicom.dataset import Dataset
 from deltarad.imaging.readers.volume import Slab
 
-_PADDING_VALUE, _RANGE_LIMIT = 0x00280120, 0x00280121
 _AIR_HU = -1024
 
 
 def without_padding(values: Slab, stored: Slab, dataset: Dataset) -> Slab:
     """`values` are the `stored` ones, rescaled. Padding becomes air in CT, and 0 in any other scan."""
-    if _PADDING_VALUE not in dataset:
+    if "PixelPaddingValue" not in dataset:
         return values
-    stated = [dataset[tag].value for tag in (_PADDING_VALUE, _RANGE_LIMIT) if tag in dataset]
+    stated = [*dataset.numbers("PixelPaddingValue"), *dataset.numbers("PixelPaddingRangeLimit")]
     # Writers mix up US and SS, so the bits count, and the pixels say whether they have a sign.
-    ends = np.array([end for end in stated if isinstance(end, int)], dtype=np.int64).astype(stored.dtype)
+    ends = np.array(stated, dtype=np.int64).astype(stored.dtype)
     if not ends.size:
         return values
-    low, high, is_ct = int(ends.min()), int(ends.max()), code(dataset, MODALITY) in ("CT", "")
+    low, high, is_ct = int(ends.min()), int(ends.max()), dataset.text("Modality") in ("CT", "")
     padding = (stored >= low) & (stored <= high)
     # What lies under air is raised to the floor later, as in a copy of the scan in any other format.
     if not (padding & (values > _AIR_HU if is_ct else values != 0)).any():
@@ -29,7 +26,7 @@ def without_padding(values: Slab, stored: Slab, dataset: Dataset) -> Slab:
     rest = stored[~padding]
     if rest.size and int(rest.min()) - 1 <= high and low <= int(rest.max()):
         padding = _from_the_edges(padding)  # against the standard, tissue has this value too
-    return np.where(padding, np.float32(_AIR_HU if is_ct else 0), values).astype(np.float32)
+    return np.where(padding, np.int16(_AIR_HU if is_ct else 0), values)
 
 
 def _from_the_edges(padding: Bools) -> Bools:

@@ -1,68 +1,151 @@
-"""One frame's stored values.
-
-The JPEG family goes to imagecodecs. Of pydicom's own decoders for lossless JPEG one is under the GPL, and
-the other brings the process down on a damaged file.
-"""
+"""One frame's stored values, from uncompressed, run-length encoded or JPEG pixel data."""
 
 import math
+import re
+import struct
+from collections.abc import Iterator
+from itertools import pairwise
+from weakref import WeakKeyDictionary
 
 import numpy as np
-from pydicom import Dataset, uid
-from pydicom.encaps import get_frame
-from pydicom.pixels.decoders.base import get_decoder
 
 from deltarad.errors import InputError
+from deltarad.imaging.dicom.dataset import Dataset
+from deltarad.imaging.dicom.elements import ITEM, item_head
+from deltarad.imaging.dicom.files import BIG_ENDIAN, DEFLATED, EXPLICIT, IMPLICIT, PIXEL_KEYWORDS
 from deltarad.imaging.dicom.index import Frame
 from deltarad.imaging.readers.quiet import quiet_libraries
 from deltarad.imaging.readers.volume import Slab
 
+_RLE = "1.2.840.10008.1.2.5"
+# imagecodecs' decoder for each transfer syntax. Of pydicom's own decoders for lossless JPEG one is under the
+# GPL, and the other brings the process down on a damaged file.
 _CODECS = {
-    **dict.fromkeys(uid.JPEGTransferSyntaxes, "jpeg8_decode"),
-    **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls_decode"),
-    **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "jpeg2k_decode"),
+    f"1.2.840.10008.1.2.4.{number}": codec
+    for codec, numbers in {
+        "jpeg8_decode": (50, 51, 57, 70),
+        "jpegls_decode": (80, 81),
+        "jpeg2k_decode": (90, 91, 92, 93, 201, 202, 203),
+    }.items()
+    for number in numbers
 }
+_START_OF_IMAGE = re.compile(rb"\xff\xd8\xff|\xff\x4f\xff\x51|\0\0\0\x0cjP")
 _END_OF_IMAGE = b"\xff\xd9"
 # The markers that begin a frame's header, and how many bytes after them it gives its precision.
 _JPEG_2000_SIZE, _JPEG_LS_FRAME = (b"\xff\x4f\xff\x51", 42), (b"\xff\xf7\x00\x0b", 4)
+# So that a file of many frames has its fragments found once.
+_FRAGMENTS = WeakKeyDictionary[Dataset, list[list[memoryview]]]()
+
+
+def slice_shape(dataset: Dataset) -> tuple[int, int]:
+    """The rows and the columns of each frame."""
+    return dataset.integer("Rows"), dataset.integer("Columns")
 
 
 def decode_frame(dataset: Dataset, frame: Frame) -> Slab:
-    syntax = dataset.file_meta.TransferSyntaxUID
-    if syntax in _CODECS:
-        return _decompress(dataset, frame.number, _CODECS[syntax])
-    if syntax not in (*uid.UncompressedTransferSyntaxes, uid.RLELossless):
+    """The frame's stored values, as rows and columns. The array may be a read-only view of the file."""
+    if dataset.integer("SamplesPerPixel", 1) != 1:
+        raise InputError(f"{frame.member} holds colour pictures, not a scan. Remove it.")
+    if dataset.syntax in _CODECS:
+        return _decode_jpeg(dataset, _compressed_frame(dataset, frame.number), _CODECS[dataset.syntax])
+    if dataset.syntax == _RLE:
+        return _decode_rle(dataset, _compressed_frame(dataset, frame.number))
+    if dataset.syntax not in (IMPLICIT, EXPLICIT, DEFLATED, BIG_ENDIAN):
         raise InputError(f"{frame.member} has a compression that is not supported. Export it uncompressed.")
-    if dataset.BitsAllocated == 1 and syntax != uid.RLELossless:
-        return _unpack_bits(dataset, frame.number)
-    return get_decoder(syntax).as_array(dataset, index=frame.number)[0]
+    return _read_uncompressed(dataset, frame.number)
 
 
-def _unpack_bits(dataset: Dataset, number: int) -> Slab:
-    """Frames of single bits follow each other with no padding, which pydicom 3.0 does not allow for."""
-    count = dataset.Rows * dataset.Columns
-    start, skip = divmod(number * count, 8)
-    packed = np.frombuffer(dataset.PixelData, np.uint8, math.ceil((skip + count) / 8), start)
-    return np.unpackbits(packed, bitorder="little")[skip : skip + count].reshape(dataset.Rows, -1)
+def _read_uncompressed(dataset: Dataset, number: int) -> Slab:
+    keyword = next(keyword for keyword in PIXEL_KEYWORDS if keyword in dataset)
+    (vr, start, stop), bits = dataset.span(keyword), dataset.integer("BitsAllocated")
+    data, shape = memoryview(dataset.data)[start:stop], slice_shape(dataset)
+    count, order = math.prod(shape), dataset.encoding.byte_order
+    if 8 * len(data) < bits * count * _frame_count(dataset):
+        raise EOFError
+    if order == ">" and vr == b"OW" and bits <= 8:
+        data = np.frombuffer(data, np.uint16).byteswap().data.cast("B")
+    if bits == 1:  # such frames follow each other with no padding
+        first, skip = divmod(number * count, 8)
+        packed = np.frombuffer(data, np.uint8, math.ceil((skip + count) / 8), first)
+        return np.unpackbits(packed, bitorder="little")[skip : skip + count].reshape(shape)
+    dtype = np.dtype(f"{'u' if keyword == 'PixelData' else 'f'}{bits / 8:g}")
+    pixels = np.frombuffer(data, dtype.newbyteorder(order), count, number * count * dtype.itemsize)
+    pixels = pixels.astype(dtype, copy=False).reshape(shape)
+    return pixels if dtype.kind == "f" else _used_bits(pixels, dataset.integer("BitsStored"), dataset)
 
 
-def _decompress(dataset: Dataset, number: int, codec: str) -> Slab:
+def _used_bits(pixels: Slab, bits: int, dataset: Dataset) -> Slab:
+    """Keep the lowest `bits` of unsigned pixels. The highest of them is the sign, if the header has one."""
+    spare = 8 * pixels.itemsize - bits
+    if spare < 0 or bits < 1:
+        raise ValueError("the stored bits do not fit in those allocated")
+    dtype = f"{'i' if dataset.integer('PixelRepresentation') else 'u'}{pixels.itemsize}"
+    return np.asarray((pixels << spare).view(dtype) >> spare) if spare else pixels.view(dtype)
+
+
+def _frame_count(dataset: Dataset) -> int:
+    return dataset.integer("NumberOfFrames", 1) or 1
+
+
+def _compressed_frame(dataset: Dataset, number: int) -> bytes:
+    if dataset not in _FRAGMENTS:
+        _FRAGMENTS[dataset] = _fragments_by_frame(dataset)
+    return b"".join(_FRAGMENTS[dataset][number])
+
+
+def _fragments_by_frame(dataset: Dataset) -> list[list[memoryview]]:
+    """A frame may be split over several fragments, and the table of offsets is optional (PS3.5, A.4)."""
+    _offsets, *fragments = _pixel_items(dataset)
+    if (count := _frame_count(dataset)) == 1:
+        return [fragments]
+    if count == len(fragments):
+        return [[fragment] for fragment in fragments]
+    firsts = [at for at, fragment in enumerate(fragments) if _START_OF_IMAGE.match(fragment)]
+    if len(firsts) != count:
+        raise ValueError("the fragments do not make up the frames")
+    return [fragments[first:stop] for first, stop in pairwise([*firsts, len(fragments)])]
+
+
+def _pixel_items(dataset: Dataset) -> Iterator[memoryview]:
+    _, at, stop = dataset.span("PixelData")
+    while at < stop:
+        tag, length = item_head(dataset.data, at, "<")
+        if tag != ITEM:
+            return
+        at += 8 + length
+        yield memoryview(dataset.data)[at - length : at]
+
+
+def _decode_rle(dataset: Dataset, data: bytes) -> Slab:
+    """Each byte of a pixel has a segment of its own, the most significant first (PS3.5, annex G)."""
     import imagecodecs
 
-    data = get_frame(dataset.PixelData, number, number_of_frames=int(dataset.get("NumberOfFrames") or 1))
+    shape, width = slice_shape(dataset), math.ceil(dataset.integer("BitsAllocated") / 8)
+    count, *offsets = struct.unpack_from("<16L", data)
+    if count != width:
+        raise ValueError("the segments do not make up the pixels")
+    pixels = np.empty((math.prod(shape), width), np.uint8)
+    for byte, (start, stop) in enumerate(pairwise([*offsets[:count], len(data)])):
+        segment = imagecodecs.packbits_decode(data[start:stop])
+        pixels[:, -1 - byte] = np.frombuffer(segment, np.uint8, len(pixels))
+    return _used_bits(pixels.view(f"<u{width}").reshape(shape), dataset.integer("BitsStored"), dataset)
+
+
+def _decode_jpeg(dataset: Dataset, data: bytes, codec: str) -> Slab:
+    import imagecodecs
+
     # Padding may follow the end. With no end, the JPEG decoder would fill in what is missing.
     data = data[: data.rindex(_END_OF_IMAGE) + len(_END_OF_IMAGE)]
-    shape, width = (dataset.Rows, dataset.Columns), math.ceil(dataset.BitsAllocated / 8)
+    shape, width = slice_shape(dataset), math.ceil(dataset.integer("BitsAllocated") / 8)
     with quiet_libraries():
         # Into room for the header's size, so that a stream that claims more takes no memory.
         pixels = getattr(imagecodecs, codec)(data, out=bytearray(math.prod(shape) * width)).reshape(shape)
-    # The highest bit that counts is the sign, of which JPEG knows nothing.
-    spare = 8 * width - _bits_used(data, codec, pixels, dataset.BitsStored)
-    kind = "i" if dataset.PixelRepresentation else "u"
-    return np.asarray((pixels.astype(f"u{width}") << spare).view(f"{kind}{width}") >> spare)
+    bits = _precision(data, codec, pixels, dataset.integer("BitsStored"))
+    return _used_bits(pixels.astype(f"u{width}", copy=False), bits, dataset)
 
 
-def _bits_used(data: bytes, codec: str, pixels: Slab, bits_stored: int) -> int:
-    """Where the stream's precision is not the header's, the stream decides (DICOM PS3.5, 8.2.4)."""
+def _precision(data: bytes, codec: str, pixels: Slab, bits_stored: int) -> int:
+    """The bits that count. Where the stream's precision is not the header's, it decides (PS3.5, 8.2.4)."""
     if codec == "jpeg8_decode":
         return bits_stored
     marker, offset = _JPEG_2000_SIZE if codec == "jpeg2k_decode" else _JPEG_LS_FRAME

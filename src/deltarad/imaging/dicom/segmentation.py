@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from functools import partial, reduce
 
 import numpy as np
-from pydicom import Dataset
 
 from deltarad.arrays import Bools, Floats, Ints
 from deltarad.errors import InputError
 from deltarad.imaging.box import Box
-from deltarad.imaging.dicom.files import frame_item, numbers, parsing
+from deltarad.imaging.dicom.dataset import Dataset
+from deltarad.imaging.dicom.files import parsing
 from deltarad.imaging.dicom.index import Frame, frames_of
-from deltarad.imaging.dicom.pixels import decode_frame
+from deltarad.imaging.dicom.pixels import decode_frame, slice_shape
 from deltarad.imaging.dicom.stack import SAME_POSITION_MM, normal_of, plane_steps
 from deltarad.imaging.geometry import Grid, check_grid
 from deltarad.imaging.lattice import MAX_DRIFT_VOXELS
@@ -23,7 +23,6 @@ from deltarad.imaging.masks.segments import Segment
 from deltarad.imaging.readers.archive import Member
 from deltarad.imaging.readers.volume import Slab, Volume
 
-_SLICE_THICKNESS, _SPACING_BETWEEN_SLICES = 0x00180050, 0x00180088
 _SAME_PITCH = 0.05
 # A scan's slices may overlap by half, so only a frame thicker than that is known to be of another series.
 _OVERLAPPING_THICKNESS = 2.1
@@ -51,34 +50,36 @@ class _Frames:
 
 def segmentation_segments(dataset: Dataset, member: Member) -> list[Segment]:
     frames = list(frames_of(member, dataset))
-    if len(frames) != int(dataset.NumberOfFrames):
+    if not dataset.items("SegmentSequence"):
+        raise EOFError
+    if len(frames) != dataset.integer("NumberOfFrames"):
         raise InputError(f"{member} does not say where its frames lie in the patient. Export it again.")
-    check_grid(Grid((1, dataset.Rows, dataset.Columns), np.zeros(3), np.eye(3)), str(member))
-    is_label_map = dataset.get("SegmentationType") == "LABELMAP"
+    check_grid(Grid((1, *slice_shape(dataset)), np.zeros(3), np.eye(3)), str(member))
+    is_label_map = dataset.text("SegmentationType") == "LABELMAP"
     held: dict[int, list[Frame]] = {}
     for frame in frames:
         pixels = decode_frame(dataset, frame)
         if is_label_map:
             present = np.unique(pixels).tolist()
         else:
-            owner = frame_item(dataset, frame.number, "SegmentIdentificationSequence")
-            present = [int(owner.get("ReferencedSegmentNumber", 1))] if pixels.any() else []
+            owner = dataset.frame_group(frame.number, "SegmentIdentificationSequence")
+            present = [owner.integer("ReferencedSegmentNumber", 1)] if pixels.any() else []
         for number in present:
             held.setdefault(number, []).append(frame)
     segments = []
-    for item in dataset.SegmentSequence:
-        if (number := int(item.SegmentNumber)) in held and not (
+    for item in dataset.items("SegmentSequence"):
+        if (number := item.integer("SegmentNumber")) in held and not (
             is_label_map and _is_background(item, dataset)
         ):
             own = _Frames(dataset, held[number], number if is_label_map else None, frames)
-            name, description = str(item.get("SegmentLabel") or ""), item.get("SegmentDescription")
+            name, description = item.text("SegmentLabel"), item.text("SegmentDescription")
             segments.append(
                 Segment(
                     name or str(number),
                     number,
                     partial(_label, own),
                     own.length_mm,
-                    (str(description),) if description else (),
+                    (description,) if description else (),
                     written=name,
                 )
             )
@@ -87,14 +88,14 @@ def segmentation_segments(dataset: Dataset, member: Member) -> list[Segment]:
 
 def _is_background(segment: Dataset, dataset: Dataset) -> bool:
     """A label map describes its background as a segment too. The standard marks it by the padding value."""
-    kinds = segment.get("SegmentedPropertyTypeCodeSequence") or ()
-    padding = dataset.get("PixelPaddingValue")
+    kinds = segment.items("SegmentedPropertyTypeCodeSequence")
     return (
-        segment.SegmentNumber == (0 if padding is None else padding)
+        segment.integer("SegmentNumber") == dataset.integer("PixelPaddingValue", 0)
         or any(
-            (kind.get("CodeValue"), kind.get("CodingSchemeDesignator")) == _BACKGROUND_CODE for kind in kinds
+            (kind.text("CodeValue"), kind.text("CodingSchemeDesignator")) == _BACKGROUND_CODE
+            for kind in kinds
         )
-        or str(segment.get("SegmentLabel")).strip().casefold() == "background"
+        or segment.text("SegmentLabel").casefold() == "background"
     )
 
 
@@ -109,7 +110,7 @@ def _label(segment: _Frames, scan: Grid) -> Label:
         return zip(slices.tolist(), map(segment.pixels, frames), strict=True)
 
     # The frames of a tilted series are sheared, so they are read as a plain array and placed afterwards.
-    shape = (int(slices[-1]) + 1, dataset.Rows, dataset.Columns)
+    shape = (int(slices[-1]) + 1, *slice_shape(dataset))
     label, *others = read_labels(
         Volume("is in a file that", Grid(shape, np.zeros(3), np.eye(3)), slabs)
     ).values()
@@ -147,10 +148,10 @@ def _stack(segment: _Frames, positions: Floats, scan: Grid) -> tuple[Ints, Float
 
 def _pitches_mm(segment: _Frames, heights: Floats, scan_mm: float) -> list[float]:
     """How far apart the slices may be, the likeliest first. Empty frames are often left out."""
-    measures = frame_item(segment.dataset, segment.frames[0].number, "PixelMeasuresSequence")
+    measures = segment.dataset.frame_group(segment.frames[0].number, "PixelMeasuresSequence")
     spacing, thickness = (
-        [abs(mm) for mm in numbers(measures, tag)[:1].tolist() if 0 < abs(mm) <= MAX_SPACING_MM]
-        for tag in (_SPACING_BETWEEN_SLICES, _SLICE_THICKNESS)
+        [abs(mm) for mm in measures.numbers(keyword)[:1].tolist() if 0 < abs(mm) <= MAX_SPACING_MM]
+        for keyword in ("SpacingBetweenSlices", "SliceThickness")
     )
     every = np.array([frame.position_mm for frame in segment.every_frame]) @ normal_of(segment.frames[0])
     own_gap, any_gap = (

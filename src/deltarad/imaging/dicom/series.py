@@ -6,26 +6,25 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from pydicom import Dataset
 
 from deltarad.arrays import Bools
 from deltarad.errors import InputError
 from deltarad.imaging.dicom.choice import choose_series, choose_slices
+from deltarad.imaging.dicom.dataset import Dataset
 from deltarad.imaging.dicom.details import series_details
-from deltarad.imaging.dicom.files import frame_item, numbers, parsing, read_dataset
+from deltarad.imaging.dicom.files import parsing, read_dataset
 from deltarad.imaging.dicom.gaps import UnevenStack
 from deltarad.imaging.dicom.identity import identifiers_of
 from deltarad.imaging.dicom.index import Frame, Series, index_files
 from deltarad.imaging.dicom.padding import without_padding
 from deltarad.imaging.dicom.pet import suv_factor, uptake_minutes
-from deltarad.imaging.dicom.pixels import decode_frame
+from deltarad.imaging.dicom.pixels import decode_frame, slice_shape
 from deltarad.imaging.dicom.stack import even_grid, is_even
 from deltarad.imaging.readers.archive import Member, Opener, list_members
 from deltarad.imaging.readers.volume import ImageChoice, Slab, Volume, rescaled
 from deltarad.settings.modality import PET
 
 LOSSY_DOUBT = "scan saved with lossy compression, which alters texture"
-_INTERCEPT, _SLOPE = 0x00281052, 0x00281053
 
 
 def open_series(path: Path, choice: ImageChoice) -> Volume:
@@ -63,8 +62,8 @@ def series_volume(series: Series, name: str, choice: ImageChoice) -> Volume:
         if to_suv:
             to_suv(header, 0)  # so that what is lacking is refused before any slice is read
             details = replace(details, uptake_minutes=uptake_minutes(header))
-        shape = rows, columns = int(header.Rows), int(header.Columns)
-        if header.get("SamplesPerPixel", 1) != 1:
+        shape = rows, columns = slice_shape(header)
+        if header.integer("SamplesPerPixel", 1) != 1:
             raise InputError(f"{name} holds colour pictures, not a scan. Export the original series.")
         if is_even(slices):
             grid = even_grid(slices, name, rows=rows, columns=columns, thickness_mm=details.thickness_mm or 0)
@@ -87,7 +86,7 @@ def series_volume(series: Series, name: str, choice: ImageChoice) -> Volume:
 def _narrowed(series: Series, slices: list[Frame]) -> Series:
     """One acquisition, with a header of its own: contrast, kernel and size may differ from the others'."""
     with Opener() as opener:
-        header = read_dataset(opener, slices[0].member, stop_before_pixels=True)
+        header = read_dataset(opener, slices[0].member, pixels=False)
     assert header is not None
     return replace(series, header=header, frames=slices)
 
@@ -107,10 +106,10 @@ def _read_slices(
                 member, dataset = frame.member, read_dataset(opener, frame.member)
             with parsing(member):
                 assert dataset is not None
-                if (dataset.Rows, dataset.Columns) != shape:
+                if slice_shape(dataset) != shape:
                     raise InputError(f"{member} has another size than the rest of its series. Remove it.")
-                scale = frame_item(dataset, frame.number, "PixelValueTransformationSequence")
-                slope, intercept = (*numbers(scale, _SLOPE), 1)[0], (*numbers(scale, _INTERCEPT), 0)[0]
+                scale = dataset.frame_group(frame.number, "PixelValueTransformationSequence")
+                slope, intercept = scale.number("RescaleSlope", 1), scale.number("RescaleIntercept", 0)
                 slope *= to_suv(dataset, frame.number) if to_suv else 1
                 stored = decode_frame(dataset, frame)[None]
                 slab = without_padding(rescaled(stored, slope, intercept), stored, dataset)

@@ -4,34 +4,33 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
-from pydicom import Dataset
 
 from deltarad.arrays import Floats
 from deltarad.errors import InputError
-from deltarad.imaging.dicom.files import code, numbers, parsing
+from deltarad.imaging.dicom.dataset import Dataset
+from deltarad.imaging.dicom.files import parsing
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.masks.contours import LEAST_POINTS, fill_contours
 from deltarad.imaging.masks.labels import Label
 from deltarad.imaging.masks.segments import Segment
 from deltarad.imaging.readers.archive import Member
 
-_GEOMETRIC_TYPE, _CONTOUR_DATA = 0x30060042, 0x30060050
-_MODEL_NAME = 0x00081090
-
 
 def structure_segments(dataset: Dataset, member: Member) -> list[Segment]:
     """Points, lines and regions that were never drawn enclose nothing, and are left out."""
     drawn: dict[int, list[Dataset]] = {}
-    for item in dataset.ROIContourSequence:
-        drawn.setdefault(int(item.ReferencedROINumber), []).extend(item.get("ContourSequence") or ())
+    if "ROIContourSequence" not in dataset or "StructureSetROISequence" not in dataset:
+        raise EOFError
+    for item in dataset.items("ROIContourSequence"):
+        drawn.setdefault(item.integer("ReferencedROINumber"), []).extend(item.items("ContourSequence"))
     # rt-utils writes a lone pixel, or a line of them, as a closed contour of one or two points.
-    by_rt_utils = code(dataset, _MODEL_NAME) == "rt-utils"
+    by_rt_utils = dataset.text("ManufacturerModelName") == "rt-utils"
     segments = []
-    for region in dataset.StructureSetROISequence:
-        number = int(region.ROINumber)
+    for region in dataset.items("StructureSetROISequence"):
+        number = region.integer("ROINumber")
         contours = drawn.get(number, [])
         if any(_is_closed(contour, least=1 if by_rt_utils else LEAST_POINTS) for contour in contours):
-            name, frame = str(region.get("ROIName") or ""), region.get("ReferencedFrameOfReferenceUID")
+            name, frame = region.text("ROIName"), region.text("ReferencedFrameOfReferenceUID")
             segments.append(
                 Segment(
                     name or str(number),
@@ -39,7 +38,7 @@ def structure_segments(dataset: Dataset, member: Member) -> list[Segment]:
                     partial(_fill, contours, member, by_rt_utils=by_rt_utils),
                     partial(_length_mm, contours, member),
                     written=name,
-                    frames_of_reference=(str(frame),) if frame else (),
+                    frames_of_reference=(frame,) if frame else (),
                 )
             )
     return segments
@@ -47,7 +46,9 @@ def structure_segments(dataset: Dataset, member: Member) -> list[Segment]:
 
 def _polygons(contours: Iterable[Dataset], member: Member) -> list[Floats]:
     with parsing(member):
-        found = [(code(one, _GEOMETRIC_TYPE), numbers(one, _CONTOUR_DATA).reshape(-1, 3)) for one in contours]
+        found = [
+            (one.text("ContourGeometricType"), one.numbers("ContourData").reshape(-1, 3)) for one in contours
+        ]
     return [points for kind, points in found if len(points) and kind.startswith("CLOSED")]
 
 
@@ -56,16 +57,16 @@ def _length_mm(contours: Iterable[Dataset], member: Member) -> float:
 
 
 def _is_closed(contour: Dataset, *, least: int) -> bool:
-    return code(contour, _GEOMETRIC_TYPE).startswith("CLOSED") and _has_points(contour, least)
+    return contour.text("ContourGeometricType").startswith("CLOSED") and _has_points(contour, least)
 
 
 def _has_points(contour: Dataset, least: int) -> bool:
-    return len(numbers(contour, _CONTOUR_DATA)) >= 3 * least
+    return len(contour.numbers("ContourData")) >= 3 * least
 
 
 def _fill(contours: Sequence[Dataset], member: Member, scan: Grid, *, by_rt_utils: bool) -> Label:
     with parsing(member):
-        kinds = [code(contour, _GEOMETRIC_TYPE) for contour in contours]
+        kinds = [contour.text("ContourGeometricType") for contour in contours]
         for kind, contour in zip(kinds, contours, strict=True):
             if kind == "OPEN_PLANAR" and _has_points(contour, LEAST_POINTS):
                 raise InputError("has open contours among its closed ones. Close them, or remove them.")

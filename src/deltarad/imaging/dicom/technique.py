@@ -7,15 +7,14 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import date, datetime, time
 
 import numpy as np
-from pydicom import Dataset, uid
-from pydicom.valuerep import TM
 
 from deltarad.imaging.dicom.acquisitions import find_acquisitions, mostly_repeats
+from deltarad.imaging.dicom.dataset import Dataset
 from deltarad.imaging.dicom.details import series_details
-from deltarad.imaging.dicom.files import frame_item, parsing, printable, read_dataset
+from deltarad.imaging.dicom.files import parsing, printable, read_dataset
 from deltarad.imaging.dicom.index import Series
 from deltarad.imaging.dicom.stack import distinct_slices, heights_of, is_even, levels_of, normal_of
 from deltarad.imaging.readers.archive import Opener
@@ -25,6 +24,7 @@ LEAST_SLICES = 3
 TOO_SHORT = f"under {LEAST_SLICES} slices long"
 # Of 35 degrees, which is more than any gantry tilts.
 _AXIAL_COSINE = 0.82
+_SECONDARY_CAPTURE = "1.2.840.10008.5.1.4.1.1.7"
 _PHASE_ENDS_S = {ARTERIAL: 50, VENOUS: 120, DELAYED: 1800}
 
 
@@ -139,7 +139,7 @@ def series_techniques(series: Series) -> list[Technique]:
         techniques = []
         with Opener() as opener:
             for one in found:
-                header = read_dataset(opener, one.slices[0].member, stop_before_pixels=True)
+                header = read_dataset(opener, one.slices[0].member, pixels=False)
                 assert header is not None
                 own = _technique(Series(series.uid, header, one.slices))
                 techniques.append(replace(own, acquisition=one.name))
@@ -152,7 +152,7 @@ def _found(words: Mapping[str, re.Pattern[str]], text: str) -> tuple[str, ...]:
 
 def _technique(series: Series) -> Technique:
     header, details, heights = series.header, series_details(series), heights_of(series.frames)
-    said = technique_in(printable(header.get("SeriesDescription")))
+    said = technique_in(printable(header.text("SeriesDescription")))
     count, length_mm = int(levels_of(heights).max()) + 1, float(np.ptp(heights))
     is_mr = details.modality == "MR"
     return Technique(
@@ -160,7 +160,7 @@ def _technique(series: Series) -> Technique:
         slices=count,
         thickness_mm=details.thickness_mm or length_mm / max(count - 1, 1),
         length_mm=length_mm,
-        regions=said.regions or _found(REGIONS, printable(header.get("BodyPartExamined"))),
+        regions=said.regions or _found(REGIONS, printable(header.text("BodyPartExamined"))),
         phase=_phase(header, said.phase, has_contrast=details.has_contrast),
         kernel=details.kernel,
         is_sharp=bool(_SHARP_KERNEL.fullmatch(details.kernel)) if details.kernel else said.is_sharp,
@@ -171,15 +171,15 @@ def _technique(series: Series) -> Technique:
 
 
 def _image_type(header: Dataset) -> str:
-    return printable(header.get("ImageType")).upper()
+    return printable(header.text("ImageType")).upper()
 
 
 def _fault(series: Series, count: int) -> str:
     header = series.header
-    modality, corrections = header.get("Modality"), header.get("CorrectedImage")
-    is_capture = str(header.get("SOPClassUID")).startswith(uid.SecondaryCaptureImageStorage)
+    modality, corrections = header.text("Modality"), header.text("CorrectedImage")
+    is_capture = header.text("SOPClassUID").startswith(_SECONDARY_CAPTURE)
     faults = {
-        "a secondary capture": is_capture or header.get("SamplesPerPixel", 1) != 1,
+        "a secondary capture": is_capture or header.integer("SamplesPerPixel", 1) != 1,
         TOO_SHORT: count < LEAST_SLICES,
         "a coronal or sagittal reformat": (
             modality != "MR" and abs(normal_of(series.frames[0])[2]) < _AXIAL_COSINE
@@ -195,9 +195,9 @@ def _phase(header: Dataset, described: str, *, has_contrast: bool) -> str:
         return described
     if not (described or has_contrast):
         return ""
-    with suppress(ValueError, TypeError):
+    with suppress(ValueError):
         start, scan = (
-            datetime.combine(date.min, TM(header.get(keyword)))
+            datetime.combine(date.min, time.fromisoformat(header.text(keyword)))
             for keyword in ("ContrastBolusStartTime", "AcquisitionTime")
         )
         delay_s = (scan - start).total_seconds()
@@ -207,8 +207,10 @@ def _phase(header: Dataset, described: str, *, has_contrast: bool) -> str:
 
 def _weighting(header: Dataset) -> str:
     """Of an MRI series, by its echo and repetition times."""
-    echo_ms = header.get("EchoTime") or frame_item(header, 0, "MREchoSequence").get("EffectiveEchoTime")
-    repetition_ms = frame_item(header, 0, "MRTimingAndRelatedParametersSequence").get("RepetitionTime")
+    echo_ms = header.number("EchoTime", 0) or header.frame_group(0, "MREchoSequence").number(
+        "EffectiveEchoTime", 0
+    )
+    repetition_ms = header.frame_group(0, "MRTimingAndRelatedParametersSequence").number("RepetitionTime", 0)
     if typed := technique_in(_image_type(header)).sequence:
         return typed
     if not (echo_ms and repetition_ms):

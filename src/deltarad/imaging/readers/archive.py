@@ -51,7 +51,7 @@ def exists(path: Path) -> bool:
 def list_members(path: Path) -> list[Member]:
     """The file at `path`, or all those below it, but for hidden ones."""
     inside = split_archive(path)
-    members = _in_archive(*inside) if inside else _on_disk(path)
+    members = _in_archive(*inside) if inside else _on_disk(path, is_folder=os.path.isdir(path))  # noqa: PTH112
     found = []
     for member in members:
         found.append(member)
@@ -60,16 +60,21 @@ def list_members(path: Path) -> list[Member]:
     return sorted(found, key=str)
 
 
-def _on_disk(path: Path) -> Iterator[Member]:
+def _on_disk(path: Path, *, is_folder: bool) -> Iterator[Member]:
     try:
-        if not path.is_dir():
+        if not is_folder:
             state = file_state(path)
             yield Member(path, "", state.size, hash(state))
             return
-        for child in path.iterdir():
-            is_loop = child.is_symlink() and path.resolve().is_relative_to(child.resolve())
-            if not (child.name.startswith(".") or is_loop) and (child.is_file() or child.is_dir()):
-                yield from _on_disk(child)
+        with os.scandir(path) as entries:
+            children = [entry for entry in entries if not entry.name.startswith(".")]
+        for entry in children:
+            child = path / entry.name
+            if not entry.is_symlink():
+                if entry.is_file() or entry.is_dir():
+                    yield from _on_disk(child, is_folder=entry.is_dir())
+            elif (child.is_file() or child.is_dir()) and not path.resolve().is_relative_to(child.resolve()):
+                yield from _on_disk(child, is_folder=child.is_dir())
     except OSError as error:
         raise InputError(
             f"{path} cannot be read ({error.strerror}). Check the path and its rights."

@@ -108,9 +108,19 @@ def slab_ranges(shape: tuple[int, ...]) -> Iterator[slice]:
         yield slice(start, min(start + depth, shape[0]))
 
 
+def fits_int16(values: Slab, offset: int = 0) -> bool:
+    """Whether the values are integers that int16 can hold once `offset` is added."""
+    if values.dtype.kind not in "iu":
+        return False
+    return int(values.min()) + offset >= -(2**15) and int(values.max()) + offset < 2**15
+
+
 def rescaled(stored: Slab, slope: float, intercept: float) -> Slab:
+    """Apply a file's slope and intercept. The result is int16 where that is exact, and otherwise float32."""
     if (slope, intercept) == (1, 0):
         return np.ascontiguousarray(stored, dtype=stored.dtype.newbyteorder("="))
+    if slope == 1 and intercept % 1 == 0 and abs(intercept) < 2**15 and fits_int16(stored, int(intercept)):
+        return np.add(stored, np.int16(intercept), dtype=np.int16, casting="unsafe")
     with np.errstate(all="ignore"):
         # Double precision, so that a slope such as 0.1 lands on whole HU.
         scaled = (

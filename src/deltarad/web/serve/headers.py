@@ -3,9 +3,8 @@
 from contextlib import suppress
 from datetime import date
 
-from pydicom import Dataset
-
 from deltarad.errors import InputError
+from deltarad.imaging.dicom.dataset import Dataset
 from deltarad.imaging.dicom.files import parsing, printable, read_dataset
 from deltarad.imaging.dicom.identity import identifiers_of
 from deltarad.imaging.readers.archive import Member, Opener
@@ -50,7 +49,7 @@ def _differences(first: Dataset, second: Dataset) -> list[str]:
     differences = [
         title
         for keyword, title in _KEYWORDS.items()
-        if len({printable(header.get(keyword)).casefold() for header in (first, second)} - {""}) > 1
+        if len({printable(header.text(keyword)).casefold() for header in (first, second)} - {""}) > 1
     ]
     one, other = (identifiers_of(header).words for header in (first, second))
     return differences + (["name"] if one and other and not (one <= other or other <= one) else [])
@@ -61,4 +60,4 @@ def _header(scan: Volume) -> Dataset | None:
         return None
     path, inner = scan.details.header_file
     with Opener() as opener:
-        return read_dataset(opener, Member(path, inner, 0, 0), stop_before_pixels=True)
+        return read_dataset(opener, Member(path, inner, 0, 0), pixels=False)

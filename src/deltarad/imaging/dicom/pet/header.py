@@ -4,12 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pydicom import Dataset
-from pydicom.datadict import dictionary_description
-from pydicom.tag import Tag
-
 from deltarad.errors import InputError
-from deltarad.imaging.dicom.files import code, frame_item, numbers
+from deltarad.imaging.dicom.dataset import Dataset, tag_of
 
 _FRAME_GROUPS = (
     "FrameContentSequence",
@@ -40,6 +36,10 @@ Attribute = str | Private
 
 def title(attribute: Attribute) -> str:
     """Such as `Patient's Weight (0010,1030)`."""
+    # pydicom is slow to import, and only a refusal needs it.
+    from pydicom.datadict import dictionary_description
+    from pydicom.tag import Tag
+
     if isinstance(attribute, Private):
         return f"{attribute.title} {Tag(attribute.tag())}"
     return f"{dictionary_description(attribute)} {Tag(attribute)}"
@@ -54,25 +54,25 @@ class SliceHeader:
 
     @classmethod
     def of(cls, dataset: Dataset, frame_number: int, name: str) -> "SliceHeader":
-        groups = (frame_item(dataset, frame_number, group) for group in _FRAME_GROUPS)
+        groups = (dataset.frame_group(frame_number, group) for group in _FRAME_GROUPS)
         is_multiframe = "PerFrameFunctionalGroupsSequence" in dataset
         own = cls(name, (*groups, dataset) if is_multiframe else (dataset,))
         # Some scanners add an empty item for a second tracer.
         injections = own.items("RadiopharmaceuticalInformationSequence")
-        dosed = [item for item in injections if item.get("RadionuclideTotalDose")]
+        dosed = [item for item in injections if cls(name, (item,)).number("RadionuclideTotalDose")]
         return cls(name, (*own.places, *(dosed or injections)[:1]))
 
     def items(self, keyword: str) -> list[Dataset]:
-        return next((list(found) for place in self.places if (found := place.get(keyword))), [])
+        return next((found for place in self.places if (found := place.items(keyword))), [])
 
     def text(self, attribute: Attribute) -> str:
-        return next((found for place, tag in self._holders(attribute) if (found := code(place, tag))), "")
+        return next((found for place, tag in self._holders(attribute) if (found := place.text(tag))), "")
 
     def values(self, attribute: Attribute) -> list[float]:
-        """Of an attribute that holds its numbers as text."""
+        """The attribute's numbers, from the first place that has any."""
         for place, tag in self._holders(attribute):
             try:
-                found: list[float] = numbers(place, tag).tolist()
+                found: list[float] = place.numbers(tag).tolist()
             except ValueError:
                 found = [math.nan]
             if not all(map(math.isfinite, found)):
@@ -99,7 +99,7 @@ class SliceHeader:
 
     def _holders(self, attribute: Attribute) -> list[tuple[Dataset, int]]:
         tags = (
-            (place, _private_tag(place, attribute) if isinstance(attribute, Private) else Tag(attribute))
+            (place, _private_tag(place, attribute) if isinstance(attribute, Private) else tag_of(attribute))
             for place in self.places
         )
         return [(place, tag) for place, tag in tags if tag is not None and tag in place]
@@ -108,7 +108,7 @@ class SliceHeader:
 def _private_tag(dataset: Dataset, attribute: Private) -> int | None:
     """Anonymisers often drop the creator and leave the value, which is then in its usual block."""
     block = _FIRST_BLOCK
-    while creator := code(dataset, attribute.group << 16 | block):
+    while creator := dataset.text(attribute.group << 16 | block):
         if creator.casefold() == attribute.creator.casefold():
             return attribute.tag(block)
         block += 1

@@ -3,8 +3,7 @@
 import math
 import re
 
-from pydicom import Dataset
-
+from deltarad.imaging.dicom.dataset import Dataset
 from deltarad.imaging.dicom.files import parsing
 from deltarad.imaging.dicom.pet.body import weight_kg, weight_per_mass, weight_per_surface
 from deltarad.imaging.dicom.pet.header import Private, SliceHeader, title

@@ -2,9 +2,8 @@
 
 import math
 
-from pydicom import Dataset
-
 from deltarad.errors import InputError
+from deltarad.imaging.dicom.dataset import Dataset
 from deltarad.imaging.dicom.files import parsing
 from deltarad.imaging.dicom.pet.header import Private, SliceHeader, title
 from deltarad.imaging.dicom.pet.moments import DAY_S, Moment, date_time, time_on
@@ -44,9 +43,9 @@ def remaining_fraction(header: SliceHeader) -> float:
 
 
 def frame_duration_s(header: SliceHeader) -> float:
-    # The enhanced attribute is binary, where the classic one is text.
-    enhanced = (place.get("FrameAcquisitionDuration") or 0 for place in header.places)
-    return next((float(ms) for ms in enhanced if ms > 0), 0) / 1000 or (
+    """How long the slice was acquired for, by the enhanced attribute or else the classic one."""
+    enhanced = (place.number("FrameAcquisitionDuration", 0) for place in header.places)
+    return next((ms for ms in enhanced if ms > 0), 0) / 1000 or (
         header.positive("ActualFrameDuration") / 1000
     )
 

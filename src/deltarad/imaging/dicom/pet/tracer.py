@@ -23,7 +23,7 @@ _HALF_LIVES_S = {
 
 def injected_bq(header: SliceHeader) -> float:
     injections = header.items("RadiopharmaceuticalInformationSequence")
-    if len({dose for item in injections if (dose := item.get("RadionuclideTotalDose"))}) > 1:
+    if len({item.number("RadionuclideTotalDose", 0) for item in injections} - {0}) > 1:
         raise header.refusal("RadiopharmaceuticalInformationSequence", "lists several doses")
     dose = header.positive("RadionuclideTotalDose")
     if _MAX_DOSE_MBQ <= dose < _MIN_DOSE_BQ:
@@ -39,7 +39,7 @@ def half_life_s(header: SliceHeader) -> float:
     if not header.number("RadionuclideHalfLife"):
         # By the code's meaning, such as `^18^Fluorine`, since its value differs between coding schemes.
         for item in header.items("RadionuclideCodeSequence"):
-            words = set(re.findall(r"\d+|[a-z]+", str(item.get("CodeMeaning", "")).lower()))
+            words = set(re.findall(r"\d+|[a-z]+", item.text("CodeMeaning").lower()))
             for (mass_number, *names), seconds in _HALF_LIVES_S.items():
                 if mass_number in words and words.intersection(names):
                     return seconds

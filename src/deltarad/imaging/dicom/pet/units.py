@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from pydicom import Dataset
-
+from deltarad.imaging.dicom.dataset import Dataset
 from deltarad.imaging.dicom.pet.header import SliceHeader
 
 # UCUM codes, by their unit and annotation in lower case.
@@ -42,8 +41,8 @@ def stored_unit(header: SliceHeader, dataset: Dataset, frame_number: int) -> Uni
 
 
 def _mappings(dataset: Dataset, frame_number: int) -> list[Dataset]:
-    own = (dataset.get("PerFrameFunctionalGroupsSequence") or ())[frame_number : frame_number + 1]
-    places = (*own, *(dataset.get("SharedFunctionalGroupsSequence") or ()), dataset)
+    own = dataset.items("PerFrameFunctionalGroupsSequence")[frame_number : frame_number + 1]
+    places = (*own, *dataset.items("SharedFunctionalGroupsSequence"), dataset)
     return SliceHeader("", places).items("RealWorldValueMappingSequence")
 
 
@@ -51,11 +50,14 @@ def _mapped_unit(header: SliceHeader, mappings: list[Dataset], rescale_slope: fl
     """A mapping starts from the stored values, so it replaces the rescale slope."""
     units = []
     for mapping in mappings:
-        slope, intercept = mapping.get("RealWorldValueSlope"), mapping.get("RealWorldValueIntercept")
-        for item in mapping.get("MeasurementUnitsCodeSequence") or ():
-            before, _, rest = str(item.get("CodeValue", "")).lower().partition("{")
+        slope, intercept = (
+            mapping.number("RealWorldValueSlope", 0),
+            mapping.number("RealWorldValueIntercept", 0),
+        )
+        for item in mapping.items("MeasurementUnitsCodeSequence"):
+            before, _, rest = item.text("CodeValue").lower().partition("{")
             annotation, _, after = rest.partition("}")
-            if (known := _CODES.get((before + after, annotation))) and slope and slope > 0 and not intercept:
+            if (known := _CODES.get((before + after, annotation))) and slope > 0 and not intercept:
                 units.append(Unit(*known, slope / rescale_slope))
     if not units:
         raise header.refusal("RealWorldValueMappingSequence", "has no plain scale to Bq/ml, counts or SUV")

@@ -1,0 +1,151 @@
+"""Our DICOM parser against pydicom, on the files that come with pydicom and on ones that it writes."""
+
+import re
+from io import BytesIO
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+import pydicom
+import pytest
+from imaging.dicom_builders import ENCODERS, ct_slices, item, save, save_series
+from pydicom import uid
+from pydicom.datadict import dictionary_VR, keyword_dict
+from pydicom.encaps import encapsulate
+from pydicom.multival import MultiValue
+
+import deltarad
+from deltarad.imaging.dicom.dictionary import TAGS, VRS
+from deltarad.imaging.dicom.files import read_dataset, read_header
+from deltarad.imaging.dicom.index import Frame
+from deltarad.imaging.dicom.pixels import decode_frame
+from deltarad.imaging.readers.archive import Opener, list_members
+from deltarad.imaging.whole_scan import load_scan
+
+SAMPLES = Path(pydicom.__file__).parent / "data"
+# Cut short or malformed on purpose; or in big-endian order with nothing that says so.
+BROKEN = re.compile(r"rtplan_truncated|no_meta\.|ExplVR_BigEndNoMeta|badVR")
+HU = np.random.default_rng(0).integers(-1000, 2000, (3, 9, 11)).astype(np.int16)
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def ours(path, **options):
+    with Opener() as opener:
+        return read_dataset(opener, list_members(path)[0], **options)
+
+
+def frames(path, count):
+    dataset = ours(path)
+    return np.array([decode_frame(dataset, Frame(path, at, "", *[None] * 3)) for at in range(count)])
+
+
+def count_agreeing(found, expected):
+    """Compares every attribute that we read, at every depth."""
+    count = 0
+    for keyword in TAGS.keys() - {"PixelData", "FloatPixelData", "DoubleFloatPixelData"}:
+        assert (keyword in found) == (keyword in expected), keyword
+        if keyword not in expected:
+            continue
+        element, count = expected[keyword], count + 1
+        values = element.value if isinstance(element.value, MultiValue) else [element.value] * element.VM
+        if element.VR == "SQ":
+            pairs = zip(found.items(keyword), element.value, strict=True)
+            count += sum(count_agreeing(*pair) for pair in pairs)
+        elif keyword.startswith("PixelPadding"):
+            assert found.integer(keyword) % 2**16 == element.value % 2**16
+        elif element.VR in ("DS", "IS", "US", "UL", "FD"):
+            assert found.numbers(keyword).tolist() == list(values), keyword
+        else:
+            assert [text.rstrip("=") for text in found.texts(keyword)] == [str(one).strip() for one in values]
+    return count
+
+
+def test_the_dictionary_is_the_standards_and_holds_every_keyword_in_the_source():
+    assert {key: (tag, VRS[tag].decode()) for key, tag in TAGS.items()} == {
+        key: (keyword_dict[key], dictionary_VR(key)[:2]) for key in TAGS
+    }
+    sources = (path.read_text(encoding="utf-8") for path in Path(deltarad.__file__).parent.rglob("*.py"))
+    readers = "".join(text for text in sources if "imaging.dicom" in text)
+    quoted = {word for text in re.findall(r"""["']([A-Z][A-Za-z ]+)["']""", readers) for word in text.split()}
+    assert {word for word in quoted & keyword_dict.keys() if re.search("[a-z][A-Z]", word)} <= TAGS.keys()
+
+
+@pytest.mark.parametrize(("folder", "least"), [("test_files", 1500), ("charset_files", 150)])
+def test_headers_in_every_encoding_and_character_set(folder, least):
+    paths = [path for path in sorted((SAMPLES / folder).glob("*.dcm")) if not BROKEN.match(path.name)]
+    counts = [count_agreeing(ours(path, pixels=False), pydicom.dcmread(path, force=True)) for path in paths]
+    assert sum(counts) > least
+
+
+@pytest.mark.parametrize(
+    "name",
+    "CT_small MR_small_implicit MR_small_bigendian MR_small_RLE MR_small_padded image_dfl rtdose rtdose_rle "  # noqa: SIM905
+    "rtdose_expb liver_1frame liver_expb_1frame MR_small_jp2klossless".split(),
+)
+def test_pixels_of_real_files(name):
+    expected = pydicom.dcmread(path := SAMPLES / "test_files" / f"{name}.dcm").pixel_array
+    expected = expected.reshape(-1, *expected.shape[-2:])
+    assert np.array_equal(frames(path, len(expected)), expected)
+
+
+@pytest.mark.parametrize("fragments", [1, 3])
+@pytest.mark.parametrize("syntax", ENCODERS)
+def test_frames_in_several_fragments_without_a_table_of_offsets(tmp_path, syntax, fragments):
+    dataset = ct_slices(HU, syntax=syntax, NumberOfFrames=3)[0]
+    dataset.NumberOfFrames = 3
+    dataset.PixelData = encapsulate([bytes(ENCODERS[syntax](one)) for one in HU], fragments, has_bot=False)
+    assert np.array_equal(frames(save(dataset, tmp_path / "a"), 3), HU)
+
+
+@pytest.mark.parametrize("syntax", [None, uid.RLELossless])
+@pytest.mark.parametrize("is_signed", [0, 1])
+def test_bits_above_the_stored_ones_are_ignored(tmp_path, syntax, is_signed):
+    dataset = ct_slices(HU * 13, syntax=syntax)[0]
+    dataset.BitsStored, dataset.HighBit, dataset.PixelRepresentation = 12, 11, is_signed
+    expected = (HU[:1] * 13 + 2048 * is_signed) % 4096 - 2048 * is_signed
+    assert np.array_equal(frames(save(dataset, tmp_path / "a"), 1), expected)
+
+
+@pytest.mark.parametrize("syntax", [None, uid.ImplicitVRLittleEndian, uid.DeflatedExplicitVRLittleEndian])
+def test_a_long_header_with_an_icon_is_read_without_its_pixels(tmp_path, syntax):
+    random = np.random.default_rng(0)
+    dataset = ct_slices(random.integers(0, 2000, (1, 700, 700)), syntax=syntax)[0]
+    dataset.SourceImageSequence = [item(ReferencedSOPInstanceUID=uid.generate_uid()) for _ in range(300)]
+    dataset.IconImageSequence = [item(Rows=2, BitsAllocated=8, PixelData=b"\xfe\xff\xdd\xe0\0\0\0\0")]
+    for keyword in ("SourceImageSequence", "IconImageSequence"):
+        dataset[keyword].is_undefined_length = True
+        for one in dataset[keyword]:
+            one.is_undefined_length_sequence_item = True
+    file = BytesIO(save(dataset, tmp_path / "a").read_bytes())
+    assert count_agreeing(read_header(file), dataset) > 300
+    assert file.tell() < len(file.getvalue()) / 4
+
+
+def test_a_last_slice_that_ends_within_its_header_is_not_passed_over(tmp_path):
+    slices = ct_slices(HU)
+    data = save(slices[2], save_series(slices[:2], tmp_path) / "last").read_bytes()
+    (tmp_path / "last").write_bytes(data[: data.index(b"Zebedee")])
+    with pytest.raises(deltarad.InputError, match="last is a damaged or incomplete"):
+        load_scan(tmp_path)
+
+
+@pytest.mark.parametrize("filler", [b"\0", b"\xff", b" "])
+def test_stray_bytes_after_a_file_without_pixels(tmp_path, filler):
+    (tmp_path / "a").write_bytes((SAMPLES / "test_files" / "rtstruct.dcm").read_bytes() + filler * 101)
+    assert len(ours(tmp_path / "a").items("ROIContourSequence")) == 3
+
+
+@pytest.mark.parametrize(
+    ("highest", "slope", "dtype"),
+    [(33791, 1, np.int16), (33792, 1, np.float32), (2001, 0.5, np.float32)],
+)
+def test_a_whole_scan_takes_16_bits_where_they_are_enough(tmp_path, highest, slope, dtype):
+    stored = (HU + 1000).astype(np.uint16)
+    stored[1, 0, 0] = highest
+    slices = ct_slices(HU, syntax=uid.JPEGLSLossless, RescaleIntercept=-1024, RescaleSlope=slope)
+    for dataset, plane in zip(slices, stored, strict=True):
+        dataset.PixelRepresentation = 0
+        dataset.PixelData = encapsulate([bytes(imagecodecs.jpegls_encode(plane))])
+    values = load_scan(save_series(slices, tmp_path)).values
+    assert values.dtype == dtype
+    assert np.array_equal(values, stored.astype(float) * slope - 1024)
