@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from deltarad.modelling.card import ModelCard
 from deltarad.modelling.explanation import Driver
+from deltarad.modelling.nomogram import Nomogram
 from deltarad.report.figures.nomogram_layout import (
     Ruler,
-    Stroke,
-    Text,
     axis_places,
     lay_out,
     ruler_parts,
     total_ticks,
 )
 from deltarad.report.figures.style import INK, page_width
+from deltarad.report.templating import render_part
 
 # Axes are drawn to a hundredth of a point.
 _ON_THE_AXIS_IN = 0.001
@@ -36,7 +37,8 @@ class MarkedNomogram:
 
     width: float
     height: float
-    axes: list[tuple[list[Stroke], list[Text]]]
+    axes: str
+    """As SVG elements."""
     marks: list[Mark]
 
 
@@ -44,7 +46,7 @@ def mark_nomogram(card: ModelCard, terms: Sequence[Driver], probability: str) ->
     nomogram = card.nomogram
     if nomogram is None:
         return None
-    rulers, lines, height = lay_out(nomogram, card.term_titles, card.event, INK)
+    rulers, lines, height, axes = _axes(nomogram.model_dump_json(), tuple(card.term_titles), card.event)
     points = [term.points or 0.0 for term in terms]
     marks = [
         _mark(rulers[at], lines[at], place, f"{own:z.0f}", lines[0])
@@ -54,8 +56,17 @@ def mark_nomogram(card: ModelCard, terms: Sequence[Driver], probability: str) ->
     marks.append(_mark(rulers[at], lines[at], total, f"{sum(points):z.0f}", None))
     if nomogram.risks:
         marks.append(_mark(rulers[-1], lines[-1], total, probability, lines[at]))
-    axes = [ruler_parts(ruler, line) for ruler, line in zip(rulers, lines, strict=True)]
     return MarkedNomogram(page_width(), height, axes, marks)
+
+
+@lru_cache(maxsize=8)
+def _axes(
+    nomogram_json: str, titles: tuple[str, ...], event: str
+) -> tuple[list[Ruler], list[float], float, str]:
+    """Lay out a model's axes and draw them as SVG, once for all of its patients."""
+    rulers, lines, height = lay_out(Nomogram.model_validate_json(nomogram_json), titles, event, INK)
+    parts = [ruler_parts(ruler, line) for ruler, line in zip(rulers, lines, strict=True)]
+    return rulers, lines, height, render_part("nomogram_axes.html", axes=parts)
 
 
 def _mark(ruler: Ruler, line: float, place: float, text: str, guide_to: float | None) -> Mark:

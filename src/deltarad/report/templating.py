@@ -19,3 +19,8 @@ _TEMPLATES.globals["version"] = version("deltarad")
 
 def render(template: str, settings: Settings, **values: object) -> str:
     return _TEMPLATES.get_template(template).render(settings=settings, **values)
+
+
+def render_part(template: str, **values: object) -> str:
+    """Fill in a piece that many pages share. It is escaped here, so a page takes it as `safe`."""
+    return _TEMPLATES.get_template(template).render(**values)
