@@ -1,5 +1,7 @@
 """Nothing is read twice, and nothing stale is used."""
 
+import ast
+import io
 import os
 import pickle
 import shutil
@@ -7,8 +9,10 @@ import stat
 import subprocess
 import sys
 import time
+import tokenize
 import zlib
 from hashlib import sha256
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +32,8 @@ from imaging.dicom_builders import (
 from scan_studies import balls, write_image, write_scan_study
 
 import deltarad
-from deltarad.execution import cache
-from deltarad.execution.code_version import PACKAGE, READING_CODE
+from deltarad.execution import cache, code_version
+from deltarad.execution.code_version import PACKAGE, reading_code, without_prose
 from deltarad.features import scan
 from deltarad.imaging.dicom.series import open_series
 from deltarad.imaging.readers.volume import ImageChoice
@@ -145,9 +149,105 @@ def test_the_caches_version_covers_all_the_code_that_reading_loads():
         "print(*(one.__file__ for key, one in sys.modules.items() if key.startswith('deltarad')), sep='\\n')"
     )
     loaded = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
-    covered = {path for pattern in READING_CODE for path in PACKAGE.glob(pattern)}
+    covered = set(reading_code())
     assert {path for path in map(Path, loaded.splitlines()) if path.name != "__init__.py"} <= covered
     assert not any("report" in path.relative_to(PACKAGE).parts for path in covered)
+
+
+def forget_versions():
+    code_version.reading_version.cache_clear()
+    code_version.library_versions.cache_clear()
+
+
+@pytest.fixture
+def upgrade(monkeypatch):
+    """Pretends that these libraries, and only these, have new versions."""
+
+    def upgrade(*libraries):
+        monkeypatch.setattr(code_version, "version", lambda name: version(name) + "1" * (name in libraries))
+        forget_versions()
+
+    yield upgrade
+    forget_versions()
+
+
+def one_scan(folder, image="ct.nii.gz", mask="mask.nii.gz"):
+    write_image(folder / "mask.nii.gz", balls(9))
+    write_image(folder / "ct.nii.gz", np.where(balls(9), 30, -800).astype(np.int16))
+    (folder / "scans.csv").write_text(f"patient,timepoint,image,mask\n1,baseline,{image},{mask}\n")
+    settle()
+
+
+def is_read(folder, opened, **options):
+    opened.clear()
+    deltarad.extract(folder, jobs=1, **options)
+    return bool(opened)
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "is_stale"),
+    [
+        ("report/words.py", "def ", "def other_", False),
+        ("features/maps/windows.py", "def ", "def other_", False),
+        ("features/scan.py", '"""', '"""Reworded. ', False),
+        ("features/scan.py", "\nfrom", "  # a remark\n\n# and another\nfrom", False),
+        ("features/scan.py", "import math", "import cmath as math", True),
+        ("features/support.py", '"the scan shows no', '"# the scan shows no', True),
+        ("tracking/registration/registering.py", "steps=", "steps=1 + ", True),
+    ],
+)
+def test_only_an_edit_to_the_code_that_reads_scans_empties_the_cache(
+    tmp_path, opened, monkeypatch, upgrade, file, old, new, is_stale
+):
+    one_scan(tmp_path)
+    assert is_read(tmp_path, opened)
+    read, edited = code_version._read, PACKAGE / file
+    assert old in read(edited)
+    monkeypatch.setattr(code_version, "_read", lambda path: read(path).replace(old, new, path == edited))
+    upgrade()
+    assert is_read(tmp_path, opened) is is_stale
+
+
+def test_an_upgrade_empties_the_cache_only_of_scans_that_the_library_reads(tmp_path, opened, upgrade):
+    plain, dicom, wavelet = tmp_path / "plain", tmp_path / "dicom", {"type": "wavelet", "band": "LLL"}
+    hu, inside = nodule()
+    save_series(slices := ct_slices(hu), dicom / "ct")
+    save(structure_set({"GTV": contours_of(inside)}, slices[0]), dicom / "rs")
+    plain.mkdir()
+    one_scan(plain), one_scan(dicom, "ct", "rs")
+    filtered = {"settings": {"extraction": {"filters": [wavelet]}}}
+
+    def reads():
+        return is_read(plain, opened), is_read(dicom, opened), is_read(plain, opened, **filtered)
+
+    assert reads() == (True, True, True)
+    upgraded = ["deltarad", "matplotlib", "pandas", "scikit-learn"]
+    for library, expected in {
+        "jinja2": (False, False, False),
+        "pydicom": (False, True, False),
+        "imagecodecs": (False, True, False),
+        "pywavelets": (False, False, True),
+        "numpy": (True, True, True),
+    }.items():
+        upgraded.append(library)
+        upgrade(*upgraded)
+        assert reads() == expected, library
+
+
+def code_tokens(source, skipped_lines=()):
+    tokens = tokenize.generate_tokens(io.StringIO(source).readline)
+    prose = tokenize.COMMENT, tokenize.NL, tokenize.INDENT, tokenize.DEDENT, tokenize.NEWLINE
+    kept = (one for one in tokens if one.type not in prose and one.start[0] not in skipped_lines)
+    return [(one.string, one.start[1]) for one in kept]
+
+
+def test_the_caches_version_leaves_out_nothing_but_comments_and_docstrings():
+    for path in reading_code():
+        source = path.read_text(encoding="utf-8")
+        statements = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Expr))
+        docstrings = {node.lineno for node in statements if isinstance(node.value, ast.Constant)}
+        stubs = {at for at, line in enumerate(source.splitlines(), start=1) if line.endswith("...")}
+        assert code_tokens(without_prose(source)) == code_tokens(source, docstrings - stubs), path
 
 
 def test_a_damaged_or_foreign_entry_is_computed_again(study, tmp_path):

@@ -19,8 +19,10 @@ from deltarad.criteria.readings import Role
 from deltarad.errors import WHOLE_STUDY, InputError
 from deltarad.features.record import Acquisition
 from deltarad.imaging.readers.volume import SeriesDetails
+from deltarad.settings.extraction import ExtractionSettings
 from deltarad.settings.loading import load_settings
 from deltarad.study.lesions.lesion import Lesion, Observation
+from deltarad.study.lesions.model_remedies import for_stored_model
 from deltarad.study.lesions.review import review_patients
 
 OF_CT = re.compile(r"\bHU\b|Hounsfield|\bCT\b|mean_hu")
@@ -66,10 +68,21 @@ def test_the_model_refuses_a_ct_by_its_values_and_a_study_that_states_it(analyse
     model, study = analysed[1] / "results" / "model.json", write_scan_study(tmp_path / "ct")
     scored = deltarad.predict(model, study, tmp_path / "scored", jobs=1)
     assert scored.predictions.probability.isna().all()
-    assert "air or fat in a CT" in scored.refused["001"][0]
+    assert "air or fat in a CT" in (reason := scored.refused["001"][0])
+    assert "The model was trained on" in reason and not re.search(r"extraction|modality =|check_hu", reason)
     (study / "study.toml").write_text('[extraction]\nmodality = "ct"\n')
     with pytest.raises(InputError, match='modality is "ct", but the model is of'):
         deltarad.predict(model, study, tmp_path / "again", jobs=1)
+
+
+def test_a_models_refusal_keeps_the_remedies_that_need_no_setting():
+    def worded(remedy):
+        return for_stored_model(f"a.nii is too large. {remedy}", ExtractionSettings()).split(". ")[1:]
+
+    assert worded("Crop it.") == ["Crop it."]
+    kept, instead = worded("Crop it, or set a larger spacing_mm.")
+    assert kept == "Crop it" and instead.startswith("The model was trained on CT")
+    assert worded("Raise spacing_mm. Crop it. Only for bone, set check_hu = false.") == [kept, instead]
 
 
 def test_only_a_change_of_uptake_time_over_15_minutes_is_flagged():

@@ -29,6 +29,7 @@ from deltarad.evaluation.statistics.horizon import risk_by_horizon
 from deltarad.evaluation.validation import validate
 from deltarad.execution.cache import CACHE_FOLDER
 from deltarad.execution.workers import InThisProcess
+from deltarad.features import scan, selection
 from deltarad.features.catalogue import catalogue
 from deltarad.modelling.explanation import explain
 from deltarad.modelling.nomogram import build_nomogram
@@ -42,7 +43,6 @@ from deltarad.report.figures.nomogram_layout import lay_out
 from deltarad.results.model_files import prediction_frame, stored_models
 from deltarad.settings.loading import load_settings
 from deltarad.study.folder import WIDE, StudyFiles, open_study
-from deltarad.study.lesions import scanning
 from deltarad.study.loading import load_study
 
 FORMAT_1 = Path(__file__).parents[1] / "stored" / "format-1"
@@ -152,13 +152,14 @@ def test_scans_give_the_studys_own_probabilities_alone_or_together(scans, tmp_pa
 
 def test_only_what_the_model_needs_is_computed(scans, tmp_path, monkeypatch):
     write, train, _ = scans
-    models, asked, extract = train("standard")[0], [], scanning.extract_scan
+    models, asked, extract = train("standard")[0], [], scan.extract_scan
 
     def watched(request, settings, **options):
-        asked.append(len(catalogue(settings)))
+        if isinstance(request.image, Path):
+            asked.append(len(catalogue(settings)))
         return extract(request, settings, **options)
 
-    monkeypatch.setattr(scanning, "extract_scan", watched)
+    monkeypatch.setattr(scan, "extract_scan", watched)
     scores(models["delta-TL-sparse"], write(tmp_path / "new", ["001"]), tmp_path / "out")
     assert len(asked) == 2 and asked[0] < len(catalogue(models["size"].extraction))
     asked.clear()
@@ -171,16 +172,27 @@ def test_scoring_again_reads_no_scan(scans, tmp_path, monkeypatch):
     first = deltarad.predict(model, study, tmp_path / "out", jobs=1, cache=False).predictions
     assert not (study / CACHE_FOLDER).exists()
     scores(model, study, tmp_path / "out")
-    monkeypatch.setattr("deltarad.features.scan.select_lesions", lambda *_: pytest.fail("a scan was read"))
+    monkeypatch.setattr("deltarad.features.selection.open_request", lambda *_: pytest.fail("a scan was read"))
     pd.testing.assert_frame_equal(
         scores(model, study, tmp_path / "out")[0].predictions, first, check_exact=True
     )
 
 
+def test_each_mask_is_read_once_and_the_cache_then_serves_each_step(scans, tmp_path, monkeypatch):
+    model, study = scans[1]("standard")[0]["size"], scans[0](tmp_path / "new", ["001", "002"])
+    opened, open_request = [], selection.open_request
+    scores(model, study, tmp_path / "out")
+    shutil.rmtree(study / CACHE_FOLDER)
+    monkeypatch.setattr(selection, "open_request", lambda *one: opened.append(one[0]) or open_request(*one))
+    scores(model, study, tmp_path / "out")
+    assert len(opened) == len(set(opened)) == 4
+    assert len(list((study / CACHE_FOLDER).iterdir())) == 8
+
+
 def test_workers_write_the_same_pages(scans, tmp_path, monkeypatch):
     model, study = scans[1]("standard")[0]["size"], scans[0](tmp_path / "new", ["001", "002"])
     here = scores(model, study, tmp_path / "here")[0].pages
-    monkeypatch.setattr("deltarad.commands.predict.PAGES_WORTH_WORKERS", 1)
+    monkeypatch.setattr("deltarad.commands.predicting.PAGES_WORTH_WORKERS", 1)
     there = deltarad.predict(model, study, tmp_path / "there", jobs=2).pages
     assert [page.read_bytes() for page in there.values()] == [page.read_bytes() for page in here.values()]
 

@@ -14,7 +14,6 @@ from studies import cohort_of
 import deltarad
 from deltarad import InputError
 from deltarad.features import lesion
-from deltarad.study.lesions import scanning
 
 pytestmark = pytest.mark.usefixtures("undrawn")
 
@@ -109,7 +108,7 @@ def test_extracted_features_serve_as_a_study_of_features(finished, study):
 
 
 def test_bad_input_is_all_reported_before_any_feature_is_computed(study, monkeypatch):
-    monkeypatch.setattr(scanning, "warm_up", lambda _: None)
+    monkeypatch.setattr("deltarad.features.scan.warm_up", lambda _: None)
     monkeypatch.setattr(lesion, "compute_features", lambda *_: pytest.fail("the long work was started"))
     (study / "001T0image.nii.gz").unlink()
     write_image(study / "002T0mask.nii.gz", balls(9, 6), origin=(900, 0, 0))

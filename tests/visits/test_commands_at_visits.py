@@ -15,8 +15,8 @@ from studies import save_blank, write_feature_study
 from visit_studies import SETTINGS, lab_table, visit_tables
 
 import deltarad
+from deltarad.execution import scan_reading
 from deltarad.study.folder import open_study
-from deltarad.study.lesions import scanning
 from deltarad.study.loading import load_study
 
 pytestmark = pytest.mark.usefixtures("undrawn")
@@ -125,13 +125,13 @@ def scans(tmp_path_factory):
 
 
 def test_each_scan_is_read_once_and_joined_by_the_teams_own_features(scans, monkeypatch):
-    reads, attempt = Counter(), scanning._attempt
+    reads, attempt = Counter(), scan_reading.attempt
 
     def counted(read, request):
         reads[read.func.__name__, request.image] += 1
         return attempt(read, request)
 
-    monkeypatch.setattr(scanning, "_attempt", counted)
+    monkeypatch.setattr(scan_reading, "attempt", counted)
     study = load_study(open_study(scans, TWO), cache=False)
     table = study.sound_cohort().lesions
     assert set(reads.values()) == {1} and Counter(name for name, _ in reads)["extract_scan"] == 77

@@ -16,12 +16,13 @@ from isal import isal_zlib
 from deltarad.errors import InputError
 from deltarad.execution.cache_entries import Redactor
 from deltarad.execution.cache_folder import CACHE_FOLDER, CACHE_VARIABLE, CacheFolder
-from deltarad.execution.code_version import reading_version
+from deltarad.execution.code_version import DICOM_LIBRARIES, library_versions, reading_version
 from deltarad.execution.progress import log
 from deltarad.features import record
 from deltarad.features.record import ScanRequest
 from deltarad.imaging.dependencies import files_behind
 from deltarad.imaging.readers.file_state import FileState, file_state
+from deltarad.imaging.readers.sources import is_image_file
 
 __all__ = ["CACHE_FOLDER", "CACHE_VARIABLE", "ScanCache"]
 
@@ -33,12 +34,12 @@ _UNUSABLE: tuple[Any, ...] = (OSError, InputError, BadZipFile, isal_zlib.error, 
 
 
 class _Stamp(NamedTuple):
-    """The digests take in paths and labels, but only along with inodes and times, which cannot be guessed."""
+    """The state of a request's files. Paths and labels are hashed with inodes and times, to hide them."""
 
     request: bytes
-    """Of the request, and the state of its image's files."""
+    """A digest of the request and of the state of its image's files. It names the entry."""
     files: bytes
-    """Of that, and the state of its masks' files too."""
+    """A digest of that, of its masks' files and of the optional libraries. It says if the entry is valid."""
     packed_paths: bytes
     """Never stored. Compressed, since a large study has millions of slices."""
 
@@ -51,17 +52,21 @@ class _Stamp(NamedTuple):
 
 
 class ScanCache:
-    """One file for each scan and task, which a reading with a newer mask replaces."""
+    """Keeps one file for each scan and task. A reading with a newer mask replaces it.
 
-    def __init__(self, study: Path) -> None:
+    `libraries` are those that the records depend on, besides the ones that all records do.
+    """
+
+    def __init__(self, study: Path, libraries: tuple[str, ...] = ()) -> None:
+        self._libraries = libraries
         self._folder, self._redactor = CacheFolder(study, reading_version()), Redactor()
         self._stamps: dict[ScanRequest, _Stamp | None] = {}
         self._can_write, self._study = True, _absolute(study).removesuffix(f"{os.sep}.") + os.sep
 
     def get(self, request: ScanRequest, task: str) -> Any:
-        """None if it is not there. Ask before reading the scan, since this notes the state of its files."""
+        """Return the cached record, or None. Call it before reading the scan: it notes its files' state."""
         if request not in self._stamps:
-            self._stamps[request] = _stamp(request, self._study)
+            self._stamps[request] = _stamp(request, self._study, self._libraries)
         if stamp := self._stamps[request]:
             with suppress(*_UNUSABLE):
                 content = self._folder.read(stamp.key(task))
@@ -72,6 +77,7 @@ class ScanCache:
         return None
 
     def put(self, request: ScanRequest, task: str, found: object) -> None:
+        """Store a record under the state that `get` noted. A cache that cannot be written costs a warning."""
         if not (self._can_write and (stamp := self._stamps[request])):
             return
         try:
@@ -89,7 +95,7 @@ class ScanCache:
 
 
 class _RecordsOnly(pickle.Unpickler):
-    """Others may write to a study's folder, so nothing in it is trusted with more than records and arrays."""
+    """Loads only records and arrays, since other people may be able to write to a study's folder."""
 
     def find_class(self, module: str, name: str) -> Any:
         if module.partition(".")[0] == "numpy" and name in _ARRAY_PARTS:
@@ -103,8 +109,8 @@ def _absolute(source: Any) -> str:
     return os.path.join(os.getcwd(), source)  # noqa: PTH109, PTH118  # pathlib would take a third of a rerun
 
 
-def _stamp(request: ScanRequest, study: str) -> _Stamp | None:
-    """None if the state of the request's files cannot be trusted.
+def _stamp(request: ScanRequest, study: str, libraries: tuple[str, ...]) -> _Stamp | None:
+    """Describe the state of the request's files, or return None if it cannot be trusted.
 
     Paths count from the study's folder, so that moving it changes no digest. The inodes tell files apart.
     """
@@ -121,7 +127,10 @@ def _stamp(request: ScanRequest, study: str) -> _Stamp | None:
     choices = [(mask.label, mask.lesion) for mask in request.masks], request.acquisition, request.spots
     asked = sha256(repr((reading_version(), sources, choices, described(of_image))).encode()).digest()
     paths = isal_zlib.compress(os.fsencode("\0".join(of_image)), 1)
-    return _Stamp(asked, sha256(asked + repr(list(map(described, of_masks))).encode()).digest(), paths)
+    if not all(is_image_file(Path(source)) for source in {image, *masks}):
+        libraries += DICOM_LIBRARIES
+    rest = list(map(described, of_masks)), library_versions(libraries)
+    return _Stamp(asked, sha256(asked + repr(rest).encode()).digest(), paths)
 
 
 def _states(source: str, *, is_mask: bool) -> dict[str, FileState]:

@@ -16,7 +16,7 @@ _OUR_FILE = re.compile(rf"([0-9a-f]{{{_VERSION_CHARACTERS}}}-)?([0-9a-f]{{64}}\.
 
 
 class CacheFolder:
-    """Entries by key, for one version of the code."""
+    """Reads and writes entries by key, for one version of the code."""
 
     def __init__(self, study: Path, version: str) -> None:
         self._default = study / CACHE_FOLDER
@@ -25,11 +25,14 @@ class CacheFolder:
         is_chosen = self._root != self._default or os.path.islink(self._root)  # noqa: PTH114
         self.path = self._root / _subfolder() if is_chosen else self._root
         self._prefix, self._is_prepared = f"{version[:_VERSION_CHARACTERS]}-", False
+        # As text, since building a `Path` takes about as long as reading a small entry.
+        self._stem = str(self.path / self._prefix)
         with suppress(OSError):  # even if this run writes nothing there
             _make_private(self._default)
 
     def read(self, key: str) -> bytes:
-        return (self.path / f"{self._prefix}{key}.scan").read_bytes()
+        with open(f"{self._stem}{key}.scan", "rb") as file:  # noqa: PTH123
+            return file.read()
 
     def write(self, key: str, content: bytes) -> None:
         """Write an entry whole or not at all. The first write deletes the entries of other versions."""
@@ -39,14 +42,15 @@ class CacheFolder:
             for folder in {self.path, self._root, self._default}:
                 self._delete_other_versions(folder)
             self._is_prepared = True
-        partial = self.path / f"{self._prefix}{uuid4().hex}.part"
+        partial = f"{self._stem}{uuid4().hex}.part"
         try:
             with open(partial, "xb", opener=lambda path, flags: os.open(path, flags, _FILE_MODE)) as file:
                 file.write(content)
-            partial.replace(self.path / f"{self._prefix}{key}.scan")
-        finally:
+            os.replace(partial, f"{self._stem}{key}.scan")  # noqa: PTH105
+        except BaseException:
             with suppress(OSError):
-                partial.unlink()
+                Path(partial).unlink()
+            raise
 
     def _delete_other_versions(self, folder: Path) -> None:
         with suppress(OSError):
@@ -61,7 +65,7 @@ def _subfolder() -> str:
 
 
 def _make_private(folder: Path) -> None:
-    """Raises OSError for a link, and for a folder that is someone else's."""
+    """Let only the owner enter the folder. Raises OSError for a link, or for someone else's folder."""
     mode = folder.lstat().st_mode
     if not stat.S_ISDIR(mode):
         raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))

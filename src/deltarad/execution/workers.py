@@ -6,11 +6,13 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor
-from contextlib import contextmanager, suppress
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from functools import partial
 from importlib import import_module
 from multiprocessing import resource_tracker
+from pathlib import Path
 from typing import Any, TypeVar
 
 import loky
@@ -29,6 +31,8 @@ _one_thread_here = process_wide(partial(threadpool_limits, 1))
 
 
 class WorkerLost(ChildProcessError):
+    """A worker process died in the middle of a task."""
+
     def __init__(self, where: str = "") -> None:
         super().__init__(
             f"A worker died{where}, perhaps for lack of memory. Earlier results are untouched. "
@@ -37,12 +41,14 @@ class WorkerLost(ChildProcessError):
 
 
 class InThisProcess(Executor):
+    """Runs each task in the calling thread, when its result is asked for."""
+
     def map(self, fn: Callable[..., Item], *iterables: Iterable[Any], **_: Any) -> Iterator[Item]:
         return map(fn, *iterables)
 
 
 class _Workers(loky.ProcessPoolExecutor):  # type: ignore[misc]
-    """They end by being killed, and quietly."""
+    """Worker processes that print nothing when Ctrl-C interrupts the command."""
 
     def __init__(self, count: int, **options: Any) -> None:
         super().__init__(count, **options)
@@ -58,6 +64,7 @@ class _Workers(loky.ProcessPoolExecutor):  # type: ignore[misc]
 
 @contextmanager
 def _interrupts_held() -> Iterator[None]:
+    """Hold back Ctrl-C in this thread until the block ends."""
     if sys.platform == "win32":
         yield
         return
@@ -69,44 +76,86 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+_started_early: ContextVar[Executor | None] = ContextVar("started_early", default=None)
+
+
 @contextmanager
 def worker_pool(jobs: int | None) -> Iterator[Executor]:
-    """loky's workers, unlike the standard library's, need no `__main__` guard in the caller's script."""
+    """Give an executor of `jobs` workers, by default one for each core. With 1, no process is started.
+
+    Inside `workers_started_early`, it gives the workers that are running already.
+    """
+    early = _started_early.get()
+    with _one_thread_here(), nullcontext(early) if early else _new_workers(jobs) as executor:
+        yield executor
+
+
+@contextmanager
+def workers_started_early(jobs: int | None, *, study: Path) -> Iterator[Executor]:
+    """Start the workers of a later `worker_pool`, so that they get ready while this process imports.
+
+    If the `study` has a table of scans, they load the readers and the feature kernels at once.
+    """
+    with _new_workers(jobs) as executor:
+        if any(study.glob("[Ss]cans.*")):
+            on_each_worker(executor, _prepare_for_scans)
+        token = _started_early.set(executor)
+        try:
+            yield executor
+        finally:
+            _started_early.reset(token)
+
+
+@contextmanager
+def _new_workers(jobs: int | None) -> Iterator[Executor]:
+    """Use loky's workers, which unlike the standard library's need no `__main__` guard in a user's script."""
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs is {jobs}. Give 1 or more, or leave it out to use every core.")
     count = jobs or loky.cpu_count()
-    with _one_thread_here():
-        if count == 1:
-            yield InThisProcess()
-            return
-        earlier = set(threading.enumerate())
-        executor = _Workers(
-            count, env=_ONE_THREAD | _NO_RESTARTS, initializer=_end_with, initargs=(os.getpid(),)
-        )
-        try:
-            yield executor
-        except loky.BrokenProcessPool:
-            raise WorkerLost from None
-        finally:
-            executor.shutdown(kill_workers=True)
-            # This daemon frees the queue's semaphores. Cut short by the exit, it makes loky warn of a leak.
-            for thread in set(threading.enumerate()) - earlier:
-                if thread.name == "QueueFeederThread" and thread.is_alive():
-                    thread.join(timeout=2)
+    if count == 1:
+        yield InThisProcess()
+        return
+    earlier = set(threading.enumerate())
+    executor = _Workers(
+        count, env=_ONE_THREAD | _NO_RESTARTS, initializer=_set_up_worker, initargs=(os.getpid(),)
+    )
+    try:
+        yield executor
+    except loky.BrokenProcessPool:
+        raise WorkerLost from None
+    finally:
+        executor.shutdown(kill_workers=True)
+        # This daemon frees the queue's semaphores. Cut short by the exit, it makes loky warn of a leak.
+        for thread in set(threading.enumerate()) - earlier:
+            if thread.name == "QueueFeederThread" and thread.is_alive():
+                thread.join(timeout=2)
+
+
+def on_each_worker(executor: Executor, task: Callable[..., Item], *arguments: object) -> list[Future[Item]]:
+    """Queue a preparatory task as many times as there are local workers, and do not wait for it."""
+    count = executor.count if isinstance(executor, _Workers) else 0
+    return [executor.submit(task, *arguments) for _ in range(count)]
 
 
 def start_workers(executor: Executor, module: str) -> None:
-    """Have the workers import `module` while this process is busy alone."""
-    for _ in range(executor.count if isinstance(executor, _Workers) else 0):
-        executor.submit(_import, module)
+    """Have the workers import `module` while this process does something else."""
+    on_each_worker(executor, _import, module)
 
 
 def _import(module: str) -> None:
     import_module(module)
 
 
-def _end_with(parent: int) -> None:
-    """Ctrl-C is for the parent to handle, and a parent that was killed can stop no worker."""
+def _prepare_for_scans() -> None:
+    # Imported in the worker alone: the main process has yet to import anything heavy.
+    from deltarad.execution.scan_tasks import loads_kernels
+    from deltarad.settings.extraction import ExtractionSettings
+
+    loads_kernels(ExtractionSettings())
+
+
+def _set_up_worker(parent: int) -> None:
+    """Leave Ctrl-C to the parent process, and exit if the parent dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     collect_garbage_seldom()
 

@@ -19,7 +19,7 @@ from deltarad.features.record import (
 from deltarad.features.refusals.memory import refusing_out_of_memory
 from deltarad.features.refusals.recognition import check_values
 from deltarad.features.request import open_request
-from deltarad.features.selection import select_lesions
+from deltarad.features.selection import Selection, select_lesions
 from deltarad.features.thumbnails import ball_at, locator
 from deltarad.features.values import read_values
 from deltarad.features.views import plain_scale
@@ -31,9 +31,11 @@ from deltarad.settings.extraction import ExtractionSettings, Perturbation
 
 
 @refusing_out_of_memory
-def inspect_scan(request: ScanRequest, settings: ExtractionSettings) -> ScanOutline:
+def inspect_scan(
+    request: ScanRequest, settings: ExtractionSettings, *, chosen: Selection | None = None
+) -> ScanOutline:
     """Find what faults the masks and the image's header show, without reading the image's voxels."""
-    chosen = select_lesions(request, settings)
+    chosen = chosen or select_lesions(request, settings)
     outlines = []
     for index, one in enumerate(chosen.lesions):
         outline, axes = one.outline, measure_diameters(one.outline)
@@ -67,9 +69,10 @@ def extract_scan(
     features: bool = True,
     pictures: bool = False,
     perturbation: Perturbation | None = None,
+    chosen: Selection | None = None,
 ) -> ScanRecord:
     """Read the masks, stream the image once, and measure every lesion. Without `features` they are NaN."""
-    chosen = select_lesions(request, settings, perturbation)
+    chosen = chosen or select_lesions(request, settings, perturbation)
     wanted = Wanted(settings, features, pictures, perturbation)
     spots = [ball_at(spot, chosen.grid) for spot in request.spots]
     outlines = [*(lesion.outline for lesion in chosen.lesions), *filter(None, spots)]
@@ -110,8 +113,8 @@ def extract_scan(
 @cache
 def warm_up(settings: ExtractionSettings) -> None:
     """Compile or load the kernels. No signature depends on a file, so one small lesion reaches them all."""
-    image = np.arange(9.0**3).reshape(9, 9, 9) % 7
+    image, mask = np.arange(11.0**3).reshape(11, 11, 11) % 7, np.pad(np.ones((9, 9, 9), np.bool_), 1)
     # Settings that could leave the lesion without voxels, and so skip kernels, are put aside.
     kept = settings.model_dump(include={"modality", "features", "intensities", "interpolation", "families"})
     plain = ExtractionSettings(**kept, grey_levels=8, ivh_levels=8, check_hu=False)
-    extract_scan(ScanRequest(image, (MaskRequest(image >= 0),), spacing_mm=(1, 1, 1)), plain)
+    extract_scan(ScanRequest(image, (MaskRequest(mask),), spacing_mm=(1, 1, 1)), plain, pictures=True)

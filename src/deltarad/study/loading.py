@@ -8,7 +8,7 @@ from operator import methodcaller
 from pathlib import Path
 
 from deltarad.cohort.cohort import Patients
-from deltarad.errors import InputError
+from deltarad.errors import InputError, Problems
 from deltarad.execution.progress import log
 from deltarad.execution.workers import InThisProcess
 from deltarad.settings.study import Settings
@@ -31,6 +31,7 @@ from deltarad.study.ids import check_one_row_each, stated_exclusions
 from deltarad.study.lesions.own_features import OwnFeatures
 from deltarad.study.lesions.scanning import ScanReader
 from deltarad.study.new_patients import (
+    needed_rows,
     needs_first_response,
     scorable_patients,
     with_models_visits,
@@ -50,7 +51,13 @@ def load_study(
 ) -> Study:
     """Read and check all that `needs` asks for. Problems are recorded in the study, and never raised."""
     study = Study(_with_outcome_chosen(files) if needs.is_training else files.settings)
-    reader = ScanReader(files.folder or Path(), files.settings, executor or InThisProcess(), cache=cache)
+    reader = ScanReader(
+        files.folder or Path(),
+        files.settings,
+        executor or InThisProcess(),
+        cache=cache,
+        is_scoring=needs.is_scoring,
+    )
     variants = Variants(files, needs, partial(load_study, executor=executor, cache=cache))
     study.problems.add(*variants.problems_in_tables())
     with study.problems.gathering():
@@ -72,6 +79,8 @@ def load_study(
 
 
 def _load(study: Study, tables: Tables, needs: Requirements, reader: ScanReader) -> None:
+    if needs.is_scoring and tables.scans and needs.opens_scans:
+        _start_scoring_scans(study.settings, tables, needs, reader)
     if needs.is_training:
         check_named_columns(list(tables.as_read().values()), study.settings.columns, study.problems)
     if needs.visits or needs.needs_assessments:
@@ -93,6 +102,20 @@ def _load(study: Study, tables: Tables, needs: Requirements, reader: ScanReader)
             read_lesions(landmarks, reader, own)
     if needs.is_scoring:
         _load_for_scoring(landmarks, tables)
+
+
+def _start_scoring_scans(settings: Settings, tables: Tables, needs: Requirements, reader: ScanReader) -> None:
+    """Have the workers begin on the scans that the model will need, while the tables are checked.
+
+    Faults are passed over here, since the steps that follow meet them again and report them.
+    """
+    ignored, visits = Problems(), settings.visits
+    with ignored.gathering():
+        excluded = stated_exclusions(tables.patients, settings.columns) if tables.patients else {}
+        table = with_models_visits(tables, visits, needs).scans
+        assert table is not None
+        rows = needed_rows(table.without(excluded), visits, needs.visits, ignored)
+        reader.start_scoring(reader.list_scans(rows, visits, ignored, needs_every_visit=False)[0])
 
 
 def _hide_file_names(study: Study, tables: Tables) -> None:
