@@ -32,6 +32,8 @@ from deltarad.settings.study import ResponseSettings, StoredResponseSettings
 
 @dataclass(frozen=True)
 class History:
+    """One patient's assessments, from the baseline on, and the days of their clinical events."""
+
     patient: str
     start: date | None
     """Day 0, where the study has calendar dates."""
@@ -43,6 +45,8 @@ class History:
 
 
 class Course(Record):
+    """One patient's response at each visit, best responses, progression days and label."""
+
     patient: str
     start: date | None
     targets_only: bool
@@ -94,6 +98,7 @@ class ResponseResults(Record):
 
 
 def follow(history: History, settings: ResponseSettings) -> Course:
+    """Apply RECIST 1.1 and iRECIST to a patient's assessments, and derive their label."""
     baseline, followups = history.baseline, history.followups
     visits = assess(baseline, followups)
     label = label_patient(visits, history.events, settings)
@@ -121,7 +126,8 @@ def follow(history: History, settings: ResponseSettings) -> Course:
 
 
 def response_as_known(history: History, course: Course, index: int) -> ImmuneResponse:
-    """At that follow-up, before any later one could confirm an equivocal new lesion and date it back."""
+    """The iRECIST response at follow-up `index`, judged without any later visit."""
+    # A later visit may confirm an equivocal new lesion, and so date progression back.
     so_far = history.followups[: index + 1]
     if any(reading.seen is Seen.EQUIVOCAL for visit in so_far for reading in visit.readings):
         return assess(history.baseline, so_far)[-1].irecist
@@ -129,7 +135,7 @@ def response_as_known(history: History, course: Course, index: int) -> ImmuneRes
 
 
 def departures_at_baseline(baseline: Assessment) -> list[str]:
-    """Where the choice of targets breaks RECIST 1.1. They are still used as chosen."""
+    """Describe each way in which the baseline's targets break RECIST 1.1. They are still used."""
     targets = list(baseline.of(Role.TARGET).values())
     departures = (
         [f"{len(targets)} targets, where RECIST allows {MOST_TARGETS}"] if len(targets) > MOST_TARGETS else []

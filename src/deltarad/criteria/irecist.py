@@ -25,7 +25,7 @@ class VisitResponse:
 
 
 class OpenProgression:
-    """An iUPD, and which of the three categories are in it: targets, non-targets and new lesions."""
+    """An unconfirmed progression (iUPD), and whether targets, non-targets or new lesions caused it."""
 
     def __init__(self, opening: Findings, last_target_response: Response) -> None:
         self.day = opening.day
@@ -52,14 +52,15 @@ class OpenProgression:
         return None
 
     def _rise(self, now: Findings) -> Decimal:
-        """Over the targets that both visits measured."""
+        """The rise in the target sum from its lowest value in this iUPD, over targets measured at both."""
         lowest = self.lowest_sizes or {}
         return sum(
             (size - lowest[name] for name, size in now.target.sizes.items() if name in lowest), Decimal(0)
         )
 
     def _worse_lesions(self, now: Findings) -> set[str]:
-        """In a category already in iUPD any growth counts; in another it takes RECIST progression."""
+        """The non-target and new lesions that have worsened enough to confirm progression."""
+        # In a category already in iUPD any growth counts; in another it takes RECIST progression.
         worse = set(now.non_target.progressing - self.non_targets)
         if self.non_targets:
             worse |= now.non_target.grown
@@ -94,7 +95,7 @@ class OpenProgression:
 
 
 def assess(baseline: Assessment, followups: Sequence[Assessment]) -> list[VisitResponse]:
-    """The responses at `followups`, which are in order of date."""
+    """The RECIST 1.1 and iRECIST response at each follow-up. These must be in order of date."""
     responses: list[VisitResponse] = []
     progression: OpenProgression | None = None
     last_target_response = Response.SD
@@ -133,7 +134,7 @@ def _without_iupd(now: Findings) -> ImmuneResponse:
 
 
 def _controlled(now: Findings) -> ImmuneResponse:
-    """A new lesion that stays quiet bars iCR, but not iPR or iSD."""
+    """The iRECIST response without progression. A stable new lesion bars iCR, but not iPR or iSD."""
     response = now.of_baseline_disease
     if response is Response.CR and now.new.present:
         return ImmuneResponse.PR if now.target.response else ImmuneResponse.NON_CR_NON_PD
@@ -141,6 +142,7 @@ def _controlled(now: Findings) -> ImmuneResponse:
 
 
 def _after_iupd(progression: OpenProgression, now: Findings) -> tuple[ImmuneResponse, str]:
+    """Confirm, reset or continue an iUPD at this visit. Return the response and its reason."""
     days = now.day - progression.day
     confirmation = progression.confirmation(now)
     if now.of_baseline_disease is Response.NE and not confirmation:

@@ -20,7 +20,7 @@ class NewLesionResult:
 
 
 def settle_equivocal(visits: Sequence[Assessment]) -> list[Assessment]:
-    """An equivocal new lesion counts from its first sighting if a later visit confirms it, or never."""
+    """Count an equivocal new lesion from its first sighting if it is later confirmed; else drop it."""
     confirmed: set[str] = set()
     settled = []
     for visit in reversed(visits):
@@ -47,51 +47,59 @@ class NewLesions:
         self.nadir = Decimal(0)
 
     def assess(self, visit: Assessment) -> NewLesionResult:
+        """Record this visit's new lesions, and say whether they show progression."""
         readings = visit.of(Role.NEW)
-        appeared = [
-            reading
-            for name, reading in readings.items()
-            if not reading.is_gone and not self._is_present(name)
-        ]
-        grown = {
-            name
-            for name, reading in readings.items()
-            if self._is_present(name)
+        appeared = {name for name, one in readings.items() if not (one.is_gone or self._is_present(name))}
+        grown = {name for name, one in readings.items() if self._has_grown_outside_sum(one)}
+        self._record(readings)
+        total = sum(self.target_sizes.values(), Decimal(0))
+        present = frozenset(filter(self._is_present, self.last))
+        progression = self._progression(readings, appeared, present, total)
+        self.nadir = total if appeared else min(self.nadir, total)
+        unevaluated = (one.lesion for one in visit.readings if one.seen is Seen.NOT_EVALUATED)
+        return NewLesionResult(
+            present=present,
+            worse=frozenset(grown | appeared),
+            any_unevaluated=not present.isdisjoint(unevaluated),
+            sum_mm=total,
+            is_progression=bool(progression),
+            reason=progression or self._describe_unchanged(present),
+        )
+
+    def _has_grown_outside_sum(self, reading: Reading) -> bool:
+        """Whether a known lesion has grown, where the new lesions' sum does not show it."""
+        name = reading.lesion
+        return (
+            self._is_present(name)
             and (name not in self.target_sizes or reading.size_mm is None)
             and (reading.seen is Seen.PROGRESSION or reading.has_grown_since(self.last[name]))
-        }
-        unequivocal = any(reading.seen is Seen.PROGRESSION for reading in readings.values())
-        for reading in sorted(
-            readings.values(), key=lambda reading: (-(reading.diameter_mm or 0), reading.lesion)
-        ):
+        )
+
+    def _record(self, readings: dict[str, Reading]) -> None:
+        """Keep each lesion's latest reading and size. The largest lesions join the sum first."""
+        for reading in sorted(readings.values(), key=lambda one: (-(one.diameter_mm or 0), one.lesion)):
             self._add_to_sum_if_measurable(reading)
         self.last |= readings
         for name in self.target_sizes.keys() & readings.keys():
             if (size := readings[name].size_mm) is not None:
                 self.target_sizes[name] = size
-        total = sum(self.target_sizes.values(), Decimal(0))
-        any_present = any(map(self._is_present, self.last))
-        regrown = any_present and has_progressed(total, self.nadir)
+
+    def _progression(
+        self, readings: dict[str, Reading], appeared: set[str], present: frozenset[str], total: Decimal
+    ) -> str:
+        """Why the new lesions show progression, or "" if they do not."""
         if appeared:
-            reason = f"new lesion {', '.join(sorted(reading.lesion for reading in appeared))}"
-        elif regrown:
-            reason = f"new lesions' sum {mm(total)}, up {mm(total - self.nadir)} from its nadir"
-        elif unequivocal:
-            reason = "unequivocal progression of a new lesion"
-        else:
-            reason = "new lesions remain" if any_present else "new lesions gone" if self.last else ""
-        self.nadir = total if appeared else min(self.nadir, total)
-        return NewLesionResult(
-            present=frozenset(filter(self._is_present, self.last)),
-            worse=frozenset(grown | {reading.lesion for reading in appeared}),
-            any_unevaluated=any(
-                reading.seen is Seen.NOT_EVALUATED and self._is_present(reading.lesion)
-                for reading in visit.readings
-            ),
-            sum_mm=total,
-            is_progression=bool(appeared) or regrown or unequivocal,
-            reason=reason,
-        )
+            return f"new lesion {', '.join(sorted(appeared))}"
+        if present and has_progressed(total, self.nadir):
+            return f"new lesions' sum {mm(total)}, up {mm(total - self.nadir)} from its nadir"
+        if any(reading.seen is Seen.PROGRESSION for reading in readings.values()):
+            return "unequivocal progression of a new lesion"
+        return ""
+
+    def _describe_unchanged(self, present: frozenset[str]) -> str:
+        if present:
+            return "new lesions remain"
+        return "new lesions gone" if self.last else ""
 
     def _is_present(self, name: str) -> bool:
         return name in self.last and not self.last[name].is_gone

@@ -1,8 +1,9 @@
 """Non-target disease, which is the reader's judgement."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from deltarad.criteria.readings import Assessment, Response, Role, Seen
+from deltarad.criteria.readings import Assessment, Reading, Response, Role, Seen
 
 
 @dataclass(frozen=True)
@@ -24,35 +25,28 @@ class NonTargets:
         self.last = baseline.of(Role.NON_TARGET)
 
     def assess(self, visit: Assessment, *, after_complete_response: bool) -> NonTargetResult:
+        """Record this visit's non-target lesions, and return their response."""
         if not self.names:
             return NonTargetResult(None)
         readings = visit.of(Role.NON_TARGET)
-        present = {name for name, reading in readings.items() if not reading.is_gone}
-        progressing = {name for name, reading in readings.items() if reading.seen is Seen.PROGRESSION}
-        grown = {name for name, reading in readings.items() if reading.has_grown_since(self.last.get(name))}
-        receded = {
-            name for name, reading in readings.items() if reading.is_gone or reading.seen is Seen.DECREASED
-        }
+
+        def those(holds: Callable[[Reading], bool]) -> frozenset[str]:
+            return frozenset(name for name, reading in readings.items() if holds(reading))
+
+        present = those(lambda one: not one.is_gone)
+        progressing = those(lambda one: one.seen is Seen.PROGRESSION)
+        grown = those(lambda one: one.has_grown_since(self.last.get(one.lesion)))
+        receded = those(lambda one: one.is_gone or one.seen is Seen.DECREASED)
         self.last |= readings
         if progressing:
             response, reason = Response.PD, "unequivocal non-target progression"
         elif present and after_complete_response:
-            response, reason, progressing = (
-                Response.PD,
-                "a non-target is back after a complete response",
-                present,
-            )
+            response, reason = Response.PD, "a non-target is back after a complete response"
+            progressing = present
         elif len(readings) < len(self.names):
             response, reason = Response.NE, "non-targets not all evaluated"
         elif present:
             response, reason = Response.NON_CR_NON_PD, "non-target disease remains"
         else:
             response, reason = Response.CR, "non-targets gone"
-        return NonTargetResult(
-            response,
-            frozenset(progressing),
-            frozenset(grown),
-            frozenset(receded),
-            reason,
-            frozenset(present - receded),
-        )
+        return NonTargetResult(response, progressing, grown, receded, reason, present - receded)

@@ -14,7 +14,7 @@ MATOS_DAYS, MATOS_RATIO, MATOS_MM = 61, Decimal("1.4"), Decimal(10)
 
 
 def is_pseudo_progression(visits: Sequence[VisitResponse]) -> bool:
-    """An iUPD that was later reset."""
+    """Whether an iUPD was later reset by disease control."""
     since = dropwhile(lambda visit: visit.irecist is not ImmuneResponse.UNCONFIRMED, visits)
     return any(visit.irecist.is_control for visit in since)
 
@@ -45,25 +45,34 @@ def growth_rates(earlier: Assessment, later: Assessment) -> tuple[float, float]:
 def hyper_progression(
     earlier: Assessment | None, baseline: Assessment, first: Assessment, response: VisitResponse
 ) -> list[str]:
-    """The definitions that the first follow-up meets. All but Matos's need a scan before the baseline."""
-    start, end = baseline.target_sum, response.target_sum_mm
-    if not end or not start:
+    """Name the published definitions of hyper-progression that the first follow-up meets.
+
+    All but that of Matos compare growth with that since an `earlier` scan, from before the baseline.
+    """
+    if not response.target_sum_mm or not baseline.target_sum:
         return []
     progressed = response.recist is Response.PD
-    new_organs = {
-        reading.organ for reading in first.of(Role.NEW).values() if reading.organ and not reading.is_gone
-    }
-    grew = end >= MATOS_RATIO * start or (end >= PROGRESSION_RATIO * start and len(new_organs) >= 2)
-    met = {"Matos 2020": progressed and first.day <= MATOS_DAYS and grew and end - start >= MATOS_MM}
+    met = {"Matos 2020": progressed and _meets_matos(baseline.target_sum, response.target_sum_mm, first)}
     if earlier and earlier.target_sum and earlier.target_sizes.keys() == baseline.target_sizes.keys():
-        (rate_before, pace_before), (rate, pace) = (
-            growth_rates(earlier, baseline),
-            growth_rates(baseline, first),
-        )
-        met |= {
-            "Champiat 2017": progressed and 0 < 2 * rate_before <= rate,
-            "Saada-Bouzid 2017": 0 < 2 * pace_before <= pace,
-            "Ferrara 2018": progressed and rate - rate_before > 50,
-            "Kas 2020": progressed and rate - rate_before > 100,
-        }
+        met |= _by_growth_rates(earlier, baseline, first, progressed=progressed)
     return [definition for definition, is_met in met.items() if is_met]
+
+
+def _meets_matos(start_mm: Decimal, end_mm: Decimal, first: Assessment) -> bool:
+    """Within two months the sum is up 10 mm, and by 40% or by 20% with new lesions in two organs."""
+    new_organs = {one.organ for one in first.of(Role.NEW).values() if one.organ and not one.is_gone}
+    ratio = PROGRESSION_RATIO if len(new_organs) >= 2 else MATOS_RATIO
+    return first.day <= MATOS_DAYS and end_mm >= ratio * start_mm and end_mm - start_mm >= MATOS_MM
+
+
+def _by_growth_rates(
+    earlier: Assessment, baseline: Assessment, first: Assessment, *, progressed: bool
+) -> dict[str, bool]:
+    rate_before, pace_before = growth_rates(earlier, baseline)
+    rate, pace = growth_rates(baseline, first)
+    return {
+        "Champiat 2017": progressed and 0 < 2 * rate_before <= rate,
+        "Saada-Bouzid 2017": 0 < 2 * pace_before <= pace,
+        "Ferrara 2018": progressed and rate - rate_before > 50,
+        "Kas 2020": progressed and rate - rate_before > 100,
+    }

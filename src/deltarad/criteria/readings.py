@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
+from functools import cached_property
 
 NORMAL_NODE_MM = Decimal(10)
 MEASURABLE_MM, MEASURABLE_NODE_MM = Decimal(10), Decimal(15)
@@ -27,6 +28,9 @@ class Seen(StrEnum):
     INCREASED = "increased"
     DECREASED = "decreased"
     EQUIVOCAL = "equivocal"
+
+
+_SIZE_WITHOUT_DIAMETER = {Seen.ABSENT: Decimal(0), Seen.MERGED: Decimal(0), Seen.TOO_SMALL: TOO_SMALL_MM}
 
 
 class Response(StrEnum):
@@ -54,6 +58,8 @@ class ImmuneResponse(StrEnum):
 
 @dataclass(frozen=True)
 class Reading:
+    """One lesion at one visit."""
+
     lesion: str
     role: Role = Role.TARGET
     diameter_mm: Decimal | None = None
@@ -72,11 +78,11 @@ class Reading:
         """What the lesion adds to a sum, or None if that is not known."""
         if self.diameter_mm is not None:
             return self.diameter_mm
-        return {Seen.ABSENT: Decimal(0), Seen.MERGED: Decimal(0), Seen.TOO_SMALL: TOO_SMALL_MM}.get(self.seen)
+        return _SIZE_WITHOUT_DIAMETER.get(self.seen)
 
     @property
     def is_gone(self) -> bool:
-        """It has disappeared, or is a node of normal size."""
+        """Whether it has disappeared, or is a lymph node of normal size."""
         size = self.size_mm
         return size is not None and (size < NORMAL_NODE_MM if self.is_node else size == 0)
 
@@ -92,6 +98,8 @@ class Reading:
 
 @dataclass(frozen=True)
 class Assessment:
+    """All the lesions that were read at one visit."""
+
     day: int
     """Counted from the start of treatment."""
     readings: tuple[Reading, ...]
@@ -104,12 +112,12 @@ class Assessment:
             if reading.role is role and reading.seen is not Seen.NOT_EVALUATED
         }
 
-    @property
+    @cached_property
     def target_sizes(self) -> dict[str, Decimal]:
         sizes = {name: reading.size_mm for name, reading in self.of(Role.TARGET).items()}
         return {name: size for name, size in sizes.items() if size is not None}
 
-    @property
+    @cached_property
     def target_sum(self) -> Decimal:
         return sum(self.target_sizes.values(), Decimal(0))
 

@@ -38,6 +38,7 @@ class Findings:
 
 
 def findings_by_visit(baseline: Assessment, followups: Sequence[Assessment]) -> Iterator[Findings]:
+    """Yield the target, non-target and new-lesion results of each follow-up, in order."""
     targets, non_targets, new_lesions = Targets(baseline), NonTargets(baseline), NewLesions()
     was_complete = False
     for visit in settle_equivocal(followups):

@@ -25,7 +25,7 @@ def best_response(visits: Sequence[VisitResponse], *, stable_days: int, confirme
 
 
 def best_immune_response(visits: Sequence[VisitResponse], *, stable_days: int) -> ImmuneResponse:
-    """An iUPD does not end the search for a better response, but an iCPD does."""
+    """iRECIST's best overall response. Visits after an iUPD count, but none after an iCPD."""
     before = takewhile(lambda visit: visit.irecist is not ImmuneResponse.CONFIRMED, visits)
     too_early = (ImmuneResponse.SD, ImmuneResponse.NON_CR_NON_PD)
     seen = {visit.irecist for visit in before if visit.day >= stable_days or visit.irecist not in too_early}
@@ -40,7 +40,7 @@ def recist_progression_day(visits: Sequence[VisitResponse]) -> int | None:
 
 
 def immune_progression_day(visits: Sequence[VisitResponse]) -> int | None:
-    """The first iUPD of the last unbroken run, whether it was confirmed or is still open."""
+    """The day of iRECIST progression: the first iUPD that no later disease control has reset."""
     day = None
     for visit in visits:
         if visit.irecist.is_control:

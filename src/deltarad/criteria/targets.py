@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from decimal import ROUND_DOWN, Decimal
 
-from deltarad.criteria.readings import Assessment, Response, Role, mm
+from deltarad.criteria.readings import Assessment, Reading, Response, Role, mm
 
 PROGRESSION_RATIO, PROGRESSION_MM = Decimal("1.2"), Decimal(5)
 RESPONSE_RATIO = Decimal("0.7")
@@ -20,6 +20,7 @@ class TargetResult:
 
 
 def has_progressed(size: Decimal, nadir: Decimal) -> bool:
+    """Whether a sum is at least 20% and 5 mm above its nadir."""
     return size - nadir >= PROGRESSION_MM and size >= PROGRESSION_RATIO * nadir
 
 
@@ -54,25 +55,34 @@ class Targets:
     def _judge(
         self, visit: Assessment, total: Decimal, unmeasured: int, after_complete_response: bool
     ) -> tuple[Response, str]:
+        """The targets' response at this visit, and its reason."""
         readings = visit.of(Role.TARGET)
         abnormal = [readings[name] for name in visit.target_sizes if not readings[name].is_gone]
         if not abnormal and not unmeasured:
             return Response.CR, "every target gone" + (" or a node under 10 mm" if total else "")
-        if abnormal and after_complete_response:
-            lone_node = len(abnormal) == 1 and abnormal[0].is_node
-            advice = " (a lone node, so consider another scan)" if lone_node else ""
-            return Response.PD, f"{abnormal[0].lesion} is back after a complete response{advice}"
-        if abnormal and has_progressed(total, self.nadir):
-            rise = f"{_percent(total, self.nadir)} and " if self.nadir else ""
-            return Response.PD, f"up {rise}{mm(total - self.nadir)} from the nadir"
+        if abnormal and (why := self._progression(abnormal, total, after_complete_response)):
+            return Response.PD, why
         if unmeasured:
             return Response.NE, f"{unmeasured} of {self.count} targets not measured"
-        direction = "up" if total > self.baseline else "down"
-        change = (
-            f"{direction} {_percent(total, self.baseline)} from baseline"
-            if total != self.baseline
-            else "as at baseline"
-        )
+        return self._against_baseline(total)
+
+    def _progression(self, abnormal: list[Reading], total: Decimal, after_complete_response: bool) -> str:
+        """Why the targets have progressed, or "" if they have not."""
+        if after_complete_response:
+            lone_node = len(abnormal) == 1 and abnormal[0].is_node
+            advice = " (a lone node, so consider another scan)" if lone_node else ""
+            return f"{abnormal[0].lesion} is back after a complete response{advice}"
+        if has_progressed(total, self.nadir):
+            rise = f"{_percent(total, self.nadir)} and " if self.nadir else ""
+            return f"up {rise}{mm(total - self.nadir)} from the nadir"
+        return ""
+
+    def _against_baseline(self, total: Decimal) -> tuple[Response, str]:
+        """Tell a partial response from stable disease."""
+        change = "as at baseline"
+        if total != self.baseline:
+            direction = "up" if total > self.baseline else "down"
+            change = f"{direction} {_percent(total, self.baseline)} from baseline"
         if total <= RESPONSE_RATIO * self.baseline:
             return Response.PR, change
         if self.has_responded:
@@ -81,5 +91,5 @@ class Targets:
 
 
 def _percent(size: Decimal, reference: Decimal) -> str:
-    """Rounded down, so that 19.99% never reads as the 20% that it missed."""
+    """The change from `reference` as a percentage, rounded down so that 19.99% never reads as 20%."""
     return f"{(100 * abs(size - reference) / reference).quantize(Decimal('0.1'), ROUND_DOWN).normalize():f}%"
