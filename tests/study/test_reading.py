@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deltarad import InputError
-from deltarad.settings.study import ColumnSettings
+from deltarad.settings.columns import ColumnSettings
 from deltarad.study.biomarker import read_biomarker
 from deltarad.study.columns import USUAL_ID_NAMES
 from deltarad.study.factors import read_factor
@@ -185,3 +185,23 @@ def test_text_that_looks_like_a_formula_is_guarded_and_read_back(tmp_path):
     write_csv(pd.DataFrame({"patient": ids, "=x": [-1.5, 0, 1, 2]}), tmp_path / "t.csv")
     assert (tmp_path / "t.csv").read_text().splitlines()[:2] == ["patient,'=x", "'=1+1,-1.5"]
     assert read_table(tmp_path / "t.csv", USUAL_ID_NAMES).ids == ids
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["patient\na\nb\n", "patient;\r\na;\r\nb;", "Our patients\n\nPatient\na\nb\n", '"patient"\n"a"\nb'],
+)
+def test_a_table_may_hold_nothing_but_ids(tmp_path, content):
+    assert read(tmp_path, content).ids == ["a", "b"]
+
+
+def test_a_workbook_or_a_frame_may_hold_nothing_but_ids(tmp_path):
+    frame = pd.DataFrame({"patient": ["a", "b"]})
+    frame.to_excel(tmp_path / "t.xlsx", index=False)
+    assert [read_table(one, ["patient"]).ids for one in (frame, tmp_path / "t.xlsx")] == [["a", "b"]] * 2
+
+
+def test_a_title_that_is_called_like_the_ids_is_no_header(tmp_path):
+    assert read(tmp_path, "Patient\npatient;size\na;1\n").ids == ["a"]
+    with pytest.raises(InputError, match="no header row"):
+        read(tmp_path, "Patient\nname,size\na,1\n")

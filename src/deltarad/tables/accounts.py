@@ -32,7 +32,7 @@ class TableAccount(Record):
         return self.table.upper() if len(self.table) == 2 else self.table.capitalize()
 
     def in_brief(self) -> Sequence[ColumnAccount]:
-        """With many features as one entry."""
+        """The columns to list. If there are many features, one entry stands for them all."""
         features = [column for column in self.columns if column.meaning == FEATURE]
         if len(features) <= MOST_FEATURES_LISTED:
             return self.columns
@@ -44,7 +44,7 @@ class TableAccount(Record):
         return [*(column for column in self.columns if column.meaning != FEATURE), together]
 
     def not_used(self) -> list[str]:
-        """Sentences on all that was passed over, columns included."""
+        """Sentences that name the columns, rows and sheets that were not used."""
         columns = [column.name for column in self.columns if column.meaning == UNUSED]
         sentences = [f"These columns are not used: {listing(columns, most=30)}."] * bool(columns)
         return [f"{self.title}. {sentence}" for sentence in (*sentences, *self.unused)]
@@ -61,6 +61,8 @@ class TableAccount(Record):
 def account_for(
     part: str, table: Table, meanings: Mapping[str, str], units: Mapping[str, str]
 ) -> TableAccount:
+    """Record each column's meaning, unit and number of missing values."""
+
     def missing(name: str) -> int:
         return (
             count_missing(table.columns[name])

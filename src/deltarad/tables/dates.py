@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import lru_cache
 
 from dateutil.parser import parse
@@ -14,7 +15,8 @@ EXCEL_EPOCH, EXCEL_SERIALS = date(1899, 12, 30), range(20_000, 80_000)
 LONGEST_STUDY_DAYS = 15_000
 _YEAR_LAST = re.compile(r"(\d{1,2})[./\- ]+(\d{1,2})[./\- ]+(\d{2}|\d{4})\b")
 _YEAR_AND_MONTH = re.compile(r"\d{4}-\d{2}")
-_UNLIKE_DEFAULTS = ("2001-01-01", "2004-03-03")
+_ISO_DATE = re.compile(r"[12]\d{3}-\d{2}-\d{2}")
+_UNLIKE_DEFAULTS = (datetime(2001, 1, 1), datetime(2004, 3, 3))
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ def read_dates(table: Table, column: str, *, like: Sequence[str] = ()) -> list[W
 
 
 def _is_day_first(table: Table, column: str, texts: list[str]) -> bool:
+    """Whether the column writes the day before the month. Raise if that matters and is not clear."""
     pairs = {
         row: (int(found[1]), int(found[2]))
         for row, text in enumerate(texts)
@@ -58,6 +61,7 @@ def _is_day_first(table: Table, column: str, texts: list[str]) -> bool:
 
 @lru_cache(maxsize=4096)
 def parse_date(text: str, day_first: bool) -> When | None:
+    """Parse a date, an Excel serial number or a count of days. Return None for other text."""
     if re.fullmatch(r"[-+]?\d{1,5}", text):
         if int(text) in EXCEL_SERIALS:
             return When((EXCEL_EPOCH + timedelta(int(text))).toordinal(), is_calendar=True)
@@ -65,11 +69,19 @@ def parse_date(text: str, day_first: bool) -> When | None:
     if _YEAR_AND_MONTH.fullmatch(text):
         middle = parse_date(f"{text}-15", day_first)
         return middle and When(middle.day, is_calendar=True, is_month_only=True)
+    if _ISO_DATE.fullmatch(text):
+        with suppress(ValueError):
+            return When(date.fromisoformat(text).toordinal(), is_calendar=True)
+    return _written_date(text, day_first)
+
+
+def _written_date(text: str, day_first: bool) -> When | None:
+    """Parse a date in any usual spelling. Return None unless it has a day, a month and a year."""
     text = re.sub("[年月]", "-", text).replace("日", " ").upper()
     order = {"dayfirst": day_first and bool(_YEAR_LAST.match(text)), "ignoretz": True}
     try:
         # The library fills in whatever is missing, which two unlike defaults show up.
-        first, second = (parse(text, default=parse(default), **order).date() for default in _UNLIKE_DEFAULTS)
+        first, second = (parse(text, default=default, **order).date() for default in _UNLIKE_DEFAULTS)
     except (ValueError, OverflowError):
         return None
     return When(first.toordinal(), is_calendar=True) if first == second else None

@@ -1,4 +1,4 @@
-"""CSV in any usual dialect, checked for the damage that would lose rows or cells in silence."""
+"""Reading CSV in any usual dialect, and refusing damage that would silently lose rows or cells."""
 
 import csv
 import io
@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from deltarad.errors import InputError, Place
 from deltarad.files import ENCODING_REMEDY, read_text
-from deltarad.tables.grids import Grid, find_header
+from deltarad.tables.grids import HEADER_SEARCH_ROWS, Grid, find_header, find_lone_header
 from deltarad.tables.limits import check_size
 from deltarad.tables.table import cell_text
 
@@ -28,7 +28,7 @@ _GARBLED = re.compile(
 
 
 def read_delimited(path: Path, ids: Sequence[str], encoding: str | None) -> Grid | None:
-    """None if no usual separator gives a header."""
+    """Read a CSV file's rows. Return None if no usual separator gives a header with a column of ids."""
     text = read_text(path, encoding)
     check_size(path.name, rows=text.count("\n") or text.count("\r"), cells=max(map(text.count, SEPARATORS)))
     if encoding is None and not text.isascii() and (garbled := _GARBLED.search(text)):
@@ -36,25 +36,42 @@ def read_delimited(path: Path, ids: Sequence[str], encoding: str | None) -> Grid
         raise place.error(
             "encoding", f"'{garbled[0][:20]}' looks like text in another encoding.", ENCODING_REMEDY
         )
+    if (layout := _find_layout(text, ids)) is None:
+        return None
+    header, separator = layout
+    grid = Grid(_rows(path.name, text, separator), header, separator)
+    if '"' in text:
+        _check_quotes(path.name, grid)
+    grid = replace(grid, rows=grid.rows[:-1])
+    _check_short_rows(path.name, grid, is_cut=not text.endswith(("\n", "\r")))
+    return grid
+
+
+def _find_layout(text: str, ids: Sequence[str]) -> tuple[int, str] | None:
+    """The position of the header, and the separator."""
+    tops = {}
     for separator in SEPARATORS:
+        top = tops[separator] = list[list[str]]()
         # Under the wrong separator, a long line is one cell that is too long.
         with suppress(csv.Error):
-            if (header := find_header(_split(text, separator), ids)) is not None:
-                grid = Grid(_rows(path.name, text, separator), header, separator)
-                _check_quotes(path.name, grid)
-                grid = replace(grid, rows=grid.rows[:-1])
-                _check_short_rows(path.name, grid, is_cut=not text.endswith(("\n", "\r")))
-                return grid
-    return None
+            top.extend(islice(_split(text, separator), HEADER_SEARCH_ROWS))
+        if (header := find_header(top, ids)) is not None:
+            return header, separator
+    # Under the wrong separator, every table seems to have one column.
+    if any(sum(map(bool, row)) > 1 for top in tops.values() for row in top):
+        return None
+    lone = ((find_lone_header(top, ids), separator) for separator, top in tops.items())
+    return next(((header, separator) for header, separator in lone if header is not None), None)
 
 
 def _split(text: str, separator: str) -> Iterator[list[str]]:
+    """Yield the rows, and then one more of our own, which an unclosed quote would swallow."""
     lines = chain(io.StringIO(text, newline=""), [_LAST_LINE])
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _rows(name: str, text: str, separator: str) -> list[list[str]]:
-    """In a long file, a quote that is never closed takes in more than a cell may hold."""
+    """Split the text into rows. A cell that is too long for the parser comes of an unclosed quote."""
     rows: list[list[str]] = []
     try:
         rows.extend(_split(text, separator))
@@ -64,7 +81,7 @@ def _rows(name: str, text: str, separator: str) -> list[list[str]]:
 
 
 def _check_quotes(name: str, grid: Grid) -> None:
-    """Two stray quotes make one cell of the rows between. A lone one takes in the line that `_split` adds."""
+    """Refuse stray quotes, which make one cell of several rows or of the rest of the file."""
     between_cells = re.escape(grid.separator) + ("(?! )" if len(grid.names) < 6 else "")
     for line, row in grid.body().items():
         if re.search("[\r\n]", "".join(map(str, row))):
@@ -81,22 +98,23 @@ def _stray_quote(name: str, line: int) -> InputError:
 
 
 def _check_short_rows(name: str, grid: Grid, *, is_cut: bool) -> None:
-    """People leave off a row's last separators, but not those of a column that the other rows fill."""
-    rows, names = grid.body(), grid.names
-    width = max(position for position, column in enumerate(names) if column) + 1
-    short = {line: len(row) for line, row in rows.items() if len(row) < width}
+    """Refuse a row that ends before a column which most rows fill, or a last row that was cut off."""
+    rows = grid.body()
+    short = {line: len(row) for line, row in rows.items() if len(row) < grid.width}
     filled = {
-        position: sum(position < len(row) and bool(cell_text(row[position])) for row in rows.values())
-        for position in range(min(short.values(), default=width), width)
+        at: _count_filled(grid, at) for at in range(min(short.values(), default=grid.width), grid.width)
     }
+    is_cut_off = is_cut and len(rows) > 1 and list(short) == [max(rows)]
+    usual = max(USUALLY_FILLED * (len(rows) - 1), 1)
     for line, length in short.items():
-        is_lone_end = is_cut and len(short) == 1 and line == max(rows) and len(rows) > 1
-        if is_lone_end or max(filled[at] for at in range(length, width)) >= max(
-            USUALLY_FILLED * (len(rows) - 1), 1
-        ):
+        if is_cut_off or max(filled[at] for at in range(length, grid.width)) >= usual:
             raise Place(name, line).error(
                 "short-row",
-                f"the row has {length} cells where the header has {width}, so it was cut short or lacks a "
-                "separator.",
+                f"the row has {length} cells where the header has {grid.width}, so it was cut short or lacks "
+                "a separator.",
                 "Copy the file again, or give the row a cell for every column. Remove any note or total.",
             )
+
+
+def _count_filled(grid: Grid, column: int) -> int:
+    return sum(column < len(row) and bool(cell_text(row[column])) for row in grid.body().values())

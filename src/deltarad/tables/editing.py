@@ -27,7 +27,7 @@ class Row:
         return self._position + 1
 
     def __getitem__(self, column: str) -> str:
-        """A column that the table lacks reads as empty."""
+        """The cell's text. A column that the table lacks reads as empty."""
         at = self._sheet.position_of(column)
         if at is None:
             return ""
@@ -35,7 +35,7 @@ class Row:
         return cell_text(changed.get(at, self._cells[at] if at < len(self._cells) else ""))
 
     def __setitem__(self, column: str, value: object) -> None:
-        """A column that the table lacks is added, unless the value is empty."""
+        """Set the cell. A column that the table lacks is added, unless the value is empty."""
         if (text := cell_text(value)) != self[column]:
             self._sheet.changes.cells.setdefault(self._position, {})[self._sheet.add_column(column)] = text
 
@@ -67,7 +67,7 @@ class Sheet:
         return self._names.index(column) if column in self._names else self._positions.get(name_key(column))
 
     def find(self, *names: str) -> str | None:
-        """The column that goes by the first of `names` present."""
+        """The first of `names` that is a column, as the table spells it."""
         return next((self._names[at] for name in names if (at := self.position_of(name)) is not None), None)
 
     def where(self, cells: Mapping[str, str]) -> list[Row]:
@@ -75,7 +75,7 @@ class Sheet:
         return [row for row in self.rows if all(row[column] == text for column, text in cells.items())]
 
     def add_column(self, name: str) -> int:
-        """Add it after the others unless it is there, and return its position."""
+        """Add a column at the end unless it exists, and return its position."""
         if (at := self.position_of(name)) is None:
             at = self._positions[name_key(name)] = len(self._names)
             self._names.append(name)
@@ -126,7 +126,7 @@ def editing(
     def read(file: Path) -> Grid:
         grid = read_workbook(file, ids, sheet) if is_workbook else read_delimited(file, ids, encoding)
         if grid is None:
-            message = f"it has no header row with a '{ids[0]}' column and at least one other."
+            message = f"it has no header row with a '{ids[0]}' column."
             raise Place(path.name).error("no-header", message, "Name the column of patient ids so.")
         return grid
 

@@ -15,6 +15,7 @@ _NO_NUMBER = MISSING | {"none", "missing", "unknown", "#div/0!", "#value!", "#nu
 # As pyradiomics writes its axis lengths.
 _REAL_AS_COMPLEX = re.compile(r"\((-?\d+\.?\d*(?:e[-+]?\d+)?)[-+]0j\)")
 _OTHER_MARK = {".": ",", ",": "."}
+_TWO_POINTS = re.compile(r"\.[^.\0]*\.")
 _SPACED = r"[ '’\u00a0\u202f]"
 _NUMBER = {
     mark: re.compile(
@@ -29,13 +30,17 @@ def _marks_that_fit(cell: str) -> list[str]:
 
 
 def decimal_marks_shown(cells: Iterable[object]) -> set[str]:
-    """By the cells that read one way only: `1,5` shows its mark and `1,500` does not."""
-    shown: set[str] = set()
-    for cell in cells:
+    """The decimal marks that the cells prove: `1,5` proves a comma, but `1,500` could be thousands."""
+    texts = [cell for cell in cells if isinstance(cell, str)]
+    together, shown = "\0".join(texts), set[str]()
+    may_show_comma = "," in together or _TWO_POINTS.search(together)
+    for text in texts:
         # Once points are shown, one more cell with a single point can add nothing.
-        if isinstance(cell, str) and ("," in cell or cell.count(".") > ("." in shown)):
-            marks = _marks_that_fit(cell.strip())
-            if len(marks) == 1 and len(cell.strip()) > 1:
+        if "." in shown and not may_show_comma:
+            break
+        if "," in text or text.count(".") > ("." in shown):
+            marks = _marks_that_fit(text.strip())
+            if len(marks) == 1 and len(text.strip()) > 1:
                 shown.add(marks[0])
     return shown
 
@@ -56,17 +61,17 @@ def parse_number(cell: object, mark: str) -> float | None:
 
 
 def parse_alone(cell: object) -> float | None:
-    """By the mark that the cell itself shows, or else a point."""
+    """Parse one cell by the decimal mark that it proves, or else by a point."""
     return parse_number(cell, "," if decimal_marks_shown([cell]) == {","} else ".")
 
 
 def parse_column(table: Table, column: str) -> list[float | None]:
-    """By the column's own mark, or else the table's. In a column with both, each cell has its own."""
+    """Parse a column by the decimal mark that it proves, or else the table's. Text becomes None."""
     cells = table.columns[column]
     if table.marks_by_id is not None:
         return _parse_by_id(table, column, table.marks_by_id)
     own = decimal_marks_shown(cells)
-    if len(own) == 2:
+    if len(own) == 2:  # so each cell is read by its own mark
         _refuse_doubtful(table, column, [own] * len(cells))
         return list(map(parse_alone, cells))
     mark = "," if (own or table.decimal_marks) == {","} else "."
@@ -77,7 +82,7 @@ def parse_column(table: Table, column: str) -> list[float | None]:
 
 
 def read_by_id(table: Table) -> Table:
-    """The table, such that no id's rows bear on how another's numbers are read."""
+    """Mark the table so that each patient's numbers are parsed without regard to other patients'."""
     rows = list(zip(*table.columns.values(), strict=True))
     marks = {
         name: decimal_marks_shown(cell for row in own for cell in rows[row])
@@ -98,21 +103,22 @@ def _parse_by_id(table: Table, column: str, marks_by_id: dict[str, set[str]]) ->
 
 
 def count_missing(cells: Iterable[object]) -> int:
-    """Of a column of numbers."""
-    return sum(
-        value is not None and math.isnan(value) for value in (parse_number(cell, ".") for cell in cells)
-    )
+    """Count the missing values in a column of numbers."""
+    # No word for a missing value ends in a digit, which spares parsing nearly every cell.
+    values = (parse_number(cell, ".") for cell in cells if not str(cell)[-1:].isdigit())
+    return sum(value is not None and math.isnan(value) for value in values)
 
 
 def _refuse_doubtful(table: Table, column: str, marks: Sequence[set[str]]) -> None:
-    """`marks` has, for each row, those that could be either kind."""
+    """Refuse cells such as `1,500`. `marks` has each row's marks that may be decimal or thousands."""
     cells = table.columns[column]
     table.refuse(
         (
             row
             for row, cell in enumerate(cells)
-            if isinstance(cell, str)
-            and marks[row].intersection(cell)
+            if marks[row]
+            and isinstance(cell, str)
+            and not marks[row].isdisjoint(cell)
             and len(_marks_that_fit(cell.strip())) == 2
         ),
         "decimal-mark",
@@ -122,6 +128,7 @@ def _refuse_doubtful(table: Table, column: str, marks: Sequence[set[str]]) -> No
 
 
 def as_numbers(table: Table, column: str, values: list[float | None], *, remedy: str = "") -> Floats:
+    """Turn parsed values into an array, and refuse any cell that was text."""
     table.refuse(
         (row for row, value in enumerate(values) if value is None),
         "not-a-number",

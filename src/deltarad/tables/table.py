@@ -14,32 +14,35 @@ MISSING = frozenset({"", "na", "n/a", "n.a.", "nan", "null", "-", "--", "–", "
 MINUS_LEVEL = "(-)"
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f\ufffe\uffff]")
 # Our own CSV files put an apostrophe before text that a spreadsheet would run as a formula.
-_FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")
+_GUARDED_FORMULAS = ("'=", "'+", "'-", "'@")
 
 
 def cell_text(cell: object) -> str:
+    """A cell as trimmed text, without control characters or the apostrophe that guards a formula."""
     if cell is None:
         return ""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
-    return _FORMULA_GUARD.sub("", _CONTROL_CHARACTERS.sub(" ", str(cell)).strip())
+    text = str(cell)
+    text = (text if text.isprintable() else _CONTROL_CHARACTERS.sub(" ", text)).strip()
+    return text[1:] if text.startswith(_GUARDED_FORMULAS) else text
 
 
 @lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
-    """The same for `Patient ID`, `patient_id` and `PatientID`."""
+    """Normalise a column name, so that `Patient ID`, `patient_id` and `PatientID` are equal."""
     return re.sub(r"[\s_\-]+", "", normalize("NFKC", name)).casefold()
 
 
 @lru_cache(maxsize=4096)
 def level_key(text: str) -> str:
-    """The same for `Male` and `male `, and for `1` and `1.0`; empty for a missing value."""
+    """Normalise a value, so that `Male` equals `male ` and `1` equals `1.0`. A missing one gives ""."""
     key = " ".join(normalize("NFKC", text).split()).casefold()
     return "" if key in MISSING else re.sub(r"^(-?\d+)[.,]0+$", r"\1", key).removesuffix(".")
 
 
 def tidy_name(text: str) -> str:
-    """As typed, except that a whole number is written plainly and a missing value is empty."""
+    """The text as typed, except that a whole number is written plainly and a missing value is empty."""
     key = level_key(text)
     return key if not key or key.lstrip("-").isdigit() else text
 
@@ -51,7 +54,7 @@ class Table:
     lines: Sequence[int | str]
     id_column: str
     decimal_marks: frozenset[str]
-    """The marks that its columns show, for those that cannot tell by themselves."""
+    """The decimal marks that its columns prove, for parsing the columns that prove none."""
     meanings: dict[str, str] = field(default_factory=dict)
     """The column that has each meaning, such as the role or the date."""
     units: dict[str, str] = field(default_factory=dict)
@@ -60,7 +63,7 @@ class Table:
     """Sentences on the sheets and rows of its file that are not in it."""
     separator: str = ""
     marks_by_id: dict[str, set[str]] | None = None
-    """Set where each id's rows must be understood, or refused, on their own: the marks that they show."""
+    """Each patient's own decimal marks. It is set only if each patient's rows are read on their own."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -81,7 +84,7 @@ class Table:
         return by_key
 
     def find(self, *names: str) -> str | None:
-        """The column that goes by the first of `names` present, whatever its case and spacing."""
+        """The first of `names` that is a column, ignoring case and spacing, as the table spells it."""
         for name in names:
             matches = [name] if name in self.columns else self._by_key.get(name_key(name), [])
             if len(matches) > 1:
@@ -91,6 +94,7 @@ class Table:
         return None
 
     def require(self, name: str, purpose: str) -> str:
+        """Find a column, or raise an error that says what it is needed for."""
         column = self.find(name)
         if column is None:
             hint = suggestion(name, self.columns) or f" Its columns are: {listing(self.columns)}."
@@ -101,14 +105,24 @@ class Table:
 
     def text(self, column: str | None) -> list[str]:
         """A column's cells as text; an optional column that is not there reads as empty."""
-        return [""] * len(self) if column is None else [cell_text(cell) for cell in self.columns[column]]
+        if column is None:
+            return [""] * len(self)
+        if column not in self._texts:
+            self._texts[column] = list(map(cell_text, self.columns[column]))
+        return list(self._texts[column])
+
+    @cached_property
+    def _texts(self) -> dict[str, list[str]]:
+        """The columns that `text` has converted so far. Many checks read the same ones."""
+        return {}
 
     @cached_property
     def filled_meanings(self) -> set[str]:
-        """A template's empty column gives nothing."""
+        """The meanings whose column has any value. A template's empty column does not count."""
         return {meaning for meaning in self.meanings if any(map(level_key, self.text_of(meaning)))}
 
     def text_of(self, meaning: str) -> list[str]:
+        """The text of the column that has this meaning, or empty cells if there is none."""
         return self.text(self.meanings.get(meaning))
 
     def column_of(self, meaning: str, purpose: str) -> str:
@@ -117,7 +131,7 @@ class Table:
     def graded_text(self, column: str | None, *, has_minus: bool = False) -> list[str]:
         """As `text`, but in a column of + and - the dash is a result, not a missing value."""
         texts = self.text(column)
-        if not (has_minus or any(set(text) == {"+"} for text in texts)):
+        if not (has_minus or any(set(text) == {"+"} for text in set(texts))):
             return texts
         return [MINUS_LEVEL if text in ("-", "–", "−") else text for text in texts]
 
@@ -128,7 +142,7 @@ class Table:
         return Place(self.name).error(code, message, remedy)
 
     def refuse(self, rows: Iterable[int], code: str, message: Callable[[int], str], remedy: str) -> None:
-        """Raise for these rows, if there are any: for the first, or for each if they are read by id."""
+        """Raise an error for these rows, if any: for the first, or for each if the table is read by id."""
         faulty = list(rows)
         if self.is_read_by_id and faulty:
             raise InputError(*(self.place(row).problem(code, message(row), remedy) for row in faulty))
@@ -161,7 +175,8 @@ class Table:
 
 
 def sparing_faulty(read: Callable[[Table], Read], table: Table, problems: Problems) -> tuple[Table, Read]:
-    """Read the table without the ids whose rows `read` refuses. A fault of the whole table is raised."""
+    """Call `read`, dropping the patients whose rows it refuses. Return the rows kept and the result."""
+    # Only a table that is read by id can lose patients. Any other fault is raised.
     while True:
         try:
             return table, read(table)

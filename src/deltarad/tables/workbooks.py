@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -14,7 +15,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from deltarad.errors import Place
 from deltarad.files import read_bytes
-from deltarad.tables.grids import HEADER_SEARCH_ROWS, Grid, Row, find_header, is_filled
+from deltarad.tables.grids import HEADER_FINDERS, HEADER_SEARCH_ROWS, Grid, Row, find_header, is_filled
 from deltarad.tables.limits import check_size
 from deltarad.tables.table import cell_text, name_key
 
@@ -45,26 +46,17 @@ def read_sheets(path: Path) -> dict[str, Sequence[Row]]:
 
 
 def read_workbook(path: Path, ids: Sequence[str], chosen: str | None) -> Grid | None:
-    """The `chosen` sheet if there is one, or else the first with a column of ids. None if none has."""
+    """Read the `chosen` sheet, or else the first with a column of ids. Return None if none has one."""
     sheets = read_sheets(path)
-    named = [name for name in sheets if chosen and name_key(name) == name_key(chosen)]
-    headers = {name: at for name in named or sheets if (at := find_header(sheets[name], ids)) is not None}
-    headers = dict(
-        sorted(
-            headers.items(),
-            key=lambda pair: _is_codebook(
-                sheets[pair[0]], [Grid(sheets[name], at) for name, at in headers.items() if name != pair[0]]
-            ),
-        )
-    )
-    if not headers:
+    named = {name: rows for name, rows in sheets.items() if chosen and name_key(name) == name_key(chosen)}
+    if not (grids := _sheets_with_ids(named or sheets, ids)):
         return None
-    used, unused = next(iter(headers)), []
-    grid = Grid(sheets[used], headers[used])
+    used = _first_table(grids)
+    unused = []
     for number, (name, rows) in enumerate(sheets.items(), start=1):
         if name == used or not (count := sum(map(is_filled, rows))):
             continue
-        if not named and _holds_patients(grid, rows, ids):
+        if not named and _holds_patients(grids[used], rows, ids):
             raise Place(path.name).error(
                 "second-sheet",
                 f"the sheets '{used}' and '{name}' both look like tables of patients, and only one would be "
@@ -73,7 +65,24 @@ def read_workbook(path: Path, ids: Sequence[str], chosen: str | None) -> Grid | 
                 "column). Or name the one to read as [columns] sheet.",
             )
         unused.append(f"Sheet {number} is not used ({count} rows).")
-    return Grid(grid.rows, grid.header, unused=tuple(unused))
+    return replace(grids[used], unused=tuple(unused))
+
+
+def _sheets_with_ids(sheets: dict[str, Sequence[Row]], ids: Sequence[str]) -> dict[str, Grid]:
+    for find in HEADER_FINDERS:
+        headers = {name: find(rows, ids) for name, rows in sheets.items()}
+        if grids := {name: Grid(sheets[name], at) for name, at in headers.items() if at is not None}:
+            return grids
+    return {}
+
+
+def _first_table(grids: dict[str, Grid]) -> str:
+    """The name of the first sheet that is not a codebook of the others, or else of the first."""
+
+    def is_codebook(name: str) -> bool:
+        return _is_codebook(grids[name].rows, [grid for other, grid in grids.items() if other != name])
+
+    return min(grids, key=is_codebook)
 
 
 def _is_codebook(rows: Sequence[Row], tables: Sequence[Grid]) -> bool:
@@ -109,7 +118,7 @@ def _continues(grid: Grid, rows: Sequence[Row]) -> bool:
 
 
 def _check_archive(name: str, content: bytes) -> None:
-    """From the sizes that it declares. The library takes memory for every cell up to a sheet's last."""
+    """Refuse a workbook whose declared sizes are over the limits, before the library unpacks it."""
     if not zipfile.is_zipfile(io.BytesIO(content)):
         return
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -122,6 +131,7 @@ def _check_archive(name: str, content: bytes) -> None:
 
 
 def _check_sheet(name: str, sheet: IO[bytes]) -> None:
+    """Refuse a sheet that is too large, or that has a formula with no stored value."""
     read = sheet.read(4096)
     if last := re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', read):
         columns = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(last[1])))

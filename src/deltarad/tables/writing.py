@@ -6,7 +6,7 @@ import pandas as pd
 
 
 def write_csv(frame: pd.DataFrame, path: Path, *, encoding: str = "utf-8") -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe, which our reader takes off."""
+    """Write a CSV file. Text that would run as a formula gets an apostrophe, which our reader removes."""
 
     def guarded(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@")) else cell

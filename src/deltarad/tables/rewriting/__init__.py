@@ -1,1 +1,1 @@
-"""Writing changes into a table's file, round all that stays as it was."""
+"""Writing changes into a table's file, while the rest of it stays as it was."""

@@ -17,7 +17,7 @@ class Outdated(InputError):
 
 @dataclass
 class Changes:
-    """Rows and columns are counted from 0, with any title rows."""
+    """The edited cells and removed rows of a table. Positions count from 0, title rows included."""
 
     cells: dict[int, dict[int, str]] = field(default_factory=dict)
     removed: set[int] = field(default_factory=set)
@@ -29,7 +29,7 @@ class Changes:
 
 
 def replace_file(path: Path, before: bytes | None, after: bytes, *, check: Callable[[Path], object]) -> None:
-    """Save `after` whole, unless `check` refuses it or the file no longer holds `before`."""
+    """Save `after` atomically, unless `check` refuses it or the file no longer holds `before`."""
     with written_whole(path.resolve()) as aside:
         with aside.open("wb") as file:
             file.write(gzip.compress(after) if path.suffix.lower() == ".gz" else after)

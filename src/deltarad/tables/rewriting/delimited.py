@@ -38,6 +38,7 @@ def rewrite_delimited(before: bytes | None, grid: Grid, changes: Changes, encodi
 
 
 def _encoding_of(content: bytes, stated: str | None) -> tuple[bytes, str]:
+    """The file's byte order mark, if it has one, and its codec."""
     for mark, codec in _MARKS.items():
         if content.startswith(mark):
             return mark, codec
@@ -51,7 +52,7 @@ def _encoding_of(content: bytes, stated: str | None) -> tuple[bytes, str]:
 
 
 def _records(text: str, separator: str) -> Iterator[str]:
-    """Each row's own text, which is several lines where a quoted cell is."""
+    """Yield each row's original text, which spans several lines if a quoted cell does."""
     lines, start = io.StringIO(text, newline="").readlines(), 0
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     for _ in reader:
@@ -60,6 +61,7 @@ def _records(text: str, separator: str) -> Iterator[str]:
 
 
 def _changed_records(records: list[str], grid: Grid, changes: Changes) -> Iterator[str]:
+    """Yield the text of each row of the new file. Only changed and added rows are written anew."""
     ending = found[0] if (found := _LINE_END.search(records[grid.header])) else "\n"
     width = max(changes.width, len(grid.names))
     for position in sorted({*range(len(records)), *changes.cells} - changes.removed):

@@ -41,6 +41,7 @@ def rewrite_workbook(path: Path, before: bytes, grid: Grid, changes: Changes) ->
 
 
 def _member_of(archive: zipfile.ZipFile, sheet_name: str) -> str:
+    """The path of a sheet's XML inside the workbook's archive."""
     sheets = etree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
     sheet = next(one for one in sheets if one.get("name") == sheet_name)
     key = next(value for name, value in sheet.items() if name.endswith("}id"))
@@ -71,7 +72,7 @@ def _change(name: str, sheet: etree._Element, changes: Changes) -> None:
 
 
 def _numbered(parent: etree._Element) -> dict[int, etree._Element]:
-    """Rows or cells by their numbers from 1. One that states no place follows the one before."""
+    """Index rows or cells by their number from 1. One without an `r` follows the one before."""
     found, number = {}, 0
     for child in parent:
         place = child.get("r", str(number + 1))
@@ -93,6 +94,7 @@ def _element(beside: etree._Element, tag: str, text: str | None = None, **attrib
 
 
 def _fill(name: str, cell: etree._Element, text: str) -> None:
+    """Write a number or text into a cell. Refuse to overwrite a formula."""
     if cell.find("{*}f") is not None:
         message = f"cell {cell.get('r')} holds a formula, which would be lost."
         raise Place(name).error("not-editable", message, "Change it in your spreadsheet program.")

@@ -29,7 +29,7 @@ def write_study(
     """Return the visit of each row of `scans.csv`."""
     patient = {model.layout.patient: entries.patient}
     factors = {field.name: entries.texts[field.name] for field in clinical_fields(model)}
-    # A table needs a second column, even for a model with no factor.
+    # A second column shows which separator is meant, even if the id holds another.
     write_csv(pd.DataFrame([patient | {"excluded": ""} | factors]), study / "patients.csv")
     rows = []
     for visit in visits_needed(model):
