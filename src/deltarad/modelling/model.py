@@ -21,9 +21,9 @@ from deltarad.modelling.formula import Formula
 from deltarad.modelling.scoring import requirements_of, scored_by_visit, scoring_settings
 from deltarad.modelling.scoring_notes import scoring_notes
 from deltarad.record import Record
+from deltarad.settings.columns import ColumnSettings
 from deltarad.settings.extraction import ExtractionSettings
 from deltarad.settings.loading import SettingsSource
-from deltarad.settings.study import ColumnSettings
 from deltarad.settings.visits import LabSettings, VisitSettings
 from deltarad.study.columns import id_names
 from deltarad.study.folder import WIDE, StudyFiles

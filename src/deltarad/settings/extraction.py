@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from itertools import product
 from typing import Any, Literal, Self, get_args
@@ -40,7 +40,7 @@ _EXPECTED = {
 
 
 class ExtractionSettings(Section):
-    """Each choice is one key, so that any one can be overridden under either preset.
+    """The settings of feature extraction. Any one key can be overridden under either preset.
 
     The defaults here are CT's. Keys that end in `_hu` count in the modality's own unit.
     """
@@ -74,7 +74,7 @@ class ExtractionSettings(Section):
 
     @property
     def keeps_values(self) -> bool:
-        """Of every scan. Under `auto`, an MRI keeps its values only if its header calls it a map."""
+        """Whether no scan is z-scored. Under `auto`, an MRI is unless it is a parametric map."""
         return self.intensities != "z-score" and (self.intensities, self.modality) != ("auto", "mr")
 
     @property
@@ -90,7 +90,7 @@ class ExtractionSettings(Section):
 
     @property
     def ivh_bins(self) -> int | str:
-        """A count, a width, or `auto` for whole HU."""
+        """The intensity-volume histogram's bins: a count, a width, or `auto` for whole HU."""
         if self.ivh_levels != "auto":
             return self.ivh_levels
         return self.kind.ivh_levels if self.keeps_values else UNITLESS_IVH_BINS
@@ -172,7 +172,7 @@ class ExtractionSettings(Section):
 
 
 def view_prefix(chosen: Filter | None, ring: Ring | None) -> str:
-    """Begins the names of the features of this ring in this filter's image."""
+    """The prefix of the names of the features of this ring in this filtered image."""
     names = [ring and f"ring{ring[0]:g}to{ring[1]:g}mm", chosen and chosen.title]
     return "_".join(name for name in names if isinstance(name, str))
 
@@ -187,22 +187,27 @@ def width_hu(levels: str) -> float:
 
 
 def _is_allowed(key: str, value: Any) -> bool:
+    """Whether a value of the right type lies in the range that `_EXPECTED` states for its key."""
     if key in ("grey_levels", "ivh_levels"):
         if isinstance(value, int):
             return 2 <= value <= MAX_GREY_LEVELS
         return (key, value) == ("ivh_levels", "auto") or width_hu(value) >= 1 / IMPOSSIBLE_HU
-    if isinstance(value, str):
-        return True
-    if key == "range_hu":
-        return bool(-IMPOSSIBLE_HU <= value[0] < value[1] <= IMPOSSIBLE_HU)
-    if key == "lowest_hu":
-        return bool(abs(value) <= IMPOSSIBLE_HU)
-    if key == "rings_mm":
-        return all(-20 <= inner < outer <= 50 for inner, outer in value)
-    if key == "spacing_mm":
-        sides = value if isinstance(value, tuple) else (value,) * 3
-        return len(sides) in (2, 3) and all(0.1 <= side <= 20 for side in sides)
-    return bool(0 <= value <= 200 if key == "fourier_margin_mm" else value > 0)
+    return isinstance(value, str) or _IS_IN_RANGE[key](value)
+
+
+def _is_spacing(value: float | tuple[float, ...]) -> bool:
+    sides = value if isinstance(value, tuple) else (value,) * 3
+    return len(sides) in (2, 3) and all(0.1 <= side <= 20 for side in sides)
+
+
+_IS_IN_RANGE: dict[str, Callable[[Any], bool]] = {
+    "spacing_mm": _is_spacing,
+    "rings_mm": lambda rings: all(-20 <= inner < outer <= 50 for inner, outer in rings),
+    "fourier_margin_mm": lambda margin: 0 <= margin <= 200,
+    "lowest_hu": lambda lowest: abs(lowest) <= IMPOSSIBLE_HU,
+    "range_hu": lambda ends: -IMPOSSIBLE_HU <= ends[0] < ends[1] <= IMPOSSIBLE_HU,
+    "outlier_sd": lambda count: count > 0,
+}
 
 
 class PerturbationSettings(Section):

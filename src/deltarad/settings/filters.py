@@ -27,7 +27,7 @@ class _Filter(Section):
 
     @property
     def title(self) -> str:
-        """Begins the names of its features."""
+        """The prefix of the names of this filter's features."""
         if self.name:
             return self.name
         values = self.model_dump(exclude={"name"})
@@ -42,7 +42,7 @@ class _Filter(Section):
 
 
 class _Fourier(_Filter):
-    """With `riesz`, the filter's Riesz transform of that order along x, y and z."""
+    """A filter in the Fourier domain. `riesz` gives the order of its Riesz transform along x, y and z."""
 
     in_slice: bool = False
     riesz: tuple[Order, Order, Order] = (0, 0, 0)
@@ -59,7 +59,7 @@ class _Fourier(_Filter):
 
 
 class _Separable(_Filter):
-    """It has a kernel for x, y and z; or for x and y, to work in the slice."""
+    """A filter with one kernel each for x, y and z; or for x and y, to work in the slice."""
 
     rotation_invariant: bool = False
 
@@ -135,7 +135,7 @@ Filter = Annotated[
 
 
 def one_by_one(table: Any) -> Iterator[Any]:
-    """A table with lists of values, or with `band = "all"`, stands for every combination."""
+    """Expand a filter table with lists of values, or with `band = "all"`, into every combination."""
     if not isinstance(table, Mapping):
         yield table
         return
@@ -154,10 +154,6 @@ def _in_its_case(key: str, value: Any) -> Any:
 
 
 def _word(value: object) -> str:
-    return (
-        "".join(map(str, value))
-        if isinstance(value, tuple)
-        else f"{value:g}"
-        if isinstance(value, float)
-        else str(value)
-    )
+    if isinstance(value, tuple):
+        return "".join(map(str, value))
+    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -20,7 +20,7 @@ _RECENT: dict[str, Settings] = {}
 
 
 def load_settings(*sources: SettingsSource, preset: str | None = None) -> Settings:
-    """Later sources override earlier ones key by key, and all of them the modality and the preset."""
+    """Merge and validate settings. Later sources override earlier ones, and all override the preset."""
     if not all(source is None or type(source) is dict for source in sources):
         return _load(sources, preset)
     # A loop over lesions passes the same dict each time, and checking it outlasts a small lesion.
@@ -32,7 +32,7 @@ def load_settings(*sources: SettingsSource, preset: str | None = None) -> Settin
 
 
 def load_variants(*sources: SettingsSource, preset: str | None = None) -> dict[str, Settings | InputError]:
-    """The settings of each `[variants.NAME]`, as a run of its own would have them, or what is wrong."""
+    """The full settings of each `[variants.NAME]`, or the error that they raise."""
     chosen, variants = _as_typed(sources, preset), dict[str, Settings | InputError]()
     for name, changes in chosen.pop("variants", {}).items():
         try:
@@ -48,6 +48,7 @@ def _load(sources: tuple[SettingsSource, ...], preset: str | None) -> Settings:
 
 
 def _as_typed(sources: tuple[SettingsSource, ...], preset: str | None) -> dict[str, Any]:
+    """Merge the sources into one table of the keys that the user set, without any defaults."""
     chosen: dict[str, Any] = {}
     for source in sources:
         if source is not None:
@@ -108,7 +109,7 @@ def _subsections(section: type[BaseModel]) -> dict[str, type[BaseModel]]:
 
 
 def _explain_filter(detail: ErrorDetails, path: list[str]) -> str:
-    """`path` has the filter's type, if that is known, and the key."""
+    """Word a validation error in a filter. `path` has the filter's type, if known, and the key."""
     kinds = {
         get_args(kind.model_fields["type"].annotation)[0]: kind for kind in get_args(get_args(Filter)[0])
     }
@@ -124,22 +125,27 @@ def _explain_filter(detail: ErrorDetails, path: list[str]) -> str:
 
 
 def _explain(detail: ErrorDetails) -> str:
+    """Word one of pydantic's validation errors in the terms of `study.toml`."""
     path = [str(part) for part in detail["loc"]]
     tables = _subsections(Settings)
-    table = path[0] if len(path) > 1 and path[0] in tables else None
-    key = path[1] if table else path[0]
-    name = f"[{table}] {key}" if table else key
+    if len(path) > 1 and path[0] in tables:
+        key, name, section = path[1], f"[{path[0]}] {path[1]}", tables[path[0]]
+    else:
+        key, name, section = path[0], path[0], Settings
     if key == "filters" and len(path) > 2:
         return _explain_filter(detail, path[3:])
-    if detail["type"] != "extra_forbidden":
-        value = "" if isinstance(detail["input"], Mapping) else f" = {detail['input']!r}"
-        return f"{name}{value}: {detail['msg'].removeprefix('Value error, ')}."
-    homes = [f"under [{home}]" for home, section in tables.items() if key in section.model_fields]
+    if detail["type"] == "extra_forbidden":
+        return _misplaced_key(name, key) or _unknown_key(name, key, section)
+    value = "" if isinstance(detail["input"], Mapping) else f" = {detail['input']!r}"
+    return f"{name}{value}: {detail['msg'].removeprefix('Value error, ')}."
+
+
+def _misplaced_key(name: str, key: str) -> str:
+    """Say where the key belongs, or return "" if it is no setting anywhere."""
+    homes = [f"under [{home}]" for home, table in _subsections(Settings).items() if key in table.model_fields]
     if key in Settings.model_fields:
         homes = ["at the top, above the first table"]
-    if homes:
-        return f"{name} is not a setting there. It belongs {' or '.join(homes)}."
-    return _unknown_key(name, key, tables[table] if table else Settings)
+    return f"{name} is not a setting there. It belongs {' or '.join(homes)}." if homes else ""
 
 
 def _unknown_key(name: str, key: str, section: type[BaseModel]) -> str:

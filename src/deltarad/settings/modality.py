@@ -80,6 +80,6 @@ BY_DICOM_CODE = {one.dicom: one for one in MODALITIES.values()}
 
 
 def defaults_for(extraction: object) -> Mapping[str, Mapping[str, Any]]:
-    """For an `[extraction]` table as typed. If it is faulty there are none, and validation says why."""
+    """The defaults of the modality that an `[extraction]` table names. An unknown one has none."""
     name = extraction.get("modality") if isinstance(extraction, Mapping) else None
     return MODALITIES.get(str(name), CT).defaults

@@ -1,20 +1,17 @@
-"""Every key of `study.toml`. The defaults are the `standard` preset."""
+"""`Settings`: all the tables of `study.toml`, and the presets. The defaults are the `standard` preset."""
 
-import codecs
 import datetime
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
     Field,
     NonNegativeFloat,
-    ValidationInfo,
-    field_validator,
     model_validator,
 )
 
-from deltarad.files import ENCODING_EXAMPLES
+from deltarad.settings.clinical import BiomarkerSettings, ClinicalSettings, OutcomeSettings
+from deltarad.settings.columns import ColumnSettings
 from deltarad.settings.extraction import (
     PAPER_EXTRACTION,
     ExtractionSettings,
@@ -22,128 +19,15 @@ from deltarad.settings.extraction import (
     PerturbationSettings,
 )
 from deltarad.settings.figures import FigureSettings
-from deltarad.settings.section import Section
+from deltarad.settings.section import Section, Texts
 from deltarad.settings.visits import ChangeSettings, LabSettings, VisitSettings
 
 Criterion = Literal["aic", "bic", "p"]
 Learner = Literal["lasso", "ensemble"]
 PenaltyRule = Literal["min", "1se"]
-Meaning = Literal[
-    "timepoint",
-    "lesion",
-    "date",
-    "state",
-    "role",
-    "organ",
-    "reader",
-    "image",
-    "mask",
-    "label",
-    "acquisition",
-    "diameter_mm",
-    "unit",
-    "test",
-    "value",
-    "treatment_start",
-    "death_date",
-    "clinical_progression_date",
-    "response_at_followup",
-]
-Texts = Annotated[
-    tuple[str, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
-]
-"""One text or number, or a list of them."""
-Cutpoints = Annotated[
-    tuple[float, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
-]
-"""One number, or a list of them."""
-EVERY_COLUMN = "*"
+
+
 MOST_VARIANTS = 50
-
-
-class OutcomeSettings(Section):
-    column: str | None = None
-    event: str | None = None
-    event_is_good: bool | None = None
-
-
-def _with_others(names: tuple[str, ...], others: Iterable[str]) -> tuple[str, ...]:
-    listed = set(map(str.casefold, names))
-    return (*names, *(name for name in others if name.casefold() not in listed))
-
-
-class ClinicalSettings(Section):
-    forced: tuple[str, ...] = ()
-    factors: tuple[str, ...] = Field(default=(), validate_default=True)
-    categorical: tuple[str, ...] = ()
-    cutpoints: dict[str, Cutpoints] = Field(default_factory=dict)
-    subgroups: tuple[str, ...] = Field(default=(), validate_default=True)
-    centre: str | None = None
-
-    @field_validator("subgroups")
-    @classmethod
-    def _holds_those_cut(cls, subgroups: tuple[str, ...], known: ValidationInfo) -> tuple[str, ...]:
-        return _with_others(subgroups, known.data.get("cutpoints", ()))
-
-    def cutpoints_of(self, factor: str) -> tuple[float, ...]:
-        return next(
-            (cuts for name, cuts in self.cutpoints.items() if name.casefold() == factor.casefold()), ()
-        )
-
-    @field_validator("factors")
-    @classmethod
-    def _holds_the_forced(cls, factors: tuple[str, ...], known: ValidationInfo) -> tuple[str, ...]:
-        return _with_others(factors, known.data.get("forced", ()))
-
-    def is_forced(self, factor: str) -> bool:
-        return factor.casefold() in map(str.casefold, self.forced)
-
-
-class BiomarkerSettings(Section):
-    column: str | None = None
-    threshold: float = 1.0
-    positive_predicts_event: bool | None = None
-
-
-class ColumnSettings(Section):
-    patient: str = "patient"
-    diameter: str | None = None
-    volume: str | None = None
-    sizes: tuple[str, ...] = ()
-    excluded: str = "excluded"
-    ignore: tuple[str, ...] = ()
-    trusted: tuple[str, ...] = ()
-    names: dict[Meaning, Texts] = Field(default_factory=dict)
-    missing: dict[str, Texts] = Field(default_factory=dict)
-    values: dict[str, dict[str, str]] = Field(default_factory=dict)
-    units: dict[str, str] = Field(default_factory=dict)
-    nodes: tuple[str, ...] = ()
-    sheet: str | None = None
-    encoding: str | None = None
-
-    @field_validator("missing", mode="before")
-    @classmethod
-    def _is_by_column(cls, codes: Any) -> Any:
-        return codes if isinstance(codes, Mapping) else {EVERY_COLUMN: codes}
-
-    @field_validator("names", mode="before")
-    @classmethod
-    def _has_known_meanings(cls, names: Any) -> Any:
-        if not isinstance(names, Mapping):
-            return names
-        known = get_args(Meaning)
-        for meaning in names:
-            if str(meaning).lower() not in known:
-                raise ValueError(f"'{meaning}' is none of {', '.join(known)}")
-        return {meaning.lower(): column for meaning, column in names.items()}
-
-    @field_validator("encoding")
-    @classmethod
-    def _is_known(cls, encoding: str | None) -> str | None:
-        try:
-            return encoding and codecs.lookup(encoding).name
-        except LookupError:
-            raise ValueError(f"no such encoding. {ENCODING_EXAMPLES}") from None
 
 
 class ResponseSettings(Section):
@@ -162,7 +46,7 @@ class ResponseSettings(Section):
 
 
 def with_rule_that_ran(stored: Any) -> Any:
-    """Files up to 0.2.0 lack this key, and gave no label for a progression that was never confirmed."""
+    """Fill in `unconfirmed` for files up to 0.2.0, which gave an unconfirmed progression no label."""
     return {"unconfirmed": "no label"} | stored if isinstance(stored, dict) else stored
 
 
@@ -268,7 +152,7 @@ class Settings(Section):
     """By name, the keys that each sensitivity analysis changes, as they were typed."""
 
     def predicting_survival(self) -> "Settings":
-        """With the survival's event as the outcome's column."""
+        """A copy of the settings in which the survival endpoint is the outcome."""
         survival = self.survival.model_copy(update={"is_outcome": True})
         if self.outcome.event and self.outcome.column == survival.event and not survival.event_value:
             survival = survival.model_copy(update={"event_value": (self.outcome.event,)})

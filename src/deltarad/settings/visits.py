@@ -13,28 +13,24 @@ from pydantic import (
     model_validator,
 )
 
-from deltarad.settings.section import Section
+from deltarad.settings.section import Section, as_list
 
 ChangeKind = Literal["by sign", "relative", "absolute", "log ratio"]
 
 
-def _as_list(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, list | tuple) else [given]
-
-
 def _last(given: Any) -> Any:
-    names = _as_list(given)
+    names = as_list(given)
     if not names or not all(isinstance(name, str | int) and str(name).strip() for name in names):
         raise ValueError('it takes the name of a time point, or a list such as ["T1", "T2"]')
     return names[-1]
 
 
 class VisitSettings(Section):
-    """`followup` may be written as a list. It then holds the last, the headline's, and `followups` all."""
+    """The `[visits]` table. Of a list under `followup`, that field keeps the last and `followups` all."""
 
     baseline: str = "baseline"
     followup: Annotated[str, BeforeValidator(_last, json_schema_input_type=str | list[str])] = "followup"
-    days: Annotated[tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(_as_list)] = ()
+    days: Annotated[tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(as_list)] = ()
     window_days: int = Field(default=14, ge=0)
     absent_means_vanished: bool = False
     reader: str | None = None
@@ -48,9 +44,9 @@ class VisitSettings(Section):
         if not isinstance(given, Mapping):
             return validate(given)
         if given.get("days") and "followup" not in given:
-            given = {**given, "followup": [f"day {day}" for day in _as_list(given["days"])]}
+            given = {**given, "followup": [f"day {day}" for day in as_list(given["days"])]}
         visits = validate(given)
-        visits._earlier = tuple(map(str, _as_list(given.get("followup"))[:-1]))
+        visits._earlier = tuple(map(str, as_list(given.get("followup"))[:-1]))
         if visits.days and len(visits.days) != len(visits.followups):
             raise ValueError("days needs one number for each name under followup")
         if any(later <= day for day, later in pairwise(visits.days)):
@@ -66,7 +62,7 @@ class VisitSettings(Section):
         return (*self._earlier, self.followup)
 
     def first(self, count: int) -> Self:
-        """As they would be had only the first `count` follow-ups been listed."""
+        """A copy of these settings with only the first `count` follow-ups."""
         return self.model_validate(
             self.model_dump() | {"followup": self.followups[:count], "days": self.days[:count]}
         )

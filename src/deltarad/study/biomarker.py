@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from deltarad.arrays import Floats
-from deltarad.settings.study import ColumnSettings
+from deltarad.settings.columns import ColumnSettings
 from deltarad.study.checks.missing_codes import check_missing_codes
 from deltarad.tables.numbers import parse_alone
 from deltarad.tables.table import MINUS_LEVEL, Table, level_key

@@ -9,7 +9,7 @@ import numpy as np
 from deltarad.cohort.lesion_table import FIRST_RESPONSE
 from deltarad.criteria.readings import LYMPH_NODE
 from deltarad.errors import WHOLE_STUDY, Problems, suggestion
-from deltarad.settings.study import EVERY_COLUMN, ColumnSettings
+from deltarad.settings.columns import EVERY_COLUMN, ColumnSettings
 from deltarad.study.survival import DAYS_IN
 from deltarad.tables.numbers import read_numbers
 from deltarad.tables.table import Table, cell_text, level_key, name_key

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from deltarad.errors import Place, Problems, listing
 from deltarad.imaging.privacy.identifiers import without_record_numbers
-from deltarad.settings.study import ColumnSettings
+from deltarad.settings.columns import ColumnSettings
 from deltarad.tables.table import Table, level_key
 
 _KEPT = re.compile(

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from deltarad.settings.study import ColumnSettings
+from deltarad.settings.columns import ColumnSettings
 from deltarad.study.lesions.scan_rows import study_path
 from deltarad.study.proposals.proposal import PROPOSALS_TABLE, Decision, Proposal
 from deltarad.study.proposals.saving import delete_unused_masks, write_mask

@@ -6,7 +6,7 @@ from typing import Self
 
 from deltarad.commands.track.patient import PatientProposals
 from deltarad.commands.track.storing import Basis, store_all
-from deltarad.settings.study import ColumnSettings
+from deltarad.settings.columns import ColumnSettings
 
 _WAIT_PER_SECOND_SAVING = 10
 

@@ -12,7 +12,7 @@ from deltarad.commands.track.patient import PatientProposals, PatientWork
 from deltarad.errors import InputError
 from deltarad.files import written_whole
 from deltarad.imaging.dependencies import files_behind
-from deltarad.settings.study import ColumnSettings
+from deltarad.settings.columns import ColumnSettings
 from deltarad.study.editing.lock import locked
 from deltarad.study.lesions.scan_rows import study_path
 from deltarad.study.proposals.proposal import Decision, Proposal, by_patient

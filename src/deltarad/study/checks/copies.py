@@ -9,7 +9,7 @@ import numpy as np
 from deltarad.arrays import Bools, Floats
 from deltarad.cohort.lesion_table import LesionTable
 from deltarad.errors import Place, Problem
-from deltarad.settings.study import ColumnSettings
+from deltarad.settings.columns import ColumnSettings
 from deltarad.study.columns import USUAL_ID_NAMES
 from deltarad.tables.table import Table, name_key
 

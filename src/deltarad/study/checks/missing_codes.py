@@ -4,7 +4,7 @@ import numpy as np
 
 from deltarad.arrays import Floats
 from deltarad.errors import listing
-from deltarad.settings.study import ColumnSettings
+from deltarad.settings.columns import ColumnSettings
 from deltarad.tables.table import Table
 
 _LONG = [99, 999, 9999, 99999, 999999, 99.9, 99.99, 999.9, 999.99, 9999.9, 888, 8888, 777, 7777, 997, 998]

@@ -9,7 +9,7 @@ from deltarad.cohort.lesion_table import Visit
 from deltarad.criteria.readings import Role
 from deltarad.errors import InputError
 from deltarad.imaging.readers.archive import exists
-from deltarad.settings.study import ColumnSettings
+from deltarad.settings.columns import ColumnSettings
 from deltarad.study.ids import stated_exclusions
 from deltarad.study.lesions.scan_rows import study_path
 from deltarad.study.overview.findings import FollowedLesion

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from deltarad.record import Record
-from deltarad.settings.study import EVERY_COLUMN, ResponseSettings
+from deltarad.settings.columns import EVERY_COLUMN
+from deltarad.settings.study import ResponseSettings
 from deltarad.study.editing.lock import locked
 from deltarad.study.editing.log import log_decision
 from deltarad.study.editing.settings_file import change_settings, check_settings_seen

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 from deltarad.errors import InputError
 from deltarad.record import Record
-from deltarad.settings.study import Meaning
+from deltarad.settings.columns import Meaning
 from deltarad.study.accounts import stated_meanings
 from deltarad.study.columns import OF_ASSESSMENTS, OF_PATIENTS, OF_SCANS, understood, unit_of
 from deltarad.study.factors import MAX_LEVELS, read_levels

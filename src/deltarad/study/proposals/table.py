@@ -11,8 +11,8 @@ from typing import TypeVar
 from deltarad.cohort.lesion_table import State
 from deltarad.criteria.readings import Role
 from deltarad.errors import Place, Problems
+from deltarad.settings.columns import ColumnSettings
 from deltarad.settings.loading import load_settings
-from deltarad.settings.study import ColumnSettings
 from deltarad.study.columns import id_names
 from deltarad.study.folder import find_settings
 from deltarad.study.ids import with_lost_zeros
