@@ -27,6 +27,19 @@ TITLES = {
     "ngt": "Grey tone difference (NGTDM)",
     "ngl": "Grey level dependence (NGLDM)",
 }
+MEANINGS = {
+    "morph": "These features describe size and shape. The mesh is a surface of triangles around the lesion.",
+    "loc": "These features give the mean intensity in a sphere around the lesion's brightest part.",
+    "stat": "These first-order features describe the voxel values, regardless of where the voxels lie.",
+    "ih": "These first-order features describe the values after they are discretised into grey levels.",
+    "ivh": "These features describe how much of the lesion's volume lies above each intensity.",
+    "cm": "The grey level co-occurrence matrix counts how often two grey levels lie next to each other.",
+    "rlm": "The grey level run length matrix counts straight runs of voxels with the same grey level.",
+    "szm": "The grey level size zone matrix counts connected zones of voxels with the same grey level.",
+    "dzm": "The grey level distance zone matrix counts zones of one grey level by their depth in the lesion.",
+    "ngt": "The neighbourhood grey tone difference matrix compares each voxel with its surroundings.",
+    "ngl": "The neighbouring grey level dependence matrix counts the neighbours that share a voxel's level.",
+}
 
 
 def table(header, rows):
@@ -46,8 +59,13 @@ def feature_reference():
         for one in catalogue(ExtractionSettings(families=["all"]))
     }
     parts = [
-        "The IBSI set. A texture feature's column has its [aggregation](../features.md#aggregation) after "
-        "this name. The last column but one says how it changes between visits under the `standard` preset."
+        "Use this page to look up a feature that appears in your results. It defines every feature of the "
+        "[IBSI set](../features.md#the-ibsi-set), and gives the permanent code by which the Image Biomarker "
+        "Standardisation Initiative (IBSI) identifies it.",
+        "In the results, a texture feature's name has an ending such as `_3D_avg`, which gives its "
+        '[aggregation](../features.md#aggregation). The column "Change" says how the feature\'s '
+        "[change between visits](../features.md#change-between-visits) is measured under the `standard` "
+        'preset. "Special case" gives its value where the formula has none.',
     ]
     for prefix, title in TITLES.items():
         rows = [
@@ -57,14 +75,14 @@ def feature_reference():
                 defined.code,
                 features[name].unit,
                 defined.formula,
-                "ratio" if features[name].always_positive else "difference",
+                "relative" if features[name].always_positive else "difference",
                 defined.degenerate,
             ]
             for name, defined in definitions().items()
             if name.startswith(f"{prefix}_")
         ]
-        header = ["name", "feature", "IBSI code", "unit", "formula", "change", "degenerate case"]
-        parts += [f"## {title}", SYMBOLS[prefix], table(header, rows)]
+        header = ["Name", "Feature", "IBSI code", "Unit", "Formula", "Change", "Special case"]
+        parts += [f"## {title}", MEANINGS[prefix], SYMBOLS[prefix], table(header, rows)]
     return page("Feature reference", *parts)
 
 
@@ -73,32 +91,46 @@ def pyradiomics_page():
     rows += [[f"`{theirs}`", ours and f"`{ours}`", why] for theirs, (ours, why) in DIFFERENT.items()]
     differences = [
         [
-            "bins of a fixed width",
-            "start at the multiple of the width below each lesion's minimum",
-            "start at `lowest_hu`, so a level means the same in every lesion",
+            "Fixed-width bins",
+            "They start at the multiple of the width below each lesion's minimum.",
+            "They start at `lowest_hu`, so a grey level means the same in every lesion.",
         ],
         [
-            "resampling",
-            "grid from the image's corner, B-spline, mask by nearest neighbour",
-            "grid centred on the lesion, linear, mask linear",
+            "Resampling",
+            "The grid starts at the image's corner. The image is interpolated by B-spline, and the mask by "
+            "nearest neighbour.",
+            "The grid is centred on the lesion. Both image and mask are interpolated linearly.",
         ],
-        ["`force2D`", "", "the `_2_5D` and `_2_5D_avg` features"],
-        ["`weightingNorm = no_weighting`", "", "the `_3D_comb` features"],
-        ["`log-sigma-3-0-mm-3D`", "recursive, scaled by σ²", "`log-3mm`: IBSI's kernel, per square voxel"],
+        ["Texture within slices", "Set `force2D`.", "Use the `_2_5D` and `_2_5D_avg` features."],
+        ["Merged directions", "Set `weightingNorm = no_weighting`.", "Use the `_3D_comb` features."],
         [
-            "`wavelet-LLH`",
-            "wraps round the cropped image",
-            "`wavelet-coif1-LLH`: IBSI's alignment, on the scan around the lesion",
+            "Laplacian of Gaussian",
+            "`log-sigma-3-0-mm-3D` is a recursive filter, scaled by σ².",
+            "`log-3mm` uses IBSI's kernel, and its unit is per square voxel.",
         ],
-        ["one grey level", "`Correlation` is 1 and `Imc1` is 0", "both are missing"],
+        [
+            "Wavelets",
+            "`wavelet-LLH` wraps around the cropped image.",
+            "`wavelet-coif1-LLH` has IBSI's alignment, and uses the scan around the lesion.",
+        ],
+        ["A lesion with one grey level", "`Correlation` is 1 and `Imc1` is 0.", "Both are missing."],
     ]
     return page(
-        "From pyradiomics",
-        "Features with no remark have the same definition, and the tests match them to pyradiomics' "
-        "baselines to 1e-9 (shape to 2e-4, since our spacing is rounded). Under each tool's defaults their "
-        "values still differ, because the steps before them do:",
-        table(["step", "pyradiomics", "deltarad"], differences),
-        table(["pyradiomics, after `original_`", "deltarad", "difference"], sorted(rows)),
+        "Coming from pyradiomics",
+        "This page helps you compare deltarad's features with those of pyradiomics, for example in an "
+        "earlier study. If you already have a table of pyradiomics features, you can "
+        "[analyse it as it is](study.md#featurescsv).",
+        "## Why the values differ",
+        "Most features have the same definition in both programs. With default settings their values still "
+        "differ, because the programs prepare the image differently. So do not mix values from the two in "
+        "one study.",
+        table(["Step", "In pyradiomics", "In deltarad"], differences),
+        "## Feature names",
+        "Look up a pyradiomics name without its prefix `original_`. A feature with no remark has the same "
+        "definition in both programs. The automated tests match those features to the baseline values that "
+        "pyradiomics publishes, with a tolerance of 1e-9. For shape the tolerance is 2e-4, because deltarad "
+        "rounds the voxel spacing.",
+        table(["pyradiomics", "deltarad", "Difference"], sorted(rows)),
     )
 
 
@@ -129,19 +161,28 @@ def conformance_page(data):
         for name, chosen in conformance.PHASE_2.items()
     ]
     return page(
-        "Conformance to IBSI",
-        "Each count is of the standard's reference values that deltarad's are within tolerance of, on the "
-        "[reference data](../inside/development.md).",
+        "IBSI conformance",
+        "The Image Biomarker Standardisation Initiative (IBSI) publishes test images, with the reference "
+        "values that radiomics software should obtain from them. This page compares deltarad with those "
+        "values, so that you can state its compliance in a manuscript.",
+        "Each count says how many of the reference values deltarad matches within IBSI's tolerance. The page "
+        "is written by `python tools/pages.py DATA`, from the [reference data](../inside/development.md).",
         "## IBSI 1",
-        'Zwanenburg et al., Radiology 2020;295:328. All runs have `families = "all"`. The five features that '
-        "have no reference value are not computed.",
-        table(["configuration", "features", "diagnostics", "settings"], first),
+        "The first standard (Zwanenburg et al., Radiology 2020;295:328) covers features and preprocessing. "
+        "It uses a small digital phantom, and a CT scan that is processed in five configurations, A to E. "
+        "The diagnostics are intermediate values, such as the number of voxels after resampling.",
+        'The last column gives the [settings](../extraction.md#settings) used, besides `families = "all"`. '
+        "deltarad does not compute the five features for which IBSI has no reference value.",
+        table(["Configuration", "Features", "Diagnostics", "Settings"], first),
         "## IBSI 2, phase 1: response maps",
-        "Whybra et al., Radiology 2024;310:e231319. A map passes if every voxel is within 1% of its range. "
-        "Steered Riesz filters have no reference map.",
-        table(["filter", "maps", "largest error, of the range"], kinds),
+        "The second standard (Whybra et al., Radiology 2024;310:e231319) covers "
+        "[image filters](../analyses/views.md#filters). Its first phase compares filtered images, called "
+        "response maps. A map passes if every voxel is within 1% of the reference map's range. IBSI has no "
+        "reference map for steered Riesz filters.",
+        table(["Filter", "Maps", "Largest error, as a percentage of the range"], kinds),
         "## IBSI 2, phase 2: features of a filtered CT scan",
-        table(["configuration", "values", "settings"], second),
+        "The second phase compares the intensity statistics of a CT scan after filtering.",
+        table(["Configuration", "Values", "Settings"], second),
     )
 
 

@@ -85,9 +85,9 @@ SAME = (
 )
 del SAME["gldm_GrayLevelNonUniformityNormalized"], SAME["gldm_DependencePercentage"]
 
-_MESH = "its marching-cubes table cuts some cubes another way"
-_AXES = "it divides the covariance by N, and IBSI's reference values by N − 1"
-_SHIFT = "the same if its `voxelArrayShift` is 0"
+_MESH = "The surface meshes differ, because the marching cubes algorithm divides some cubes differently."
+_AXES = "pyradiomics divides the covariance by N. deltarad uses N − 1, as IBSI's reference values do."
+_SHIFT = "They are the same if `voxelArrayShift` is 0 in pyradiomics."
 DIFFERENT = {
     "shape_MeshVolume": ("morph_volume", _MESH),
     "shape_SurfaceArea": ("morph_area_mesh", _MESH),
@@ -96,12 +96,15 @@ DIFFERENT = {
     "shape_MajorAxisLength": ("morph_pca_maj_axis", _AXES),
     "shape_MinorAxisLength": ("morph_pca_min_axis", _AXES),
     "shape_LeastAxisLength": ("morph_pca_least_axis", _AXES),
-    "shape_Maximum2DDiameterSlice": ("long_axis_mm", "ours never spans a gap, and is on the scan's own grid"),
-    "shape_Maximum2DDiameterColumn": ("", "not in IBSI"),
-    "shape_Maximum2DDiameterRow": ("", "not in IBSI"),
-    "firstorder_Kurtosis": ("stat_kurt", "ours is excess kurtosis: theirs less 3"),
+    "shape_Maximum2DDiameterSlice": (
+        "long_axis_mm",
+        "deltarad measures on the original voxels, and never across a gap.",
+    ),
+    "shape_Maximum2DDiameterColumn": ("", "IBSI does not define it."),
+    "shape_Maximum2DDiameterRow": ("", "IBSI does not define it."),
+    "firstorder_Kurtosis": ("stat_kurt", "deltarad gives the excess kurtosis, which is 3 lower."),
     "firstorder_Energy": ("stat_energy", _SHIFT),
     "firstorder_RootMeanSquared": ("stat_rms", _SHIFT),
-    "firstorder_TotalEnergy": ("", "not in IBSI: the energy times a voxel's volume"),
-    "glcm_MCC": ("", "not in IBSI"),
+    "firstorder_TotalEnergy": ("", "IBSI does not define it. It is the energy times the volume of a voxel."),
+    "glcm_MCC": ("", "IBSI does not define it."),
 }
