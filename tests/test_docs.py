@@ -14,6 +14,7 @@ from scan_studies import PATIENTS, write_scan_study
 from studies import QUICK, wide_table
 
 import deltarad
+from deltarad.cli.commands import app
 from deltarad.settings.loading import load_settings
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
@@ -28,8 +29,8 @@ FOLLOWED_HERE = {
     "features",
     "figures",
 }
-# By the tests of maps and of the server, on the demo, and as a benchmark.
-FOLLOWED_ELSEWHERE = {"maps", "tracking", "serving", "python", "performance"}
+# By the tests of maps and of the server, on the demo, as a benchmark, and as the README's command.
+FOLLOWED_ELSEWHERE = {"maps", "tracking", "serving", "python", "performance", "index"}
 
 
 @pytest.fixture(autouse=True)
@@ -149,6 +150,24 @@ def test_links_lead_to_a_file_and_a_heading(page):
             re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in re.findall(r"(?m)^#+ (.*)", text)
         ]
         assert not anchor or anchor in headings, f"{target}#{anchor}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_pictures_are_files_of_the_project(page):
+    for source in re.findall(r'<img src="([^"]+)"', page.read_text(encoding="utf-8")):
+        assert (page.parent / source).is_file(), source
+
+
+def test_the_start_page_installs_as_the_readme_does_and_lists_every_command():
+    (install,) = blocks("index.md", "sh")
+    assert install in (ROOT / "README.md").read_text(encoding="utf-8")
+    listed = re.findall(r"(?m)^\| `deltarad (\w+)", (DOCS / "index.md").read_text(encoding="utf-8"))
+    assert set(listed) == {command.name or command.callback.__name__ for command in app.registered_commands}
+
+
+def test_the_api_reference_has_every_public_name():
+    listed = re.findall(r"(?m)^::: deltarad\.(\w+)$", (DOCS / "reference/api.md").read_text(encoding="utf-8"))
+    assert sorted(listed) == sorted(deltarad.__all__)
 
 
 def test_the_citation_has_the_packages_version():

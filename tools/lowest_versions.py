@@ -18,9 +18,11 @@ ROOT = Path(__file__).resolve().parents[1]
 
 
 def lowest_versions(pyproject: Path) -> list[str]:
-    """Each dependency that a user can install, pinned at its bound. The tools for testing have none."""
+    """Each dependency that a user can install, pinned at its bound. Not those for tests or docs."""
     project = tomllib.loads(pyproject.read_text(encoding="utf-8"))["project"]
-    extras = (group for name, group in project["optional-dependencies"].items() if name != "test")
+    extras = (
+        group for name, group in project["optional-dependencies"].items() if name not in ("test", "docs")
+    )
     return [_at_bound(requirement) for group in (project["dependencies"], *extras) for requirement in group]
 
 

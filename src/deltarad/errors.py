@@ -69,7 +69,12 @@ WHOLE_STUDY = Place()
 
 
 class InputError(ValueError):
-    """Input that the user must mend. Each problem names the place, the fault and the remedy."""
+    """Input that the user must correct. Each problem names the place, the fault and the remedy.
+
+    Attributes:
+        problems: Everything that was found, as text.
+        found: The same as objects, with `code`, `message`, `remedy`, `patient`, `source` and `row`.
+    """
 
     @property
     def found(self) -> list[Problem]:
