@@ -20,6 +20,8 @@ theme:
   palette: { primary: blue grey, accent: blue }
   features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
 
+extra_css: [site.css]
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
@@ -48,6 +50,7 @@ plugins:
 nav:
   - Start here: index.md
   - Tutorial: tutorial.md
+  - Reading the results: results.md
   - In the browser:
       - The workbench: browser/workbench.md
       - Outlining lesions: browser/outlining.md
@@ -70,14 +73,13 @@ nav:
       - Figures for a journal: analyses/figures.md
   - Method:
       - Feature extraction: extraction.md
-      - The features: features.md
-      - Models and statistics: method.md
+      - Radiomic features: features.md
+      - Statistical method: method.md
   - Reference:
       - A study's files: study.md
       - Spreadsheets and tables: tables.md
       - Image and mask formats: formats.md
       - Settings: settings.md
-      - Results: results.md
       - Feature formulas: reference/feature-reference.md
       - The paper's tables and figures: reference/paper.md
       - Changelog: changelog.md
