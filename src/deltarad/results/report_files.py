@@ -13,7 +13,7 @@ from deltarad.execution.progress import log, progress
 from deltarad.report.blocks import Answer, Figure, Section, Table, in_formats, numbered
 from deltarad.report.export import write_contents, write_figure_numbers, write_tables, write_text
 from deltarad.report.figures.fonts import installed_families, undrawn_warning
-from deltarad.report.figures.saving import MOST_PAGE_DPI, is_drawn_in, page_picture, save_figure
+from deltarad.report.figures.saving import page_picture, save_figure
 from deltarad.report.page import render_page
 from deltarad.results.folder import are_untouched
 from deltarad.settings.figures import FigureSettings

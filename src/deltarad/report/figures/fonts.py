@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import NamedTuple
 
 from fontTools import subset
 from fontTools.fontBuilder import FontBuilder
@@ -27,14 +28,26 @@ _STAND_INS = {
     "times new roman": ("Liberation Serif",),
 }
 USUAL_CHARACTERS = "".join(map(chr, range(32, 256))) + "−–…“”’λΔ≥"
+LIGATURES = "ﬀﬁﬂﬃﬄ"
 _COPY = "deltarad-copy-"
 # These claim every character, and draw a box or nothing.
 _PLACEHOLDER_FONTS = re.compile(r"last ?resort|blank|notdef", re.IGNORECASE)
-# Outlines, metrics, names, and the rules that join the letters of Arabic or Devanagari.
-_NEEDED_TABLES = {
+_OUTLINE_TABLES = {
     *("glyf", "loca", "CFF ", "CFF2", "fvar", "head", "hhea", "hmtx", "maxp"),
-    *("cmap", "name", "post", "OS/2", "GDEF", "GPOS", "GSUB"),
+    *("cmap", "name", "post", "OS/2"),
 }
+# The rules that join the letters of Arabic or Devanagari.
+_SHAPING_TABLES = {"GDEF", "GPOS", "GSUB"}
+
+
+class _InstalledFont(NamedTuple):
+    """Sorts with the plainest first."""
+
+    is_styled: bool
+    is_serif: bool
+    path: str
+    faces: int
+    found: set[str]
 
 
 def installed_families(font: str | None) -> list[str]:
@@ -56,6 +69,14 @@ def installed_families(font: str | None) -> list[str]:
     )
 
 
+def font_files(font: str | None) -> list[tuple[str, int, int]]:
+    """Return the name, size and time of each file of the families in use, which show if one was updated."""
+    families = installed_families(font)
+    paths = sorted({one.fname for one in font_manager.fontManager.ttflist if one.name in families})
+    states = {path: Path(path).stat() for path in paths if Path(path).exists()}
+    return [(path, state.st_size, state.st_mtime_ns) for path, state in states.items()]
+
+
 def _installed() -> dict[str, str]:
     """Each family's name, by that name in lower case."""
     own = Path(get_data_path())
@@ -74,32 +95,6 @@ def _find_new_fonts() -> None:
     }:
         with suppress(OSError, RuntimeError):
             font_manager.fontManager.addfont(path)
-
-
-@cache
-def font_families(scratch: Path, font: str | None = None) -> list[str]:
-    """The installed fonts to use, led by a copy in `scratch` of the first with only the usual characters.
-
-    matplotlib parses the whole font for every PDF, which would take as long as all the drawing.
-    """
-    families = installed_families(font)
-    if _has_only_own_fonts():
-        return families
-    folder = Path(mkdtemp(prefix=_COPY, dir=scratch))
-    options = subset.Options(layout_features=[], legacy_kern=True, glyph_names=True, name_IDs=["*"])
-    options.drop_tables += ["GSUB", "GPOS", "GDEF", "MATH", "FFTM", "meta"]
-    for weight in (400, 700):
-        whole = font_manager.findfont(font_manager.FontProperties(family=families[:1], weight=weight))
-        options.font_number = getattr(whole, "face_index", 0)  # in a collection, which matplotlib 3.11 reads
-        subsetter, trimmed = subset.Subsetter(options), str(folder / f"{weight}.ttf")
-        subsetter.populate(text=USUAL_CHARACTERS)
-        with subset.load_font(whole, options) as face:
-            subsetter.subset(face)
-            if "glyf" not in face:
-                _convert_to_truetype(face)
-            subset.save_font(face, trimmed, options)
-        _register(trimmed, folder.name, weight)
-    return [folder.name, *families]
 
 
 def missing_characters(text: str, families: Sequence[str]) -> frozenset[str]:
@@ -148,42 +143,60 @@ def undrawn_warning(characters: set[str]) -> str:
 
 def _faces_with(characters: frozenset[str], scratch: Path) -> Iterator[tuple[tuple[str, int], set[str]]]:
     """Yield each font's file, its place in that file, and which of the characters it has; plainest first."""
+    fonts = sorted(_scalable_fonts(characters, scratch))
+    yield from (((font.path, 0), font.found) for font in fonts)
+    # The further fonts of a collection are slow to read, and seldom have more than its first.
+    if characters.difference(*(font.found for font in fonts)):
+        for path in (font.path for font in fonts if font.faces > 1):
+            yield from _further_faces_with(characters, path)
+
+
+def _scalable_fonts(characters: frozenset[str], scratch: Path) -> Iterator[_InstalledFont]:
     # matplotlib's own list lacks whatever was installed after it made its cache.
     paths = {*font_manager.findSystemFonts(), *(font.fname for font in font_manager.fontManager.ttflist)}
-    fonts = []
-    for path in paths:
+    for path in (path for path in paths if not Path(path).is_relative_to(scratch)):
         with suppress(OSError, RuntimeError):
             font = ft2font.FT2Font(path)
-            is_copy = Path(path).is_relative_to(scratch)
-            if font.scalable and not (is_copy or _PLACEHOLDER_FONTS.search(font.family_name)):
-                found = {one for one in characters if font.get_char_index(ord(one))}
-                is_styled = font.style_name not in ("Regular", "Book", "Normal")
-                is_serif = not re.search("sans|hei|gothic", font.family_name, re.IGNORECASE)
-                fonts.append((is_styled, is_serif, path, font.num_faces, found))
-    fonts.sort()
-    yield from (((path, 0), found) for _, _, path, _, found in fonts)
-    # The further fonts of a collection are slow to read, and seldom have more than its first.
-    if characters.difference(*(found for *_, found in fonts)):
-        for path in (path for _, _, path, count, _ in fonts if count > 1):
-            with suppress(Exception), TTCollection(path, shareTables=True, lazy=True) as collection:
-                for index, face in enumerate(collection.fonts[1:], 1):
-                    codes = face.getBestCmap() or {}
-                    yield (path, index), {one for one in characters if ord(one) in codes}
+            if font.scalable and not _PLACEHOLDER_FONTS.search(font.family_name):
+                yield _InstalledFont(
+                    is_styled=font.style_name not in ("Regular", "Book", "Normal"),
+                    is_serif=not re.search("sans|hei|gothic", font.family_name, re.IGNORECASE),
+                    path=path,
+                    faces=font.num_faces,
+                    found={one for one in characters if font.get_char_index(ord(one))},
+                )
+
+
+def _further_faces_with(characters: frozenset[str], path: str) -> Iterator[tuple[tuple[str, int], set[str]]]:
+    with suppress(Exception), TTCollection(path, shareTables=True, lazy=True) as collection:
+        for index, face in enumerate(collection.fonts[1:], 1):
+            codes = face.getBestCmap() or {}
+            yield (path, index), {one for one in characters if ord(one) in codes}
+
+
+def trimmed_font(path: str, index: int, text: str, *, for_shaping: bool) -> TTFont:
+    """Open a font, cut down to the characters of `text` and with TrueType outlines.
+
+    `for_shaping` keeps its rules for joining and placing letters, which a PDF does not need.
+    """
+    options = subset.Options(font_number=index, hinting=False, notdef_outline=True)
+    font = subset.load_font(path, options, dontLoadGlyphNames=True)
+    needed = _OUTLINE_TABLES | _SHAPING_TABLES if for_shaping else _OUTLINE_TABLES
+    # fontTools would warn of each table that it does not know.
+    options.drop_tables += [tag.strip() for tag in set(font.keys()) - {"GlyphOrder"} - needed]
+    subsetter = subset.Subsetter(options)
+    subsetter.populate(text=text)
+    subsetter.subset(font)
+    if "glyf" not in font:
+        _convert_to_truetype(font)
+    return font
 
 
 def _copy_face(path: str, index: int, text: str, scratch: Path) -> str:
     """Register a copy of a font that has only the characters of `text`, and return its family's name."""
     folder = Path(mkdtemp(prefix=_COPY, dir=scratch))
-    options = subset.Options(font_number=index, hinting=False, notdef_outline=True)
-    with subset.load_font(path, options, dontLoadGlyphNames=True) as font:
-        # fontTools would warn of each table that it does not know.
-        options.drop_tables += [tag.strip() for tag in set(font.keys()) - {"GlyphOrder"} - _NEEDED_TABLES]
-        subsetter = subset.Subsetter(options)
-        subsetter.populate(text=text)
-        subsetter.subset(font)
-        if "glyf" not in font:
-            _convert_to_truetype(font)
-        subset.save_font(font, str(folder / "font.ttf"), options)
+    with trimmed_font(path, index, text, for_shaping=True) as font:
+        font.save(folder / "font.ttf")
     ft2font.FT2Font(str(folder / "font.ttf"))  # raises now if matplotlib could not read it later
     for weight in (400, 700):
         _register(str(folder / "font.ttf"), folder.name, weight)

@@ -15,10 +15,10 @@ from typing import Any
 
 from matplotlib import rcsetup, style
 from matplotlib.font_manager import FontProperties
-from matplotlib.textpath import text_to_path
 
 from deltarad.report.figures import palettes
 from deltarad.report.figures.palettes import FAINT, INK
+from deltarad.report.figures.rendering.text import EM, shaped_line
 from deltarad.settings.figures import FigureSettings
 
 __all__ = ["FAINT", "INK"]
@@ -145,10 +145,10 @@ def paint(colour: str) -> str:
 
 
 def text_width(text: str, size: float = BASE_POINTS, *, bold: bool = False) -> float:
-    """Of its longest line, in the font in use."""
-    font = FontProperties(size=size, weight="bold" if bold else "normal")
-    widths = (text_to_path.get_text_width_height_descent(line, font, False)[0] for line in text.split("\n"))
-    return float(max(widths)) / POINTS_PER_INCH
+    """Return the width in inches of the text's longest line, in the font in use."""
+    font = FontProperties(weight="bold" if bold else "normal")
+    lines = [shaped_line(line, font) for line in text.split("\n")]
+    return max(line.right - line.left for line in lines) * size / EM / POINTS_PER_INCH
 
 
 def text_height(lines: int, size: float = BASE_POINTS) -> float:

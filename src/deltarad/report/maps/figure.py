@@ -102,6 +102,8 @@ def draw_maps(
             ticks=MaxNLocator(3),
         )
         bar.set_label(scale.unit, labelpad=1)
+        if bar.solids:
+            bar.solids.set_edgecolor("face")  # or a PDF viewer shows seams between the colours
     return figure
 
 
