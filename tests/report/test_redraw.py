@@ -12,12 +12,9 @@ import pandas as pd
 import pytest
 from lxml import html
 from manual import follow
-from matplotlib.figure import Figure
-from matplotlib.transforms import Bbox
 from studies import QUICK, save_blank, wide_table
 
 import deltarad
-from deltarad.report.figures.saving import save_figure
 from deltarad.report.tables.horizon import NOTHING_AT_HORIZON
 from deltarad.results.redrawing import EARLIER_RELEASE, NO_METHODS
 
@@ -94,18 +91,18 @@ def test_a_figure_is_drawn_again_only_if_it_would_differ_or_its_files_were_touch
 ):
     drawn = []
 
-    def save_stamped_blank(draw, stem, scratch, settings):
+    def save_noted_blank(draw, stem, scratch, settings):
         drawn.append(stem.name)
-        with patch("deltarad.report.figures.saving._laid_out", lambda _: (Figure((0.1, 0.1)), Bbox.unit())):
-            return save_figure(draw, stem, scratch, settings)
+        return save_blank(draw, stem, scratch, settings)
 
     def redrawn(settings, output=None):
         drawn.clear()
         deltarad.redraw(results, output, settings=settings, jobs=1)
         return set(drawn)
 
-    monkeypatch.setattr("deltarad.results.report_files.save_figure", save_stamped_blank)
-    every = redrawn(None)
+    monkeypatch.setattr("deltarad.results.report_files.save_figure", save_noted_blank)
+    every = {path.stem for path in results.glob("figures/*.png")}
+    assert redrawn(None) == set()
     assert redrawn({"report": {"title": "Another"}}) == set()
     labelled = {"report": {"labels": {"f1": "Lactate"}}}
     assert redrawn(labelled) == {"nomogram-combined"}
@@ -113,6 +110,10 @@ def test_a_figure_is_drawn_again_only_if_it_would_differ_or_its_files_were_touch
     (results / "figures/workflow.png").unlink()
     assert redrawn(labelled, tmp_path / "mended") == {"summary", "workflow"}
     assert redrawn(labelled | {"figures": {"palette": ["red"]}}, tmp_path / "red") == every
+    assert redrawn(AS_SVG, tmp_path / "svg") == every
+    results = tmp_path / "svg"
+    page = (results / "report.html").read_bytes()
+    assert redrawn(AS_SVG) == set() and (results / "report.html").read_bytes() == page
 
 
 def test_a_later_run_replaces_a_redrawn_folder_whole(results):

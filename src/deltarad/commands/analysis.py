@@ -12,11 +12,13 @@ from deltarad.evaluation.validation import validate
 from deltarad.evaluation.variants import validate_variants
 from deltarad.evaluation.visits.landmarks import ValidatedVisit, results_by_visit, validate_earlier_visits
 from deltarad.execution.cluster import cluster_or
+from deltarad.execution.progress import log
 from deltarad.execution.workers import start_workers, worker_pool
 from deltarad.report.answer import answer
 from deltarad.report.figures.fonts import installed_families
-from deltarad.results.finished import Finished
-from deltarad.results.folder import staged_results
+from deltarad.results.finished import Finished, open_finished
+from deltarad.results.folder import keep_earlier_results, staged_results
+from deltarad.results.reuse import has_results_for, note_study_key, study_key
 from deltarad.results.study_files import write_study
 from deltarad.study.folder import WIDE, StudyFiles
 from deltarad.study.followups.left_out import left_out_by_visit
@@ -37,9 +39,17 @@ def analyse(
         start_workers(local, "deltarad.evaluation.resampling")
         study = load_study(files, executor=executor)
         announce(study.sound_cohort())
-        validated = _validate_study(study, executor, classifier)
-        # Local workers draw, since a cluster's may not reach the folder.
-        finished = write_study(study, *validated, staging=staging, output=output, executor=local)
+        # A classifier is the user's own code, whose changes we cannot see.
+        key = study_key(study) if classifier is None else None
+        if key and has_results_for(key, output):
+            log.info("Nothing has changed since the last run, so its results are kept.")
+            keep_earlier_results(staging)
+            finished = open_finished(output, None)
+        else:
+            validated = _validate_study(study, executor, classifier)
+            # Local workers draw, since a cluster's may not reach the folder.
+            finished = write_study(study, *validated, staging=staging, output=output, executor=local)
+            note_study_key(key, staging)
     announce_answer(answer(finished.results), study.settings)
     return finished
 

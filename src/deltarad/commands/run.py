@@ -2,13 +2,13 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from deltarad.commands.analysis import analyse
-from deltarad.execution.cluster import as_workers_see
-from deltarad.results.finished import Finished
-from deltarad.settings.loading import SettingsSource
-from deltarad.study.folder import open_study
+from deltarad.execution.workers import workers_started_early
+
+if TYPE_CHECKING:
+    from deltarad.results.finished import Finished
+    from deltarad.settings.loading import SettingsSource
 
 
 def run(
@@ -16,16 +16,17 @@ def run(
     output: str | PathLike[str],
     *,
     preset: str | None = None,
-    settings: SettingsSource = None,
+    settings: "SettingsSource" = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     classifier: Any = None,
-) -> Finished:
+) -> "Finished":
     """Take a study from its scans or features to validated models and a report.
 
     Parameters:
         study: A folder with `patients.csv`, and `scans.csv` or `features.csv`.
-        output: The folder for the results. Those of an earlier run there are replaced.
+        output: The folder for the results. Those of an earlier run there are replaced, or kept if nothing
+            that they depend on has changed.
         preset: `"standard"` or `"paper"`, in place of the one in the settings.
         settings: A TOML file or a dict like one, which overrides `study.toml` key by key.
         jobs: Worker processes. By default, one for each core. The results do not depend on it.
@@ -43,5 +44,11 @@ def run(
         >>> finished = deltarad.run("my-study", "results", settings={"seed": 1})
         >>> finished.results.verdict
     """
-    files = open_study(as_workers_see(study, scheduler), settings, preset)
-    return analyse(files, Path(output), jobs, scheduler, classifier)
+    with workers_started_early(jobs, study=Path(study)):
+        # Imported here, so that the workers load their libraries at the same time.
+        from deltarad.commands.analysis import analyse
+        from deltarad.execution.cluster import as_workers_see
+        from deltarad.study.folder import open_study
+
+        files = open_study(as_workers_see(study, scheduler), settings, preset)
+        return analyse(files, Path(output), jobs, scheduler, classifier)

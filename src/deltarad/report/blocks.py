@@ -1,14 +1,15 @@
 """The pieces that a report is made of."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
-
-from matplotlib.figure import Figure as Drawing
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from deltarad.report.number_text import DASH
 from deltarad.report.words import APPROACHES, has_approach
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Drawing
 
 TABLES_IN_WORD, METHODS_IN_WORD, CONTENTS = "tables/tables.docx", "methods.docx", "contents.csv"
 
@@ -53,7 +54,7 @@ class Figure:
     name: str
     title: str
     caption: str
-    draw: partial[Drawing]
+    draw: "partial[Drawing]"
     formats: Sequence[str] = ("png", "pdf")
 
     @property
@@ -119,6 +120,16 @@ class Calculator:
 
 
 Block = Table | Figure | Paragraph | Equation | Items | Link | Calculator
+Exhibit = TypeVar("Exhibit", bound=Table | Figure)
+
+
+def plain_texts(block: Block) -> Sequence[str]:
+    """Return a block's paragraphs as plain text. A table, a figure or a calculator has none."""
+    if isinstance(block, Equation):
+        return [" ".join([block.left, "=", *block.terms])]
+    if isinstance(block, Paragraph | Link):
+        return [block.text]
+    return block.items if isinstance(block, Items) else []
 
 
 @dataclass(frozen=True)
@@ -130,18 +141,17 @@ class Section:
     """Where its text is also written, for a manuscript."""
 
 
+def blocks_of(sections: Iterable[Section], kind: type[Exhibit]) -> list[Exhibit]:
+    """Return the tables, or the figures, in order."""
+    return [block for section in sections for block in section.blocks if isinstance(block, kind)]
+
+
 def numbered(sections: Sequence[Section], kind: type[Table] | type[Figure]) -> dict[str, str]:
-    """`Table 1`, `Table 2`, ... and `Table S1`, ... in the supplement, by name."""
+    """Return the numbers by name: `Table 1`, `Table 2`, ... and `Table S1`, ... in the supplement."""
     numbers: dict[str, str] = {}
     for prefix, is_supplement in (("", False), ("S", True)):
-        part = [
-            block
-            for section in sections
-            if section.is_supplement == is_supplement
-            for block in section.blocks
-        ]
-        names = [block.name for block in part if isinstance(block, kind)]
-        numbers |= {name: f"{kind.__name__} {prefix}{number}" for number, name in enumerate(names, start=1)}
+        part = blocks_of((section for section in sections if section.is_supplement == is_supplement), kind)
+        numbers |= {one.name: f"{kind.__name__} {prefix}{number}" for number, one in enumerate(part, start=1)}
     return numbers
 
 

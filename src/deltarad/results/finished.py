@@ -13,7 +13,7 @@ from deltarad.errors import listing, suggestion
 from deltarad.evaluation.results import Results
 from deltarad.modelling.model import Model, load_model
 from deltarad.report.answer import answer
-from deltarad.report.blocks import Figure, Section, Table, numbered
+from deltarad.report.blocks import Figure, Section, Table, blocks_of, numbered
 from deltarad.report.display import results_html
 from deltarad.report.export import figure_numbers, table_frame
 from deltarad.report.figures.saving import drawn_figure
@@ -132,15 +132,11 @@ class Finished:
 
     @cached_property
     def _tables(self) -> dict[str, Table]:
-        return {
-            one.name: one for section in self._sections for one in section.blocks if isinstance(one, Table)
-        }
+        return {table.name: table for table in blocks_of(self._sections, Table)}
 
     @cached_property
     def _figures(self) -> dict[str, Figure]:
-        return {
-            one.name: one for section in self._sections for one in section.blocks if isinstance(one, Figure)
-        }
+        return {figure.name: figure for figure in blocks_of(self._sections, Figure)}
 
     def _titles(self, kind: type[Table] | type[Figure]) -> dict[str, str]:
         blocks: Mapping[str, Table | Figure] = self._tables if kind is Table else self._figures

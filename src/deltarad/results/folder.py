@@ -2,8 +2,9 @@
 
 import errno
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from hashlib import sha256
 from pathlib import Path
 from traceback import walk_tb
 
@@ -14,6 +15,9 @@ from deltarad.files import digest, is_out_of_room, out_of_room
 
 MANIFEST = ".deltarad-files"
 _LOCK, _STAGING, _READY = ".deltarad-lock", ".deltarad-unfinished", ".deltarad-finished"
+_KEYS, _UNCHANGED = ".deltarad-keys", ".deltarad-unchanged"
+# In the manifest, this stands before the name of what a key is for. No file's name starts so.
+_KEY_MARK, _ALL_FILES = "@", "all files"
 REPORT = "report.html"
 _BLOCK_BYTES = 512
 TOP_LEVEL_FILES = (
@@ -68,16 +72,42 @@ def staged_results(
                 for subfolder in SUBFOLDERS:
                     (staging / subfolder).mkdir(parents=True)
                 yield staging
-                new = {(digest(staging / name), name) for name in _files_in(staging)}
-                written = {name for _, name in new}
-                _check_replaceable(folder, written, kept)
-                _record(staging, new | {entry for entry in kept if entry[1] not in written})
-                staging.rename(folder / _READY)
+                if not (staging / _UNCHANGED).exists():
+                    _seal(staging, kept)
             _move_in(folder)
         finally:
             # Again, in case Ctrl-C cut it short.
             _move_in(folder)
             shutil.rmtree(staging, ignore_errors=True)
+
+
+def keep_earlier_results(staging: Path) -> None:
+    """Have `staged_results` end without replacing anything."""
+    (staging / _UNCHANGED).touch()
+
+
+def note_keys(staging: Path, keys: Mapping[str, str]) -> None:
+    """Store keys with the results, by name. Any later command that writes to the folder drops them."""
+    with (staging / _KEYS).open("a", encoding="utf-8") as file:
+        file.writelines(f"{key} {_KEY_MARK}{name}\n" for name, key in keys.items())
+
+
+def stored_keys(folder: Path) -> dict[str, str]:
+    """Return the keys that `note_keys` stored with the results in `folder`."""
+    entries = _entries(folder / MANIFEST)
+    return {name.removeprefix(_KEY_MARK): key for key, name in entries if name.startswith(_KEY_MARK)}
+
+
+def _seal(staging: Path, kept: set[tuple[str, str]]) -> None:
+    """List the staged files in their manifest, and mark them as ready to move in."""
+    keys = _entries(staging / _KEYS)
+    (staging / _KEYS).unlink(missing_ok=True)
+    new = {(digest(staging / name), name) for name in _files_in(staging)}
+    written = {name for _, name in new}
+    _check_replaceable(staging.parent, written, kept)
+    files = new | {entry for entry in kept if entry[1] not in written}
+    _record(staging, files | keys | {(_list_digest(files), _KEY_MARK + _ALL_FILES)})
+    staging.rename(staging.parent / _READY)
 
 
 @contextmanager
@@ -174,16 +204,28 @@ def are_untouched(folder: Path, names: Iterable[str]) -> bool:
     return {(digest(folder / name), name) for name in names} <= _written_before(folder)
 
 
+def is_whole(folder: Path) -> bool:
+    """Return whether every file that the last command wrote is there as it wrote it."""
+    present = {(digest(folder / name), name) for _, name in _written_before(folder)}
+    return stored_keys(folder).get(_ALL_FILES) == _list_digest(present)
+
+
+def _list_digest(files: set[tuple[str, str]]) -> str:
+    return sha256(repr(sorted(files)).encode()).hexdigest()
+
+
 def _written_before(folder: Path) -> set[tuple[str, str]]:
-    """Each file's digest and name."""
-    manifest = folder / MANIFEST
-    lines = manifest.read_text(encoding="utf-8").splitlines() if manifest.is_file() else []
-    entries = (line.partition(" ")[::2] for line in lines)
+    """Return the digest and the name of each file that the folder's manifest lists."""
     return {
         (stated, name)
-        for stated, name in entries
+        for stated, name in _entries(folder / MANIFEST)
         if name in TOP_LEVEL_FILES or str(Path(name).parent) in SUBFOLDERS
     }
+
+
+def _entries(manifest: Path) -> set[tuple[str, str]]:
+    lines = manifest.read_text(encoding="utf-8").splitlines() if manifest.is_file() else []
+    return {line.partition(" ")[::2] for line in lines}
 
 
 def _record(folder: Path, entries: set[tuple[str, str]]) -> None:
@@ -203,14 +245,18 @@ def _check_replaceable(
             f"{folder} holds {listing(theirs)}, which no earlier run wrote there or which has been edited "
             "since. Move that away, or choose another folder for the results."
         )
+    _check_on_one_disk(folder)
+    if source and source.resolve() in {(folder / name).resolve() for name in present}:
+        raise InputError(f"The results would replace their own input, {source}. Choose another folder.")
+
+
+def _check_on_one_disk(folder: Path) -> None:
     for subfolder in filter(Path.is_dir, map(folder.joinpath, SUBFOLDERS)):
         if subfolder.stat().st_dev != folder.stat().st_dev:
             raise InputError(
                 f"{subfolder} is on another disk than {folder}, so results cannot be swapped in "
                 "whole. Move it back, or choose another folder."
             )
-    if source and source.resolve() in {(folder / name).resolve() for name in present}:
-        raise InputError(f"The results would replace their own input, {source}. Choose another folder.")
 
 
 def _files_in(folder: Path) -> list[str]:

@@ -1,7 +1,6 @@
 """A report with its figures and tables, as files."""
 
-import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from functools import partial
@@ -10,13 +9,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from deltarad.execution.progress import log, progress
-from deltarad.report.blocks import Answer, Figure, Section, Table, in_formats, numbered
-from deltarad.report.export import write_contents, write_figure_numbers, write_tables, write_text
-from deltarad.report.figures.fonts import installed_families, undrawn_warning
+from deltarad.report.blocks import Answer, Figure, Section, Table, blocks_of, in_formats, numbered
+from deltarad.report.export import write_contents, write_figure_numbers, write_tables
+from deltarad.report.figures.fonts import undrawn_warning
 from deltarad.report.figures.saving import page_picture, save_figure
 from deltarad.report.page import render_page
-from deltarad.results.folder import are_untouched
-from deltarad.settings.figures import FigureSettings
+from deltarad.report.word import write_word_tables, write_word_text
+from deltarad.results.folder import REPORT
+from deltarad.results.reuse import FigureReuse
 from deltarad.settings.study import Settings
 
 
@@ -43,46 +43,45 @@ def drawing_report(
     *,
     earlier: Path | None = None,
 ) -> Iterator[None]:
-    """The workers draw while the block runs, and the page is written after it.
+    """Have the workers draw the figures while the block runs, and write the page after it.
 
     A figure that the results in `earlier` have already, with nothing changed, is copied from there.
     """
     chosen = settings.figures
-    installed_families(chosen.font)  # which refuses a missing font
+    reuse = FigureReuse(earlier, folder, chosen)  # which refuses a missing font
     sections = [in_formats(section, chosen.formats) for section in sections]
-    blocks = [block for section in sections for block in section.blocks]
-    tables = [block for block in blocks if isinstance(block, Table)]
-    figures = [block for block in blocks if isinstance(block, Figure)]
-    banner = "Synthetic data: not evidence about patients" if settings.report.synthetic else ""
-    tasks: list[Callable[[], frozenset[str] | None]] = [
-        partial(write_tables, tables, numbered(sections, Table), folder, banner=banner),
-        *(partial(write_text, one, folder, banner=banner) for one in sections if one.word_file),
-    ]
-    wanted = [one for one in figures if not (earlier and _copy_if_same(one, earlier, folder, chosen))]
-    stems = {figure.name: folder / "figures" / figure.name for figure in figures}
+    figures = blocks_of(sections, Figure)
     with TemporaryDirectory(ignore_cleanup_errors=True) as name:
         scratch = Path(name)
-        tasks += [partial(save_figure, one.draw, stems[one.name], scratch, chosen) for one in wanted]
-        drawn = executor.map(call, tasks)
-        yield
-        write_figure_numbers(figures, folder)
-        write_contents(answer, sections, folder)
-        done = list(progress(drawn, total=len(tasks), doing="Drawing the report"))
+        stems = {figure.name: folder / "figures" / figure.name for figure in figures}
         pictures = {name: page_picture(stem, scratch, chosen) for name, stem in stems.items()}
+        tasks = {
+            figure.name: partial(save_figure, figure.draw, stems[figure.name], scratch, chosen)
+            for figure in figures
+            if not reuse.copy_if_unchanged(figure, pictures[figure.name])
+        }
+        drawn = executor.map(call, tasks.values())
+        yield
+        _write_tables_and_text(answer, sections, settings, folder)
+        undrawn = dict(zip(tasks, progress(drawn, total=len(tasks), doing="Drawing the report"), strict=True))
+        for name, picture in pictures.items():
+            reuse.note(name, picture, lacks_characters=bool(undrawn.get(name)))
         page = render_page(answer, sections, settings, pictures)
     # Said here, since what a worker logs does not reach the user.
-    if undrawn := set[str]().union(*filter(None, done)):
-        log.warning(undrawn_warning(undrawn))
-    (folder / "report.html").write_text(page, encoding="utf-8")
+    if characters := set[str]().union(*filter(None, undrawn.values())):
+        log.warning(undrawn_warning(characters))
+    (folder / REPORT).write_text(page, encoding="utf-8")
 
 
-def _copy_if_same(figure: Figure, earlier: Path, folder: Path, settings: FigureSettings) -> bool:
-    """Return whether it was. Its PNG says what it was drawn from, and must serve for the page too."""
-    files = {kind: name for kind, name in figure.files.items() if kind != "CSV"}
-    if "PNG" not in files or settings.dpi != MOST_PAGE_DPI or not are_untouched(earlier, files.values()):
-        return False
-    if not is_drawn_in(earlier / files["PNG"], figure.draw, settings):
-        return False
-    for name in files.values():
-        shutil.copyfile(earlier / name, folder / name)
-    return True
+def _write_tables_and_text(
+    answer: Answer, sections: Sequence[Section], settings: Settings, folder: Path
+) -> None:
+    banner = "Synthetic data: not evidence about patients" if settings.report.synthetic else ""
+    tables = blocks_of(sections, Table)
+    write_tables(tables, folder)
+    write_word_tables(tables, numbered(sections, Table), folder, banner=banner)
+    for section in sections:
+        if section.word_file:
+            write_word_text(section, folder, banner=banner)
+    write_figure_numbers(blocks_of(sections, Figure), folder)
+    write_contents(answer, sections, folder)

@@ -1,14 +1,14 @@
 """ROC, calibration and decision curves."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from deltarad.evaluation.performance import ModelResult
+from deltarad.evaluation.performance import ModelResult, SetDetails
 from deltarad.evaluation.statistics.calibration import Calibration, RiskGroup
 from deltarad.evaluation.statistics.decision_curves import THRESHOLDS
 from deltarad.evaluation.statistics.intervals import Auc
@@ -64,6 +64,19 @@ _TREAT_ALL: dict[str, Any] = {
 _TREAT_NONE: dict[str, Any] = _TREAT_ALL | {"linestyle": (0, (1, 1.5)), "label": "Treat none"}
 
 
+class ModelCurves(NamedTuple):
+    """The part of a model's result that these figures show. The whole is slow to send to a worker."""
+
+    kind: Kind
+    train: Auc
+    test: Auc
+    details: Mapping[str, SetDetails]
+
+    @classmethod
+    def of(cls, model: ModelResult) -> "ModelCurves":
+        return cls(model.kind, model.train, model.test, model.details)
+
+
 def line_of(kind: Kind, rank: int) -> dict[str, Any]:
     """The first model is the one that the figure is about. Greys are told apart by their markers."""
     line = {
@@ -81,7 +94,7 @@ def line_of(kind: Kind, rank: int) -> dict[str, Any]:
     return line | marks if is_greyscale() else line
 
 
-def draw_roc(models: Mapping[str, ModelResult]) -> Figure:
+def draw_roc(models: Mapping[str, ModelCurves]) -> Figure:
     curves = {
         name: [
             (label, model.kind, roc, model.details[name].auc_at_horizon or getattr(model, name))
@@ -138,7 +151,7 @@ def _ticks(axes: Axes) -> list[float]:
     return list(map(float, np.linspace(0, 1, 6 if width_of(axes) > 1.4 else 3)))
 
 
-def draw_calibration(model: ModelResult, event: str) -> Figure:
+def draw_calibration(model: ModelCurves, event: str) -> Figure:
     # A narrow page has the panels one above another, and their statistics beside them.
     margins = Margins(left=0.64, right=1.25) if is_narrow() else Margins(left=0.64, right=0.08, below=0.9)
     side = min(plot_width(columns_for(3), margins), 1.8 if is_narrow() else 3)
@@ -198,7 +211,7 @@ def _calibration_text(found: Calibration, *, is_narrow: bool) -> str:
     return text
 
 
-def draw_decision_curves(models: Mapping[str, ModelResult]) -> Figure:
+def draw_decision_curves(models: Mapping[str, ModelCurves]) -> Figure:
     figure, panels = decision_grid(2, [(label, model.kind) for label, model in models.items()])
     for axes, name in zip(panels, ("test", "out_of_fold"), strict=True):
         decisions_in_set(axes, list(models.values()), name)
@@ -222,7 +235,7 @@ def policy_handles() -> list[Line2D]:
     return [Line2D([], [], **_TREAT_ALL), Line2D([], [], **_TREAT_NONE)]
 
 
-def decisions_in_set(axes: Axes, models: Sequence[ModelResult], name: str) -> None:
+def decisions_in_set(axes: Axes, models: Sequence[ModelCurves], name: str) -> None:
     first = models[0].details[name]
     if first.calibration.brier is None:
         say_in_place(axes, HORIZON_UNREACHED)
@@ -250,5 +263,5 @@ def say_in_place(axes: Axes, text: str) -> None:
     axes.text(0.5, 0.5, fitted(text, width_of(axes), lines=5), ha="center", va="center")
 
 
-def _set_title(model: ModelResult, name: str) -> str:
+def _set_title(model: ModelCurves, name: str) -> str:
     return f"{SET_TITLES[name]} (n = {model.details[name].patients})"

@@ -7,7 +7,6 @@ from matplotlib.figure import Figure
 
 from deltarad.criteria.course import Course, ResponseResults
 from deltarad.evaluation.external import ExternalValidation
-from deltarad.evaluation.performance import ModelResult
 from deltarad.evaluation.results import LassoResult
 from deltarad.evaluation.statistics.calibration import Calibration, RiskGroup
 from deltarad.evaluation.statistics.decision_curves import THRESHOLDS
@@ -100,7 +99,7 @@ def _radscores(sets: Sequence[radscores.ScoredSet], other: str, event: str) -> R
             yield from (group | {"radscore": score} for score in scores.tolist())
 
 
-def roc_rows(models: Mapping[str, ModelResult]) -> Rows:
+def roc_rows(models: Mapping[str, curves.ModelCurves]) -> Rows:
     for name in ("train", "test"):
         for label, model in models.items():
             details = model.details[name]
@@ -108,12 +107,14 @@ def roc_rows(models: Mapping[str, ModelResult]) -> Rows:
             yield from _roc_points(_set(model, name) | {"model": label}, details.roc, auc)
 
 
-def _calibration(model: ModelResult, _event: str) -> Rows:
+def _calibration(model: curves.ModelCurves, _event: str) -> Rows:
     for name, details in model.details.items():
         yield from _calibration_points(_set(model, name), details.calibration.groups, details.calibration)
 
 
-def decision_rows(models: Mapping[str, ModelResult], sets: Sequence[str] = ("test", "out_of_fold")) -> Rows:
+def decision_rows(
+    models: Mapping[str, curves.ModelCurves], sets: Sequence[str] = ("test", "out_of_fold")
+) -> Rows:
     first = next(iter(models.values()))
     for name in sets:
         if first.details[name].calibration.brier is not None:
@@ -135,7 +136,7 @@ def _external_benefit(found: ExternalValidation) -> Rows:
     return _benefits({}, {one.title: one.net_benefit for one in found.models}, found.net_benefit_treating_all)
 
 
-def _set(model: ModelResult, name: str) -> Row:
+def _set(model: curves.ModelCurves, name: str) -> Row:
     return {"set": SET_TITLES[name], "patients": model.details[name].patients}
 
 

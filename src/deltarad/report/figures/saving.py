@@ -42,7 +42,9 @@ def save_figure(
     # With no raster file, the pixels are only for the page.
     dpi = settings.dpi if has_raster else MOST_PAGE_DPI
     with styled(settings.model_copy(update={"dpi": dpi}), families):
-        figure, painter, missing = _paint(draw, families, scratch, with_pixels=True, with_pdf="pdf" in formats)
+        figure, painter, missing = _paint(
+            draw, families, scratch, with_pixels=True, with_pdf="pdf" in formats
+        )
         extent = _file_extent(figure, painter)
         picture = _picture(figure, painter, extent, settings)
         if "png" in formats:

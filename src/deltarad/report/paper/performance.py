@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from deltarad.evaluation.performance import ModelResult
 from deltarad.evaluation.results import LassoResult
 from deltarad.report.figures import curves
 from deltarad.report.figures.lasso import tuning_panel
@@ -28,7 +27,7 @@ class Approach:
     leading: Sequence[tuple[str, float]]
     """With no LASSO: the features with the greatest shares of the Radscore's variance."""
     has_features: bool
-    models: Mapping[str, ModelResult]
+    models: Mapping[str, curves.ModelCurves]
     """The same kinds for each approach, by their names in the key."""
 
 
@@ -62,7 +61,7 @@ def draw_performance(
     return figure
 
 
-def _roc_panel(axes: Axes, models: Sequence[ModelResult]) -> None:
+def _roc_panel(axes: Axes, models: Sequence[curves.ModelCurves]) -> None:
     curves.roc_axes(axes)
     for rank, model in enumerate(models):
         for name, dashes in _DASHES.items():

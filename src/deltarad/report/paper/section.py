@@ -7,6 +7,7 @@ from string import ascii_uppercase
 from deltarad.errors import listing
 from deltarad.evaluation.results import Results
 from deltarad.report.blocks import Block, Figure, Paragraph, Section
+from deltarad.report.figures.curves import ModelCurves
 from deltarad.report.figures.responses.burden import LARGEST_CHANGE_SHOWN
 from deltarad.report.figures.style import KIND_COLOURS, SET_TITLES
 from deltarad.report.number_text import auc_text
@@ -168,7 +169,7 @@ def _approach(title: str, name: str, results: Results, words: Words) -> Approach
             for one in stored.inputs[:LEADING_SHOWN]
         ]
         leading = list(zip(titles, signature.drivers.inputs, strict=False))
-    models = {_KINDS[results.models[one].kind]: results.models[one] for one in names}
+    models = {_KINDS[results.models[one].kind]: ModelCurves.of(results.models[one]) for one in names}
     return Approach(
         title, results.lasso.get(signature_name(name)), leading, bool(stored and stored.inputs), models
     )

@@ -5,7 +5,7 @@ from functools import partial
 from deltarad.evaluation.performance import ModelResult
 from deltarad.evaluation.results import Results
 from deltarad.report.blocks import Block, Figure, Paragraph
-from deltarad.report.figures.curves import draw_calibration, draw_decision_curves, draw_roc
+from deltarad.report.figures.curves import ModelCurves, draw_calibration, draw_decision_curves, draw_roc
 from deltarad.report.figures.nomogram import draw_nomogram
 from deltarad.report.figures.style import KIND_COLOURS
 from deltarad.report.words import Words, signature_name
@@ -68,7 +68,7 @@ def usefulness_figures(name: str, results: Results, words: Words) -> list[Block]
             f"Calibration of the {title}",
             f"{marks} A model whose probabilities can be trusted follows the diagonal, with a slope of 1. A "
             "slope under 1 in (B) or (C) means that it is too sure of itself.",
-            partial(draw_calibration, results.models[name], words.event),
+            partial(draw_calibration, ModelCurves.of(results.models[name]), words.event),
         ),
         Figure(
             f"decision-{name}",
@@ -80,11 +80,11 @@ def usefulness_figures(name: str, results: Results, words: Words) -> list[Block]
     ]
 
 
-def _curves(name: str, results: Results, words: Words) -> dict[str, ModelResult]:
+def _curves(name: str, results: Results, words: Words) -> dict[str, ModelCurves]:
     """The centre is a check on confounding, not a model to use. The base model stands for its parts."""
     hidden = {"centre", *(("size-combined", "first-response") if results.base_model == "base" else ())}
     return {
-        words.model(rival): model
+        words.model(rival): ModelCurves.of(model)
         for rival, model in with_rivals(name, results).items()
         if rival not in hidden
     }

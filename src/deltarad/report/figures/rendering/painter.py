@@ -102,7 +102,9 @@ class Painter(RendererBase):
         if self.pdf:
             self.pdf.draw_line(gc, line, placement)
 
-    def draw_path(self, gc: GraphicsContextBase, path: Path, transform: Transform, rgbFace: Any = None) -> None:
+    def draw_path(
+        self, gc: GraphicsContextBase, path: Path, transform: Transform, rgbFace: Any = None
+    ) -> None:
         # The vertex of a closing code means nothing.
         drawn: Any = path.vertices if path.codes is None else path.vertices[path.codes != Path.CLOSEPOLY]  # type: ignore[index]
         self._note(gc, drawn, transform)

@@ -33,7 +33,9 @@ class PdfPage(RendererBase):
         """By font file: the code of each character."""
         self._images: list[np.ndarray] = []
 
-    def draw_path(self, gc: GraphicsContextBase, path: Path, transform: Transform, rgbFace: Any = None) -> None:
+    def draw_path(
+        self, gc: GraphicsContextBase, path: Path, transform: Transform, rgbFace: Any = None
+    ) -> None:
         style, paint = self._style(gc, rgbFace)
         reach = self._reach if rgbFace is None else None
         self._add(gc, f"{style}{_path_operators(path, transform, reach)}{paint}")
@@ -65,8 +67,9 @@ class PdfPage(RendererBase):
         """Draw a line of text. A glyph that stands for no one character is drawn as its outline."""
         matrix = "{:.6f} {:.6f} {:.6f} {:.6f} {:.3f} {:.3f} cm\n".format(*placement.to_values())
         parts = [self._style(gc, gc.get_rgb())[0], matrix]
-        for (file, _), run in groupby(line.glyphs, key=lambda placed: (placed[0].font_file, placed[2])):
-            parts.append(self._text_operators(file, list(run)) if file else _outline_operators(list(run)))
+        for (file, _), group in groupby(line.glyphs, key=lambda placed: (placed[0].font_file, placed[2])):
+            run = list(group)
+            parts.append(self._text_operators(file, run) if file else _outline_operators(run))
         self._add(gc, "".join(parts))
 
     def to_bytes(self, extent: Bbox) -> bytes:
@@ -78,7 +81,9 @@ class PdfPage(RendererBase):
         content = objects.stream("".join([background, to_points, *self._content, "Q"]).encode("ascii"))
         fonts = (f"/F{at} {objects.font(*font)}" for at, font in enumerate(self._characters.items()))
         images = (f"/I{at} {objects.image(image)}" for at, image in enumerate(self._images))
-        states = (f"/{name} << /CA {one:.4f} /ca {other:.4f} >>" for (one, other), name in self._opacities.items())
+        states = (
+            f"/{name} << /CA {one:.4f} /ca {other:.4f} >>" for (one, other), name in self._opacities.items()
+        )
         resources = {"Font": fonts, "XObject": images, "ExtGState": states}
         listed = " ".join(f"/{kind} << {' '.join(entries)} >>" for kind, entries in resources.items())
         return objects.document(

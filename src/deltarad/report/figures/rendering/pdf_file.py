@@ -102,7 +102,9 @@ class PdfObjects:
         parts = [b"%PDF-1.4\n%\xe2\xe3\xcf\xd3\n"]
         parts += [b"%d 0 obj\n%b\nendobj\n" % numbered for numbered in enumerate(self._objects, 1)]
         *starts, end = accumulate(map(len, parts))
-        index = f"xref\n0 {len(parts)}\n0000000000 65535 f \n" + "".join(f"{at:010} 00000 n \n" for at in starts)
+        index = f"xref\n0 {len(parts)}\n0000000000 65535 f \n" + "".join(
+            f"{at:010} 00000 n \n" for at in starts
+        )
         trailer = f"trailer\n<< /Size {len(parts)} /Root {catalogue} >>\nstartxref\n{end}\n%%EOF\n"
         return b"".join([*parts, index.encode(), trailer.encode()])
 
