@@ -2,7 +2,10 @@
 
 from itertools import combinations
 
+from matplotlib import rc_context
 from matplotlib.text import Text
+
+from deltarad.report.figures.style import FILE_PARAMETERS
 
 
 def shown_texts(figure):
@@ -16,7 +19,8 @@ def shown_texts(figure):
 
     Text.draw = record
     try:
-        figure.canvas.draw()
+        with rc_context(FILE_PARAMETERS):  # as the figure is saved
+            figure.canvas.draw()
     finally:
         Text.draw = draw
     return drawn

@@ -63,7 +63,7 @@ class Typeface:
     """Font families in order of preference, at one weight and slant."""
 
     def __init__(self, families: tuple[str, ...], weight: Any, style: Any) -> None:
-        self._files = [findfont(FontProperties([one], style, weight=weight)) for one in families]
+        self._files = [findfont(FontProperties(family=[one], style=style, weight=weight)) for one in families]
         self._outlines: dict[str, Any] = {}
         # The caches belong to the instance, and go with it.
         self.line = lru_cache(4096)(self._line)
