@@ -47,9 +47,16 @@ def timed(label, *command):
 
 
 def demo_study(folder, size):
+    """Write the study unless it is there, and empty its cache."""
     if not (study := folder / str(size)).exists():
         people = islice(chain.from_iterable(map(invent_patients, count())), size)
         write_study(study, [replace(one, id=f"P{at:04}") for at, one in enumerate(people)], None)
+        # The demo adds some patients, with ids from S, whose lesions are still to be outlined.
+        for name in ("scans.csv", "patients.csv"):
+            rows = pd.read_csv(study / name, dtype=str, keep_default_na=False)
+            rows[rows.patient.str.startswith("P")].to_csv(study / name, index=False)
+        for path in study.glob("scans/S*"):
+            path.unlink()
     shutil.rmtree(study / CACHE_FOLDER, ignore_errors=True)
     return study
 
@@ -69,7 +76,7 @@ def scans(folder):
     timed("`check` from the cache", "check", study, "review")
 
 
-def write_full_scans(study):
+def write_full_scans(study, baselines=197, followups=161):
     """Slices are compressed once each, and dealt in a new order for every scan, so that no two are alike."""
     study.mkdir(parents=True)
     random, rows, kinds = np.random.default_rng(0), [], []
@@ -84,8 +91,8 @@ def write_full_scans(study):
         for parts, labels in kinds
     ]
     for patient, timepoint in [
-        *((n, "baseline") for n in range(197)),
-        *((n, "followup") for n in range(161)),
+        *((n, "baseline") for n in range(baselines)),
+        *((n, "followup") for n in range(followups)),
     ]:
         parts, occupied = kinds[kind := random.integers(3)]
         order = np.arange(300)
@@ -96,9 +103,9 @@ def write_full_scans(study):
         rows.append({"patient": patient, "timepoint": timepoint, "image": name, "mask": f"mask{kind}.nii.gz"})
     pd.DataFrame(rows).to_csv(study / "scans.csv", index=False)
     people = {
-        "patient": range(197),
-        "outcome": random.integers(2, size=197),
-        "age": random.integers(40, 85, 197),
+        "patient": range(baselines),
+        "outcome": random.integers(2, size=baselines),
+        "age": random.integers(40, 85, baselines),
     }
     pd.DataFrame(people).to_csv(study / "patients.csv", index=False)
     (study / "study.toml").write_text('[outcome]\ncolumn = "outcome"\n[clinical]\nfactors = ["age"]\n')
