@@ -109,7 +109,7 @@ def view_images(
         where = used.grown(_filter_margins(chosen, settings, spacing_mm)).cut_to(sampled.hu.shape)
         intensities = (sampled.hu[where.slices].astype(np.float64) - scale.centre) / scale.unit
         kept = used.cut_to(sampled.hu.shape)
-        response = apply_filter(intensities, chosen, spacing_mm)[kept.slices_in(where)].round(
+        response = apply_filter(intensities, chosen, spacing_mm, kept.slices_in(where)).round(
             _RESPONSE_DECIMALS
         )
         yield response, kept, Scale(settings.filtered_levels, UNITLESS_IVH_BINS)

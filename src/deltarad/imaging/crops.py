@@ -10,10 +10,13 @@ from deltarad.imaging.box import Box
 from deltarad.imaging.coarse_copy import CoarseCopier
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.lattice import place
-from deltarad.imaging.readers.volume import Volume
+from deltarad.imaging.readers.volume import Slab, Volume
 from deltarad.imaging.survey import Survey
 
 Voxels = NDArray[np.float32]
+# Where part of a slice is quicker to read, this share of the lesions' slices is still read whole. The survey
+# keeps about as many values as it takes from eight slices.
+_SURVEYED_ONE_IN = 8
 
 
 @dataclass(frozen=True)
@@ -37,23 +40,34 @@ class Crop:
 def read_crops(
     scan: Volume, boxes: Sequence[Box], *, grid: Grid, survey: Survey, copier: CoarseCopier | None = None
 ) -> list[Crop]:
-    """`boxes` are on `grid`, the scan's canonical grid. The survey is shown every slab that is read."""
+    """Read the boxes, which are on `grid`, the scan's canonical grid. The survey sees every whole slab."""
     crops = [Crop(box, np.empty(box.shape, dtype=np.float32)) for box in boxes]
     in_file = [place(box, source=grid, target=scan.grid) for box in boxes]
     targets = [(placed.box, placed.turn(crop.values)) for placed, crop in zip(in_file, crops, strict=True)]
-    wanted = survey.slices_needed()
+    whole = survey.slices_needed()
     if copier:
-        wanted |= copier.slices_needed()
+        whole |= copier.slices_needed()
+    in_boxes = np.zeros_like(whole)
     for box, _ in targets:
-        wanted[box.slices[0]] = True
-    for first, slab in scan.slabs(wanted):
+        in_boxes[box.slices[0]] = True
+    if scan.partial_slabs:
+        whole[np.flatnonzero(in_boxes)[::_SURVEYED_ONE_IN]] = True
+        for first, slab in scan.partial_slabs(in_boxes & ~whole, [box for box, _ in targets]):
+            _copy_into(targets, first, slab)
+    else:
+        whole |= in_boxes
+    for first, slab in scan.slabs(whole):
         survey.add(first, scan.for_statistics(first, slab))
         if copier:
             copier.add(first, slab)
-        for box, target in targets:
-            start, stop = max(box.start[0], first), min(box.stop[0], first + len(slab))
-            if start < stop:
-                part = slab[(slice(start - first, stop - first), *box.slices[1:])]
-                with np.errstate(over="ignore"):
-                    target[start - box.start[0] : stop - box.start[0]] = part
+        _copy_into(targets, first, slab)
     return crops
+
+
+def _copy_into(targets: Sequence[tuple[Box, Voxels]], first: int, slab: Slab) -> None:
+    for box, target in targets:
+        start, stop = max(box.start[0], first), min(box.stop[0], first + len(slab))
+        if start < stop:
+            part = slab[(slice(start - first, stop - first), *box.slices[1:])]
+            with np.errstate(over="ignore"):
+                target[start - box.start[0] : stop - box.start[0]] = part

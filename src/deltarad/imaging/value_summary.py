@@ -28,7 +28,7 @@ class End:
 
 @dataclass(frozen=True)
 class ValueSummary:
-    """Of a sample of the slices that were read, which are at least the lesions' and the middle one."""
+    """Of a sample of the slices that were read whole: the middle one, and all or some of the lesions'."""
 
     count: int
     distinct: int

@@ -3,7 +3,7 @@
 import math
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from weakref import WeakKeyDictionary
 
@@ -14,6 +14,7 @@ from deltarad.imaging.dicom.dataset import Dataset
 from deltarad.imaging.dicom.elements import ITEM, item_head
 from deltarad.imaging.dicom.files import BIG_ENDIAN, DEFLATED, EXPLICIT, IMPLICIT, PIXEL_KEYWORDS
 from deltarad.imaging.dicom.index import Frame
+from deltarad.imaging.dicom.jpeg2000.codestream import Window, thinned
 from deltarad.imaging.readers.quiet import quiet_libraries
 from deltarad.imaging.readers.volume import Slab
 
@@ -42,12 +43,20 @@ def slice_shape(dataset: Dataset) -> tuple[int, int]:
     return dataset.integer("Rows"), dataset.integer("Columns")
 
 
-def decode_frame(dataset: Dataset, frame: Frame) -> Slab:
-    """The frame's stored values, as rows and columns. The array may be a read-only view of the file."""
+def is_jpeg_2000(dataset: Dataset) -> bool:
+    """Whether the pixels are in JPEG 2000, the one encoding of which a part is quicker to decode."""
+    return _CODECS.get(dataset.syntax) == "jpeg2k_decode"
+
+
+def decode_frame(dataset: Dataset, frame: Frame, windows: Sequence[Window] = ()) -> Slab:
+    """The frame's stored values, as rows and columns. The array may be a read-only view of the file.
+
+    If `windows` are given, the values outside them may be wrong.
+    """
     if dataset.integer("SamplesPerPixel", 1) != 1:
         raise InputError(f"{frame.member} holds colour pictures, not a scan. Remove it.")
     if dataset.syntax in _CODECS:
-        return _decode_jpeg(dataset, _compressed_frame(dataset, frame.number), _CODECS[dataset.syntax])
+        return _decode_jpeg(dataset, _compressed_frame(dataset, frame.number), windows)
     if dataset.syntax == _RLE:
         return _decode_rle(dataset, _compressed_frame(dataset, frame.number))
     if dataset.syntax not in (IMPLICIT, EXPLICIT, DEFLATED, BIG_ENDIAN):
@@ -131,25 +140,37 @@ def _decode_rle(dataset: Dataset, data: bytes) -> Slab:
     return _used_bits(pixels.view(f"<u{width}").reshape(shape), dataset.integer("BitsStored"), dataset)
 
 
-def _decode_jpeg(dataset: Dataset, data: bytes, codec: str) -> Slab:
+def _decode_jpeg(dataset: Dataset, data: bytes, windows: Sequence[Window]) -> Slab:
     import imagecodecs
 
     # Padding may follow the end. With no end, the JPEG decoder would fill in what is missing.
     data = data[: data.rindex(_END_OF_IMAGE) + len(_END_OF_IMAGE)]
     shape, width = slice_shape(dataset), math.ceil(dataset.integer("BitsAllocated") / 8)
+    codec, bits_stored = _CODECS[dataset.syntax], dataset.integer("BitsStored")
+    if windows and is_jpeg_2000(dataset) and not _sign_depends_on_all(data, dataset):
+        data = thinned(data, shape, windows)
     with quiet_libraries():
         # Into room for the header's size, so that a stream that claims more takes no memory.
         pixels = getattr(imagecodecs, codec)(data, out=bytearray(math.prod(shape) * width)).reshape(shape)
-    bits = _precision(data, codec, pixels, dataset.integer("BitsStored"))
+    bits = _precision(data, codec, pixels, bits_stored)
     return _used_bits(pixels.astype(f"u{width}", copy=False), bits, dataset)
+
+
+def _stated_precision(data: bytes, marker: bytes, offset: int) -> int:
+    return data[data.index(marker) + offset]
+
+
+def _sign_depends_on_all(data: bytes, dataset: Dataset) -> bool:
+    """Whether `_precision` needs the highest value of a JPEG 2000 frame to tell which bit is the sign."""
+    is_wider_and_unsigned = dataset.integer("BitsStored") <= _stated_precision(data, *_JPEG_2000_SIZE) < 0x80
+    return is_wider_and_unsigned and bool(dataset.integer("PixelRepresentation"))
 
 
 def _precision(data: bytes, codec: str, pixels: Slab, bits_stored: int) -> int:
     """The bits that count. Where the stream's precision is not the header's, it decides (PS3.5, 8.2.4)."""
     if codec == "jpeg8_decode":
         return bits_stored
-    marker, offset = _JPEG_2000_SIZE if codec == "jpeg2k_decode" else _JPEG_LS_FRAME
-    stated = data[data.index(marker) + offset]
+    stated = _stated_precision(data, *(_JPEG_2000_SIZE if codec == "jpeg2k_decode" else _JPEG_LS_FRAME))
     if codec == "jpegls_decode":
         return min(stated, bits_stored)
     precision = (stated & 0x7F) + 1

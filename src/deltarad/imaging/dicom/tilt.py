@@ -40,6 +40,7 @@ def straightened(scan: Volume) -> Volume:
         grid=grid,
         stored_grid=scan.grid,
         slabs=partial(_slabs, scan, grid, across),
+        partial_slabs=None,
         for_statistics=partial(_without_corners, scan.grid, grid),
         steps=(*scan.steps, TILT_STEP),
         check_box=partial(_check_box, scan, grid),

@@ -8,6 +8,7 @@ from deltarad.errors import InputError
 from deltarad.imaging.filters import separable
 from deltarad.imaging.filters.fourier import riesz, simoncelli
 from deltarad.imaging.filters.gabor import gabor, gabor_reach
+from deltarad.imaging.filters.separable import WHOLE, Part
 from deltarad.imaging.limits import MAX_FILTER_PRODUCTS, MAX_GABOR_VOXELS, MAX_SCAN_VOXELS, MAX_STEERED_VALUES
 from deltarad.settings.filters import (
     Filter,
@@ -23,27 +24,30 @@ WHOLE_IMAGE = MAX_SCAN_VOXELS
 _STEERING_ARRAYS = 10  # finding the direction costs about as much as this many components
 
 
-def apply_filter(image: Floats, chosen: Filter, spacing_mm: tuple[float, ...]) -> Floats:
+def apply_filter(image: Floats, chosen: Filter, spacing_mm: tuple[float, ...], keep: Part = WHOLE) -> Floats:
+    """The part `keep` of a filter's response."""
     match chosen:
         case MeanFilter():
-            return separable.mean(image, chosen)
+            return separable.mean(image, chosen)[keep]
         case LawsFilter():
-            return separable.laws(image, chosen)
+            return separable.laws(image, chosen)[keep]
         case WaveletFilter():
-            return separable.wavelet(image, chosen)
+            return separable.wavelet(image, chosen, keep)
         case GaborFilter():
-            return gabor(image, chosen, spacing_mm)
+            return gabor(image, chosen, spacing_mm)[keep]
+        case LogFilter() if not any(chosen.riesz):
+            return separable.laplacian_of_gaussian(image, chosen, spacing_mm, keep)
         case LogFilter():
-            response = separable.laplacian_of_gaussian(image, chosen, spacing_mm)
+            response = separable.laplacian_of_gaussian(image, chosen, spacing_mm, WHOLE)
         case SimoncelliFilter():
             response = simoncelli(image, chosen)
-    return riesz(response, chosen, spacing_mm) if any(chosen.riesz) else response
+    return (riesz(response, chosen, spacing_mm) if any(chosen.riesz) else response)[keep]
 
 
 def filter_margins(
     chosen: Filter, spacing_mm: tuple[float, ...], fourier_margin_mm: float | str
 ) -> list[int]:
-    """In voxels. Within them a filter's response is the whole image's, unless it is a Fourier filter."""
+    """The voxels needed round a region for the whole image's response in it; nearly, for Fourier filters."""
     margins, in_slice = _reach(chosen, spacing_mm)
     if isinstance(chosen, SimoncelliFilter) or (isinstance(chosen, LogFilter) and any(chosen.riesz)):
         margins = [
@@ -58,7 +62,10 @@ def filter_margins(
 def check_filter_size(
     chosen: Filter, shape: Sequence[int], spacing_mm: tuple[float, ...], *, allowance: int = 1
 ) -> None:
-    """A message is the rest of a sentence about the image. `allowance` raises all limits but steering's."""
+    """Refuse a filter that would take too long on an image of this shape.
+
+    A message is the rest of a sentence about the image. `allowance` raises all limits but steering's.
+    """
     reach, in_slice = _reach(chosen, spacing_mm)
     voxels, remedy = math.prod(shape), "Use a narrower filter"
     if isinstance(chosen, GaborFilter):

@@ -7,18 +7,21 @@ import numpy as np
 from scipy import fft
 
 from deltarad.arrays import Floats
+from deltarad.imaging.filters.convolution import NUMPY_MODES
 from deltarad.imaging.filters.separable import pool
 from deltarad.settings.filters import GaborFilter
 
-NUMPY_MODES = {"mirror": "symmetric", "nearest": "edge", "zero": "constant", "periodic": "wrap"}
 _CUTOFF_SIGMAS = 4
 
 
 def gabor_reach(chosen: GaborFilter, spacing_mm: float) -> int:
+    """The half length of the kernel, in voxels."""
     return math.ceil(_CUTOFF_SIGMAS * chosen.sigma_mm * max(1, 1 / chosen.gamma) / spacing_mm)
 
 
 def gabor(image: Floats, chosen: GaborFilter, spacing_mm: tuple[float, ...]) -> Floats:
+    """The response, pooled over the orientations and averaged over the planes."""
+
     def in_plane(across: int) -> Floats:
         plane_mm = [spacing for axis, spacing in enumerate(spacing_mm) if axis != across]
         responses = _responses(np.moveaxis(image, across, 0), chosen, plane_mm)
@@ -29,7 +32,7 @@ def gabor(image: Floats, chosen: GaborFilter, spacing_mm: tuple[float, ...]) -> 
 
 def _responses(slices: Floats, chosen: GaborFilter, spacing_mm: list[float]) -> Iterator[Floats]:
     down, across = (gabor_reach(chosen, spacing) for spacing in spacing_mm)
-    padded = np.pad(slices, [(0, 0), (down, down), (across, across)], NUMPY_MODES[chosen.boundary])  # type: ignore[call-overload]
+    padded = np.pad(slices, [(0, 0), (down, down), (across, across)], NUMPY_MODES[chosen.boundary])
     size = [fft.next_fast_len(side) for side in padded.shape[1:]]
     spectrum = fft.fft2(padded, size)
     y, x = np.arange(-down, down + 1)[:, None] * spacing_mm[0], np.arange(-across, across + 1) * spacing_mm[1]

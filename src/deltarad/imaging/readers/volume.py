@@ -94,6 +94,8 @@ class Volume:
     """The sheared grid of the file's own array, if `grid` stands in for it."""
     for_statistics: Callable[[int, Slab], Slab] = lambda _, slab: slab
     """A slab as whole-scan statistics should see it: with real voxels in place of any that fill the grid."""
+    partial_slabs: Callable[[Bools, Sequence[Box]], Iterator[tuple[int, Slab]]] | None = None
+    """Like `slabs`, but right only within the boxes. A reader has it if that saves much time."""
 
     def __post_init__(self) -> None:
         check_grid(self.grid, self.name)
