@@ -40,6 +40,12 @@ WORKLOADS = {
     "files": ("512 x 512 x 300 .nii.gz, lesions of 15, 40 and 90 mm", write_chest, {}),
     "filters": ("the same with 3 LoG and 8 wavelet images", write_chest, {"filters": True, "repeats": 3}),
     "dicom": ("the same scan as DICOM with an RTSTRUCT", write_dicom, {"dicom": True}),
+    "jpeg": ("the same in lossless JPEG", partial(write_dicom, name="jpeg"), {"dicom": True, "repeats": 3}),
+    "jpeg2000": (
+        "the same in lossless JPEG 2000",
+        partial(write_dicom, name="jpeg2000"),
+        {"dicom": True, "repeats": 2},
+    ),
     "15mm": ("in memory, not resampled: 15 mm", partial(write_crop, label=1), IN_MEMORY | {"repeats": 200}),
     "40mm": ("in memory, not resampled: 40 mm", partial(write_crop, label=2), IN_MEMORY),
     "90mm": ("in memory, not resampled: 90 mm", partial(write_crop, label=3), IN_MEMORY | {"repeats": 5}),
@@ -135,7 +141,9 @@ def main():
     parser.add_argument("--lidc", type=Path, help="the folder of LIDC-IDRI crops, to time them as a batch")
     parser.add_argument("--only", nargs="+", choices=[*WORKLOADS, "lidc"], default=[*WORKLOADS, "lidc"])
     parser.add_argument("--keep", type=Path, help="a folder in which the scans are kept between runs")
+    parser.add_argument("--repeats", type=int, help="the timed runs of each workload that reads files")
     options = parser.parse_args()
+    repeats = {"repeats": options.repeats} if options.repeats else {}
     peers = {peer: vars(options)[peer] for peer in PEERS if vars(options)[peer]}
     agreed = True
     with tempfile.TemporaryDirectory() as temporary:
@@ -143,9 +151,11 @@ def main():
         folder.mkdir(parents=True, exist_ok=True)
         for key, (title, write, variant) in WORKLOADS.items():
             if key in options.only:
-                agreed &= compare(key, title, USUAL | variant | {"cases": [write(folder)]}, peers, folder)
+                job = USUAL | variant | {"cases": [write(folder)]}
+                agreed &= compare(key, title, job | repeats if job["spacing_mm"] else job, peers, folder)
         if options.lidc and "lidc" in options.only:
-            compare("lidc", "the LIDC-IDRI crops as one batch", lidc_job(options.lidc, folder), peers, folder)
+            job = lidc_job(options.lidc, folder) | repeats
+            compare("lidc", "the LIDC-IDRI crops as one batch", job, peers, folder)
     sys.exit(not agreed)
 
 

@@ -58,18 +58,25 @@ def write_crop(folder: Path, label: int):
     return [str(path) for path in paths]
 
 
-def write_dicom(folder: Path):
-    """The chest as a series of single slices, and an RTSTRUCT of its lesions."""
-    from imaging.dicom_builders import contours_of, ct_slices, save, save_series, structure_set
+def add_scanner_elements(dataset):
+    """A scanner's header has about a hundred elements."""
+    block = dataset.private_block(0x0019, "ACME", create=True)
+    for element in range(70):
+        block.add_new(element, "DS", "1.5")
 
-    paths = [folder / "dicom", folder / "rtstruct.dcm"]
+
+def write_dicom(folder: Path, name="dicom"):
+    """The chest as a series of single slices, and an RTSTRUCT of its lesions. `name` is the compression."""
+    from imaging.dicom_builders import contours_of, ct_slices, save, save_series, structure_set
+    from pydicom import uid
+
+    syntax = {"dicom": None, "jpeg": uid.JPEGLosslessSV1, "jpeg2000": uid.JPEG2000Lossless}[name]
+    paths = [folder / name, folder / (f"rtstruct-{name}.dcm" if syntax else "rtstruct.dcm")]
     if not all(path.exists() for path in paths):
         (image, labels), place = chest(), {"spacing": (PIXEL_MM, PIXEL_MM, 1.25), "origin": (0, 0, 0)}
-        slices = ct_slices(image, intercept=-1024, **place)
-        for dataset in slices:  # a scanner's header has about a hundred elements
-            block = dataset.private_block(0x0019, "ACME", create=True)
-            for element in range(70):
-                block.add_new(element, "DS", "1.5")
+        slices = ct_slices(image, intercept=-1024, syntax=syntax, **place)
+        for dataset in slices:
+            add_scanner_elements(dataset)
         save_series(slices, paths[0])
         regions = {f"GTV-{label}": contours_of(labels == label, **place) for label in (1, 2, 3)}
         save(structure_set(regions, slices[0]), paths[1])

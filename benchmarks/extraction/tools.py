@@ -11,6 +11,7 @@ import shutil
 import sys
 import time
 from pathlib import Path
+from timeit import repeat
 
 NATIVE_MM = (0.7, 0.7, 1.25)
 LOG_SIGMAS_MM = (1.5, 3.0, 4.5)
@@ -48,6 +49,8 @@ def pictologics(job):
     from pictologics import Image, RadiomicsPipeline, load_image
     from pictologics.loaders import load_rtstruct
 
+    if job["dicom"]:
+        keep_fastest_decoder(next(Path(job["cases"][0][0]).iterdir()))
     pipeline = RadiomicsPipeline(load_standard=False)
     filters = [{"type": "log", "sigma_mm": sigma} for sigma in LOG_SIGMAS_MM]
     filters += [{"type": "wavelet", "wavelet": "coif1", "decomposition": band} for band in BANDS]
@@ -88,6 +91,28 @@ def pictologics(job):
     return each_case(extract), as_rows
 
 
+def keep_fastest_decoder(path):
+    """pydicom takes the first of the installed decoders, so leave it only the fastest for this file."""
+    from pydicom import dcmread
+    from pydicom.pixels import get_decoder, pixel_array
+
+    dataset = dcmread(path)
+    decoder = get_decoder(dataset.file_meta.TransferSyntaxUID)
+
+    def seconds(plugin):
+        try:
+            return min(
+                repeat(
+                    lambda: pixel_array(dataset, decoding_plugin=plugin), number=1, timer=time.process_time
+                )
+            )
+        except RuntimeError:  # it does not take these pixels
+            return float("inf")
+
+    for plugin in sorted(decoder.available_plugins, key=seconds)[1:]:
+        decoder.remove_plugin(plugin)
+
+
 def flash_radiomics(job):
     from flash_radiomics.featureextractor import RadiomicsFeatureExtractor
 
@@ -120,10 +145,6 @@ def each_label(job, extractor, extract_label):
     """For tools that take one label a call: the files are read once for all of them."""
     import SimpleITK as sitk
 
-    if job["dicom"]:
-        sys.exit("reads no RTSTRUCT")
-    if job["moran_geary"]:
-        sys.exit("has no Moran's I or Geary's C")
     if job["filters"]:
         extractor.enableImageTypes(Original={}, LoG={"sigma": list(LOG_SIGMAS_MM)}, Wavelet={})
 
@@ -168,6 +189,8 @@ def peak_megabytes():
 
 def measure(tool, job):
     logging.disable(logging.WARNING)
+    if tool in ("flash-radiomics", "pyradiomics") and (job["dicom"] or job["moran_geary"]):
+        sys.exit("reads no RTSTRUCT" if job["dicom"] else "has no Moran's I or Geary's C")
     extract, as_rows = TOOLS[tool](job)
     cases = job["cases"]
     if cases[0][0].endswith(".npy"):
