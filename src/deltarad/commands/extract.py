@@ -10,12 +10,13 @@ import pandas as pd
 
 from deltarad.cohort.measures import record_values
 from deltarad.errors import InputError
-from deltarad.features.record import MaskRequest, ScanRequest, Source
+from deltarad.features.record import MaskRequest, ScanRecord, ScanRequest, Source
 from deltarad.features.scan import extract_scan
 from deltarad.imaging.privacy.pseudonyms import pseudonym_or_none
 from deltarad.imaging.readers.array import given_spacing
 from deltarad.results.lesions import as_frame
 from deltarad.settings.loading import SettingsSource, load_settings
+from deltarad.settings.study import Settings
 from deltarad.study.lesions.readers import PERTURBED
 from deltarad.study.lesions.scans import nothing_outlined
 from deltarad.tables.table import tidy_name
@@ -62,36 +63,49 @@ def extract(
             raise InputError("Give an image and its mask, or a study's folder alone and without labels.")
         return _extract_study(image, settings, preset, jobs, scheduler)
     chosen = load_settings(settings, preset=preset)
-    wanted = [labels] if isinstance(labels, int | str) else labels
-    picked = list(dict.fromkeys(tidy_name(str(label)) for label in wanted))
-    masks = tuple(MaskRequest(mask, label) for label in picked) or (MaskRequest(mask),)
-    request = ScanRequest(
-        image, masks, given_spacing(spacing_mm), None if acquisition is None else str(acquisition)
-    )
+    number = None if acquisition is None else str(acquisition)
+    request = ScanRequest(image, _mask_requests(mask, labels), given_spacing(spacing_mm), number)
     record = extract_scan(request, chosen.extraction, perturbation=chosen.seeded_perturbation)
+    _report_faults(request, record)
+    patient = (pseudonym_or_none(image) if isinstance(image, str | PathLike) else None) or "1"
+    return _scan_frame(patient, record, chosen)
+
+
+def _mask_requests(mask: Source, labels: Sequence[int | str]) -> tuple[MaskRequest, ...]:
+    """Make one request for each label, or one for the whole mask if none is given."""
+    wanted = [labels] if isinstance(labels, int | str) else labels
+    picked = dict.fromkeys(tidy_name(str(label)) for label in wanted)
+    return tuple(MaskRequest(mask, label) for label in picked) or (MaskRequest(mask),)
+
+
+def _report_faults(request: ScanRequest, record: ScanRecord) -> None:
+    """Log the doubts about the scan, and raise `InputError` for any label that the mask does not outline."""
+    log, masks = logging.getLogger("deltarad"), request.masks
     if any(map(record.acquisition.is_other_than, record.drawn_on)):
-        doubt = f"{mask} refers to another series than {image}. Check that it was drawn on this one."
-        logging.getLogger("deltarad").warning(doubt)
+        mask, image = masks[0].source, request.image
+        log.warning(f"{mask} refers to another series than {image}. Check that it was drawn on this one.")
     for lesion in record.lesions:
         for remark in (*lesion.steps, *lesion.doubts):
-            logging.getLogger("deltarad").warning(f"Lesion {lesion.name}: {remark}.")
+            log.warning(f"Lesion {lesion.name}: {remark}.")
     answered = {lesion.mask_index for lesion in record.lesions}
     if lacking := [index for index in range(len(masks)) if index not in answered]:
         raise InputError(
             *(" ".join(nothing_outlined(masks[index], record.mask_labels[index])) for index in lacking)
         )
-    patient = (pseudonym_or_none(image) if isinstance(image, str | PathLike) else None) or "1"
+
+
+def _scan_frame(patient: str, record: ScanRecord, settings: Settings) -> pd.DataFrame:
+    """Make a row for each lesion, followed by one for each of its perturbed copies."""
     lesions = [
         one
         for lesion in record.lesions
         for one in (lesion, *(replace(lesion, features=copy) for copy in lesion.perturbed))
     ]
     names = [patient] * len(lesions), ["baseline"] * len(lesions), [lesion.name for lesion in lesions]
-    frame = as_frame(names, record_values(lesions, chosen.extraction), chosen.extraction)
-    if copies := chosen.perturbation.copies:
-        frame["reader"] = ["", *(f"{PERTURBED} {number + 1}" for number in range(copies))] * len(
-            record.lesions
-        )
+    frame = as_frame(names, record_values(lesions, settings.extraction), settings.extraction)
+    if copies := settings.perturbation.copies:
+        readers = ["", *(f"{PERTURBED} {number + 1}" for number in range(copies))]
+        frame["reader"] = readers * len(record.lesions)
     return frame
 
 

@@ -19,7 +19,7 @@ from deltarad.study.study import Study
 
 
 def score_patients(model: Model, new: Study) -> Iterator[ScoredPatient]:
-    """Those who can be scored, each by the model of the last follow-up that they have."""
+    """Score each patient who can be scored, by the model of the last follow-up that they have."""
     for own, known, table in scored_by_visit(model, new):
         visit = known.settings.visits.followup
         for one in _score_at_visit(own, known, table):
@@ -54,7 +54,7 @@ def _score_at_visit(model: Model, new: Study, table: LesionTable) -> Iterator[Sc
 def prediction_table(
     reasons: dict[str, list[str]], scored: dict[str, ScoredPatient], pages: dict[str, str]
 ) -> pd.DataFrame:
-    """`predictions.csv`, with a row for each patient in `pages`. `reasons` are those of the refused."""
+    """Make `predictions.csv`, with a row for each patient in `pages`. `reasons` are for the refused."""
 
     def row(patient: str) -> tuple[object, ...]:
         if patient not in scored:

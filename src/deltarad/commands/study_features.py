@@ -1,4 +1,4 @@
-"""A study's extracted features, with all else that its tables say of each scan and a model may need."""
+"""The table that `extract STUDY` returns: the extracted features, the study's own, and the scans' dates."""
 
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ from deltarad.study.visits import Timepoint, read_timepoints, timepoint_key
 
 
 def study_frame(study: Study, files: StudyFiles) -> pd.DataFrame:
-    """A faulty `features.csv` does not cost the user what was extracted."""
+    """Join the extracted features, the study's own and the dates. A faulty `features.csv` is left out."""
     frame = lesion_frame(study.lesions, files.settings.extraction)
     try:
         frame = pd.concat(
@@ -49,7 +49,7 @@ def _own_features(study: Study, files: StudyFiles) -> pd.DataFrame | None:
 
 
 def _dates(files: StudyFiles) -> dict[tuple[str, Timepoint], str]:
-    """By patient and time point. Those in the scans' headers stay there."""
+    """Return the scans table's dates by patient and time point. DICOM headers' dates are not given out."""
     scans = read_tables(files, Requirements(visits=(), outcome="none")).scans
     assert scans is not None
     cells = zip(scans.ids, read_timepoints(scans), with_plain_dates(scans).text_of("date"), strict=True)

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from deltarad.cohort.cohort import Cohort
-from deltarad.cohort.lesion_table import FIRST_RESPONSE, VANISHED_SHARE
+from deltarad.cohort.lesion_table import FIRST_RESPONSE, VANISHED_SHARE, LesionTable
 from deltarad.cohort.outcome import Survival, events_of, rarer_count
 from deltarad.commands.announcing import announce_answer
 from deltarad.errors import InputError, listing
 from deltarad.evaluation.external import ExternalValidation, ValidatedAtVisit, validate_externally
 from deltarad.evaluation.subsets import LEAST_IN_SUBSET_CLASS
 from deltarad.execution.progress import log
+from deltarad.modelling.card import Comparator
 from deltarad.modelling.model import Model
 from deltarad.modelling.training import patients_of, target_of
 from deltarad.report.external_report import external_answer, external_outline
@@ -28,7 +29,10 @@ class Judged:
 
 
 def write_validation(stored: Model, new: Study, staging: Path, executor: Executor) -> Judged | None:
-    """The report is of the last follow-up that has patients enough."""
+    """Validate the model at each follow-up, and write the report of the last one with enough patients.
+
+    Returns None if no follow-up has enough patients with an outcome.
+    """
     visits = _judge_each_visit(stored, new)
     if not visits:
         return None
@@ -55,7 +59,7 @@ def write_validation(stored: Model, new: Study, staging: Path, executor: Executo
 
 
 def _judge_each_visit(model: Model, new: Study) -> dict[str, tuple[Model, Judged]]:
-    """Outcomes that cannot be used are no reason to withhold the scores."""
+    """Validate each follow-up's model. Unusable outcomes bring a warning, and the scores are still given."""
     found = {}
     for own, known in zip(model.by_visit, [*new.earlier, new][-len(model.by_visit) :], strict=True):
         visit = known.settings.visits.followup
@@ -70,7 +74,7 @@ def _judge_each_visit(model: Model, new: Study) -> dict[str, tuple[Model, Judged
 
 
 def _judge(model: Model, cohort: Cohort, *, has_lesions: bool) -> Judged:
-    """`InputError` says why the outcomes cannot be used."""
+    """Validate the model on the patients with an outcome. Raises `InputError` if that cannot be done."""
     outcome, timing, notes = cohort.patients.outcome, model.formula.timing, list(cohort.notes)
     if model.formula.link != "logit" and not outcome.survival:
         raise InputError("the model's file does not give its horizon. Run its study again.")
@@ -87,20 +91,7 @@ def _judge(model: Model, cohort: Cohort, *, has_lesions: bool) -> Judged:
             f"{events_of(target).sum()} of {len(table)} patients have the event, and it takes "
             f"{LEAST_IN_SUBSET_CLASS} with each outcome."
         )
-    given, comparators = {VANISHED_SHARE, *table.clinical, *(one.name for one in table.measures)}, []
-    for rival in model.card.comparators if model.card else ():
-        inputs = [
-            *rival.formula.features,
-            *rival.formula.labs,
-            *(term.factor for term in rival.formula.factor_terms),
-        ]
-        if lacking := [name for name in inputs if name not in given]:
-            names = listing(
-                "the response at the follow-up scan" if name == FIRST_RESPONSE else name for name in lacking
-            )
-            notes.append(f"Not compared with “{rival.title}”: the study does not give {names}.")
-        else:
-            comparators.append(rival)
+    comparators, not_compared = _usable_comparators(model, table)
     validation = validate_externally(
         model,
         comparators,
@@ -108,6 +99,23 @@ def _judge(model: Model, cohort: Cohort, *, has_lesions: bool) -> Judged:
         target,
         acquisition=cohort.acquisition,
         left_out=cohort.excluded | early,
-        notes=notes,
+        notes=[*notes, *not_compared],
     )
     return Judged(validation, dict(zip(table.patients, map(int, events_of(target)), strict=True)))
+
+
+def _usable_comparators(model: Model, table: LesionTable) -> tuple[list[Comparator], list[str]]:
+    """Return the model's comparators whose inputs the study gives, and a note on each of the others."""
+    given = {VANISHED_SHARE, *table.clinical, *(one.name for one in table.measures)}
+    comparators, notes = [], []
+    for rival in model.card.comparators if model.card else ():
+        formula = rival.formula
+        inputs = [*formula.features, *formula.labs, *(term.factor for term in formula.factor_terms)]
+        if lacking := [name for name in inputs if name not in given]:
+            names = listing(
+                "the response at the follow-up scan" if name == FIRST_RESPONSE else name for name in lacking
+            )
+            notes.append(f"Not compared with “{rival.title}”: the study does not give {names}.")
+        else:
+            comparators.append(rival)
+    return comparators, notes

@@ -17,7 +17,10 @@ from deltarad.imaging.readers.archive import split_archive
 
 
 class Redactor:
-    """In its methods, `files` are all those behind the request's image, as absolute paths."""
+    """Takes identifying details out of a record before it is cached, and puts them back afterwards.
+
+    In its methods, `files` are the absolute paths of all the files of the request's image.
+    """
 
     def __init__(self) -> None:
         self._read: dict[tuple[Path, int], tuple[str, str, tuple[Path, str]]] = {}
@@ -26,7 +29,7 @@ class Redactor:
         weakref.finalize(self, self._open_files.close)
 
     def redacted(self, found: object, request: ScanRequest, files: Sequence[str]) -> tuple[object, int]:
-        """What may be stored, and the position of its header."""
+        """Return the record as it may be stored, and the position of the DICOM header that has the rest."""
         if not isinstance(found, ScanOutline | ScanRecord):
             return found, 0
         found = _with_names(found, [mask.lesion and "-" for mask in request.masks])
@@ -37,7 +40,7 @@ class Redactor:
         return _with_series(found, person="", date="", header_file=None), position
 
     def restored(self, stored: object, position: int, request: ScanRequest, files: Sequence[str]) -> object:
-        """The record as it was before it was redacted."""
+        """Return the record as it was before it was redacted."""
         if not isinstance(stored, ScanOutline | ScanRecord):
             return stored
         found = _with_names(stored, [mask.lesion for mask in request.masks])
@@ -59,7 +62,7 @@ class Redactor:
         return self._opened(path).open(inner) if inner else path.open("rb")
 
     def _opened(self, path: Path) -> ZipFile:
-        """The last archive stays open, since one may hold every scan and its list is slow to read."""
+        """Open a zip file. The last one stays open, since it may hold every scan and is slow to list."""
         if not self._archive or self._archive[0] != path:
             self._archive = None
             self._open_files.close()
@@ -68,7 +71,7 @@ class Redactor:
 
 
 def _with_names(found: Any, names: Sequence[str | None]) -> Any:
-    """Each mask that has a name in `names` gives it to its lesions."""
+    """Rename the lesions of each mask that has a name in `names`."""
     if not any(names):
         return found
     lesions = tuple(replace(one, name=names[one.mask_index] or one.name) for one in found.lesions)

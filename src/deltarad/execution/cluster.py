@@ -29,6 +29,7 @@ class _Cluster(Executor):
 
 @contextmanager
 def cluster_or(local: Executor, scheduler: str | None) -> Iterator[Executor]:
+    """Give an executor on the Dask cluster at `scheduler`, or the `local` one if there is no address."""
     if scheduler is None:
         yield local
         return
@@ -52,11 +53,12 @@ def cluster_or(local: Executor, scheduler: str | None) -> Iterator[Executor]:
 
 
 def as_workers_see(study: str | PathLike[str], scheduler: str | None) -> Path:
-    """A cluster's workers have working folders of their own."""
+    """Make the study's path absolute for a cluster, whose workers have other working folders."""
     return Path(study).absolute() if scheduler else Path(study)
 
 
 def _on_worker(version: str, task: Callable[..., Item], *arguments: Any) -> Item:
+    """Run a task on a cluster's worker, which must have the same code and libraries as the command."""
     if version != code_version():
         raise InputError(
             "A worker has another version of deltarad or of its libraries, and could give other numbers. "

@@ -18,7 +18,7 @@ listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
 def progress(items: Iterable[Item], *, total: int, doing: str) -> Iterable[Item]:
-    """A bar on a terminal, and one plain line elsewhere."""
+    """Pass on the `items`, and show progress: to the listener, as a bar on a terminal, or as one log line."""
     if tell := listener.get():
         return _told(items, total, doing, tell)
     # A bar takes over the standard streams, which two threads cannot both do.

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from deltarad.cohort.lesion_table import MeasureSet
 from deltarad.settings.study import Settings
 from deltarad.study.assessments.sdtm.records import VARIABLES
 from deltarad.study.columns import unit_of
@@ -17,19 +18,17 @@ _WORDS = {
     "excluded": "reason for exclusion",
     "response_at_followup": "response at follow-up",
 }
-
-
 LABORATORY = "laboratory value"
 
 
 def lab_names(settings: Settings, needs: Requirements) -> list[str]:
-    """The tests that a stored model or the settings name."""
+    """Return the laboratory tests that a stored model or the settings name."""
     stored = [lab.name for one in (*needs.earlier, needs) for lab in one.labs]
     return list(dict.fromkeys(stored if needs.is_scoring else settings.labs.tests))
 
 
 def stated_meanings(table: Table, settings: Settings, needs: Requirements) -> dict[str, str]:
-    """By column, for all but the features: those that the settings name, or that have a usual name."""
+    """Return the meaning of each column that the settings name or that has a usual name."""
     clinical, survival = settings.clinical, settings.survival
     named = dict.fromkeys(settings.columns.ignore, "ignored")
     named |= dict.fromkeys(recognise_export(table).bookkeeping, "ignored, as the extractor’s own record")
@@ -57,34 +56,49 @@ def stated_meanings(table: Table, settings: Settings, needs: Requirements) -> di
 
 
 def account_for_tables(study: Study, tables: Tables, needs: Requirements) -> list[TableAccount]:
-    accounts, settings = [], study.settings
+    """Describe each table as it was read: the meaning and the unit of each column."""
+    accounts = []
     for part, table in tables.as_read().items():
-        meanings = stated_meanings(table, settings, needs)
-        if table is not tables.patients:
-            # What the settings say of patients is read from their own table alone.
-            own = {table.id_column, *table.meanings.values()}
-            meanings = {
-                column: use
-                for column, use in meanings.items()
-                if column in own or use.startswith(("ignored", LABORATORY))
-            }
+        meanings = _meanings(table, study, tables, needs)
         if part in tables.domains:
             meanings |= {
                 column: use for name, use in VARIABLES.items() if (column := table.find(name, part + name))
             }
             unused = tables.assessments.unused if tables.assessments and part == "tr" else ()
             table = replace(table, unused=(*table.unused, *unused))
-        if table is tables.labs:
-            meanings |= {column: LABORATORY for name in study.labs if (column := table.find(name))}
-        if table is tables.features or table is tables.own_features:
-            sizes = {study.measures.diameter: "size: diameter", study.measures.volume: "size: volume"}
-            for one in study.measures.measures:
-                use = sizes.get(one.name, FEATURE if one.is_candidate else "measurement")
-                meanings[table.find(one.name) or one.name] = use
-        units = {column: unit_of(table, column) for column in table.columns}
-        if column := table.meanings.get("diameter_mm"):
-            units[column] = "by row" if "unit" in table.meanings else units[column] or "mm"
-        if settings.survival.unit and (column := table.find(settings.survival.time or "")):
-            units[column] = settings.survival.unit
-        accounts.append(account_for(part, table, meanings, units))
+        accounts.append(account_for(part, table, meanings, _units(table, study.settings)))
     return accounts
+
+
+def _meanings(table: Table, study: Study, tables: Tables, needs: Requirements) -> dict[str, str]:
+    meanings = stated_meanings(table, study.settings, needs)
+    if table is not tables.patients:
+        # What the settings say of patients is read from their own table alone.
+        own = {table.id_column, *table.meanings.values()}
+        meanings = {
+            column: use
+            for column, use in meanings.items()
+            if column in own or use.startswith(("ignored", LABORATORY))
+        }
+    if table is tables.labs:
+        meanings |= {column: LABORATORY for name in study.labs if (column := table.find(name))}
+    if table is tables.features or table is tables.own_features:
+        meanings |= _feature_meanings(table, study.measures)
+    return meanings
+
+
+def _feature_meanings(table: Table, measures: MeasureSet) -> dict[str, str]:
+    sizes = {measures.diameter: "size: diameter", measures.volume: "size: volume"}
+    return {
+        table.find(one.name) or one.name: sizes.get(one.name, FEATURE if one.is_candidate else "measurement")
+        for one in measures.measures
+    }
+
+
+def _units(table: Table, settings: Settings) -> dict[str, str]:
+    units = {column: unit_of(table, column) for column in table.columns}
+    if column := table.meanings.get("diameter_mm"):
+        units[column] = "by row" if "unit" in table.meanings else units[column] or "mm"
+    if settings.survival.unit and (column := table.find(settings.survival.time or "")):
+        units[column] = settings.survival.unit
+    return units

@@ -51,36 +51,37 @@ def load_study(
 ) -> Study:
     """Read and check all that `needs` asks for. Problems are recorded in the study, and never raised."""
     study = Study(_with_outcome_chosen(files) if needs.is_training else files.settings)
-    reader = ScanReader(
-        files.folder or Path(),
-        files.settings,
-        executor or InThisProcess(),
-        cache=cache,
-        is_scoring=needs.is_scoring,
-    )
+    folder, workers = files.folder or Path(), executor or InThisProcess()
+    reader = ScanReader(folder, files.settings, workers, cache=cache, is_scoring=needs.is_scoring)
     variants = Variants(files, needs, partial(load_study, executor=executor, cache=cache))
     study.problems.add(*variants.problems_in_tables())
     with study.problems.gathering():
-        tables = read_tables(files, needs)
-        if needs.is_training or needs.needs_assessments:
-            note_other_tables(files, study.problems)
-        with study.problems.gathering():
-            if tables.scans:
-                reader.decisions = read_decisions(files, tables.scans, study.problems)
-            _load(study, tables, needs, reader)
-        study.tables = account_for_tables(study, tables, needs)
-        for sentence in (sentence for table in study.tables for sentence in table.not_used()):
-            study.problems.note("unused", sentence)
-        _hide_file_names(study, tables)
+        _read_files(study, files, needs, reader)
     if study.cohort and needs.is_training:
         study.cohort = replace(study.cohort, notes=study.problems.remarks, tables=study.tables)
         variants.load(study)
     return study
 
 
+def _read_files(study: Study, files: StudyFiles, needs: Requirements, reader: ScanReader) -> None:
+    """Fill in the study. What each column was taken for is recorded even if a fault stops the loading."""
+    tables = read_tables(files, needs)
+    if needs.is_training or needs.needs_assessments:
+        note_other_tables(files, study.problems)
+    with study.problems.gathering():
+        if tables.scans:
+            reader.decisions = read_decisions(files, tables.scans, study.problems)
+        if tables.scans and needs.is_scoring and needs.opens_scans:
+            _start_scoring_scans(study.settings, tables, needs, reader)
+        _load(study, tables, needs, reader)
+    study.tables = account_for_tables(study, tables, needs)
+    for table in study.tables:
+        for sentence in table.not_used():
+            study.problems.note("unused", sentence)
+    _hide_file_names(study, tables)
+
+
 def _load(study: Study, tables: Tables, needs: Requirements, reader: ScanReader) -> None:
-    if needs.is_scoring and tables.scans and needs.opens_scans:
-        _start_scoring_scans(study.settings, tables, needs, reader)
     if needs.is_training:
         check_named_columns(list(tables.as_read().values()), study.settings.columns, study.problems)
     if needs.visits or needs.needs_assessments:
@@ -119,7 +120,7 @@ def _start_scoring_scans(settings: Settings, tables: Tables, needs: Requirements
 
 
 def _hide_file_names(study: Study, tables: Tables) -> None:
-    """A study's own tables have fixed names, but a wide table may be named after anyone."""
+    """Keep the name of a wide table out of the results, since it may be a person's name."""
     for part, table in tables.as_read().items():
         if not table.name.lower().startswith(f"{part}.") and table.name != UNNAMED_TABLE:
             hide = methodcaller("replace", table.name, UNNAMED_TABLE)
@@ -132,7 +133,7 @@ def _hide_file_names(study: Study, tables: Tables) -> None:
 
 
 def _with_outcome_chosen(files: StudyFiles) -> Settings:
-    """Survival times are the outcome if the settings say so, or if nothing else could be."""
+    """Make survival the outcome if the settings say so, or if the study has no other."""
     settings = files.settings
     is_only_choice = settings.survival.time and not (settings.outcome.column or files.has_assessments)
     return settings.predicting_survival() if settings.survival.is_outcome or is_only_choice else settings
@@ -152,11 +153,9 @@ def _list_patients(study: Study, tables: Tables, needs: Requirements) -> None:
 
 
 def _read_assessments(study: Study, tables: Tables, needs: Requirements, reader: ScanReader) -> None:
-    settings = study.settings
-    are_needed = needs.needs_assessments or (needs.is_training and settings.outcome.column is None)
-    is_dated = bool(tables.scans and "date" in tables.scans.meanings)
-    from_masks = settings.response.targets_only and (needs.is_training or (needs.is_scoring and is_dated))
-    if tables.is_wide or not (are_needed or tables.assessments or from_masks):
+    """Assess the responses. If neither the command nor the model needs them, a fault is only a warning."""
+    settings, are_needed = study.settings, needs.is_training or needs.needs_assessments
+    if not _has_responses_to_assess(settings, tables, needs):
         return
     try:
         if tables.scans and not needs.is_scoring:
@@ -164,14 +163,21 @@ def _read_assessments(study: Study, tables: Tables, needs: Requirements, reader:
         with_masks = needs.opens_scans and (needs.visits or needs.needs_assessments)
         study.assessments = assess(tables, study.excluded, settings, reader if with_masks else None)
     except InputError as error:
-        if needs.is_training or needs.needs_assessments or needs_first_response(needs):
+        if are_needed or needs_first_response(needs):
             study.problems.add(*error.found)
         else:
             log.warning(f"The assessments are not used. {error}")
             # They may say that a lesion without an outline was not evaluated.
             study.settings = settings.with_visits(absent_means_vanished=False)
-    if study.assessments and (needs.is_training or needs.needs_assessments):
+    if study.assessments and are_needed:
         study.problems.add(*study.assessments.faults)
+
+
+def _has_responses_to_assess(settings: Settings, tables: Tables, needs: Requirements) -> bool:
+    are_needed = needs.needs_assessments or (needs.is_training and settings.outcome.column is None)
+    is_dated = bool(tables.scans and "date" in tables.scans.meanings)
+    from_masks = settings.response.targets_only and (needs.is_training or (needs.is_scoring and is_dated))
+    return not tables.is_wide and bool(are_needed or tables.assessments or from_masks)
 
 
 def _load_for_training(
@@ -203,7 +209,7 @@ def _add_cohort(landmark: Landmark, patients: Patients) -> None:
 
 
 def _load_for_scoring(landmarks: Sequence[Landmark], tables: Tables) -> None:
-    """Outcomes that cannot be used are no reason to withhold the scores."""
+    """Find who can be scored, and the cohort to validate on. Unusable outcomes stop no score."""
     last = landmarks[-1]
     has_models = last.needs.earlier and all(problem.patient for problem in last.study.problems.errors)
     for one in landmarks if has_models else [last]:

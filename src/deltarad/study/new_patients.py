@@ -1,4 +1,4 @@
-"""Patients as a stored model needs them. A score rests on no imputed factor."""
+"""Reading new patients for a stored model. None of the model's clinical factors is ever imputed."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -7,8 +7,8 @@ from itertools import starmap
 
 import numpy as np
 
-from deltarad.arrays import Column
-from deltarad.cohort.lesion_table import FIRST_RESPONSE, LesionTable, State, Visit, is_known
+from deltarad.arrays import Bools, Column
+from deltarad.cohort.lesion_table import FIRST_RESPONSE, LesionTable, Visit, is_known
 from deltarad.errors import Place, Problem, Problems, listing
 from deltarad.settings.visits import VisitSettings
 from deltarad.study.assessments.first_response import first_responses, level_of, stated_responses
@@ -16,7 +16,7 @@ from deltarad.study.factors import Factor, read_by_patient, read_known
 from deltarad.study.folder import Tables
 from deltarad.study.followups.history import table_with_history
 from deltarad.study.labs.joining import with_lab_values
-from deltarad.study.lesions.lesion import read_observations
+from deltarad.study.lesions.lesion import followed_patients, read_observations
 from deltarad.study.lesions.readers import mark_repeats
 from deltarad.study.study import Requirements, Study
 from deltarad.study.visits import timepoint_key
@@ -28,9 +28,9 @@ def needs_first_response(needs: Requirements) -> bool:
 
 
 def with_models_visits(tables: Tables, visits: VisitSettings, needs: Requirements) -> Tables:
-    """`baseline` and `followup`, spelt out, serve a patient who has no visit by the model's name.
+    """Give the time points `baseline` and `followup` the model's own names, unless the patient has those.
 
-    Where there is a model for each follow-up, a patient's only one is the first.
+    Where there is a model for each follow-up, `followup` means the first.
     """
     assert tables.lesions is not None
     names = {"baseline": visits.baseline, "followup": visits.followups[0 if needs.earlier else -1]}
@@ -51,7 +51,7 @@ def _with_names(table: Table, names: Mapping[str, str]) -> Table:
 
 
 def needed_rows(table: Table, visits: VisitSettings, needed: Collection[Visit], problems: Problems) -> Table:
-    """The rows at the visits that the model needs, by the reader who counts for that patient."""
+    """Keep the rows at the visits that the model needs, by the reader who counts for each patient."""
     table, observations = sparing_faulty(partial(read_observations, visits=visits), table, problems)
     kept = []
     for rows in table.rows_by_id().values():
@@ -78,53 +78,37 @@ def _row_wanted(visits: VisitSettings, visit: Visit) -> str:
 
 
 def _lacking_times_and_labs(study: Study, needs: Requirements) -> Iterator[Problem]:
-    """Some of a test's values may be missing, as in training, but not all."""
+    """Find the patients who lack the scans' dates or a laboratory test that the model needs."""
     faulty = study.problems.faulty_patients
-    followed = {
-        one.patient for one in study.lesions if one.is_target and one.state is not State.NOT_EVALUATED
-    }
-    for patient in (one for one in study.patients if one not in faulty):
-        if Visit.FOLLOWUP in needs.visits and patient not in followed:
-            continue
-        place, interval = Place(patient=patient), study.intervals.get(patient)
-        if needs.needs_days and not (interval and interval.interval_days):
-            yield place.problem(
-                "date",
-                "the model takes change per day, and needs the scans' dates.",
-                "Give each scan its date in a 'date' column.",
-            )
-        for name in (one.name for one in needs.labs if one.use == "needed"):
-            if np.isnan(study.lab_values.get(name, {}).get(patient, np.nan)).all():
-                days = study.settings.labs.max_age_days
-                message = f"{name} was not measured in the {days} days up to a scan, and the model needs it."
-                yield place.problem("missing-lab", message, "Add it to labs.csv.")
+    followed = followed_patients(study.lesions)
+    for patient in study.patients:
+        if patient not in faulty and (patient in followed or Visit.FOLLOWUP not in needs.visits):
+            yield from _lacking_in_patient(patient, study, needs)
+
+
+def _lacking_in_patient(patient: str, study: Study, needs: Requirements) -> Iterator[Problem]:
+    """As in training, a test may be missing at one visit, but not at both."""
+    place, interval = Place(patient=patient), study.intervals.get(patient)
+    if needs.needs_days and not (interval and interval.interval_days):
+        yield place.problem(
+            "date",
+            "the model takes change per day, and needs the scans' dates.",
+            "Give each scan its date in a 'date' column.",
+        )
+    for name in (one.name for one in needs.labs if one.use == "needed"):
+        if np.isnan(study.lab_values.get(name, {}).get(patient, np.nan)).all():
+            days = study.settings.labs.max_age_days
+            message = f"{name} was not measured in the {days} days up to a scan, and the model needs it."
+            yield place.problem("missing-lab", message, "Add it to labs.csv.")
 
 
 def scorable_patients(study: Study, tables: Tables, needs: Requirements) -> LesionTable | None:
+    """Return the patients who have all that the model needs, and record what each of the others lacks."""
     table, problems = tables.patients or tables.features, study.problems
     assert table is not None
-    included, clinical = table.without(study.excluded), {}
-    for factor in needs.factors:
-        if factor.name == FIRST_RESPONSE:
-            continue
-        if factor.use == "needed":
-            clinical[factor.name] = sparing_faulty(partial(read_known, factor=factor), included, problems)[1]
-        elif factor.use == "centre":
-            # Most new patients are from no centre that the model knows.
-            given: dict[str, float | str] = dict(
-                zip(table.ids, table.text(table.find(factor.name)), strict=True)
-            )
-            clinical.setdefault(factor.name, given)
-    responses = sparing_faulty(stated_responses, included, problems)[1] if needs_first_response(needs) else {}
-    # What the patients table states is of each one's latest scan.
-    responses = {patient: level for patient, level in responses.items() if patient not in study.seen_later}
+    clinical = _model_factors(study, table, needs)
+    responses = _known_responses(study, table) if needs_first_response(needs) else {}
     problems.add(*_lacking_times_and_labs(study, needs))
-    if study.assessments:
-        responses |= {
-            patient: level
-            for patient, one in study.assessments.at_followup.items()
-            if (level := level_of(one))
-        }
     faulty = problems.faulty_patients
     ids = [patient for patient in study.patients if patient not in faulty]
     if not ids or any(problem.patient is None for problem in problems.errors):
@@ -133,21 +117,50 @@ def scorable_patients(study: Study, tables: Tables, needs: Requirements) -> Lesi
     if needs_first_response(needs):
         columns |= first_responses(ids, responses, study.lesions, study.measures)
     found = with_lab_values(table_with_history(study, ids, columns), study, list(study.lab_values))
-    is_followed = (
-        found.has_followup
-        if study.lesions and Visit.FOLLOWUP in needs.visits
-        else np.ones(len(ids), dtype=bool)
-    )
     has_response = columns.get(FIRST_RESPONSE, np.full(len(ids), "not needed")) != ""
+    return _followed_up(found, has_response, study, needs, table.name)
+
+
+def _model_factors(study: Study, table: Table, needs: Requirements) -> dict[str, dict[str, float | str]]:
+    """Read the model's clinical factors, by name and patient. A patient who lacks one gets a problem."""
+    included, clinical = table.without(study.excluded), dict[str, dict[str, float | str]]()
+    for factor in needs.factors:
+        if factor.name == FIRST_RESPONSE:
+            continue
+        if factor.use == "needed":
+            read = partial(read_known, factor=factor)
+            clinical[factor.name] = sparing_faulty(read, included, study.problems)[1]
+        elif factor.use == "centre":
+            # Most new patients are from no centre that the model knows.
+            centres = table.text(table.find(factor.name))
+            clinical.setdefault(factor.name, dict(zip(table.ids, centres, strict=True)))
+    return clinical
+
+
+def _known_responses(study: Study, table: Table) -> dict[str, str]:
+    """Return each patient's response at follow-up: from the assessments, or else from the patients table."""
+    stated = sparing_faulty(stated_responses, table.without(study.excluded), study.problems)[1]
+    # What the patients table states is of each one's latest scan.
+    responses = {patient: level for patient, level in stated.items() if patient not in study.seen_later}
+    assessed = study.assessments.at_followup if study.assessments else {}
+    return responses | {patient: level for patient, one in assessed.items() if (level := level_of(one))}
+
+
+def _followed_up(
+    found: LesionTable, has_response: Bools, study: Study, needs: Requirements, table_name: str
+) -> LesionTable | None:
+    """Keep the patients who have the follow-up that the model needs, and the response at it."""
+    needs_followup = study.lesions and Visit.FOLLOWUP in needs.visits
+    is_followed = found.has_followup if needs_followup else np.ones(len(found), dtype=bool)
     for patient in found[~is_followed].patients:
         message = "no follow-up: the lesions are not evaluated there, and the model needs them."
-        problems.add(Place(patient=patient).problem("no-visit", message))
+        study.problems.add(Place(patient=patient).problem("no-visit", message))
     for patient in found[is_followed & ~has_response].patients:
-        problems.add(
+        study.problems.add(
             Place(patient=patient).problem(
                 "no-first-response",
                 "the model needs the response at the follow-up scan, and the lesions do not give it.",
-                f"Add assessments.csv, or write it under {FIRST_RESPONSE} in {table.name}.",
+                f"Add assessments.csv, or write it under {FIRST_RESPONSE} in {table_name}.",
             )
         )
     return found[is_followed & has_response] if (is_followed & has_response).any() else None
@@ -156,7 +169,7 @@ def scorable_patients(study: Study, tables: Tables, needs: Requirements) -> Lesi
 def further_factors(
     table: Table, lesions: LesionTable, factors: Sequence[Factor], problems: Problems
 ) -> dict[str, Column]:
-    """Those that the model's comparators take, or its card describes, and that the table has."""
+    """Read the factors that only the comparators or the case mix use, where the table has them."""
     own, found = table.without(set(table.ids) - set(lesions.patients)), dict[str, Column]()
     for factor in factors:
         if factor.name in (*lesions.clinical, *found, FIRST_RESPONSE) or not any(

@@ -19,7 +19,7 @@ from deltarad.tables.accounts import TableAccount
 
 @dataclass(frozen=True)
 class Requirements:
-    """The defaults are those of training a model."""
+    """What a command or a stored model needs of a study. The defaults are those of training."""
 
     visits: tuple[Visit, ...] = tuple(Visit)
     """Those across which lesions must pair up. With none, every time point is read as it stands."""
@@ -41,7 +41,7 @@ class Requirements:
 
     @property
     def is_scoring(self) -> bool:
-        """For a stored model, each patient is read alone, and a fault sets only that patient aside."""
+        """Whether a stored model is applied. Then a patient's fault sets only that patient aside."""
         return isinstance(self.features, MeasureSet)
 
     @property
@@ -51,7 +51,7 @@ class Requirements:
 
 @dataclass
 class Study:
-    """All that could be read. It is whole for the patients who have no error in `problems`."""
+    """All that could be read of a study. It is complete for the patients with no error in `problems`."""
 
     settings: Settings
     problems: Problems = field(default_factory=Problems)
@@ -89,22 +89,24 @@ class Study:
     """By test and patient: at baseline, and at follow-up."""
 
     def raise_errors(self, *, of_patients: bool = True) -> None:
+        """Raise the errors, if any. Without `of_patients`, only those of the whole study count."""
         if errors := [one for one in self.problems.errors if of_patients or one.patient is None]:
             raise StudyError(*sorted(errors, key=lambda problem: problem.patient or ""))
 
     def sound_cohort(self) -> Cohort:
+        """Return the cohort, or raise the study's errors."""
         self.raise_errors()
         assert self.cohort is not None
         return self.cohort
 
     def warnings(self) -> dict[str, str]:
-        """By patient, what should stand beside their score."""
+        """Return, by patient, the warning to show beside their score."""
         codes = "interval", "newer-scan"
         doubts = by_patient([one for one in self.problems.found if one.patient and one.code in codes])
         return {patient: " ".join(one.message for one in own) for patient, own in doubts.items()}
 
     def refusals(self) -> dict[str, list[Problem]]:
-        """The errors by patient, who is then not named again in them unless with a row."""
+        """Return the errors by patient. A message names its patient again only as part of a table's row."""
         groups = by_patient([problem for problem in self.problems.errors if problem.patient is not None])
         return {
             patient: [one if one.source else replace(one, patient=None) for one in own]

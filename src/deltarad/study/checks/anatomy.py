@@ -26,14 +26,14 @@ class ScanPair:
 
     @property
     def digest(self) -> str:
-        """Of all that belongs to the baseline."""
+        """A digest of the baseline's copy and lesions, which the cache's key must include."""
         copy = self.baseline
         described = copy.origin_mm.tolist(), copy.steps_mm.tolist(), copy.lowest, copy.level, self.centres_mm
         return sha256(copy.packed + repr(described).encode()).hexdigest()
 
 
 def find_places(pair: ScanPair) -> Places:
-    """Where the baseline's lesions should lie at follow-up."""
+    """Register the pair, and find where the baseline's lesions should lie at follow-up."""
     # These are slow to import, and a study of crops needs none of them.
     from deltarad.imaging.whole_scan import WholeScan
     from deltarad.tracking.places import lies_in
@@ -53,7 +53,10 @@ def find_places(pair: ScanPair) -> Places:
 def judge_places(
     places: Places, baseline: Sequence[Sighting], followup: Sequence[Sighting], vanished: set[str]
 ) -> Iterator[Finding]:
-    """`vanished` has the lower-case names of the lesions that are said to have gone."""
+    """Compare each lesion's outline at follow-up with the place that registration expects.
+
+    `vanished` has the lower-case names of the lesions that are said to have gone.
+    """
     if places.is_unlike:
         text = "the two scans could not be registered, so check that they show one patient and body region"
         yield Finding((), text, False)

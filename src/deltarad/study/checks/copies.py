@@ -18,6 +18,7 @@ LEAST_DECIMALS_IN_A_COPY = 10
 
 
 def check_rows_are_patients(table: Table, columns: ColumnSettings) -> None:
+    """Refuse a wide table in which another id column shows that one patient has several rows."""
     passed, keys = {table.id_column, *map(table.find, columns.trusted)}, set(map(name_key, USUAL_ID_NAMES))
     # pyradiomics calls the inverse difference `Id`.
     named = (name for name in table.columns if name_key(name) in keys and name not in passed)
@@ -35,6 +36,7 @@ def check_rows_are_patients(table: Table, columns: ColumnSettings) -> None:
 
 
 def copied_features(table: LesionTable, source: str) -> Iterator[Problem]:
+    """Find the same feature values at two visits of one patient, or in two patients."""
     largest, later = table.values[:, table.first_lesions]
     is_repeated = ((largest == later) | np.isnan(largest)).all(axis=1)
     if table.previous is not None:

@@ -18,7 +18,10 @@ _EXCHANGED_RATIO = 1.5
 
 @dataclass(frozen=True)
 class Finding:
-    """`lesions` are named as at baseline. One that is not certain is shown for review, and stops nothing."""
+    """A doubt about which lesion is which. A certain one is an error, and any other is shown for review.
+
+    `lesions` are named as at baseline.
+    """
 
     lesions: tuple[str, ...]
     text: str
@@ -28,13 +31,14 @@ class Finding:
 def judge_identity(
     baseline: Sequence[Sighting], followup: Sequence[Sighting], *, new: Collection[str] = ()
 ) -> Finding | None:
-    """The lesions of one image at each visit. Those in `new` are known to have no partner."""
+    """Check that the lesions of two scans are paired by name as their positions and sizes would pair them.
+
+    The lesions named in `new` are known to have no partner at baseline.
+    """
     later = [lesion for lesion in followup if lesion.name not in new]
     if not (baseline and later):
         return None
-    positions = {lesion.name.casefold(): index for index, lesion in enumerate(later)}
-    named = {i: positions[key] for i, one in enumerate(baseline) if (key := one.name.casefold()) in positions}
-    layout = Layout(baseline, later)
+    named, layout = _paired_by_name(baseline, later), Layout(baseline, later)
     offsets = np.array(
         [layout.misfits(anchor)[list(named), list(named.values())] for anchor in named.items()]
     )
@@ -44,17 +48,27 @@ def judge_identity(
     if len(best) > holding and not best.items() <= named.items():
         return _proposal(best, named, baseline, later, "their relative positions")
     if misfits.max(initial=0) > DOUBTFUL:
-        moved = [i for i, misfit in zip(named, misfits, strict=True) if misfit > DOUBTFUL or len(named) == 2]
-        names = tuple(baseline[index].name for index in moved)
-        text = f"lesion {listing(names)}: the lesions lie differently to each other at the two visits"
-        return Finding(names, text, bool(misfits.max() > ELSEWHERE))
+        return _moved([baseline[index].name for index in named], misfits)
     if len(named) == 1:
         return _judge_alone(named, baseline, later, layout)
     return _exchanged_sizes(named, baseline, layout)
 
 
+def _paired_by_name(baseline: Sequence[Sighting], later: Sequence[Sighting]) -> Pairing:
+    positions = {lesion.name.casefold(): index for index, lesion in enumerate(later)}
+    return {i: positions[key] for i, one in enumerate(baseline) if (key := one.name.casefold()) in positions}
+
+
+def _moved(names: Sequence[str], misfits: Floats) -> Finding:
+    """Name the lesions that do not fit. Of only two, either may be the one that moved."""
+    pairs = zip(names, misfits, strict=True)
+    moved = tuple(name for name, misfit in pairs if misfit > DOUBTFUL or len(names) == 2)
+    text = f"lesion {listing(moved)}: the lesions lie differently to each other at the two visits"
+    return Finding(moved, text, bool(misfits.max() > ELSEWHERE))
+
+
 def _worst_among_the_sound(offsets: Floats) -> Floats:
-    """Each lesion's worst misfit to those that are left when the most discordant are set aside in turn."""
+    """Set aside the most discordant lesions in turn, and return each one's worst misfit to those left."""
     sound = list(range(len(offsets)))
     while len(sound) > 1 and (among := offsets[np.ix_(sound, sound)]).max() > DOUBTFUL:
         sound.pop(int(np.minimum(among, ELSEWHERE).sum(axis=0).argmax()))
@@ -73,7 +87,7 @@ def _proposal(
 def _judge_alone(
     named: Pairing, baseline: Sequence[Sighting], later: Sequence[Sighting], layout: Layout
 ) -> Finding | None:
-    """With one name in common there is no offset to compare."""
+    """Judge the only lesion that both visits name by its place in the slice, since it has no neighbour."""
     ((own, seen),) = named.items()
     moves = np.linalg.norm((layout.after[seen] - layout.before)[:, :2], axis=1)
     if moves[own] <= FAR_IN_PLANE_MM:

@@ -22,7 +22,7 @@ _REMEDY = (
 
 
 class PairingCheck:
-    """It records faults in `problems`, and keeps in `doubts`, by patient, what the review page points out."""
+    """Records errors of pairing in `problems`, and keeps in `doubts` what the review page points out."""
 
     def __init__(
         self, inspected: Sequence[Inspected], confirmed: Collection[str], problems: Problems
@@ -32,7 +32,7 @@ class PairingCheck:
         self._pairs = list(_pairs([one for one in inspected if one.scan.patient not in confirmed]))
 
     def check_layout(self) -> None:
-        """This needs the masks and headers alone."""
+        """Check the lesions' relative positions and sizes, which takes only the masks and headers."""
         for first, later in self._pairs:
             new = [row.lesion for row, _ in later.measured if row.role is Role.NEW]
             if finding := judge_identity(_sightings(first), _sightings(later), new=new):
@@ -43,25 +43,27 @@ class PairingCheck:
     def check_anatomy(
         self, records: Mapping[Scan, ScanRecord], lesions: Sequence[Lesion], reader: ScanReader
     ) -> None:
-        """This needs the scans' coarse copies. A patient whom the layout has stopped is passed over."""
+        """Register the scans' coarse copies, and check that each lesion lies where it lay at baseline."""
         copies = {scan: record.coarse_copy for scan, record in records.items() if record.coarse_copy}
-        stopped = {patient for patient, own in self.doubts.items() if any(one.is_certain for one in own)}
-        pairs = [
-            (first, later)
-            for first, later in self._pairs
-            if first.scan in copies and later.scan in copies and first.scan.patient not in stopped
-        ]
+        pairs = self._pairs_to_register(copies)
         work = [
             (later.scan, ScanPair(copies[first.scan], copies[later.scan], _centres(first)))
             for first, later in pairs
         ]
-        vanished: dict[str, set[str]] = {}
-        for lesion in (lesion for lesion in lesions if lesion.state is State.VANISHED):
-            vanished.setdefault(lesion.patient, set()).add(lesion.name.casefold())
+        vanished = _vanished_names(lesions)
         for (first, later), places in zip(pairs, reader.places(work), strict=True):
             gone = vanished.get(later.scan.patient, set())
             for finding in judge_places(places, _sightings(first), _sightings(later), gone):
                 self._record(later.scan, finding)
+
+    def _pairs_to_register(self, with_copies: Collection[Scan]) -> list[tuple[Inspected, Inspected]]:
+        """A patient in whom the layout has shown an error is passed over."""
+        stopped = {patient for patient, own in self.doubts.items() if any(one.is_certain for one in own)}
+        return [
+            (first, later)
+            for first, later in self._pairs
+            if first.scan in with_copies and later.scan in with_copies and first.scan.patient not in stopped
+        ]
 
     def _record(self, scan: Scan, finding: Finding) -> None:
         self.doubts.setdefault(scan.patient, []).append(finding)
@@ -70,7 +72,7 @@ class PairingCheck:
 
 
 def _pairs(inspected: Sequence[Inspected]) -> Iterator[tuple[Inspected, Inspected]]:
-    """Baseline and follow-up scans to compare. Of a visit's several images, those that share a lesion."""
+    """Yield the baseline and follow-up scans to compare. Of several images, those that share a lesion."""
     visits: dict[tuple[str, Visit | None], list[Inspected]] = {}
     for one in inspected:
         visits.setdefault((one.scan.patient, one.scan.visit), []).append(one)
@@ -78,6 +80,14 @@ def _pairs(inspected: Sequence[Inspected]) -> Iterator[tuple[Inspected, Inspecte
         earlier = visits.get((later.scan.patient, Visit.BASELINE), [])
         is_only_pair = len(earlier) == len(visits[later.scan.patient, Visit.FOLLOWUP]) == 1
         yield from ((first, later) for first in earlier if is_only_pair or _names(first) & _names(later))
+
+
+def _vanished_names(lesions: Sequence[Lesion]) -> dict[str, set[str]]:
+    vanished: dict[str, set[str]] = {}
+    for lesion in lesions:
+        if lesion.state is State.VANISHED:
+            vanished.setdefault(lesion.patient, set()).add(lesion.name.casefold())
+    return vanished
 
 
 def _names(one: Inspected) -> set[str]:

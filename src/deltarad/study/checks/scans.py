@@ -12,12 +12,14 @@ LUNG_MM3, LUNG_HU = 300_000, -500
 
 
 def check_outlines(inspected: Sequence[Inspected], dated: Collection[str], problems: Problems) -> None:
+    """Record the faults that the masks and the DICOM headers show, with no voxel read."""
     for one in inspected:
-        problems.add(*_outline_problems(one))
+        problems.add(*_outline_problems(one), *_stray_organs(one))
     problems.add(*_series_problems(inspected, dated))
 
 
 def _outline_problems(one: Inspected) -> Iterator[Problem]:
+    """Find the targets that have a detached piece, or that are outlined twice."""
     targets = {id(found): row for row, found in one.measured if row.is_target}
     for row, found in one.measured:
         if row.is_target and found.detached:
@@ -32,6 +34,9 @@ def _outline_problems(one: Inspected) -> Iterator[Problem]:
                 "are one lesion outlined twice.",
                 "Pick one of them in the 'label' column.",
             )
+
+
+def _stray_organs(one: Inspected) -> Iterator[Problem]:
     for row, organs, labels in zip(one.scan.rows, one.outline.strays, one.outline.mask_labels, strict=True):
         if organs:
             others = listing(label for label in labels if label not in organs)
@@ -45,7 +50,10 @@ def _outline_problems(one: Inspected) -> Iterator[Problem]:
 
 
 def _series_problems(inspected: Sequence[Inspected], dated: Collection[str]) -> Iterator[Problem]:
-    """For the `dated` patients, the dates in the table outrank those in the headers."""
+    """Find the DICOM scans that their headers show to be another patient's, or to be out of order.
+
+    For the `dated` patients, the dates in the table outrank those in the headers.
+    """
     series = [(one, details) for one in inspected if (details := one.outline.acquisition.series)]
     owners = {details.uid: one.scan for one, details in series if details.uid}
     baselines = {one.scan.patient: details for one, details in series if one.scan.visit is Visit.BASELINE}
@@ -55,10 +63,7 @@ def _series_problems(inspected: Sequence[Inspected], dated: Collection[str]) -> 
         if details.person in holders and baseline.person != details.person:
             message = f"by its header, this scan is of patient {holders[details.person]}."
             yield scan.place.problem("other-patient", message, "Give each patient their own scans.")
-        for row, uids in zip(scan.rows, one.outline.drawn_on, strict=True):
-            if details.uid not in uids and (others := [owners[uid] for uid in uids if uid in owners]):
-                message = f"the mask was drawn on the scan of {others[0].place}, not on this one."
-                yield row.place.problem("other-scan", message, "Give each scan its own mask.")
+        yield from _masks_of_other_scans(one, details.uid, owners)
         if scan.visit is Visit.FOLLOWUP and scan.patient not in dated and "" < details.date < baseline.date:
             yield scan.place.problem(
                 "date",
@@ -68,7 +73,15 @@ def _series_problems(inspected: Sequence[Inspected], dated: Collection[str]) -> 
             )
 
 
+def _masks_of_other_scans(one: Inspected, own_uid: str, owners: Mapping[str, Scan]) -> Iterator[Problem]:
+    for row, uids in zip(one.scan.rows, one.outline.drawn_on, strict=True):
+        if own_uid not in uids and (others := [owners[uid] for uid in uids if uid in owners]):
+            message = f"the mask was drawn on the scan of {others[0].place}, not on this one."
+            yield row.place.problem("other-scan", message, "Give each scan its own mask.")
+
+
 def header_doubts(inspected: Sequence[Inspected]) -> Iterator[tuple[str, str]]:
+    """Yield each patient whose DICOM headers disagree, with a sentence for the review page."""
     people: dict[str, set[str]] = {}
     for one in inspected:
         if series := one.outline.acquisition.series:
@@ -85,6 +98,7 @@ def header_doubts(inspected: Sequence[Inspected]) -> Iterator[tuple[str, str]]:
 
 
 def organ_problems(observations: Sequence[Observation]) -> Iterator[Problem]:
+    """Find the targets whose size and density are those of a lung."""
     for row in observations:
         lesion = row.record if row.visit is not None and row.is_target else None
         if lesion and lesion.modality == "ct" and lesion.volume_mm3 > LUNG_MM3 and lesion.mean_hu < LUNG_HU:
@@ -97,7 +111,7 @@ def organ_problems(observations: Sequence[Observation]) -> Iterator[Problem]:
 
 
 def copied_scans(identities: Mapping[Scan, str]) -> Iterator[Problem]:
-    """One scan under two patients would leak across the split; at two visits it would show no change."""
+    """Find a scan that is listed twice: it would leak across the split, or show no change between visits."""
     first: dict[str, Scan] = {}
     for scan, identity in identities.items():
         earlier = first.setdefault(identity, scan)

@@ -8,7 +8,14 @@ from deltarad.errors import Place, Problems
 from deltarad.imaging.privacy.identifiers import unusual_words, without_record_numbers
 from deltarad.imaging.privacy.pseudonyms import pseudonym_or_none
 from deltarad.imaging.readers.sources import image_stem, image_suffix
-from deltarad.study.lesions.path_names import first_count, read_path, shared_folders, split_path, split_words
+from deltarad.study.lesions.path_names import (
+    PathNames,
+    first_count,
+    read_path,
+    shared_folders,
+    split_path,
+    split_words,
+)
 from deltarad.tables.table import Table, name_key
 
 FILE_COLUMNS = ("image", "file name", "file", "name")
@@ -27,6 +34,7 @@ class Export:
 
 
 def recognise_export(table: Table) -> Export:
+    """Find the bookkeeping and size columns, if pyradiomics or the Analysis Kit wrote the table."""
     if bookkeeping := [name for name in table.columns if name.startswith(_PYRADIOMICS_BOOKKEEPING)]:
         return Export(
             (
@@ -44,10 +52,23 @@ def recognise_export(table: Table) -> Export:
 
 
 def with_patients_from_paths(table: Table, patients: Table) -> Table:
-    """A table whose rows are named by their files gets the patients, and the visits, that those name."""
+    """For a table whose rows are named by their files, read the patient, visit and lesion from each path."""
+    shared = shared_folders(table.ids)
+    ids, names = _patients_named(table, patients, shared), [read_path(path, shared) for path in table.ids]
+    columns = {name: cells for name, cells in table.columns.items() if name != table.id_column}
+    if "timepoint" not in table.meanings and (timepoints := _timepoints(ids, names)) is not None:
+        columns["timepoint"] = timepoints
+    if "Mask" in columns and "lesion" not in table.meanings:
+        masks = [read_path(path, shared) for path in table.text("Mask")]
+        if lesions := _lesions_from_masks(table, ids, names, masks):
+            columns["lesion"] = lesions
+    return replace(table, columns={"patient": ids, **columns}, id_column="patient")
+
+
+def _patients_named(table: Table, patients: Table, shared: int) -> list[str]:
+    """Find the one patient whose id each path holds. Ids of more words are tried first."""
     known = {tuple(split_words(patient.casefold())): patient for patient in patients.ids}
     lengths, problems, ids = sorted({len(words) for words in known}, reverse=True), Problems(), []
-    shared = shared_folders(table.ids)
     for line, path in zip(table.lines, table.ids, strict=True):
         words = split_words(" ".join(split_path(path)[shared:]).casefold())
         spans = ({tuple(words[at : at + count]) for at in range(len(words))} for count in lengths)
@@ -56,39 +77,42 @@ def with_patients_from_paths(table: Table, patients: Table) -> Table:
         )
         ids += matches[:1]
         if len(matches) != 1:
-            problems.add(
-                Place(table.name, line).problem(
-                    "unknown-id",
-                    f"{path} names {' and '.join(matches) or 'no patient'} of {patients.name}.",
-                    "Add a 'patient' column.",
-                )
-            )
+            message = f"{path} names {' and '.join(matches) or 'no patient'} of {patients.name}."
+            problems.add(Place(table.name, line).problem("unknown-id", message, "Add a 'patient' column."))
     problems.raise_if_any()
-    columns = {name: cells for name, cells in table.columns.items() if name != table.id_column}
-    names = [read_path(path, shared) for path in table.ids]
-    if "timepoint" not in table.meanings and all(name.rank is not None for name in names):
-        ranks = sorted({first_count(names), *(name.rank or 0 for name in names)})
-        columns["timepoint"] = [f"T{ranks.index(name.rank or 0)}" for name in names]
-    elif "timepoint" not in table.meanings and all(name.date for name in names):
-        dates: dict[str, set[str]] = {}
-        for patient, name in zip(ids, names, strict=True):
-            dates.setdefault(patient, set()).add(name.date)
-        visits = zip(ids, names, strict=True)
-        columns["timepoint"] = [f"T{sorted(dates[patient]).index(name.date)}" for patient, name in visits]
-    if "Mask" in columns and "lesion" not in table.meanings:
-        masks = [read_path(path, shared).words for path in table.text("Mask")]
-        own = [
-            " ".join(word for word in words if word not in name.words)
-            for words, name in zip(masks, names, strict=True)
-        ]
-        if all(own) and len(set(zip(table.ids, own, strict=True))) > len(set(table.ids)):
-            labels, own = table.text(table.find("Label")), _without_identifiers(own, ids)
-            columns["lesion"] = [f"{name} {label}".strip() for name, label in zip(own, labels, strict=True)]
-    return replace(table, columns={"patient": ids, **columns}, id_column="patient")
+    return ids
+
+
+def _timepoints(patients: list[str], names: list[PathNames]) -> list[str] | None:
+    """Number the visits from T0, if every path has a word for its visit, or else if every one has a date."""
+    if all(name.rank is not None for name in names):
+        counts = [name.rank or 0 for name in names]
+        ranks = sorted({first_count(names), *counts})
+        return [f"T{ranks.index(count)}" for count in counts]
+    if not all(name.date for name in names):
+        return None
+    visits, dates = list(zip(patients, names, strict=True)), dict[str, set[str]]()
+    for patient, name in visits:
+        dates.setdefault(patient, set()).add(name.date)
+    return [f"T{sorted(dates[patient]).index(name.date)}" for patient, name in visits]
+
+
+def _lesions_from_masks(
+    table: Table, patients: list[str], images: list[PathNames], masks: list[PathNames]
+) -> list[str] | None:
+    """Where an image has several masks, name each lesion by the words that only its mask's path has."""
+    own = [
+        " ".join(word for word in mask.words if word not in image.words)
+        for mask, image in zip(masks, images, strict=True)
+    ]
+    if not all(own) or len(set(zip(table.ids, own, strict=True))) <= len(set(table.ids)):
+        return None
+    labels, own = table.text(table.find("Label")), _without_identifiers(own, patients)
+    return [f"{name} {label}".strip() for name, label in zip(own, labels, strict=True)]
 
 
 def _without_identifiers(lesions: list[str], patients: list[str]) -> list[str]:
-    """A name from a path that could be a person's, or a record number, gives way to a number."""
+    """Replace each lesion name that could be a person's name or a record number by a numbered one."""
     numbers: dict[str, list[str]] = {}
     for patient, name in sorted(set(zip(patients, lesions, strict=True))):
         if without_record_numbers(name) != name or any(unusual_words(name)):
@@ -107,7 +131,7 @@ def with_lesions_from_labels(table: Table) -> Table:
 
 
 def with_pseudonyms(table: Table, *, is_chosen: bool) -> Table:
-    """Ids that are paths or names must reach no result. `is_chosen` says that the user named the column."""
+    """Replace ids that are paths or file names by pseudonyms. With `is_chosen`, the user named the column."""
     are_paths = any(image_suffix(Path(name)) or len(re.findall(r"[\\/]", name)) > 2 for name in table.ids)
     if not are_paths and (is_chosen or name_key(table.id_column) not in map(name_key, FILE_COLUMNS)):
         return table

@@ -1,17 +1,17 @@
 """Features from any extractor: a study's `features.csv`, or one wide table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 
 from deltarad.arrays import Floats
 from deltarad.cohort.lesion_table import VANISHED_SHARE, Measure, MeasureSet, State, Visit
 from deltarad.cohort.measures import DIAMETER, SHORT_AXIS, VOLUME, extracted_modality, known_measures
-from deltarad.errors import Place, Problem, Problems
-from deltarad.settings.study import Settings
+from deltarad.errors import InputError, Place, Problem, Problems
+from deltarad.settings.study import ColumnSettings, Settings
 from deltarad.study.accounts import lab_names, stated_meanings
 from deltarad.study.checks.copies import check_rows_are_patients
 from deltarad.study.checks.leakage import IGNORE_REMEDY
@@ -27,7 +27,7 @@ from deltarad.tables.table import Table, sparing_faulty
 
 
 def read_features(study: Study, table: Table, needs: Requirements, *, is_wide: bool) -> None:
-    """Fill in the study's measures and lesions."""
+    """Fill in the study's measures and lesions from a table of features."""
     if is_wide and needs.is_training:
         check_rows_are_patients(table, study.settings.columns)
     read = partial(_observe, study, needs=needs, is_wide=is_wide)
@@ -36,104 +36,109 @@ def read_features(study: Study, table: Table, needs: Requirements, *, is_wide: b
     study.lesions = follow_lesions(
         study, observations, Problems() if is_wide else study.problems, must_pair=True
     )
-    baseline = [one for one in observations if one.visit is Visit.BASELINE]
-    valued = {one.patient for one in baseline if one.values is not None or not study.measures.measures}
-    for patient in dict.fromkeys(one.patient for one in baseline if one.patient not in valued):
+    reason = "no feature values at baseline"
+    for patient in _blank_at_baseline(observations) if study.measures.measures else ():
         if needs.is_scoring:
-            study.problems.add(
-                Place(patient=patient).problem(
-                    "no-features", "no feature values at baseline.", "Fill them in."
-                )
-            )
+            study.problems.add(Place(patient=patient).problem("no-features", f"{reason}.", "Fill them in."))
         else:
-            study.excluded[patient] = "no feature values at baseline"
+            study.excluded[patient] = reason
     if isinstance(needs.features, MeasureSet):
         study.problems.add(*unscorable(study, needs.features))
     note_lesions(study)
 
 
+def _blank_at_baseline(observations: Sequence[Observation]) -> list[str]:
+    """Return the patients whose baseline rows are all without values."""
+    baseline = [one for one in observations if one.visit is Visit.BASELINE]
+    valued = {one.patient for one in baseline if one.values is not None}
+    return list(dict.fromkeys(one.patient for one in baseline if one.patient not in valued))
+
+
 def unscorable(study: Study, wanted: MeasureSet) -> Iterator[Problem]:
-    """With none of the model's features at a visit, a score would rest on imputed values alone."""
-    positions, faulty = (
-        study.measures.positions(*(one.name for one in wanted.measures)),
-        study.problems.faulty_patients,
-    )
-    has_values: dict[tuple[str, Visit], bool] = {}
-    for lesion in (
-        lesion for lesion in study.lesions if positions and lesion.is_target and lesion.patient not in faulty
-    ):
-        for one in lesion.observations.values():
-            if one.is_measured and one.visit is not None:
-                key, own = (
-                    (one.patient, one.visit),
-                    one.values is not None and not np.isnan(one.values[positions]).all(),
-                )
-                has_values[key] = has_values.get(key, False) or bool(own)
-    for patient, visit in (key for key, has_any in has_values.items() if not has_any):
-        message = f"no feature values at {visit.word} among those that the model uses."
-        yield Place(patient=patient).problem("no-features", message, "Fill them in.")
+    """Find the visits with none of the model's features, where a score would rest on imputed values alone."""
+    positions = study.measures.positions(*(one.name for one in wanted.measures))
+    if not positions:
+        return
+    faulty = study.problems.faulty_patients
+    targets = (lesion for lesion in study.lesions if lesion.is_target and lesion.patient not in faulty)
+    has_values: dict[tuple[str, Visit], list[bool]] = {}
+    for one in chain.from_iterable(lesion.observations.values() for lesion in targets):
+        if one.is_measured and one.visit is not None:
+            has_any = one.values is not None and not np.isnan(one.values[positions]).all()
+            has_values.setdefault((one.patient, one.visit), []).append(has_any)
+    for (patient, visit), of_lesions in has_values.items():
+        if not any(of_lesions):
+            message = f"no feature values at {visit.word} among those that the model uses."
+            yield Place(patient=patient).problem("no-features", message, "Fill them in.")
 
 
 def _observe(
     study: Study, table: Table, *, needs: Requirements, is_wide: bool
 ) -> tuple[MeasureSet, list[Observation]]:
-    """The rows with their values. At follow-up, size 0 means vanished, and a blank row is unexplained."""
+    """Return the table's measures, and an observation with its values for each row."""
     if isinstance(needs.features, MeasureSet):
         measures, values = models_features(table, needs.features)
         # A lesion that merely lacks the model's few features was still measured.
-        no_features = {
-            table.id_column,
-            *table.meanings.values(),
-            *(table.find(one.name) for one in needs.factors),
-            *map(table.find, lab_names(study.settings, needs)),
-        }
-        others = [cells for name, cells in table.columns.items() if name not in no_features]
+        others = _possible_features(table, study.settings, needs)
     else:
-        measures, values = all_features(table, study.settings, needs)
-        others = []
+        (measures, values), others = all_features(table, study.settings, needs), []
     if is_wide:
         observations = [Observation(patient, table.place(row)) for row, patient in enumerate(table.ids)]
     else:
         observations = read_observations(table, study.settings.visits)
-    sizes, named = (
-        measures.positions(measures.diameter, measures.volume),
-        {one.patient for one in observations if one.lesion},
-    )
-    is_blank = np.asarray(np.isnan(values).all(axis=1) & bool(measures.measures))
-    problems = Problems()
-    for row, (one, own) in enumerate(zip(observations, values, strict=True)):
+    sizes = measures.positions(measures.diameter, measures.volume)
+    checked_sizes = {} if is_wide else {measures.measures[at].name: values[:, at] for at in sizes}
+    if faults := list(dict.fromkeys(_row_faults(observations, checked_sizes))):
+        raise InputError(*faults)
+    lacks_values = np.asarray(np.isnan(values).all(axis=1) & bool(measures.measures))
+    for row, one in enumerate(observations):
+        if one.is_measured:
+            is_blank = lacks_values[row] and count_missing(cells[row] for cells in others) == len(others)
+            observations[row] = _with_values(one, None if is_blank else values[row], sizes)
+    return measures, mark_repeats(observations, study.settings.visits.reader)
+
+
+def _possible_features(table: Table, settings: Settings, needs: Requirements) -> list[list[str]]:
+    """Return the cells of every column that a stored model knows no other meaning for."""
+    no_features = {
+        table.id_column,
+        *table.meanings.values(),
+        *(table.find(one.name) for one in needs.factors),
+        *map(table.find, lab_names(settings, needs)),
+    }
+    return [cells for name, cells in table.columns.items() if name not in no_features]
+
+
+def _row_faults(observations: Sequence[Observation], sizes: Mapping[str, Floats]) -> Iterator[Problem]:
+    """Find the measured rows with a negative size, or with no lesion name though others have one."""
+    named = {one.patient for one in observations if one.lesion}
+    for row, one in enumerate(observations):
         if not one.is_measured:
             continue
         if not one.lesion and one.patient in named:
-            problems.add(
-                one.place.problem(
-                    "no-name", "no lesion name.", "Name it on all of the patient's rows, or on none."
-                )
-            )
-        if not is_wide and (negative := [measures.measures[at].name for at in sizes if own[at] < 0]):
-            problems.add(
-                one.place.problem(
-                    "negative", f"{negative[0]} is negative.", "Give the size, or leave the cell empty."
-                )
-            )
-        state, blank = (
-            one.state,
-            is_blank[row] and count_missing(cells[row] for cells in others) == len(others),
-        )
-        if one.visit is Visit.FOLLOWUP and blank:
+            remedy = "Name it on all of the patient's rows, or on none."
+            yield one.place.problem("no-name", "no lesion name.", remedy)
+        if negative := [name for name, column in sizes.items() if column[row] < 0]:
+            remedy = "Give the size, or leave the cell empty."
+            yield one.place.problem("negative", f"{negative[0]} is negative.", remedy)
+
+
+def _with_values(one: Observation, values: Floats | None, sizes: list[int]) -> Observation:
+    """At follow-up, a row with no values is unexplained, and one whose sizes are 0 has vanished."""
+    state = one.state
+    if one.visit is Visit.FOLLOWUP:
+        if values is None:
             state = State.UNEXPLAINED
-        elif one.visit is Visit.FOLLOWUP and sizes and (own[sizes] == 0).all():
+        elif sizes and (values[sizes] == 0).all():
             # A zero in a vanished lesion's row is filler, not a feature.
-            state, own = State.VANISHED, np.where(own == 0, np.nan, own)
-        observations[row] = replace(one, lesion=one.lesion or "1", state=state, values=None if blank else own)
-    problems.raise_if_any()
-    return measures, mark_repeats(observations, study.settings.visits.reader)
+            state, values = State.VANISHED, np.where(values == 0, np.nan, values)
+    return replace(one, lesion=one.lesion or "1", state=state, values=values)
 
 
 def models_features(
     table: Table, wanted: MeasureSet, *, with_sizes: bool = True
 ) -> tuple[MeasureSet, Floats]:
-    """Those that the model takes, and any of its sizes that it could do without but the table has."""
+    """Read the features that the model takes, and any of its size columns that the table also has."""
     measures = {one.name: one for one in wanted.measures}
     for name in filter(None, (wanted.diameter, wanted.volume, SHORT_AXIS) if with_sizes else ()):
         if name not in measures and table.find(name):
@@ -148,9 +153,27 @@ def models_features(
 
 
 def all_features(table: Table, settings: Settings, needs: Requirements) -> tuple[MeasureSet, Floats]:
-    """Every numeric column that has no other use and is not ignored."""
-    chosen, export, problems = settings.columns, recognise_export(table), Problems()
-    named: dict[str, str] = {}
+    """Read every numeric column that has no other use and is not ignored, as rows x measures."""
+    diameter, volume, sizes = _size_columns(table, settings.columns)
+    comparators = list(filter(None, [diameter, volume]))
+    left_out = stated_meanings(table, settings, needs)
+    numbers = _numeric_columns(
+        table, [name for name in table.columns if name not in left_out or name in comparators], settings
+    )
+    for name in comparators:
+        _check_size_column(table, name, numbers.get(name))
+    ours = known_measures(numbers, settings.extraction) if extracted_modality(table.columns) else {}
+    measures = tuple(
+        ours.get(name) or Measure(name, name in sizes, True if name in sizes else None, name not in left_out)
+        for name in numbers
+    )
+    _check_some_vary(table, [numbers[one.name] for one in measures if one.is_candidate])
+    return MeasureSet(measures, diameter, volume), np.column_stack(list(numbers.values()))
+
+
+def _size_columns(table: Table, chosen: ColumnSettings) -> tuple[str | None, str | None, set[str]]:
+    """Return the column of the diameter, that of the volume, and all the columns that are sizes."""
+    export, problems, named = recognise_export(table), Problems(), dict[str, str]()
     for name in filter(None, [chosen.diameter, chosen.volume, *chosen.sizes]):
         with problems.gathering():
             named[name] = table.require(name, "named under [columns]")
@@ -159,33 +182,27 @@ def all_features(table: Table, settings: Settings, needs: Requirements) -> tuple
     usual = [None if name in ignored else name for name in (export.diameter, export.volume)]
     diameter = named[chosen.diameter] if chosen.diameter else table.find(DIAMETER) or usual[0]
     volume = named[chosen.volume] if chosen.volume else table.find(VOLUME) or usual[1]
-    comparators = list(filter(None, [diameter, volume]))
-    left_out = stated_meanings(table, settings, needs)
-    numbers = _numeric_columns(
-        table, [name for name in table.columns if name not in left_out or name in comparators], settings
-    )
-    for name in comparators:
-        if name not in numbers:
-            raise table.error("not-a-number", f"the size column {name} holds text.", "Write plain numbers.")
-        if not _varies(numbers[name]):
-            message = f"the size column '{name}' is empty, or the same for everyone."
-            raise table.error(
-                "empty-column", message, "Fill it in, or remove it from the table and from [columns]."
-            )
-    ours = known_measures(numbers, settings.extraction) if extracted_modality(table.columns) else {}
-    sizes = {*comparators, *export.sizes, *(named[name] for name in chosen.sizes)}
-    measures = tuple(
-        ours.get(name) or Measure(name, name in sizes, True if name in sizes else None, name not in left_out)
-        for name in numbers
-    )
-    if not any(measure.is_candidate for measure in measures):
+    return diameter, volume, {*filter(None, [diameter, volume]), *export.sizes, *named.values()}
+
+
+def _check_size_column(table: Table, name: str, values: Floats | None) -> None:
+    if values is None:
+        raise table.error("not-a-number", f"the size column {name} holds text.", "Write plain numbers.")
+    if not _varies(values):
+        message = f"the size column '{name}' is empty, or the same for everyone."
+        raise table.error(
+            "empty-column", message, "Fill it in, or remove it from the table and from [columns]."
+        )
+
+
+def _check_some_vary(table: Table, features: Sequence[Floats]) -> None:
+    if not features:
         raise table.error(
             "no-features", "there is no column of numbers to use as a feature.", "Add the features."
         )
-    if not any(one.is_candidate and _varies(numbers[one.name]) for one in measures):
+    if not any(map(_varies, features)):
         message = "all the features are constant or empty, so none can tell patients apart."
         raise table.error("no-features", message, "Check the export that they came from.")
-    return MeasureSet(measures, diameter, volume), np.column_stack(list(numbers.values()))
 
 
 def _varies(values: Floats) -> bool:
@@ -193,12 +210,16 @@ def _varies(values: Floats) -> bool:
 
 
 def _text_excess(values: Sequence[float | None]) -> int:
-    """How many more of the cells are text than numbers."""
+    """Count how many more of the cells are text than numbers."""
     return values.count(None) - int(np.isfinite(np.array(values, dtype=np.float64)).sum())
 
 
 def _numeric_columns(table: Table, names: list[str], settings: Settings) -> dict[str, Floats]:
-    """The baseline's rows can settle it, or else later words would take a feature from earlier models."""
+    """Read those of the named columns that hold numbers.
+
+    A column counts if its baseline rows are mostly numbers, so that words at a later visit cannot take a
+    feature away from an earlier visit's model.
+    """
     problems, chosen, baseline = Problems(), settings.columns, timepoint_key(settings.visits.baseline)
     at_baseline = [timepoint_key(text) == baseline for text in table.text_of("timepoint")]
     numbers = {}

@@ -23,7 +23,10 @@ _ROLES = {"": Role.TARGET} | {name_key(role): role for role in Role}
 
 @dataclass(frozen=True)
 class Observation:
-    """One reading of a lesion at a visit. With no lesion name, its state is that of all the visit lacks."""
+    """One reading of a lesion at a visit.
+
+    One with no lesion name gives its state to every lesion that the visit lacks.
+    """
 
     patient: str
     place: Place
@@ -49,7 +52,7 @@ class Observation:
 
     @property
     def is_stated(self) -> bool:
-        """Whether it has a reason for not being measured."""
+        """Whether the tables say why it was not measured: vanished, merged or not evaluated."""
         return self.state not in (State.MEASURED, State.UNEXPLAINED)
 
     @property
@@ -58,7 +61,7 @@ class Observation:
 
 
 def read_observations(table: Table, visits: VisitSettings) -> list[Observation]:
-    """One for each row of the table."""
+    """Make an observation, with no values yet, of each row of the table."""
     timepoints = read_timepoints(table)
     states, roles, lesions, organs, readers = map(
         table.text_of, ("state", "role", "lesion", "organ", "reader")
@@ -101,7 +104,7 @@ class Lesion:
 
     @property
     def state(self) -> State:
-        """At follow-up."""
+        """The lesion's state at follow-up."""
         return later.state if (later := self.at(Visit.FOLLOWUP)) else State.NOT_EVALUATED
 
     @property
@@ -110,7 +113,7 @@ class Lesion:
 
     @property
     def is_new(self) -> bool:
-        """First measured at follow-up."""
+        """Whether the lesion was first measured at follow-up."""
         return self.role is Role.NEW and self.state is State.MEASURED and not self.at(Visit.BASELINE)
 
     @property
@@ -129,8 +132,13 @@ def lesions_by_patient(lesions: Iterable[Lesion]) -> dict[str, list[Lesion]]:
     return groups
 
 
+def followed_patients(lesions: Iterable[Lesion]) -> set[str]:
+    """Return the patients who have a target lesion that was evaluated at follow-up."""
+    return {one.patient for one in lesions if one.is_target and one.state is not State.NOT_EVALUATED}
+
+
 def adjustments(lesions: Iterable[Lesion]) -> Iterator[tuple[Observation, str]]:
-    """Each step that made a lesion's scan or mask usable, and each doubt that reading them left."""
+    """Yield each step that made a lesion's scan or mask usable, and each doubt about them."""
     for one in (one for lesion in lesions for one in lesion.observations.values()):
         yield from ((one, text) for text in ((*one.record.steps, *one.record.doubts) if one.record else ()))
 
@@ -138,7 +146,7 @@ def adjustments(lesions: Iterable[Lesion]) -> Iterator[tuple[Observation, str]]:
 def targets_by_size(
     patients: Sequence[str], lesions: Sequence[Lesion], measures: MeasureSet
 ) -> list[list[Lesion]]:
-    """Each patient's, the largest first. In a study without lesions, each has one with no values."""
+    """List each patient's target lesions, the largest first. A patient with none gets one without values."""
     count, sizes = len(measures.measures), measures.positions(measures.diameter, measures.volume)
     own = lesions_by_patient(lesion for lesion in lesions if lesion.is_target)
 
@@ -151,20 +159,10 @@ def targets_by_size(
 def lesion_table(
     patients: Sequence[str], lesions: Sequence[Lesion], measures: MeasureSet, clinical: Mapping[str, Column]
 ) -> LesionTable:
-    """The targets of these patients."""
+    """Make the table that models take, from the target lesions of these patients."""
     count, groups = len(measures.measures), targets_by_size(patients, lesions, measures)
     targets = [lesion for group in groups for lesion in group]
-    further = [
-        (level_key(one.reader), position, one.values)
-        for position, lesion in enumerate(targets)
-        for one in lesion.repeats
-        if one.is_measured
-        and lesion.observations.get(timepoint_key(one.timepoint)) is lesion.at(Visit.BASELINE)
-    ]
-    readers = sorted({reader for reader, _, _ in further})
-    repeats = np.full((len(readers), len(targets), count), np.nan)
-    for reader, position, values in further:
-        repeats[readers.index(reader), position] = values
+    readers, repeats = _baseline_repeats(targets, count)
     return LesionTable(
         patients=tuple(patients),
         lesion_counts=np.array([len(group) for group in groups], dtype=np.intp),
@@ -177,3 +175,19 @@ def lesion_table(
         repeats=repeats,
         repeat_names=tuple(readers),
     )
+
+
+def _baseline_repeats(targets: Sequence[Lesion], count: int) -> tuple[list[str], Floats]:
+    """Return the further readers of the baseline, and their values as readers x lesions x measures."""
+    further = [
+        (level_key(one.reader), position, one.values)
+        for position, lesion in enumerate(targets)
+        for one in lesion.repeats
+        if one.is_measured
+        and lesion.observations.get(timepoint_key(one.timepoint)) is lesion.at(Visit.BASELINE)
+    ]
+    readers = sorted({reader for reader, _, _ in further})
+    repeats = np.full((len(readers), len(targets), count), np.nan)
+    for reader, position, values in further:
+        repeats[readers.index(reader), position] = values
+    return readers, repeats

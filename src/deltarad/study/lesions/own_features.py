@@ -26,7 +26,7 @@ class OwnFeatures:
     """By patient and time point. One with no lesion's name is of the whole scan, and so of each lesion."""
 
     def values(self, seen: Observation) -> Floats:
-        """A further reading takes only a row by its own reader."""
+        """Return the table's values for a reading. A repeat reading takes only the rows of its own reader."""
         rows = [
             row
             for row in self.rows.get((seen.patient, timepoint_key(seen.timepoint)), ())
@@ -40,7 +40,7 @@ class OwnFeatures:
         return values
 
     def unmatched(self, outlined: Sequence[Observation]) -> Iterator[Problem]:
-        """Rows of these visits whose lesion the masks do not have."""
+        """Find the table's rows at these visits that name a lesion which the masks do not have."""
         names: dict[tuple[str, Timepoint], set[str]] = {}
         for one in outlined:
             names.setdefault((one.patient, timepoint_key(one.timepoint)), set()).add(one.lesion.casefold())
@@ -62,7 +62,7 @@ class OwnFeatures:
 
 
 def read_own_features(study: Study, table: Table, scans: Table, needs: Requirements) -> OwnFeatures | None:
-    """None if a stored model takes none of them."""
+    """Read the study's own features. Returns None if a stored model takes none of them."""
     extracted = {measure.name for measure in extracted_measures(study.settings.extraction)}
     if isinstance(needs.features, MeasureSet):
         wanted = tuple(one for one in needs.features.measures if one.name not in extracted)

@@ -25,6 +25,8 @@ _VISIT = re.compile(
 _DATE = re.compile(
     r"(?<![^\W_])((?:19|20)\d\d)[-_.]?(0[1-9]|1[0-2])[-_.]?([0-2]\d|3[01])(?:\d{6})?(?![^\W_])"
 )
+_Found = tuple[int, re.Match[str]]
+"""A match, after the position of the part of the path that it is in."""
 
 
 @dataclass(frozen=True)
@@ -51,12 +53,12 @@ def split_words(text: str) -> list[str]:
 
 
 def natural_key(text: str) -> list[str]:
-    """`scan2` before `scan10`."""
+    """A sort key that puts `scan2` before `scan10`."""
     return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", text.casefold())]
 
 
 def shared_folders(paths: Sequence[str]) -> int:
-    """How many folders all the paths begin with. Those tell nothing apart."""
+    """Count the folders that all the paths begin with, which tell nothing apart."""
     levels = zip(*(split_path(path)[:-1] for path in paths), strict=False)
     return len(list(takewhile(lambda names: len(set(names)) == 1, levels))) if len(paths) > 2 else 0
 
@@ -80,24 +82,34 @@ def split_at_visits(name: str) -> list[str]:
 
 
 def read_path(path: str, skip: int = 0) -> PathNames:
-    """One word gives the visit: a folder called only `baseline` or the like, else the first there is."""
+    """Read the visit and the date from a path, without its first `skip` folders."""
     typed = [without_suffix(part) for part in split_path(path)[skip:]]
-    visits = [(at, found) for at, part in enumerate(typed) for found in _VISIT.finditer(part)]
-    dates = [(at, found) for at, part in enumerate(typed) for found in _DATE.finditer(part)]
-    plain = [(at, found) for at, found in visits if found[0] == typed[at] and not _count(found)]
-    visit, date = next(iter(plain or visits), None), next(iter(dates), None)
-    if visit and date and (date[0], visit[0]) == (0, 1) and date[1][0] == typed[0]:
-        date = None  # an id that looks like a date
+    visit, date = _visit_and_date(typed)
     for at, found in filter(None, (visit, date)):
         typed[at] = typed[at].replace(found[0], "", 1)
-    parts = [without_roles(part) for part in typed]
-    count = visit and _count(visit[1])
-    return PathNames(
-        parts=tuple(filter(None, parts)),
-        rank=None if visit is None else 0 if visit[1]["first"] else int(count or visit[1]["nth"] or 1),
-        counter=re.sub(r"[\W\d_]", "", visit[1][0]).casefold() if visit and count else "",
-        date="-".join(date[1].groups()) if date else "",
-    )
+    rank, counter = _rank_and_counter(visit[1]) if visit else (None, "")
+    parts = tuple(filter(None, map(without_roles, typed)))
+    return PathNames(parts, rank, counter, "-".join(date[1].groups()) if date else "")
+
+
+def _visit_and_date(parts: Sequence[str]) -> tuple[_Found | None, _Found | None]:
+    """The visit is a folder that is called only `baseline` or the like, or else the first word for one."""
+    visits, dates = _matches(_VISIT, parts), _matches(_DATE, parts)
+    plain = [(at, found) for at, found in visits if found[0] == parts[at] and not _count(found)]
+    visit, date = next(iter(plain or visits), None), next(iter(dates), None)
+    if visit and date and (date[0], visit[0]) == (0, 1) and date[1][0] == parts[0]:
+        return visit, None  # an id that looks like a date
+    return visit, date
+
+
+def _matches(pattern: re.Pattern[str], parts: Sequence[str]) -> list[_Found]:
+    return [(at, found) for at, part in enumerate(parts) for found in pattern.finditer(part)]
+
+
+def _rank_and_counter(visit: re.Match[str]) -> tuple[int, str]:
+    count = _count(visit)
+    rank = 0 if visit["first"] else int(count or visit["nth"] or 1)
+    return rank, re.sub(r"[\W\d_]", "", visit[0]).casefold() if count else ""
 
 
 def _count(found: re.Match[str]) -> str | None:
@@ -105,6 +117,6 @@ def _count(found: re.Match[str]) -> str | None:
 
 
 def first_count(paths: Sequence[PathNames]) -> int:
-    """The number of the baseline, where all visits are numbered."""
+    """Return the baseline's number: the lowest, if all the visits are numbered, and otherwise 0."""
     ranks = [path.rank or 0 for path in paths if path.rank is not None]
     return min(ranks) if ranks and all(path.counter for path in paths if path.rank is not None) else 0

@@ -1,7 +1,7 @@
 """Several readings of one lesion. One enters the models, and the rest show how reliable its features are."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -16,28 +16,39 @@ PERTURBED = "perturbed"
 def mark_repeats(
     rows: Sequence[Observation], preferred: str | None, *, every_timepoint: bool = False
 ) -> list[Observation]:
-    """One reader counts for each patient, so that a change between visits is no change of reader.
+    """Choose the reader who counts for each patient, and mark the other readers' rows as repeats.
 
-    It is whoever read the most of their visits: baseline and follow-up, or `every_timepoint`. Among equals
-    it is the preferred reader, or else whoever read the most patients. A visit they lack goes to the next.
+    One reader counts, so that a change between visits is no change of reader. It is whoever read the most of
+    the patient's visits: baseline and follow-up, or `every_timepoint`. Among equals it is the preferred
+    reader, or else whoever read the most patients. A visit that they lack goes to the next.
     """
     readers = [level_key(row.reader) for row in rows]
     if len(set(readers)) < 2:
         return list(rows)
-    timepoints = [timepoint_key(row.timepoint) for row in rows]
     # A state with no reader is everyone's, unless the patient has a reading with no reader too.
-    unnamed = {
-        row.patient for row, reader in zip(rows, readers, strict=True) if not reader and row.is_measured
-    }
-    is_shared = [not reader and row.patient not in unnamed for row, reader in zip(rows, readers, strict=True)]
+    pairs = list(zip(rows, readers, strict=True))
+    unnamed = {row.patient for row, reader in pairs if not reader and row.is_measured}
+    owned = {at: (row, reader) for at, (row, reader) in enumerate(pairs) if reader or row.patient in unnamed}
+    chosen = _chosen_readers(owned.values(), preferred, every_timepoint=every_timepoint)
+    marked = list(rows)
+    for at, (row, reader) in owned.items():
+        if chosen[row.patient, timepoint_key(row.timepoint)] != reader:
+            marked[at] = replace(row, visit=None, is_repeat=True)
+    return marked
+
+
+def _chosen_readers(
+    readings: Iterable[tuple[Observation, str]], preferred: str | None, *, every_timepoint: bool
+) -> dict[tuple[str, Timepoint], str]:
+    """Return the reader who counts, by patient and time point."""
     visits: dict[tuple[str, str], set[Timepoint]] = {}
     present: dict[tuple[str, Timepoint], set[str]] = {}
-    for row, reader, timepoint, shared in zip(rows, readers, timepoints, is_shared, strict=True):
-        if not shared:
-            present.setdefault((row.patient, timepoint), set()).add(reader)
-            read = visits.setdefault((row.patient, reader), set())
-            if every_timepoint or row.visit is not None:
-                read.add(timepoint)
+    for row, reader in readings:
+        timepoint = timepoint_key(row.timepoint)
+        present.setdefault((row.patient, timepoint), set()).add(reader)
+        read = visits.setdefault((row.patient, reader), set())
+        if every_timepoint or row.visit is not None:
+            read.add(timepoint)
     patients = Counter(reader for (_, reader), read in visits.items() if read)
 
     def rank(patient: str, reader: str) -> tuple[bool, int, bool, int, str]:
@@ -45,17 +56,11 @@ def mark_repeats(
         coverage = len(visits[patient, reader])
         return reader.startswith(PERTURBED), -coverage, not is_preferred, -patients[reader], reader
 
-    chosen = {visit: min(names, key=partial(rank, visit[0])) for visit, names in present.items()}
-    return [
-        row
-        if shared or chosen[row.patient, timepoint] == reader
-        else replace(row, visit=None, is_repeat=True)
-        for row, reader, timepoint, shared in zip(rows, readers, timepoints, is_shared, strict=True)
-    ]
+    return {visit: min(names, key=partial(rank, visit[0])) for visit, names in present.items()}
 
 
 def usual_reader(lesions: Sequence[Lesion]) -> str | None:
-    """Who counts for the most patients, where there was a choice."""
+    """Return the reader who counts for the most patients, or None if there was no choice of reader."""
     if all(level_key(one.reader).startswith(PERTURBED) for lesion in lesions for one in lesion.repeats):
         return None
     patients = Counter(sorted(reader for readers in _counted(lesions).values() for reader in readers))
@@ -63,30 +68,36 @@ def usual_reader(lesions: Sequence[Lesion]) -> str | None:
 
 
 def note_readers(lesions: Sequence[Lesion], preferred: str | None, problems: Problems) -> None:
-    """Where the readings that count are not those that the user may expect."""
+    """Record a note where the readings that count are not those that the user may expect."""
     counted = _counted(lesions)
+    found = {
+        "Patients whose visits have different readers": [name for name, by in counted.items() if len(by) > 1],
+        f"Patients for whom another reader than {preferred} read more visits, and counts": [
+            name for name, by in counted.items() if preferred and level_key(preferred) not in by
+        ],
+        "Patients with a lesion that is not used, since only a second reader outlined it": sorted(
+            _with_second_readers_lesion(lesions)
+        ),
+    }
+    for text, names in found.items():
+        if names:
+            problems.note("readers", f"{text} ({len(names)}): {listing(names)}.")
+
+
+def _with_second_readers_lesion(lesions: Sequence[Lesion]) -> set[str]:
+    """Return the patients with a lesion that, at baseline or follow-up, only a second reader outlined."""
     visits = {
         (one.patient, key)
         for lesion in lesions
         for key, one in lesion.observations.items()
         if one.visit is not None
     }
-    extra = {
+    return {
         lesion.patient
         for lesion in lesions
         for key in (timepoint_key(one.timepoint) for one in lesion.repeats if one.is_measured)
         if (lesion.patient, key) in visits and key not in lesion.observations
     }
-    found = {
-        "Patients whose visits have different readers": [name for name, by in counted.items() if len(by) > 1],
-        f"Patients for whom another reader than {preferred} read more visits, and counts": [
-            name for name, by in counted.items() if preferred and level_key(preferred) not in by
-        ],
-        "Patients with a lesion that is not used, since only a second reader outlined it": sorted(extra),
-    }
-    for text, names in found.items():
-        if names:
-            problems.note("readers", f"{text} ({len(names)}): {listing(names)}.")
 
 
 def _counted(lesions: Sequence[Lesion]) -> dict[str, set[str]]:

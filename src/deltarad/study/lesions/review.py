@@ -1,6 +1,6 @@
 """Each lesion at its two visits, with the reasons to look at it twice."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from deltarad.cohort.acquisition import SAME_UPTAKE_MINUTES, SCANNER, UPTAKE, AcquisitionItem
@@ -41,7 +41,7 @@ class ReviewedPatient:
 def review_patients(
     lesions: Sequence[Lesion], doubts: Mapping[str, Sequence[Finding]], acquisition: Sequence[AcquisitionItem]
 ) -> list[ReviewedPatient]:
-    """The gravest doubts come first: identity, then outlines, then a change of protocol."""
+    """List the patients for the review page: first doubts of identity, then of outlines, then of protocol."""
     outlined = (lesion for lesion in lesions if any(one.record for one in lesion.observations.values()))
     patients = [
         ReviewedPatient(
@@ -69,16 +69,12 @@ def review_patients(
 
 
 def review_of_every_visit(reviews: Mapping[str, Sequence[ReviewedPatient]]) -> list[ReviewedPatient]:
-    """One entry for each patient, in which a lesion stands beside its baseline once for each follow-up."""
+    """Merge the follow-ups' reviews. Each lesion then stands beside its baseline once for each follow-up."""
     merged: dict[str, ReviewedPatient] = {}
     for name, patients in reviews.items():
         for one in patients:
             whole = merged.setdefault(one.patient, ReviewedPatient(one.patient, [], [], []))
-            if any(
-                lesion.followup or lesion.absence != State.NOT_EVALUATED.word
-                for lesion in one.lesions
-                if lesion.is_target
-            ):
+            if _was_evaluated(one):
                 whole.lesions.extend(
                     replace(lesion, name=f"{lesion.name} at {name}") for lesion in one.lesions
                 )
@@ -87,6 +83,11 @@ def review_of_every_visit(reviews: Mapping[str, Sequence[ReviewedPatient]]) -> l
     first = {one.patient: one for patients in reversed(list(reviews.values())) for one in patients}
     patients = [replace(one, lesions=one.lesions or first[one.patient].lesions) for one in merged.values()]
     return sorted(patients, key=lambda one: (not one.doubts, not one.is_doubtful))
+
+
+def _was_evaluated(patient: ReviewedPatient) -> bool:
+    targets = (lesion for lesion in patient.lesions if lesion.is_target)
+    return any(lesion.followup or lesion.absence != State.NOT_EVALUATED.word for lesion in targets)
 
 
 def _sentence(text: str) -> str:
@@ -105,26 +106,34 @@ def _uptake_doubts(patient: str, acquisition: Sequence[AcquisitionItem]) -> list
 def _reviewed(lesion: Lesion) -> ReviewedLesion:
     before, after = (one.record if one else None for one in map(lesion.at, Visit))
     state = lesion.state if lesion.is_target else State.UNEXPLAINED
-    change = -1.0 if state is State.VANISHED else None
-    doubts = []
+    change, doubts = -1.0 if state is State.VANISHED else None, []
     if before and after:
         change = after.long_axis_mm / before.long_axis_mm - 1
-        if not DOUBTFUL_SHRINKAGE < change < DOUBTFUL_GROWTH:
-            doubts.append("Its size changed a great deal")
-        # In PET and MRI a large change of the mean is what treatment is hoped to bring.
-        if before.modality == "ct" and abs(after.mean_hu - before.mean_hu) > DOUBTFUL_HU:
-            doubts.append(f"Its mean changed by {abs(after.mean_hu - before.mean_hu):.0f} HU")
-        if (before.voxels, before.centroid_mm) == (after.voxels, after.centroid_mm):
-            doubts.append("Its outline is the same at both visits")
+        doubts += _doubts_of_change(before, after, change)
     for record, when in ((before, "baseline"), (after, "follow-up")):
-        if record and record.voxels < FEW_VOXELS:
-            doubts.append(f"It has only {record.voxels} voxel{'s' * (record.voxels > 1)} at {when}")
-        if record and record.fragments > 1:
-            doubts.append(f"It is in {record.fragments} pieces at {when}, whose diameters are added up")
-        if record and record.volume_mm3 > ORGAN_MM3:
-            doubts.append(f"It is as large as an organ at {when}")
-        if record and record.touches_edge:
-            doubts.append(f"It reaches the edge of the scan at {when}")
-        doubts += [f"At {when}: {doubt.removesuffix('.')}" for doubt in (record.doubts if record else ())]
+        if record:
+            doubts += _doubts_of_outline(record, when)
     absence = "not outlined" if state in (State.UNEXPLAINED, State.MEASURED) else state.word
     return ReviewedLesion(lesion.name, lesion.is_target, before, after, absence, change, doubts)
+
+
+def _doubts_of_change(before: LesionRecord, after: LesionRecord, change: float) -> Iterator[str]:
+    if not DOUBTFUL_SHRINKAGE < change < DOUBTFUL_GROWTH:
+        yield "Its size changed a great deal"
+    # In PET and MRI a large change of the mean is what treatment is hoped to bring.
+    if before.modality == "ct" and abs(after.mean_hu - before.mean_hu) > DOUBTFUL_HU:
+        yield f"Its mean changed by {abs(after.mean_hu - before.mean_hu):.0f} HU"
+    if (before.voxels, before.centroid_mm) == (after.voxels, after.centroid_mm):
+        yield "Its outline is the same at both visits"
+
+
+def _doubts_of_outline(record: LesionRecord, when: str) -> Iterator[str]:
+    if record.voxels < FEW_VOXELS:
+        yield f"It has only {record.voxels} voxel{'s' * (record.voxels > 1)} at {when}"
+    if record.fragments > 1:
+        yield f"It is in {record.fragments} pieces at {when}, whose diameters are added up"
+    if record.volume_mm3 > ORGAN_MM3:
+        yield f"It is as large as an organ at {when}"
+    if record.touches_edge:
+        yield f"It reaches the edge of the scan at {when}"
+    yield from (f"At {when}: {doubt.removesuffix('.')}" for doubt in record.doubts)

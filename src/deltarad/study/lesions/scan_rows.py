@@ -41,6 +41,7 @@ class ScanRow:
 
 
 def read_scan_rows(table: Table, folder: Path, visits: VisitSettings, problems: Problems) -> list[ScanRow]:
+    """Read each row as an image with a mask, an image that awaits outlines, or only a lesion's state."""
     images = table.text(table.column_of("image", "the path of each scan"))
     masks = table.text(table.column_of("mask", "the path of each mask, or nothing where there is none yet"))
     labels, observations = map(tidy_name, table.text_of("label")), read_observations(table, visits)
@@ -49,27 +50,35 @@ def read_scan_rows(table: Table, folder: Path, visits: VisitSettings, problems: 
     for one, image, mask, label, acquisition in zip(
         observations, images, masks, labels, acquisitions, strict=True
     ):
-        has_files = bool(level_key(image) and level_key(mask))
-        named = replace(
-            one, lesion=one.lesion or ("" if is_pattern(label) else without_record_numbers(label))
-        )
         is_beside_mask = one.lesion and not label and (one.patient, mask) in measured
-        if one.is_stated and (not has_files or is_beside_mask):
-            rows.append(ScanRow(named))
-        elif not level_key(image):
+        if one.is_stated and (is_beside_mask or not (level_key(image) and level_key(mask))):
+            rows.append(ScanRow(_named_by_label(one, label)))
+        elif level_key(image):
+            rows.append(_row_with_image(one, _image(folder, image, acquisition), folder, mask, label))
+        else:
             remedy = (
                 "Give its path, give the lesion a state (vanished, merged or not evaluated), or remove the "
                 "row."
             )
             problems.add(one.place.problem("no-file", "no image.", remedy))
-        elif not has_files or mask.lower().endswith(MARKUPS_SUFFIX):
-            markups = study_path(folder, mask) if has_files else None
-            rows.append(ScanRow(named, _image(folder, image, acquisition), markups=markups))
-        else:
-            name = None if one.is_stated else one.lesion or None
-            request = MaskRequest(study_path(folder, mask), label or None, name)
-            rows.append(ScanRow(named, _image(folder, image, acquisition), request))
     return rows
+
+
+def _row_with_image(one: Observation, image: Image, folder: Path, mask: str, label: str) -> ScanRow:
+    named = _named_by_label(one, label)
+    if not level_key(mask):
+        return ScanRow(named, image)
+    if mask.lower().endswith(MARKUPS_SUFFIX):
+        return ScanRow(named, image, markups=study_path(folder, mask))
+    name = None if one.is_stated else one.lesion or None
+    return ScanRow(named, image, MaskRequest(study_path(folder, mask), label or None, name))
+
+
+def _named_by_label(one: Observation, label: str) -> Observation:
+    """A lesion with no name takes that of its label, unless the label is a pattern."""
+    if one.lesion or not label or is_pattern(label):
+        return one
+    return replace(one, lesion=without_record_numbers(label))
 
 
 def rows_by_visit(rows: Iterable[ScanRow]) -> dict[tuple[str, Timepoint], list[ScanRow]]:
@@ -80,7 +89,7 @@ def rows_by_visit(rows: Iterable[ScanRow]) -> dict[tuple[str, Timepoint], list[S
 
 
 def study_path(folder: Path, typed: str) -> Path:
-    """Tables typed on Windows separate folders with backslashes."""
+    """Resolve a path that is typed in a table, where a Windows user may have written backslashes."""
     return folder / typed.replace("\\", "/")
 
 

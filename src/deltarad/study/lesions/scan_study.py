@@ -73,34 +73,36 @@ class _PairedScans:
         self._reader, self._own = reader, own
 
     def check_masks(self) -> None:
-        study, problems, unread = self._study, self._study.problems, Problems()
-        visits = study.settings.visits
-        measures = (
-            *extracted_measures(study.settings.extraction),
-            *(self._own.measures if self._own else ()),
-        )
+        """Read the masks and headers, follow the lesions, and make every check that needs no voxel."""
+        study, problems = self._study, self._study.problems
+        own_measures = self._own.measures if self._own else ()
+        measures = (*extracted_measures(study.settings.extraction), *own_measures)
         study.measures = MeasureSet(measures, DIAMETER, VOLUME)
-        scans, statements = self._reader.list_scans(self._table, visits, unread, needs_every_visit=False)
-        self._statements = [one for one in statements if one.visit is not None]
-        scans = [scan for scan in scans if scan.visit is not None]
-        self.inspected, stated = self._reader.inspect(scans, self._statements, unread)
-        problems.add(*unread.found)
-        # A scan that could not be read would only bring false complaints about the patient's other visit.
-        rows, faulty = (
-            [*(row for one in self.inspected for row in one.observations), *stated],
-            unread.faulty_patients,
-        )
-        outlined = [one for one in rows if one.patient not in faulty]
+        outlined = self._inspect()
         study.lesions = follow_lesions(study, outlined, problems, must_pair=True)
         if self._own:
             gone = (one for lesion in study.lesions for one in lesion.observations.values() if one.is_stated)
             problems.add(*self._own.unmatched([*outlined, *gone]))
         dated = {patient for patient, one in study.intervals.items() if one.interval_days is not None}
         check_outlines(self.inspected, dated, problems)
-        self._pairing = PairingCheck(self.inspected, visits.confirmed_pairing, problems)
+        self._pairing = PairingCheck(self.inspected, study.settings.visits.confirmed_pairing, problems)
         self._pairing.check_layout()
 
+    def _inspect(self) -> list[Observation]:
+        """Read the two visits' masks. Returns the observations of the patients whose scans could be read."""
+        unread, visits = Problems(), self._study.settings.visits
+        scans, statements = self._reader.list_scans(self._table, visits, unread, needs_every_visit=False)
+        self._statements = [one for one in statements if one.visit is not None]
+        scans = [scan for scan in scans if scan.visit is not None]
+        self.inspected, stated = self._reader.inspect(scans, self._statements, unread)
+        self._study.problems.add(*unread.found)
+        # A scan that could not be read would only bring false complaints about the patient's other visit.
+        faulty = unread.faulty_patients
+        rows = [*(row for one in self.inspected for row in one.observations), *stated]
+        return [one for one in rows if one.patient not in faulty]
+
     def measure(self, extract: Extract, copies: Sequence[Problem]) -> None:
+        """Give the lesions their features, and make the checks that need the voxels."""
         study, problems, needs = self._study, self._study.problems, self._needs
         records = extract([one.scan for one in self.inspected], problems)
         rows = {row.place for scan, _ in records for row in scan.rows}
@@ -114,6 +116,11 @@ class _PairedScans:
         elif self._own:
             self._own.note_missing(observations, problems)
         self._pairing.check_anatomy(dict(records), study.lesions, self._reader)
+        self._review(records)
+
+    def _review(self, records: Sequence[tuple[Scan, ScanRecord]]) -> None:
+        """Compare the acquisitions, and gather what the review page and the notes should point out."""
+        study = self._study
         study.acquisition = summarise_acquisition(acquisitions := _acquisitions(records))
         add_header_intervals(study, acquisitions)
         study.review = review_patients(study.lesions, self._pairing.doubts, study.acquisition)
@@ -121,11 +128,11 @@ class _PairedScans:
         _note_adjustments(study)
         if doubtful := [one.patient for one in study.review if one.is_doubtful]:
             words = "Outlines worth a second look on the review page"
-            problems.note("review", f"{words} ({len(doubtful)}): {listing(doubtful)}.")
+            study.problems.note("review", f"{words} ({len(doubtful)}): {listing(doubtful)}.")
 
 
 def _note_waiting(unread: Problems, problems: Problems) -> None:
-    """Where visits need not pair up, one that awaits its outlines holds up no other."""
+    """Turn the errors of the scans that await outlines into one note, so that the others are still read."""
     if waiting := [one for one in unread.found if one.code in WAITING]:
         unread.found = [one for one in unread.found if one.code not in WAITING]
         words = "Scans that are left out, since they have no mask or their proposals are undecided"
@@ -157,7 +164,7 @@ def _measured(
     statements: Sequence[Observation],
     own: OwnFeatures | None = None,
 ) -> list[Observation]:
-    """Each reading with its values, each statement, and each perturbed copy of a reading that counts."""
+    """Return the readings with their values, each followed by its perturbed copies, and the statements."""
     found = [one for scan, record in records for one in observe_scan(scan, record, study.problems)]
     observations = []
     for one in mark_repeats([*found, *statements], study.settings.visits.reader):

@@ -1,12 +1,12 @@
 """`scans.csv`: which images and masks to read, and which lesions they turn out to hold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from deltarad.cohort.lesion_table import State, Visit
 from deltarad.criteria.readings import Role
-from deltarad.errors import InputError, Place, Problem, Problems, listing
+from deltarad.errors import Place, Problem, Problems, listing
 from deltarad.features.record import (
     LesionOutline,
     LesionRecord,
@@ -56,7 +56,7 @@ class Scan:
         return self.rows[0].visit
 
     def problem(self, code: str, message: str, remedy: str = "", *, place: Place | None = None) -> Problem:
-        """One whose message may name its files, which no result may then do."""
+        """Make a problem whose message may name the scan's files. Its public text leaves them out."""
         problem = (place or self.place).problem(code, message, remedy)
         return replace(
             problem, public_text=str(replace(problem, message=without_paths(message, self.request)))
@@ -85,7 +85,7 @@ def read_scan_list(
     *,
     needs_every_visit: bool,
 ) -> tuple[list[Scan], list[Observation]]:
-    """The scans, and the rows that give a lesion's state and have nothing to measure.
+    """Return the scans, and the rows that only give a lesion's state.
 
     A visit that still awaits outlines is a problem if it is needed, and is otherwise left out.
     """
@@ -105,7 +105,7 @@ def read_scan_list(
 
 
 def group_scans(rows: Sequence[ScanRow], decided: tuple[Proposal, ...] = ()) -> list[Scan]:
-    """One for each of a visit's images that has a mask."""
+    """Group a visit's rows into one scan for each image that has a mask."""
     grouped: dict[tuple[Path, str | None], list[tuple[MaskRequest, Observation]]] = {}
     for row in rows:
         if row.image and row.mask:
@@ -119,40 +119,39 @@ def group_scans(rows: Sequence[ScanRow], decided: tuple[Proposal, ...] = ()) -> 
 
 
 def observe_scan(scan: Scan, found: ScanOutline | ScanRecord, problems: Problems) -> list[Observation]:
-    """One for each lesion that was found, or looked for in vain. None if any mask is at fault."""
-    faults, observations = list[Problem](), list[Observation]()
+    """Make an observation of each lesion that was found or is missing. A faulty mask gives none at all."""
+    faults, observations = Problems(), list[Observation]()
     for index, (mask, row) in enumerate(zip(scan.masks, scan.rows, strict=True)):
         lesions = [lesion for lesion in found.lesions if lesion.mask_index == index]
         if row.is_measured or not row.lesion:
-            measured = [_measured(row, lesion) for lesion in lesions]
-            try:
-                observations += filter(None, [as_decided(one, scan.decided) for one in measured])
-            except InputError as error:
-                faults += error.found
-        elif lesions and not mask.label:
-            outlined = listing(found.mask_labels[index])
-            message = (
-                f"lesion {row.lesion} is {row.state.word}, but the mask on this row outlines {outlined}."
-            )
-            faults.append(
-                row.place.problem("state", message, "Give the mask its own row, or clear the paths here.")
-            )
-        elif lesions and row.state is State.VANISHED:
-            faults.append(
-                row.place.problem(
-                    "state", f"lesion {row.lesion} is called vanished, but is outlined.", "Correct one."
+            with faults.gathering():
+                observations += filter(
+                    None, [as_decided(_measured(row, one), scan.decided) for one in lesions]
                 )
-            )
+        elif lesions:
+            faults.add(*_state_contradictions(row, mask, found.mask_labels[index]))
         if row.is_stated:
             observations.append(row)
         elif not lesions and row.visit is not Visit.BASELINE and not row.proposal:
             observations.append(replace(row, state=State.UNEXPLAINED))
         elif not lesions:
-            faults.append(
+            faults.add(
                 scan.problem("empty-mask", *nothing_outlined(mask, found.mask_labels[index]), place=row.place)
             )
-    problems.add(*faults)
-    return [] if faults else observations
+    problems.add(*faults.found)
+    return [] if faults.found else observations
+
+
+def _state_contradictions(row: Observation, mask: MaskRequest, labels: Sequence[str]) -> Iterator[Problem]:
+    """Check a row that says its lesion was not measured, though its mask outlines something."""
+    if not mask.label:
+        message = (
+            f"lesion {row.lesion} is {row.state.word}, but the mask on this row outlines {listing(labels)}."
+        )
+        yield row.place.problem("state", message, "Give the mask its own row, or clear the paths here.")
+    elif row.state is State.VANISHED:
+        message = f"lesion {row.lesion} is called vanished, but is outlined."
+        yield row.place.problem("state", message, "Correct one.")
 
 
 def _measured(row: Observation, lesion: LesionOutline | LesionRecord) -> Observation:
@@ -162,7 +161,7 @@ def _measured(row: Observation, lesion: LesionOutline | LesionRecord) -> Observa
 
 
 def nothing_outlined(mask: MaskRequest, labels: tuple[str, ...]) -> tuple[str, str]:
-    """The fault and its remedy."""
+    """Return the message and the remedy for a mask that is empty, or lacks the label asked for."""
     name = mask.source if isinstance(mask.source, Path | str) else "the mask"
     if not labels:
         return f"{name} is empty.", "Outline the lesion, or give the right mask."

@@ -28,7 +28,7 @@ class VisitScan:
 
     @property
     def drawn(self) -> list[tuple[MaskRequest, Observation]]:
-        """The user's own masks."""
+        """The masks that the user gave, each with its row."""
         return [(row.mask, row.observation) for row in self.rows if row.mask and row.observation.is_measured]
 
     @property
@@ -61,14 +61,14 @@ class ListedVisit:
         return any(row.awaits_outlines for scan in self.scans for row in scan.rows)
 
     def scan_called(self, key: str) -> VisitScan | None:
-        """The one that a proposal names. One that names none means the only one."""
+        """Find the scan that a proposal names. An empty `key` means the visit's only scan."""
         if not key and len(self.scans) == 1:
             return self.scans[0]
         return next((scan for scan in self.scans if scan.key == key), None)
 
 
 def list_visits(files: StudyFiles, problems: Problems) -> tuple[dict[str, list[ListedVisit]], list[str]]:
-    """Each patient's visits as one reader has them, with the baseline first; and every id in the table.
+    """Return each patient's visits by one reader, with the baseline first, and every id in the table.
 
     The excluded patients are among the ids, but have no visits.
     """
