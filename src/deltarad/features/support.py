@@ -46,7 +46,7 @@ def _steps_across_border(outline: Outline, crop: Crop, depth_mm: float) -> Float
 @kernel
 def _steps(inside: Mask, values: Voxels, start: Ints, depth: int) -> Floats:
     """Take a sample of each side's border voxels, and `depth` voxels on either side of each."""
-    faces, counts = _border_voxels(inside, np.count_nonzero(inside))
+    faces, counts = _border_voxels(inside, int(np.count_nonzero(inside)))
     steps, found = np.empty(counts.sum()), 0
     last_row, last_column = values.shape[1] - 1, values.shape[2] - 1
     for side in range(len(_SIDES)):

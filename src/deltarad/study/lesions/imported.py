@@ -11,7 +11,8 @@ from deltarad.arrays import Floats
 from deltarad.cohort.lesion_table import VANISHED_SHARE, Measure, MeasureSet, State, Visit
 from deltarad.cohort.measures import DIAMETER, SHORT_AXIS, VOLUME, extracted_modality, known_measures
 from deltarad.errors import InputError, Place, Problem, Problems
-from deltarad.settings.study import ColumnSettings, Settings
+from deltarad.settings.columns import ColumnSettings
+from deltarad.settings.study import Settings
 from deltarad.study.accounts import lab_names, stated_meanings
 from deltarad.study.checks.copies import check_rows_are_patients
 from deltarad.study.checks.leakage import IGNORE_REMEDY
@@ -98,7 +99,7 @@ def _observe(
     return measures, mark_repeats(observations, study.settings.visits.reader)
 
 
-def _possible_features(table: Table, settings: Settings, needs: Requirements) -> list[list[str]]:
+def _possible_features(table: Table, settings: Settings, needs: Requirements) -> list[Sequence[object]]:
     """Return the cells of every column that a stored model knows no other meaning for."""
     no_features = {
         table.id_column,

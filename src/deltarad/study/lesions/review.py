@@ -106,7 +106,8 @@ def _uptake_doubts(patient: str, acquisition: Sequence[AcquisitionItem]) -> list
 def _reviewed(lesion: Lesion) -> ReviewedLesion:
     before, after = (one.record if one else None for one in map(lesion.at, Visit))
     state = lesion.state if lesion.is_target else State.UNEXPLAINED
-    change, doubts = -1.0 if state is State.VANISHED else None, []
+    change = -1.0 if state is State.VANISHED else None
+    doubts: list[str] = []
     if before and after:
         change = after.long_axis_mm / before.long_axis_mm - 1
         doubts += _doubts_of_change(before, after, change)
