@@ -41,8 +41,9 @@ def redraw(
         >>> deltarad.redraw("results", "journal", settings={"figures": {"width_mm": 85, "formats": ["tiff"]}})
     """
     with worker_pool(jobs) as executor:
-        # Loading takes as long as half the drawing, so the workers and this process load at once.
-        start_workers(executor, "deltarad.results.report_files")
+        # Importing takes as long as drawing, so the workers and this process import at the same time.
+        start_workers(executor, "deltarad.report.figures.saving")
+        start_workers(executor, "deltarad.evaluation.results")
         from deltarad.results.opening import results_folder
         from deltarad.results.redrawing import redraw_folder
 

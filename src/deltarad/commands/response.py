@@ -23,6 +23,8 @@ from deltarad.study.study import Requirements
 
 @dataclass(frozen=True)
 class Responses:
+    """What `response` returns: the path of `report.html`, and `responses.csv` and `labels.csv` as tables."""
+
     report: Path
     visits: pd.DataFrame
     labels: pd.DataFrame
@@ -82,6 +84,7 @@ def response(
             files.settings,
             staging,
             InThisProcess(),
+            earlier=destination,
         )
     log.info(answer.sentence)
     for note in loaded.problems.remarks:

@@ -11,6 +11,7 @@ from deltarad.cohort.cohort import LEAST_IN_TRAINING_CLASS
 from deltarad.cohort.lesion_table import LesionTable
 from deltarad.cohort.outcome import Target, rarer_count
 from deltarad.evaluation.null_model import null_design
+from deltarad.evaluation.statistics.significance import SIGNIFICANCE
 from deltarad.evaluation.visits.known_history import with_history
 from deltarad.modelling.learners.linearisation import Linearised, linearise
 from deltarad.modelling.plans import base_factors
@@ -23,7 +24,6 @@ from deltarad.record import Record
 from deltarad.settings.study import Settings
 
 FLIPS, FLIP_STREAM = 3999, 4
-SIGNIFICANCE = 0.05
 # A feature whose ranks keep less of their spread than this, given what is known, is size under another name.
 LEAST_UNEXPLAINED = 0.01
 _FEATURES_AT_A_TIME = 1000

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from deltarad.evaluation.added_information import SIGNIFICANCE
 from deltarad.evaluation.comparisons import ENOUGH_EVENTS, LEAST_TO_COMPARE
 from deltarad.evaluation.results import Results
 from deltarad.evaluation.robustness import LEAST_STABLE_AGREEMENT
 from deltarad.evaluation.statistics.intervals import Difference
+from deltarad.evaluation.statistics.significance import SIGNIFICANCE
 from deltarad.report.blocks import Answer
 from deltarad.report.number_text import (
     auc_phrase,

@@ -1,6 +1,6 @@
 """The pieces that a report is made of."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Literal, TypeVar
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Drawing
 
 TABLES_IN_WORD, METHODS_IN_WORD, CONTENTS = "tables/tables.docx", "methods.docx", "contents.csv"
+FigureRows = Iterator[dict[str, object]]
+"""The numbers that a figure draws, as the rows of a table."""
 
 
 @dataclass(frozen=True)

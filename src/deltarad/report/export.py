@@ -1,6 +1,7 @@
 """The report's tables, figures and text as CSV files, for programs and spreadsheets."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
@@ -17,8 +18,6 @@ from deltarad.report.blocks import (
     numbered,
     plain_texts,
 )
-from deltarad.report.figures.numbers import ROWS
-from deltarad.report.paper.numbers import ROWS as PAPER_ROWS
 from deltarad.tables.writing import write_csv
 
 # The byte-order mark makes Excel show dashes and Greek letters.
@@ -30,7 +29,10 @@ def table_frame(table: Table) -> pd.DataFrame:
 
 
 def figure_numbers(figure: Figure) -> pd.DataFrame:
-    rows = (ROWS | PAPER_ROWS)[figure.draw.func](*figure.draw.args)
+    """Return the numbers that a figure draws."""
+    # Each package of figures has a `numbers` module, which is imported only if the report needs it.
+    package = figure.draw.func.__module__.rpartition(".")[0]
+    rows = import_module(f"{package}.numbers").ROWS[figure.draw.func](*figure.draw.args)
     # As objects, so that a count beside an empty cell stays a whole number.
     return pd.DataFrame(list(rows), dtype=object)
 

@@ -1,21 +1,26 @@
 """The pages that list every patient: the index of `predict`, and the responses at each visit."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from deltarad.criteria.course import ResponseResults
-from deltarad.modelling.model import Model
 from deltarad.report.blocks import Link
 from deltarad.report.figures.responses.response_style import response_name
 from deltarad.report.number_text import change_text, percent, percents_apart
 from deltarad.report.page import Script
-from deltarad.report.patient_page import ScoredPatient
 from deltarad.report.templating import render
 from deltarad.report.words import capitalised, spelt_out
 from deltarad.settings.study import Settings
+
+if TYPE_CHECKING:
+    from deltarad.modelling.model import Model
+    from deltarad.report.patient_page import ScoredPatient
 
 INDEX_PAGE, RESPONSES_PAGE = "index.html", "responses.html"
 

@@ -1,11 +1,16 @@
 """How numbers are written for a reader."""
 
-from collections.abc import Iterable
+from __future__ import annotations
 
-from deltarad.evaluation.added_information import SIGNIFICANCE
-from deltarad.evaluation.statistics.classification import Proportion
-from deltarad.evaluation.statistics.intervals import Auc, Difference
-from deltarad.modelling.card import Estimate
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from deltarad.evaluation.statistics.significance import SIGNIFICANCE
+
+if TYPE_CHECKING:
+    from deltarad.evaluation.statistics.classification import Proportion
+    from deltarad.evaluation.statistics.intervals import Auc, Difference
+    from deltarad.modelling.card import Estimate
 
 DASH = "–"
 MOST_DECIMALS = 10
@@ -64,7 +69,11 @@ def p_phrase(p: float) -> str:
 
 
 def auc_text(auc: Auc) -> str:
-    return f"{fixed(auc.auc)} ({fixed(auc.low)}{DASH}{fixed(auc.high)})"
+    return _with_interval(auc.auc, auc.low, auc.high)
+
+
+def _with_interval(value: float, low: float, high: float) -> str:
+    return f"{fixed(value)} ({fixed(low)}{DASH}{fixed(high)})"
 
 
 def auc_phrase(metric: str, auc: Auc) -> str:
@@ -74,7 +83,7 @@ def auc_phrase(metric: str, auc: Auc) -> str:
 
 
 def estimate_text(estimate: Estimate) -> str:
-    return auc_text(Auc(auc=estimate.value, low=estimate.low, high=estimate.high))
+    return _with_interval(estimate.value, estimate.low, estimate.high)
 
 
 def difference_text(difference: Difference) -> str:

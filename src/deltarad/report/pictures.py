@@ -3,16 +3,25 @@
 import io
 from base64 import b64encode
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from contourpy import LineType, contour_generator
+from contourpy import FillType, LineType, SerialContourGenerator, ZInterp
 from PIL import Image
 
+from deltarad.arrays import Bools, Floats
 from deltarad.features.record import LesionRecord, Thumbnail
 from deltarad.settings.modality import CT, PET, Modality
 
 PLANES = ("Axial", "Coronal", "Sagittal")
 _LUNG_HU, _LUNG_SHARE = -500, 0.2
+_TRACING: dict[str, Any] = {
+    "corner_mask": True,
+    "line_type": LineType.Separate,
+    "fill_type": FillType.OuterOffset,
+    "quad_as_tri": False,
+    "z_interp": ZInterp.Linear,
+}
 
 
 @dataclass(frozen=True)
@@ -80,14 +89,22 @@ def _window(kind: Modality, axial: list[Thumbnail]) -> tuple[str, tuple[float, f
 def _picture(view: Thumbnail, window: tuple[float, float], greys: tuple[int, int]) -> Picture:
     file = io.BytesIO()
     Image.fromarray(np.interp(view.hu, window, greys).astype(np.uint8)).save(file, "JPEG", quality=85)
-    rings = contour_generator(z=np.pad(view.inside, 1).astype(float), line_type=LineType.Separate).lines(0.5)
     width_mm, height_mm = np.multiply(view.hu.shape[::-1], view.pixel_mm).round(1).tolist()
-    path = "".join(_path((np.asarray(ring) - 0.5) * view.pixel_mm) for ring in rings)
+    path = "".join(_path(ring, view.pixel_mm) for ring in _rings(view.inside))
     return Picture(f"data:image/jpeg;base64,{b64encode(file.getvalue()).decode()}", width_mm, height_mm, path)
 
 
-def _path(ring: np.ndarray) -> str:
-    """Only the corners, which are a third of the points."""
-    steps = np.sign(np.diff(ring, axis=0).round(6))
-    corners = ring[:-1][(steps != np.roll(steps, 1, axis=0)).any(axis=1)]
-    return "M" + " ".join(f"{value:g}" for value in corners.round(1).ravel().tolist()) + "Z"
+def _rings(inside: Bools) -> Any:
+    """Return the closed lines round a mask, in pixels from its top left corner."""
+    padded = np.zeros((inside.shape[0] + 2, inside.shape[1] + 2))
+    padded[1:-1, 1:-1] = inside
+    y, x = np.indices(padded.shape) - 0.5
+    # `contour_generator` checks its input for several times as long as tracing a thumbnail takes.
+    return SerialContourGenerator(x, y, padded, None, **_TRACING).lines(0.5)  # type: ignore[arg-type]
+
+
+def _path(ring: Floats, pixel_mm: tuple[float, float]) -> str:
+    """Return an SVG path through a ring's corners, which are a third of its points."""
+    steps = np.sign(ring[1:] - ring[:-1]) @ (1, 3)  # a number for each direction
+    corners = ring[:-1][steps != np.concatenate([steps[-1:], steps[:-1]])] * pixel_mm
+    return "M" + " ".join(["%g"] * corners.size) % tuple(corners.round(1).ravel().tolist()) + "Z"

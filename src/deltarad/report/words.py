@@ -1,12 +1,17 @@
 """How models and variables are written for a reader."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
 from deltarad.cohort.lesion_table import FIRST_RESPONSE
-from deltarad.evaluation.results import Results
-from deltarad.modelling.formula import Formula
-from deltarad.modelling.terms import FeatureInput, RadscoreTerm, SizeTerm, Term
+
+if TYPE_CHECKING:
+    from deltarad.evaluation.results import Results
+    from deltarad.modelling.formula import Formula
+    from deltarad.modelling.terms import FeatureInput, Term
 
 TIMINGS = {"baseline": "Baseline", "followup": "Follow-up", "delta": "Delta"}
 APPROACHES = "TL means all target lesions, and LL the largest lesion"
@@ -126,9 +131,11 @@ class Words:
         return label + _CHANGE_TITLES[given.change] + view + _SUMMARY_TITLES[given.summary]
 
     def term_title(self, term: Term, formula: Formula) -> str:
-        if isinstance(term, RadscoreTerm):
+        if term.kind == "radscore":
             return "Delta Radscore" if formula.timing == "delta" else "Radscore"
-        return self.input_title(term.input) if isinstance(term, SizeTerm) else self.variable(term.factor)
+        if term.kind == "numeric" or term.kind == "categorical":
+            return self.variable(term.factor)
+        return self.input_title(term.input)
 
     @staticmethod
     def input_name(given: FeatureInput) -> str:

@@ -1,11 +1,9 @@
 """The numbers behind each figure, as a table. Each function takes what its drawing function takes."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from matplotlib.figure import Figure
 
-from deltarad.criteria.course import Course, ResponseResults
 from deltarad.evaluation.external import ExternalValidation
 from deltarad.evaluation.results import LassoResult
 from deltarad.evaluation.statistics.calibration import Calibration, RiskGroup
@@ -14,6 +12,7 @@ from deltarad.evaluation.statistics.intervals import Auc, Difference
 from deltarad.evaluation.statistics.roc import RocCurve
 from deltarad.evaluation.survival import SurvivalResult
 from deltarad.modelling.nomogram import Nomogram
+from deltarad.report.blocks import FigureRows
 from deltarad.report.figures import (
     curves,
     drivers,
@@ -26,38 +25,35 @@ from deltarad.report.figures import (
     survival,
 )
 from deltarad.report.figures.nomogram_layout import total_ticks
-from deltarad.report.figures.responses import burden, sankey, swimmer
-from deltarad.report.figures.responses.response_style import label_of, months, response_name
 from deltarad.report.figures.style import SET_TITLES
 from deltarad.settings.study import PenaltyRule
 
 Row = dict[str, object]
-Rows = Iterator[Row]
 
 
-def _forest(estimates: Sequence[forest.Estimate], measure: str) -> Rows:
+def _forest(estimates: Sequence[forest.Estimate], measure: str) -> FigureRows:
     for label, auc, *_ in estimates:
         yield {"name": label, "measure": measure, "estimate": auc.auc, "low": auc.low, "high": auc.high}
 
 
-def _trends(trends: Sequence[forest.Trend], days: Mapping[str, float | None], measure: str) -> Rows:
+def _trends(trends: Sequence[forest.Trend], days: Mapping[str, float | None], measure: str) -> FigureRows:
     for label, aucs, _ in trends:
         for visit, auc in aucs.items():
             point: Row = {"name": label, "visit": visit, "day": days[visit], "measure": measure}
             yield point | {"estimate": auc.auc, "low": auc.low, "high": auc.high}
 
 
-def _differences(differences: Sequence[tuple[str, Difference]], measure: str) -> Rows:
+def _differences(differences: Sequence[tuple[str, Difference]], measure: str) -> FigureRows:
     return ({"name": name, "measure": measure, **dict(one)} for name, one in differences)
 
 
-def flow_rows(stages: Sequence[flow.Stage]) -> Rows:
+def flow_rows(stages: Sequence[flow.Stage]) -> FigureRows:
     for stage in stages:
         for title, *lines in filter(None, [stage.lost_before, stage.box, *stage.sets]):
             yield {"stage": stage.box[0], "box": title, "text": "; ".join(lines)}
 
 
-def nomogram_rows(found: Nomogram, titles: Sequence[str], event: str, _colour: str) -> Rows:
+def nomogram_rows(found: Nomogram, titles: Sequence[str], event: str, _colour: str) -> FigureRows:
     scales: list[tuple[str, Iterable[object], Iterable[float]]] = [
         *((title, axis.ticks, axis.points) for title, axis in zip(titles, found.axes, strict=True)),
         ("Total points", total_ticks(found), total_ticks(found)),
@@ -70,7 +66,7 @@ def nomogram_rows(found: Nomogram, titles: Sequence[str], event: str, _colour: s
 
 def _drivers(
     features: Sequence[tuple[str, float, bool]], groupings: Mapping[str, Mapping[str, float]]
-) -> Rows:
+) -> FigureRows:
     for title, share, raises in features:
         yield {"panel": "Leading features", "name": title, "share_percent": 100 * share, "raises_it": raises}
     for panel, shares in groupings.items():
@@ -79,7 +75,7 @@ def _drivers(
         )
 
 
-def lasso_rows(found: LassoResult, rule: PenaltyRule) -> Rows:
+def lasso_rows(found: LassoResult, rule: PenaltyRule) -> FigureRows:
     for at, penalty in enumerate(found.penalties):
         paths = zip(found.candidates, found.standardised_path, strict=True)
         yield {
@@ -92,14 +88,14 @@ def lasso_rows(found: LassoResult, rule: PenaltyRule) -> Rows:
         }
 
 
-def _radscores(sets: Sequence[radscores.ScoredSet], other: str, event: str) -> Rows:
+def _radscores(sets: Sequence[radscores.ScoredSet], other: str, event: str) -> FigureRows:
     for one in sets:
         for outcome, scores in ((other, one.others), (event, one.events)):
             group = {"set": one.title, "p": one.p, "outcome": outcome, "patients": len(scores)}
             yield from (group | {"radscore": score} for score in scores.tolist())
 
 
-def roc_rows(models: Mapping[str, curves.ModelCurves]) -> Rows:
+def roc_rows(models: Mapping[str, curves.ModelCurves]) -> FigureRows:
     for name in ("train", "test"):
         for label, model in models.items():
             details = model.details[name]
@@ -107,14 +103,14 @@ def roc_rows(models: Mapping[str, curves.ModelCurves]) -> Rows:
             yield from _roc_points(_set(model, name) | {"model": label}, details.roc, auc)
 
 
-def _calibration(model: curves.ModelCurves, _event: str) -> Rows:
+def _calibration(model: curves.ModelCurves, _event: str) -> FigureRows:
     for name, details in model.details.items():
         yield from _calibration_points(_set(model, name), details.calibration.groups, details.calibration)
 
 
 def decision_rows(
     models: Mapping[str, curves.ModelCurves], sets: Sequence[str] = ("test", "out_of_fold")
-) -> Rows:
+) -> FigureRows:
     first = next(iter(models.values()))
     for name in sets:
         if first.details[name].calibration.brier is not None:
@@ -122,7 +118,7 @@ def decision_rows(
             yield from _benefits(_set(first, name), benefits, first.details[name].net_benefit_treating_all)
 
 
-def _external_accuracy(found: ExternalValidation, _event: str) -> Rows:
+def _external_accuracy(found: ExternalValidation, _event: str) -> FigureRows:
     for one in found.models:
         shared: Row = {"panel": "Discrimination", "model": one.title}
         yield from _roc_points(shared, one.roc, one.auc_at_horizon or one.external)
@@ -132,7 +128,7 @@ def _external_accuracy(found: ExternalValidation, _event: str) -> Rows:
     )
 
 
-def _external_benefit(found: ExternalValidation) -> Rows:
+def _external_benefit(found: ExternalValidation) -> FigureRows:
     return _benefits({}, {one.title: one.net_benefit for one in found.models}, found.net_benefit_treating_all)
 
 
@@ -140,13 +136,13 @@ def _set(model: curves.ModelCurves, name: str) -> Row:
     return {"set": SET_TITLES[name], "patients": model.details[name].patients}
 
 
-def _roc_points(shared: Row, curve: RocCurve | None, auc: Auc) -> Rows:
+def _roc_points(shared: Row, curve: RocCurve | None, auc: Auc) -> FigureRows:
     shared = shared | {"auc": auc.auc, "auc_low": auc.low, "auc_high": auc.high}
     for rate, sensitivity in zip(curve.false_positive_rate, curve.sensitivity, strict=True) if curve else ():
         yield shared | {"false_positive_rate": rate, "sensitivity": sensitivity}
 
 
-def _calibration_points(shared: Row, groups: Sequence[RiskGroup], found: Calibration | None) -> Rows:
+def _calibration_points(shared: Row, groups: Sequence[RiskGroup], found: Calibration | None) -> FigureRows:
     if found and found.brier is None:
         yield shared | {"mark": "nobody was followed to the horizon"}
         return
@@ -159,13 +155,13 @@ def _calibration_points(shared: Row, groups: Sequence[RiskGroup], found: Calibra
         yield shared | {"mark": "dot", "predicted": group.predicted} | share
 
 
-def _benefits(shared: Row, by_model: Mapping[str, list[float]], treating_all: list[float]) -> Rows:
+def _benefits(shared: Row, by_model: Mapping[str, list[float]], treating_all: list[float]) -> FigureRows:
     lines = {**by_model, "Treat all": treating_all}
     for at, threshold in enumerate(THRESHOLDS.tolist()):
         yield shared | {"threshold": threshold} | {name: line[at] for name, line in lines.items()}
 
 
-def _survival(found: SurvivalResult, clock: str) -> Rows:
+def _survival(found: SurvivalResult, clock: str) -> FigureRows:
     for group, curve in found.curves.items():
         columns = {
             clock: curve.times,
@@ -176,38 +172,7 @@ def _survival(found: SurvivalResult, clock: str) -> Rows:
             yield {"group": survival.GROUPS[group][0], **point, "log_rank_p": found.log_rank_p}
 
 
-def _waterfall(results: ResponseResults) -> Rows:
-    for _, course in burden.waterfall_bars(results):
-        patterns = {
-            "pseudo_progression": course.pseudo_progression,
-            "hyper_progression": bool(course.hyper_progression),
-        }
-        yield next(_visits(course, results)) | patterns
-
-
-def _courses(results: ResponseResults) -> Rows:
-    for course in results.courses:
-        death = {"death_month": None if course.death_day is None else months(course.death_day)}
-        yield from (visit | {"label": label_of(course)} | death for visit in _visits(course, results))
-
-
-def _visits(course: Course, results: ResponseResults) -> Rows:
-    for visit in course.visits:
-        yield {
-            "patient": course.patient,
-            "month": months(visit.day),
-            "change_percent": course.change(visit),
-            "response": response_name(visit.irecist, targets_only=results.targets_only),
-        }
-
-
-def sankey_rows(results: ResponseResults) -> Rows:
-    titles, paths = sankey.sankey_paths(results)
-    for path, count in Counter(map(tuple, paths)).most_common():
-        yield {**dict(zip(titles, path, strict=True)), "patients": count}
-
-
-ROWS: dict[Callable[..., Figure], Callable[..., Rows]] = {
+ROWS: dict[Callable[..., Figure], Callable[..., FigureRows]] = {
     forest.draw_forest: _forest,
     forest.draw_trends: _trends,
     forest.draw_differences: _differences,
@@ -222,8 +187,4 @@ ROWS: dict[Callable[..., Figure], Callable[..., Rows]] = {
     external.draw_accuracy: _external_accuracy,
     external.draw_net_benefit: _external_benefit,
     survival.draw_survival: _survival,
-    burden.draw_waterfall: _waterfall,
-    burden.draw_spider: _courses,
-    swimmer.draw_swimmer: _courses,
-    sankey.draw_sankey: sankey_rows,
 }

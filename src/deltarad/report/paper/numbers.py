@@ -5,27 +5,28 @@ from collections.abc import Callable, Sequence
 from matplotlib.figure import Figure
 
 from deltarad.criteria.course import ResponseResults
+from deltarad.report.blocks import FigureRows
 from deltarad.report.figures import numbers
 from deltarad.report.figures.flow import Stage
-from deltarad.report.figures.numbers import Rows
+from deltarad.report.figures.responses.numbers import sankey_rows
 from deltarad.report.paper import performance, response, workflow
 from deltarad.settings.study import PenaltyRule
 
 
-def _in_panel(panel: str, rows: Rows) -> Rows:
+def _in_panel(panel: str, rows: FigureRows) -> FigureRows:
     return ({"panel": panel} | row for row in rows)
 
 
-def _workflow(steps: Sequence[workflow.Step]) -> Rows:
+def _workflow(steps: Sequence[workflow.Step]) -> FigureRows:
     return ({"box": title, "text": "; ".join(lines)} for title, *lines in steps)
 
 
-def _study_design(steps: Sequence[workflow.Step], stages: Sequence[Stage]) -> Rows:
+def _study_design(steps: Sequence[workflow.Step], stages: Sequence[Stage]) -> FigureRows:
     yield from _in_panel("Workflow", _workflow(steps))
     yield from _in_panel("Patient flow", numbers.flow_rows(stages))
 
 
-def _waterfall(cohort: response.DeltaCohort) -> Rows:
+def _waterfall(cohort: response.DeltaCohort) -> FigureRows:
     for bar in cohort.waterfall.bars:
         course = cohort.courses.get(bar.patient)
         yield {
@@ -42,16 +43,16 @@ def _response_and_nomograms(
     cohort: response.DeltaCohort | None,
     responses: ResponseResults | None,
     nomograms: Sequence[response.TitledNomogram],
-) -> Rows:
+) -> FigureRows:
     if cohort:
         yield from _in_panel("Waterfall", _waterfall(cohort))
     if responses:
-        yield from _in_panel("Sankey diagram", numbers.sankey_rows(responses))
+        yield from _in_panel("Sankey diagram", sankey_rows(responses))
     for one in nomograms:
         yield from _in_panel(one.title, numbers.nomogram_rows(one.nomogram, one.terms, one.event, one.colour))
 
 
-def _performance(approaches: Sequence[performance.Approach], rule: PenaltyRule, judged_in: str) -> Rows:
+def _performance(approaches: Sequence[performance.Approach], rule: PenaltyRule, judged_in: str) -> FigureRows:
     for one in approaches:
         rows = [
             *_in_panel("LASSO", numbers.lasso_rows(one.lasso, rule) if one.lasso else iter(())),
@@ -65,7 +66,7 @@ def _performance(approaches: Sequence[performance.Approach], rule: PenaltyRule, 
         yield from ({"approach": one.title} | row for row in rows)
 
 
-ROWS: dict[Callable[..., Figure], Callable[..., Rows]] = {
+ROWS: dict[Callable[..., Figure], Callable[..., FigureRows]] = {
     workflow.draw_workflow: _workflow,
     workflow.draw_study_design: _study_design,
     response.draw_delta_waterfall: _waterfall,

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from deltarad.evaluation.added_information import SIGNIFICANCE
 from deltarad.evaluation.performance import ModelResult, SetDetails
 from deltarad.evaluation.results import Results
+from deltarad.evaluation.statistics.significance import SIGNIFICANCE
 from deltarad.modelling.terms import term_name
 from deltarad.report.blocks import Block, Paragraph, Row, Table
 from deltarad.report.number_text import DASH, auc_text, fixed, p_phrase, p_text

@@ -1,0 +1,3 @@
+"""The level below which a P value counts as evidence."""
+
+SIGNIFICANCE = 0.05
