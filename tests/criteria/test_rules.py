@@ -304,3 +304,9 @@ def test_icpd_needs_an_open_iupd_and_is_final(rows):
         assert visit.irecist.replace("iUPD", "PD").replace("i", "") == visit.recist
         if visit.recist == "PD":
             break
+
+
+def test_a_non_target_that_is_back_after_a_complete_response_is_unconfirmed_until_it_goes():
+    seen = ["present", "absent", "present", "decreased", "present", "absent"]
+    found = responses(20, 0, 0, 0, 0, 0, non_target=seen)
+    assert [visit.irecist for visit in found] == ["iCR", "iUPD", "iUPD", "iUPD", "iCR"]

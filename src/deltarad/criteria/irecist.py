@@ -82,7 +82,8 @@ class OpenProgression:
         if self.lowest_sizes is not None and now.target.is_complete:
             lowest = now.target.sizes if self._rise(now) < 0 else now.target.sizes | self.lowest_sizes
             self.lowest_sizes = lowest if now.target.response is Response.PD else None
-        self.non_targets -= now.non_target.receded
+        # One that is back after a complete response stays progression until it has gone again.
+        self.non_targets -= now.non_target.receded - now.non_target.progressing
         if improved and now.non_target.response is Response.NON_CR_NON_PD and not now.non_target.grown:
             self.non_targets.clear()
         if self.lowest_new_sum is not None:
