@@ -67,12 +67,30 @@ def test_a_blood_test_among_the_features_stops_the_study_until_it_is_settled(tab
     assert loaded(people, features, ONE, settled).sound_cohort().lesions.lab_names == tuple(names[:3])
 
 
-def test_blood_that_is_drawn_just_after_the_scans_brings_a_warning_with_the_remedy(tables):
+@pytest.mark.parametrize(("visit", "word"), [("T0", "baseline"), ("T1", "follow-up")])
+def test_blood_that_is_drawn_just_after_a_scan_stops_the_study_until_it_is_settled(tables, visit, word):
     people, features, labs = tables
-    late = labs.assign(date=(pd.to_datetime(features.date) + pd.Timedelta(days=1)).astype(str))
+    is_late = features.timepoint == visit
+    late = labs.assign(date=(pd.to_datetime(features.date) + pd.to_timedelta(is_late * 1, "D")).astype(str))
+    (error,) = errors_of(people, features, ONE, labs=late)
+    assert f"no CEA at {word}, because their blood was drawn just after" in error
     by_visit = late.drop(columns="date").assign(timepoint=features.timepoint)
-    found = [" ".join(loaded(people, features, ONE, labs=one).cohort.notes) for one in (late, labs, by_visit)]
-    assert ["no CEA at baseline, because" in notes for notes in found] == [True, False, False]
+    assert not np.isnan(cea_of(loaded(people, features, ONE, labs=by_visit))).any()
+    assert np.isnan(cea_of(loaded(people, features, ONE, labs=late[~is_late]))[int(visit[1])]).all()
+    ignoring = {"columns": {"ignore": "CEA"}}
+    others = pd.concat([late, labs.rename(columns={"CEA": "LDH"})])
+    assert loaded(people, features, ONE, ignoring, labs=others).sound_cohort().lesions.lab_names == ("LDH",)
+
+
+def test_a_scan_dated_by_its_month_takes_no_sample_from_later_in_that_month(tables):
+    people, features, _ = tables
+    features = features[features.timepoint.isin(["T0", "T1"])]
+    features = features.assign(date=np.where(features.timepoint == "T0", "2020-01", "2020-03"))
+    days = {"2019-12-20": 1.5, "2020-01-01": 2.5, "2020-02-28": 3.5, "2020-03-10": 4.5}
+    labs = pd.DataFrame(
+        [{"patient": one, "date": day, "CEA": value} for one in people.patient for day, value in days.items()]
+    )
+    assert cea_of(loaded(people, features, ONE, labs=labs)).tolist() == [[2.5] * 40, [3.5] * 40]
 
 
 def test_a_samples_number_and_a_reference_range_are_no_tests(tables):

@@ -1,1 +1,1 @@
-"""What can only be seen with the parts of a study side by side."""
+"""Checks that compare the parts of a study with each other."""

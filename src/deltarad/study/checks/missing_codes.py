@@ -41,7 +41,7 @@ def check_missing_codes(
 
 
 def _is_apart(code: float, count: int, others: Floats, *, is_feature: bool) -> bool:
-    """Among thousands of features some are far out by chance, so there it takes more."""
+    """Whether a code lies far outside the other values. A feature's must lie further than a factor's."""
     gap = max(others.min() - code, code - others.max()) / np.ptp(others)
     if is_feature:
         return bool(gap > 1 and (count > 2 or abs(code) > 100)) or bool(

@@ -21,7 +21,7 @@ LEAST_PATIENTS = 3
 
 
 def check_study_unit(entries: Mapping[str, Sequence[Entry]], source: str, *, is_named_mm: bool) -> None:
-    """RECIST's targets are at least 10 mm, so most patients cannot begin with less."""
+    """Refuse a table in which most patients' lesions start under 10, the least target in mm."""
     largest = []
     for own in entries.values():
         if measured := [entry for entry in own if entry.diameter_mm and not entry.has_stated_unit]:
@@ -37,7 +37,7 @@ def check_study_unit(entries: Mapping[str, Sequence[Entry]], source: str, *, is_
 
 
 def unit_problems(history: History, entries: Sequence[Entry]) -> Iterator[Problem]:
-    """An error where centimetres would explain the baseline and change a response, and otherwise a doubt."""
+    """Yield an error if centimetres would explain a baseline, and a doubt for each tenfold change."""
     typed = [
         entry for entry in entries if entry.diameter_mm and not (entry.from_mask or entry.has_stated_unit)
     ]
@@ -64,6 +64,8 @@ def _tenfold_jumps(visits: Sequence[Assessment]) -> Iterator[tuple[int, str, Dec
 
 
 def _differs_in_centimetres(history: History) -> bool:
+    """Whether any iRECIST response changes if the diameters are read as centimetres."""
+
     def tenfold(visit: Assessment) -> Assessment:
         return Assessment(
             visit.day,

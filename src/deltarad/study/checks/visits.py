@@ -17,47 +17,62 @@ MOST_PATIENTS = 0.8
 def compare_visits(
     records: Sequence[tuple[Scan, ScanRecord]], settings: Settings, *, among_patients: bool
 ) -> Iterator[Problem]:
+    """Compare each follow-up scan with its baseline, and if `among_patients` with the others' scans."""
     baselines = {scan.patient: (scan, record) for scan, record in records if scan.visit is Visit.BASELINE}
-    confirmed = set(settings.visits.confirmed_spacing)
-    for later, after in records:
-        if later.visit is not Visit.FOLLOWUP or later.patient not in baselines:
-            continue
-        earlier, before = baselines[later.patient]
-        if unlike := unlike_values(before.values, after.values, settings.extraction.modality):
-            yield later.place.problem(
-                "other-scale", f"{unlike}.", "Give both scans as the scanner exported them."
+    for later in records:
+        if later[0].visit is Visit.FOLLOWUP and (earlier := baselines.get(later[0].patient)):
+            yield from _compare_pair(earlier, later, settings)
+    if among_patients:
+        yield from _doubt_bare_scans(records, len(baselines), settings)
+
+
+def _compare_pair(
+    baseline: tuple[Scan, ScanRecord], followup: tuple[Scan, ScanRecord], settings: Settings
+) -> Iterator[Problem]:
+    (earlier, before), (later, after) = baseline, followup
+    if unlike := unlike_values(before.values, after.values, settings.extraction.modality):
+        yield later.place.problem(
+            "other-scale", f"{unlike}.", "Give both scans as the scanner exported them."
+        )
+    if later.patient in settings.visits.confirmed_spacing:
+        return
+    for scan, own, other in ((later, after, before), (earlier, before, after)):
+        if _has_lost_spacing(own.acquisition, other.acquisition):
+            spacing = " x ".join(f"{side:.3g}" for side in other.acquisition.spacing_mm)
+            yield scan.place.problem(
+                "spacing-lost",
+                f"this scan has voxels of exactly 1 mm, where the other visit has {spacing} mm, so it "
+                "seems to have been saved without its voxel size.",
+                "Convert it again from DICOM. If it really was resampled to 1 mm, list the patient "
+                "under [visits] confirmed_spacing.",
             )
-        for scan, own, other in ((later, after, before), (earlier, before, after)):
-            if scan.patient not in confirmed and _has_lost_spacing(own.acquisition, other.acquisition):
-                spacing = " x ".join(f"{side:.3g}" for side in other.acquisition.spacing_mm)
-                yield scan.place.problem(
-                    "spacing-lost",
-                    f"this scan has voxels of exactly 1 mm, where the other visit has {spacing} mm, so it "
-                    "seems to have been saved without its voxel size.",
-                    "Convert it again from DICOM. If it really was resampled to 1 mm, list the patient "
-                    "under [visits] confirmed_spacing.",
-                )
+
+
+def _doubt_bare_scans(
+    records: Sequence[tuple[Scan, ScanRecord]], patients: int, settings: Settings
+) -> Iterator[Problem]:
+    """Warn if a few patients' scans have no geometry, while most patients' have."""
     bare = {
-        scan.patient for scan, one in records if _is_unit(one.acquisition) and one.acquisition.is_at_origin
-    }
-    if among_patients and 0 < len(bare - confirmed) <= (1 - MOST_PATIENTS) * len(baselines):
+        scan.patient for scan, one in records if one.acquisition.is_at_origin and _is_unit(one.acquisition)
+    } - set(settings.visits.confirmed_spacing)
+    if 0 < len(bare) <= (1 - MOST_PATIENTS) * patients:
         message = (
             "These patients' scans have voxels of exactly 1 mm and no position, unlike the others': "
-            f"{listing(sorted(bare - confirmed))}."
+            f"{listing(sorted(bare))}."
         )
         yield Place().doubt("spacing-lost", message, "Check that they were saved with their voxel size.")
 
 
 def _is_unit(scan: Acquisition) -> bool:
-    return scan.series is None and np.allclose(scan.spacing_mm, 1, atol=1e-6, rtol=0)
+    """Whether the scan is no DICOM series and has voxels of exactly 1 mm."""
+    return scan.series is None and all(abs(side - 1) <= 1e-6 for side in scan.spacing_mm)
 
 
 def _has_lost_spacing(scan: Acquisition, other: Acquisition) -> bool:
-    """Resampling keeps a scan's position and changes its matrix. Saving a bare array does the opposite."""
+    """Whether `scan` seems to have been saved as a bare array, going by the other visit's."""
+    if not _is_unit(scan) or _is_unit(other):
+        return False
+    # Resampling keeps a scan's position and changes its matrix. Saving a bare array does the opposite.
     has_other_pixels = not np.allclose(other.spacing_mm[:2], 1, atol=0.02)
     is_same_matrix = scan.size[:2] == other.size[:2] and (has_other_pixels or scan.size == other.size)
-    return (
-        _is_unit(scan)
-        and not _is_unit(other)
-        and (is_same_matrix or (scan.is_at_origin and not other.is_at_origin))
-    )
+    return is_same_matrix or (scan.is_at_origin and not other.is_at_origin)

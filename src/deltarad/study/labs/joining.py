@@ -13,10 +13,11 @@ from deltarad.study.followups.history import last_visits
 from deltarad.study.labs.results import LEAST_PATIENTS, Result
 from deltarad.study.study import Study
 from deltarad.study.visits import VisitTime
+from deltarad.tables.dates import When
 
 JUST_AFTER_DAYS = 14
-# A date without a day stands for the 15th, and the sample may be from as late as the month's end.
-_REST_OF_MONTH_DAYS = 16
+# A date without a day stands for the 15th, but may be any day of its month.
+_START_OF_MONTH_DAYS, _REST_OF_MONTH_DAYS = 14, 16
 _UNKNOWN = (np.nan, np.nan)
 
 
@@ -56,21 +57,32 @@ def _check_kinds_of_date(study: Study) -> None:
 def _value_at(
     results: Sequence[Result], scan: VisitTime | None, after: VisitTime | None, oldest: int
 ) -> float:
-    """Several of one day count as their mean. A follow-up takes none that the baseline could have had."""
+    """The mean of the latest day's results by the scan, at most `oldest` days old and later than `after`."""
     if scan is None:
         return np.nan
+    since = after.when.day if after and after.when else -np.inf
     by_age: dict[int, list[float]] = {}
     for one in results:
         if one.when and scan.when:
-            day = one.when.day + _REST_OF_MONTH_DAYS * one.when.is_month_only
-            if 0 <= scan.when.day - day <= oldest and not (after and after.when and day <= after.when.day):
-                by_age.setdefault(scan.when.day - day, []).append(one.value)
+            age = _age_days(one.when, scan.when)
+            if 0 <= age <= oldest and _last_day(one.when) > since:
+                by_age.setdefault(age, []).append(one.value)
         elif one.timepoint == scan.timepoint:
             by_age.setdefault(0, []).append(one.value)
     return fmean(by_age[min(by_age)]) if by_age else np.nan
 
 
+def _age_days(sample: When, scan: When) -> int:
+    """The fewest days by which the sample precedes the scan. It is negative if the sample may be later."""
+    return scan.day - _START_OF_MONTH_DAYS * scan.is_month_only - _last_day(sample)
+
+
+def _last_day(when: When) -> int:
+    return when.day + _REST_OF_MONTH_DAYS * when.is_month_only
+
+
 def with_lab_values(table: LesionTable, study: Study, names: Sequence[str]) -> LesionTable:
+    """Add the named tests to the lesion table, at baseline and at each follow-up so far."""
     if not names:
         return table
     last = last_visits(study)
@@ -91,7 +103,7 @@ def usable_labs(study: Study, patients: Sequence[str]) -> list[str]:
     seen = np.array([[visit in study.visit_times.get(one, ()) for visit in Visit] for one in patients])
     for name, values in study.lab_values.items():
         known = ~np.isnan([values.get(patient, _UNKNOWN) for patient in patients])
-        _doubt_late_samples(study, name, patients, seen, known)
+        _refuse_late_samples(study, name, patients, seen, known)
         if known.sum(axis=0).max() < LEAST_PATIENTS:
             rare.append(name)
             continue
@@ -109,12 +121,16 @@ def usable_labs(study: Study, patients: Sequence[str]) -> list[str]:
     return usable
 
 
-def _doubt_late_samples(study: Study, name: str, patients: Sequence[str], seen: Bools, known: Bools) -> None:
-    """Where blood is drawn on the first day of each cycle, it comes just too late for every scan."""
+def _refuse_late_samples(study: Study, name: str, patients: Sequence[str], seen: Bools, known: Bools) -> None:
+    """Stop the study if most patients lack a test at a visit because it was drawn just after the scan.
+
+    That happens where blood is drawn on the first day of each cycle.
+    """
 
     def is_just_after(patient: str, visit: Visit) -> bool:
         scan, results = study.visit_times[patient][visit].when, study.labs[name].get(patient, ())
-        return any(scan and one.when and 0 < one.when.day - scan.day <= JUST_AFTER_DAYS for one in results)
+        ages = (_age_days(one.when, scan) for one in results if scan and one.when)
+        return any(-JUST_AFTER_DAYS <= age < 0 for age in ages)
 
     for visit in Visit:
         lacking = list(compress(patients, seen[:, visit] & ~known[:, visit]))
@@ -122,10 +138,11 @@ def _doubt_late_samples(study: Study, name: str, patients: Sequence[str], seen: 
         if 2 * len(lacking) > seen[:, visit].sum() and 2 * late > len(lacking):
             message = (
                 f"Most patients have no {name} at {visit.word}, because their blood was drawn just after the "
-                "scan. So the base model lacks it there, and the images may get its credit."
+                "scan. So the base model would lack it there, and the images could get its credit."
             )
             remedy = (
-                "If those samples belong to the visit, replace the 'date' column of the labs table with a "
-                "'timepoint' column that names each sample's visit."
+                "If those results are at hand when the model is used, replace the 'date' column of the labs "
+                "table with a 'timepoint' column that names each sample's visit. Otherwise remove those "
+                "rows, or list the test in [columns] ignore."
             )
-            study.problems.add(WHOLE_STUDY.doubt("late-lab", message, remedy))
+            study.problems.add(WHOLE_STUDY.problem("late-lab", message, remedy))

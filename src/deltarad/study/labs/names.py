@@ -22,7 +22,7 @@ _BOOKKEEPING = re.compile(
 
 
 def is_blood_test(name: str) -> bool:
-    """Such as `CEA`, `CEA (ng/mL)`, `serum_CEA` or `logCA19-9`."""
+    """Whether a column is named like a blood test: `CEA`, `CEA (ng/mL)`, `serum_CEA`, `logCA19-9`."""
     if _UNIT.search(name) or _ONLY_ALONE.fullmatch(name_key(re.sub(r"[(\[].*", "", name))):
         return True
     words = _WORD.findall(name) if _BLOOD_TEST.search(re.sub(r"[\W_]", "", name).casefold()) else []
@@ -34,5 +34,5 @@ def is_blood_test(name: str) -> bool:
 
 
 def is_bookkeeping(name: str) -> bool:
-    """A sample's number, or a limit of the reference range."""
+    """Whether a column is named like a sample's number or a limit of the reference range."""
     return bool(_BOOKKEEPING.fullmatch(name_key(name).replace(".", "")))

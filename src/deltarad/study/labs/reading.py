@@ -11,7 +11,7 @@ from deltarad.arrays import Floats
 from deltarad.errors import WHOLE_STUDY, InputError, Place, Problems, listing, suggestion
 from deltarad.settings.study import Settings
 from deltarad.study.accounts import lab_names, stated_meanings
-from deltarad.study.checks.leakage import name_fault
+from deltarad.study.checks.column_names import name_fault
 from deltarad.study.checks.missing_codes import check_missing_codes
 from deltarad.study.folder import Tables
 from deltarad.study.ids import of_listed_patients
@@ -31,7 +31,7 @@ LEAST_SAMPLE_NUMBER = 10**6
 
 
 def read_labs(study: Study, tables: Tables, needs: Requirements) -> Labs:
-    """The tests that the settings or the model name, or else all those of the labs table."""
+    """Read the tests that the settings or the model name, or else all those of the labs table."""
     if needs.is_training and (features := tables.own_features or tables.features):
         _check_no_blood_tests(study, features, needs)
     try:
@@ -121,7 +121,7 @@ def _read_table(table: Table, wanted: Sequence[str], settings: Settings, notes: 
 
 
 def _check_is_by_column(table: Table) -> None:
-    """Were it of a row for each result, with its tests' column not recognised, they would be averaged."""
+    """Refuse a table of one row a result whose column of tests is not recognised."""
     samples = list(zip(table.ids, table.text_of("date"), table.text_of("timepoint"), strict=True))
     for column in _tests_of(table):
         filled = [one for one, text in zip(samples, table.text(column), strict=True) if level_key(text)]
@@ -141,14 +141,16 @@ def _times(table: Table, problems: Problems) -> Iterator[Result]:
 
 
 def _at_limits(table: Table, column: str) -> Table:
+    """Read results such as `<0.5` and `>1000` as those limits."""
     cells = [_BEYOND_LIMIT.sub("", cell) if isinstance(cell, str) else cell for cell in table.columns[column]]
     return replace(table, columns=table.columns | {column: cells})
 
 
 def _is_of_numbers(table: Table, column: str) -> bool:
-    """A number that is typed with its unit counts, so that it is refused and the test is not passed over.
+    """Whether the column holds a numeric test: it has enough plain numbers, or most cells start with one.
 
-    Enough plain numbers settle it, or else later results in words would take a test from earlier models.
+    A number with its unit counts, so that it is refused and the test is not passed over. Enough plain
+    numbers settle it, so that later results in words cannot take a test from earlier models.
     """
     texts = [text for text in _at_limits(table, column).text(column) if level_key(text)]
     if sum(bool(re.fullmatch(r"[-+−]?\d+([.,]\d+)?", text)) for text in texts) >= LEAST_PATIENTS:
@@ -161,6 +163,7 @@ def _is_of_numbers(table: Table, column: str) -> bool:
 def _by_patient(
     table: Table, name: str, column: str, times: Sequence[Result], settings: Settings, notes: Problems
 ) -> dict[str, list[Result]]:
+    """Read one test's results, by patient. `times` has each row's date and time point."""
     bounded = _at_limits(table, column)
     remedy = "" if table.is_read_by_id else ", or leave the test out with [columns] ignore or [labs] tests"
     values = as_numbers(bounded, column, parse_column(bounded, column), remedy=remedy)
@@ -206,7 +209,7 @@ def _numbering_fault(values: Floats) -> str | None:
 
 
 def _of_lesion_tables(study: Study, tables: Tables, wanted: Sequence[str]) -> Labs:
-    """A value on the row of a scan or of a lesion belongs to that visit."""
+    """Read the wanted tests that are columns of the scans or features, by their rows' visits."""
 
     def read(table: Table, name: str) -> dict[str, list[Result]]:
         times = [Result(np.nan, None, timepoint_key(text)) for text in read_timepoints(table)]
@@ -232,7 +235,7 @@ def _check_not_in_both(found: Collection[str], others: Sequence[str], table: Tab
 
 
 def _check_no_blood_tests(study: Study, table: Table, needs: Requirements) -> None:
-    """As a feature, a marker would earn the images its credit."""
+    """Refuse feature columns named like blood tests, which would credit the images."""
     settled = {
         *stated_meanings(table, study.settings, needs),
         *map(table.find, study.settings.columns.trusted),
