@@ -2,12 +2,16 @@
 
 import json
 import tomllib
+from contextlib import closing
 
 import openpyxl
 import pandas as pd
 import pytest
 
+from deltarad.commands.outlining.session import OutliningSession
 from deltarad.settings.loading import load_settings
+from deltarad.study.editing.sheets.identifiers import identifies_patients
+from deltarad.study.overview.roster import read_roster
 
 SCANS = (
     "patient,timepoint,image,mask\nP001,baseline,Smith_7741023/ct.nii,\nP002,baseline,Jones_8812345/ct.nii,\n"
@@ -191,3 +195,52 @@ def test_a_derived_outcome_keeps_its_event_when_its_landmark_changes(client, tmp
         "responder",
         90,
     )
+
+
+@pytest.mark.parametrize("part", ["patients", "assessments"])
+def test_what_identifies_a_patient_is_not_copied_into_the_study(client, tmp_path, part):
+    content = (
+        "MRN,Name,Patient,Date of birth,Case ID,age\n"
+        "7741023,Ada Quill,Quill,1950-02-03,55501234,70\n8812345,Bo Zhang,Zhang,1961-04-05,55509876,59\n"
+    )
+    preview = take(client, content.encode(), part=part)
+    assert preview["taken"] == ["age"] and "'Name' seems to identify patients" in preview["unused"][0]
+    assert table(tmp_path / f"{part}.csv")["age"][:2] == ["70", "59"]
+    stored = "".join(path.read_text() for path in tmp_path.rglob("*") if path.is_file())
+    assert [one for one in ("Quill", "Zhang", "1950", "5550") if one in stored] == []
+
+
+NAMES = ["Quill, Ada", "Bo ZHANG", "Émile van Dam", "O'Neill^Sean", "J. Smith"]
+
+
+@pytest.mark.parametrize(
+    ("title", "cells", "is_withheld"),
+    [
+        *((title, ["Li"] * 5, True) for title in ["Patient's name", "Nachname", "Prénom", "患者姓名", "DOB"]),
+        *((title, ["x"] * 5, True) for title in ["last_name", "Nom du patient", "ФИО", "E-mail", "NHS no."]),
+        ("Spalte 3", NAMES, True),
+        ("列", ["王小明", "李华", "张伟", "刘洋", "陈静"], True),
+        ("Fallnummer", [f"20{at}4417" for at in range(5)], True),
+        ("Study no", list("12345"), False),
+        ("platelets", [f"2{at}1000" for at in range(5)], False),
+        ("Name", ["Wang"] * 3 + ["Zhang"] * 2, True),
+        ("Name", ["T1"] * 5, False),
+        ("Drug name", ["Nivolumab", "Pembrolizumab", "Atezolizumab", "Durvalumab", "Ipilimumab"], False),
+        ("Hospital", ["Royal Marsden", "Guy's Hospital"] * 2 + ["Royal Marsden"], False),
+        ("note", ["moved away", "Lost to follow-up", "no contrast", "Had surgery", "second cancer"], False),
+        ("Site", ["Left Lung", "Right Lung", "Left Adrenal", "Lymph Node", "Right Kidney"], False),
+    ],
+)
+def test_identifiers_are_told_by_their_title_or_their_values(title, cells, is_withheld):
+    assert identifies_patients(title, cells, list("abcde")) == is_withheld
+
+
+def test_a_list_of_ids_alone_is_a_study_that_can_be_edited_and_outlined(tmp_path, client_of):
+    (tmp_path / "scans.csv").write_text(SCANS)
+    (tmp_path / "patients.csv").write_text("patient\nP001\nP002\nP003\n")
+    roster = read_roster(tmp_path)
+    assert (list(roster.entries), roster.problems) == (["P001", "P002", "P003"], [])
+    with closing(OutliningSession(tmp_path)) as session:
+        assert session.first_patient() == "P001"
+    take(client_of(tmp_path), b"id,age\nP002,60\n")
+    assert table(tmp_path / "patients.csv") == {"patient": ["P001", "P002", "P003"], "age": ["", "60", ""]}

@@ -21,13 +21,13 @@ _MOST_FILES_TRIED = 3
 
 
 def loose(text: str) -> str:
-    """The same for ids that differ only by case, leading zeros, spacing or punctuation."""
+    """Normalise an id, so that case, leading zeros, spacing and punctuation do not matter."""
     parts = re.findall(r"\d+|[^\W\d_]", normalize("NFKC", text).casefold())
     return " ".join(part.lstrip("0") or "0" for part in parts)
 
 
 class Matcher:
-    """A key that two patients share matches neither."""
+    """Matches a sheet's ids to patients by id, folder or DICOM id. A shared key matches nobody."""
 
     def __init__(self, roster: Roster) -> None:
         self._folder = roster.folder
@@ -63,7 +63,7 @@ class Matcher:
 
 
 def _folders(entry: Entry) -> set[str]:
-    """Those that hold all of the patient's scans, and the record numbers in their names."""
+    """The names of the folders that hold all of the patient's scans, and the record numbers in them."""
     paths = [PurePosixPath(row["image"].replace("\\", "/")) for row in entry.rows if row["image"]]
     names = set.intersection(*(set(path.parts) for path in paths)) if paths else set()
     # A series' folder may be a small number that one patient alone happens to have.

@@ -60,7 +60,7 @@ def _header_of(rows: Sequence[Row]) -> int | None:
 
 
 def _delimited(path: Path, encoding: str | None) -> Grid | None:
-    """By the separator that gives the widest header."""
+    """Read a CSV file by the separator that gives the widest header."""
     text, headers = read_text(path, encoding), []
     for separator in SEPARATORS:
         with suppress(csv.Error):
@@ -97,7 +97,7 @@ def _distinct(title: str, taken: dict[str, Sequence[object]]) -> str:
 
 
 def _with_points(table: Table, column: str) -> list[str]:
-    """Decimal commas are understood here, since the table that they join may have points."""
+    """The column's text with decimal commas made points, since the table that it joins may have those."""
     texts = table.text(column)
     if "," not in table.decimal_marks:
         return texts

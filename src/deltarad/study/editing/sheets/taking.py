@@ -16,6 +16,7 @@ from deltarad.study.columns import USUAL_ID_NAMES, id_names
 from deltarad.study.editing.entries import editing_table
 from deltarad.study.editing.lock import locked
 from deltarad.study.editing.log import log_decision
+from deltarad.study.editing.sheets.identifiers import identifies_patients
 from deltarad.study.editing.sheets.matching import CHOSEN, SPELLING, Matcher
 from deltarad.study.editing.sheets.reading import GivenSheet, read_given
 from deltarad.study.overview.roster import Roster, read_roster
@@ -50,6 +51,8 @@ class SheetPreview(Record):
     sheets: list[str]
     sheet: str
     columns: list[str]
+    taken: list[str]
+    """The columns that would be copied, under their names in the study."""
     id_column: str
     ids: list[MatchedId]
     lacking: list[str]
@@ -69,8 +72,9 @@ def preview_sheet(folder: Path, path: Path, choices: SheetChoices) -> SheetPrevi
 def take_sheet(folder: Path, who: str, path: Path, choices: SheetChoices, *, version: str) -> None:
     """Add the sheet's columns to the patients table, or make it the table of assessments.
 
-    An empty cell erases nothing, and no exclusion is overwritten. A table that loses anything is first
-    copied into `earlier/`. Raises `Outdated` if that table has changed since the preview's `version`.
+    Columns that identify patients are left out. An empty cell erases nothing, and no exclusion is
+    overwritten. A table that loses anything is first copied into `earlier/`. Raises `Outdated` if that
+    table has changed since the preview's `version`.
     """
     with locked(folder):
         found = _Import(read_roster(folder), path, choices)
@@ -96,6 +100,8 @@ def take_sheet(folder: Path, who: str, path: Path, choices: SheetChoices, *, ver
 
 
 class _Import:
+    """A sheet whose ids are matched to the study's patients, ready to be previewed or saved."""
+
     def __init__(self, roster: Roster, path: Path, choices: SheetChoices) -> None:
         if roster.files is None or not roster.entries:
             raise InputError(*roster.problems, "The study has no patients yet. Begin with step 1.")
@@ -109,11 +115,18 @@ class _Import:
         self.rows = {at: patients[one] for at, one in enumerate(typed) if patients[one]}
         # Under such a name, a second column would be taken for the study's ids.
         reserved = {name_key(name) for name in id_names(roster.settings.columns)}
+        others = {name: cells for name, cells in self._sheet.columns.items() if name != self._id_column}
+        self._withheld = [name for name, cells in others.items() if identifies_patients(name, cells, typed)]
         self.taken = {
             f"{name} in the sheet" if name_key(name) in reserved else name: cells
-            for name, cells in self._sheet.columns.items()
-            if name != self._id_column
+            for name, cells in others.items()
+            if name not in self._withheld
         }
+
+    def _withheld_sentences(self) -> list[str]:
+        return [
+            f"The column '{name}' seems to identify patients, and is not taken." for name in self._withheld
+        ]
 
     def _find_ids(self, choices: SheetChoices) -> tuple[GivenSheet, str]:
         """The column that names the most patients; among equals, one that is called an id."""
@@ -152,11 +165,12 @@ class _Import:
             sheets=[one.name for one in self._sheets],
             sheet=self._sheet.name,
             columns=list(self._sheet.columns),
+            taken=list(self.taken),
             id_column=self._id_column,
             ids=self._ids,
             lacking=[one for one in self._matcher.patients if one not in matched],
             replaced=self._merge(is_trial=True) if self._part == "patients" else int(self.target.exists()),
-            unused=self._sheet.unused,
+            unused=[*self._sheet.unused, *self._withheld_sentences()],
             version=digest(self.target),
         )
 
@@ -172,7 +186,7 @@ class _Import:
             self.target.unlink()
 
     def _merge(self, *, is_trial: bool) -> int:
-        """Returns how many filled cells it changes."""
+        """Write the cells into the patients table, unless `is_trial`. Count the filled cells that change."""
         table, replaced = self._roster.patients, 0
         id_column = table.id_column if table else self._roster.settings.columns.patient
         with editing_table(self._roster, "patients") as sheet:

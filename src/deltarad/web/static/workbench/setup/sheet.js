@@ -154,7 +154,7 @@ function matches(found, choices, choose) {
           ),
         ),
       ),
-    quiet(`Columns: ${firstOf(found.columns.filter((column) => column !== found.id_column))}.`),
+    quiet(`Columns: ${firstOf(found.taken)}.`),
     found.unused.map((sentence) => quiet(sentence)),
     found.replaced > 0 &&
       notice(
