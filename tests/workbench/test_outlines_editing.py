@@ -221,6 +221,9 @@ def test_lesions_are_sought_at_every_later_visit_and_the_doubtful_come_first(tab
         True,
         "It is faint.",
     )
+    tab.seen = tab.session.overview("A")
+    for verdict, visit in (("accept", "followup"), ("reject", "T2")):
+        assert [one.name for one in tab.say(verdict, "2", visit).lesions] == ["2", "1"]
 
 
 def test_a_click_changes_the_outline_only_near_it(tab_on):

@@ -40,7 +40,7 @@ def without(outline: Outline, other: Outline) -> Outline | None:
 
 
 def spread(outline: Outline, box: Box) -> Mask:
-    """Its voxels in the array of a box around it."""
+    """The outline's voxels as an array of the shape of `box`, which must enclose it."""
     inside = np.zeros(box.shape, dtype=np.bool_)
     inside[outline.box.slices_in(box)] = outline.inside
     return inside

@@ -55,7 +55,7 @@ class Case:
 
     @property
     def firsts(self) -> list[Entry]:
-        """Each lesion at the visit where it first appears, which gives its role."""
+        """Each lesion's entry at the visit where it first appears."""
         firsts: dict[str, Entry] = {}
         for entry in self.entries:
             firsts.setdefault(entry.name.casefold(), entry)
@@ -107,6 +107,7 @@ def visits_of(reader: Reader, patient: str) -> list[ListedVisit]:
 
 
 def read_case(reader: Reader, patient: str) -> Case:
+    """Read one patient's lesions at every visit, from their masks, proposals and stated states."""
     visits, table = visits_of(reader, patient), reader.proposals()
     _raise_own(table.problems, patient)
     rows = table.by_patient.get(patient, [])
@@ -196,20 +197,24 @@ def _stated_entries(case: Case, visit: ListedVisit, absent_means_vanished: bool)
 
 
 def rows_for(case: Case, lesion: str, visit: ListedVisit, scan: VisitScan | None = None) -> list[Proposal]:
-    """The lesion's rows at this visit, or else one that says no more than the study does without it."""
-    entry, course = case.entry(lesion, visit), case.course(lesion)
+    """The lesion's rows of proposals at this visit, or else a new row that changes nothing by itself."""
     if lesion.casefold() in visit.states:
         raise InputError(
             f"The scans table says that lesion {lesion} is {visit.states[lesion.casefold()].word} at "
             f"{visit.timepoint}. Remove that row to change it here."
         )
-    if entry and entry.rows:
-        return list(entry.rows)
-    is_first, label = not course or course[0].visit is visit, entry.label if entry else ""
+    entry = case.entry(lesion, visit) or Entry(lesion, visit, None, None)
+    return list(entry.rows) or [_neutral_row(case, lesion, entry, scan or entry.scan or visit.scans[0])]
+
+
+def _neutral_row(case: Case, lesion: str, entry: Entry, scan: VisitScan) -> Proposal:
+    """An accepted row that says only what the study knows of this entry already."""
+    visit, course = entry.visit, case.course(lesion)
+    is_first = not course or course[0].visit is visit
     is_new = is_first and visit is not case.visits[0]
-    finding = Finding.NEW if is_new else Finding.MATCHED if label else Finding.PROPOSED
-    row = blank_row(visit, scan or (entry and entry.scan) or visit.scans[0], label or lesion, finding)
+    finding = Finding.NEW if is_new else Finding.MATCHED if entry.label else Finding.PROPOSED
+    row = blank_row(visit, scan, entry.label or lesion, finding)
     if course:
         role = Role.NON_TARGET if case.role(lesion) is Role.NON_TARGET else None
         row = replace(row, matches="" if is_first else course[0].name, role=role, organ=course[0].organ)
-    return [replace(row, label=label, decision=Decision.ACCEPTED)]
+    return replace(row, label=entry.label, decision=Decision.ACCEPTED)

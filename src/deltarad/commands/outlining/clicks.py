@@ -19,7 +19,7 @@ _REACH, _CLEAR_OF_LINE = 0.5, 0.2
 
 
 def corrected(scan: WholeScan, outline: Outline, click: Point, *, includes: bool) -> Outline | None:
-    """The network outlines the lesion again with the click, and only the part at the click is taken over.
+    """Outline the lesion again with the click, and take over only the change that touches it.
 
     So earlier corrections stay, and any outline can be corrected, whoever drew it.
     """

@@ -18,7 +18,7 @@ _NO_NODE = "extranodal"
 
 @dataclass(frozen=True)
 class Change:
-    """`put` replace the rows with their keys. `detail` is for the log."""
+    """The rows of proposals to `put` in place of those with their keys, and those to remove."""
 
     lesion: str
     detail: str
@@ -31,6 +31,7 @@ class Change:
 
 
 def decide(case: Case, edit: Verdict | Pair | Describe) -> Change:
+    """Work out the change to the patient's proposals that a decision makes, without saving it."""
     if not case.course(edit.lesion):
         raise InputError(f"This patient has no lesion {edit.lesion}.")
     if isinstance(edit, Describe):
@@ -69,23 +70,26 @@ def _rejected(case: Case, lesion: str, visit: ListedVisit) -> list[Proposal]:
 
 
 def _stated(case: Case, lesion: str, visit: ListedVisit, state: str) -> list[Proposal]:
+    """The rows that record a lesion as vanished, merged or not evaluated at this visit."""
     if case.visits.index(visit) <= case.visits.index(case.course(lesion)[0].visit):
         raise InputError(f"A lesion can be {state} only after the visit where it was first seen.")
+    others = _beside_merged(case, lesion, visit) if state == "merged" else []
+    rows = rows_for(case, lesion, visit)
+    return [*(replace(row, finding=_STATES[state], decision=Decision.ACCEPTED) for row in rows), *others]
+
+
+def _beside_merged(case: Case, lesion: str, visit: ListedVisit) -> list[Proposal]:
+    """Rows that mark the visit's new lesions as new, since the study could take one for the merged mass."""
     own = case.entry(lesion, visit)
     masses = [one for one in case.entries if one.visit is visit and one.outline and one is not own]
-    if state == "merged" and not any(case.role(one.name) is not Role.NEW for one in masses):
+    new = [one for one in masses if case.role(one.name) is Role.NEW]
+    if len(new) == len(masses):
         raise InputError("First outline the merged mass, as the other lesion that it is made of.")
-    rows = rows_for(case, lesion, visit)
-    rows = [replace(row, finding=_STATES[state], decision=Decision.ACCEPTED) for row in rows]
-    if state == "merged":
-        # The study must be told that these are new, since it could take one for the merged mass.
-        new = [one for one in masses if case.role(one.name) is Role.NEW and not one.rows]
-        rows += [replace(rows_for(case, one.name, visit)[0], role=Role.NEW) for one in new]
-    return rows
+    return [replace(rows_for(case, one.name, visit)[0], role=Role.NEW) for one in new if not one.rows]
 
 
 def _describe(case: Case, edit: Describe) -> Change:
-    """At every visit, since a lesion has one role."""
+    """Set a lesion's role, and whether it is a lymph node, at every visit."""
     role = (
         Role.NEW if case.role(edit.lesion) is Role.NEW else Role.TARGET if edit.is_target else Role.NON_TARGET
     )
@@ -108,11 +112,11 @@ def _call_new(case: Case, entry: Entry) -> Change:
 
 
 def _pair(case: Case, entry: Entry, name: str) -> Change:
-    """If the other lesion has an outline at this visit, the two change places."""
+    """Give the entry's outline to lesion `name`. If that has an outline here, the two are swapped."""
     course, other = case.course(name), case.entry(name, entry.visit)
     if not course or other is entry or case.visits.index(course[0].visit) >= case.visits.index(entry.visit):
         raise InputError(f"Lesion {name} is not another lesion of an earlier visit.")
-    rows_for(case, name, entry.visit)
+    rows_for(case, name, entry.visit)  # which refuses a lesion whose state the scans table gives
     put, removed = (
         _renamed(case, entry, name, Decision.ACCEPTED),
         [*entry.rows, *(other.rows if other else ())],

@@ -72,7 +72,7 @@ class Link:
 
 
 def scan_view(grid: Grid, kind: Modality, whole: Callable[[], WholeScan]) -> ScanView:
-    """`whole` is called only for a kind of scan that has no fixed windows."""
+    """Describe a scan to the viewer. `whole` is read only if a window must be fitted to it."""
     windows = CT_WINDOWS if kind is CT else dict(kind.windows)
     if not windows:
         sample = whole().values[::2, ::4, ::4]
@@ -82,7 +82,7 @@ def scan_view(grid: Grid, kind: Modality, whole: Callable[[], WholeScan]) -> Sca
 
 
 def slice_bytes(values: NDArray[Any], kind: Modality) -> bytes:
-    """Row by row, as `ScanView.is_integer` says."""
+    """A slice's values row by row, as 16-bit integers for CT and otherwise as 32-bit floats."""
     if kind is CT and values.dtype != np.int16:
         values = values.astype(np.float32).round().clip(-(2**15), 2**15 - 1)
     return values.astype("<i2" if kind is CT else "<f4", copy=False).tobytes()

@@ -30,6 +30,7 @@ class Drawing:
 
 
 def draw(reader: Reader, case: Case, edit: Draw | Click | Stroke) -> Drawing:
+    """Work out the outline and the rows that a line, click or stroke gives, without saving them."""
     visit, scan = find_scan(case.visits, edit.scan)
     lesion = _lesion(case, edit.lesion, visit)
     if not isinstance(edit, Stroke) and reader.listing().settings.extraction.modality != "ct":

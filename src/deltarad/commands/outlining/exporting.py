@@ -1,6 +1,6 @@
 """A patient's decided outlines as one mask a visit, with what was said of each lesion."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -38,26 +38,33 @@ class Export:
 
 
 def export_case(reader: Reader, case: Case, anew: Collection[str]) -> Export:
-    """For visits of one scan each. The time points in `anew` get a mask even if their own would serve."""
+    """Export a decided patient with one scan a visit. The time points in `anew` always get a new mask."""
     if any(is_open(case, visit) for visit in case.visits):
         raise InputError("Not every lesion is decided yet. Accept or correct the outlines that wait.")
     if not any(case.role(first.name) is Role.TARGET for first in case.firsts):
         raise InputError("No target lesion is outlined at baseline yet. Draw a line across one.")
-    masks = {}
+    masks = dict(_new_masks(reader, case, anew))
+    return Export(masks, [_exported(case, first.name, masks) for first in case.firsts])
+
+
+def _new_masks(reader: Reader, case: Case, anew: Collection[str]) -> Iterator[tuple[str, bytes]]:
+    """Yield a mask for each time point whose own is missing or out of date."""
     for visit in case.visits:
         entries = [entry for entry in case.entries if entry.visit is visit]
         if visit.awaits_outlines or visit.timepoint in anew or any(map(_differs_from_mask, entries)):
             named = {entry.name: entry.outline for entry in entries if entry.outline}
-            masks[visit.timepoint] = _segmentation(named, reader.selection(visit.scans[0])[0].grid)
-    lesions = []
-    for first in case.firsts:
-        course = {entry.visit.timepoint: entry for entry in case.course(first.name)}
-        names = {
-            visit: one.name if visit in masks else one.label for visit, one in course.items() if one.outline
-        }
-        states = {visit: one.state for visit, one in course.items() if not one.outline}
-        lesions.append(ExportedLesion(case.role(first.name), is_node(case, first.name), names, states))
-    return Export(masks, lesions)
+            yield visit.timepoint, _segmentation(named, reader.selection(visit.scans[0])[0].grid)
+
+
+def _exported(case: Case, lesion: str, with_new_mask: Collection[str]) -> ExportedLesion:
+    names, states = {}, {}
+    for entry in case.course(lesion):
+        timepoint = entry.visit.timepoint
+        if entry.outline:
+            names[timepoint] = entry.name if timepoint in with_new_mask else entry.label
+        else:
+            states[timepoint] = entry.state
+    return ExportedLesion(case.role(lesion), is_node(case, lesion), names, states)
 
 
 def _differs_from_mask(entry: Entry) -> bool:
@@ -65,7 +72,7 @@ def _differs_from_mask(entry: Entry) -> bool:
 
 
 def _segmentation(outlines: dict[str, Outline], grid: Grid) -> bytes:
-    """Outlines that overlap go into different layers, so that each keeps all its voxels."""
+    """Write outlines as a 3D Slicer segmentation. Those that overlap go into separate layers."""
     layers, notes = [np.zeros(grid.shape, dtype=np.uint8)], dict[str, str]()
     for number, (name, outline) in enumerate(outlines.items()):
         is_free = [not layer[outline.box.slices][outline.inside].any() for layer in layers]

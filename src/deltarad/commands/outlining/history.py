@@ -30,7 +30,7 @@ class Snapshot:
 
 @dataclass
 class History:
-    """One patient's. It holds only while they are as `revision` says, so it undoes no other change."""
+    """One patient's undo and redo stacks, which are valid only while they are at `revision`."""
 
     revision: str = ""
     undo: list[Snapshot] = field(default_factory=list)
@@ -43,7 +43,7 @@ class History:
 def restore(
     folder: Path, columns: ColumnSettings, present: list[Proposal], wanted: Snapshot
 ) -> list[Proposal]:
-    """Make `wanted` of a patient's `present` rows, and return them as stored. Hold the study's lock."""
+    """Replace a patient's `present` rows by `wanted`, and return them as stored. Hold the lock."""
     patient = (*present, *wanted.rows)[0].patient
     stale = {cell: content for cell, content in wanted.masks.items() if _content(folder, cell) != content}
     # First, so that a kill between the two files cannot leave another outline accepted.
@@ -61,7 +61,7 @@ def restore(
 
 @contextmanager
 def _open_rows(folder: Path, columns: ColumnSettings, patient: str) -> Iterator[ProposalSheet]:
-    """Other patients' rows are kept but not parsed, which in a large study would take a second."""
+    """Open the proposals table with only this patient's rows parsed, which is much quicker."""
     path = find_table(folder, Path(PROPOSALS_TABLE).stem) or folder / PROPOSALS_TABLE
     with editing(path, encoding=columns.encoding, columns=COLUMNS) as sheet:
         sheet.rows = [row for row in sheet.rows if row["patient"].lstrip("0") == patient.lstrip("0")]

@@ -10,7 +10,7 @@ Value = TypeVar("Value")
 
 
 class Held(Generic[Value]):
-    """Values by key, which drops the least recently used. Threads that ask for one key share the work.
+    """A cache that drops the least recently used values. Threads that ask for one key share the work.
 
     Each value counts as `size_of` it. The latest `least` stay even if they exceed the bound.
     """
@@ -21,7 +21,7 @@ class Held(Generic[Value]):
         self._lock = threading.Lock()
 
     def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        """A failure is not kept, so that a mended file is read again."""
+        """The key's value, made if need be. A failure is not kept, so that a mended file is read again."""
         mine: Future[Value] = Future()
         with self._lock:
             future = self._values.setdefault(key, mine)

@@ -43,7 +43,7 @@ def reading_of(case: Case, entry: Entry) -> Reading:
 
 
 def visit_totals(case: Case) -> Iterator[VisitTotal]:
-    """One for each visit, or none if the baseline has no lesion yet."""
+    """Yield each visit's sum of diameters and response, or nothing if the baseline has no lesion."""
     baseline, *followups = (_assessment(case, visit) for visit in case.visits)
     if not baseline.readings:
         return
@@ -65,6 +65,7 @@ def _assessment(case: Case, visit: ListedVisit) -> Assessment:
 
 
 def is_open(case: Case, visit: ListedVisit) -> bool:
+    """Whether the visit has a fault, an undecided proposal or a lesion that is not accounted for."""
     return (
         visit.timepoint in case.faults
         or any(entry.is_waiting for entry in case.entries if entry.visit is visit)

@@ -66,7 +66,7 @@ class Overview:
     """An edit names the revision that it was made on, and is refused if that is not the latest."""
     visits: list[VisitView]
     lesions: list[LesionView]
-    """Those with a doubtful proposal first."""
+    """Those with a doubtful proposal first, even once it is decided."""
     totals: list[VisitTotal]
     place: Place
     can_search: bool
@@ -88,8 +88,8 @@ def visit_views(case: Case) -> list[VisitView]:
 
 def lesion_views(case: Case) -> list[LesionView]:
     def doubt(first: Entry) -> float:
-        most = max(entry.doubt for entry in case.course(first.name))
-        return most if most >= DOUBTFUL else 0
+        own = (row for row in case.rows if row.name.casefold() == first.name.casefold())
+        return max((row.doubt or 0 for row in own if row.is_doubtful), default=0)
 
     return [
         LesionView(

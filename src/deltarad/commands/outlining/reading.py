@@ -51,6 +51,8 @@ class ProposalTable:
 
 
 class Reader:
+    """Reads a study's files for outlining, and caches each result until its file changes."""
+
     def __init__(self, folder: Path, memory_bytes: int) -> None:
         self.folder = folder
         self.scans = Held[WholeScan](memory_bytes, lambda scan: scan.values.nbytes, least=2)
@@ -79,7 +81,7 @@ class Reader:
         return self._tables.get(self._contents(*_BEHIND_PROPOSALS), read)
 
     def note_saved(self, before: ProposalTable, patient: str, rows: list[Proposal]) -> None:
-        """The table was just saved with only this patient's rows changed, so it need not be read again."""
+        """Update the cached proposals after only this patient's rows were saved."""
         after = replace(before, by_patient=before.by_patient | {patient: rows})
         self._tables.get(self._contents(*_BEHIND_PROPOSALS), lambda: after)
 
@@ -106,7 +108,7 @@ class Reader:
         return self.scans.get(self.stamp(scan), read)
 
     def slice(self, scan: VisitScan, axis: int, index: int) -> Slab:
-        """Across an axis of the canonical grid. A series' own slices need not wait for all the others."""
+        """One slice across an axis of the canonical grid. A DICOM slice is read without the others."""
         selection = self.selection(scan)[0]
         image, grid = selection.image, selection.grid
         if not (0 <= axis < 3 and 0 <= index < grid.shape[axis]):
@@ -125,7 +127,7 @@ class Reader:
         return self._registrations.get(key, lambda: register(self.whole(baseline), self.whole(followup)))
 
     def outline(self, mask: str, scan: VisitScan, *, known: Outline | None = None) -> Outline:
-        """All that a proposal's mask holds. Give `known` for one just written, to spare reading it."""
+        """Read a proposal's mask as one outline. Give `known` for one just written, to spare reading it."""
         path = study_path(self.folder, mask)
 
         def read() -> Outline:
@@ -137,13 +139,13 @@ class Reader:
 
     @staticmethod
     def stamp(scan: VisitScan) -> Hashable:
-        """The masks are part of it, since they choose among the series of a folder."""
+        """A scan's cache key. It includes the masks, since they choose among a folder's series."""
         request = scan.request
         paths = [scan.image.path, *(mask.source for mask in request.masks if isinstance(mask.source, Path))]
         return request, *map(_state, paths)
 
     def _contents(self, *prefixes: str) -> Hashable:
-        """Some disks keep a file's time only to two seconds, within which two edits may fall."""
+        """A cache key of the files with these prefixes, by content, since file times can be coarse."""
         with os.scandir(self.folder) as entries:
             names = sorted(entry.name for entry in entries if entry.name.lower().startswith(prefixes))
         return tuple((name, digest(self.folder / name)) for name in names)
@@ -151,7 +153,7 @@ class Reader:
 
 @contextmanager
 def _hiding_paths(scan: VisitScan, *masks: MaskRequest) -> Iterator[None]:
-    """A path may hold the patient's name, or an outcome by which the folders are sorted."""
+    """Remove file paths from errors, since one may hold the patient's name or their outcome."""
     try:
         yield
     except InputError as error:
@@ -163,7 +165,7 @@ def _hiding_paths(scan: VisitScan, *masks: MaskRequest) -> Iterator[None]:
 
 
 def _state(path: Path) -> FileState:
-    """Of the file, or else of the archive or folder that should hold it."""
+    """The state of the file, or else of the archive or folder that should hold it."""
     return file_state(next(one for one in (path.absolute(), *path.absolute().parents) if one.exists()))
 
 

@@ -34,7 +34,7 @@ class _ReadersScans(HeldScans):
 
 
 def can_search(reader: Reader, case: Case) -> bool:
-    """Not while a first outline is undecided, since the reader may yet change what is to be looked for."""
+    """Whether a mark is unused, or a decided lesion has yet to be looked for at a later visit."""
     if case.faults:
         return False
     marks, used = reader.listing().marks[case.patient], {row.mark for row in case.rows}

@@ -44,7 +44,7 @@ _CHANGED = "This patient was changed in another tab or program, so nothing was s
 
 
 class OutliningSession:
-    """Any thread may call it. Scans are held within `memory_bytes`, by default a quarter of the computer's.
+    """Shows and edits a study's outlines, from any thread. Cached scans stay within `memory_bytes`.
 
     Examples:
         with closing(OutliningSession(folder)) as session:
@@ -71,7 +71,7 @@ class OutliningSession:
         raise InputError("The study has no patient with scans who is not excluded.")
 
     def start_reading(self, patient: str) -> None:
-        """Begin on the scans that a viewer will ask for first. A fault is reported when it does."""
+        """Start to read the patient's first scans in the background. Faults are reported later."""
         with suppress(InputError):
             for scan in self._first_scans(patient):
                 self._ahead.submit(self._reader.whole, scan)
@@ -144,7 +144,7 @@ class OutliningSession:
         log_decision(self.folder, who, case.patient, _LOGGED.get(action, action), detail)
 
     def _search(self, case: Case) -> None:
-        """It follows from the edit before it, and is undone with that."""
+        """Look for the missing lesions. This is undone together with the edit before it."""
         basis, proposals = search(self._reader, case)
         with self._changing(case, is_undoable=False):
             if not basis.store(proposals):
@@ -165,7 +165,7 @@ class OutliningSession:
 
     @contextmanager
     def _changing(self, case: Case, *, is_undoable: bool = True) -> Iterator[History]:
-        """Under the study's lock, with the patient as the edit found them. Compute before it, not in it."""
+        """Hold the study's lock, check that the patient is unchanged, and record the undo step."""
         with locked(self.folder):
             self._as_seen(case.patient, case.revision)
             history, before = self._histories.get(case.patient, History), Snapshot.of(self.folder, case.rows)
@@ -201,7 +201,7 @@ class OutliningSession:
         )
 
     def _prepare(self, patient: str) -> None:
-        """What fails here fails again when it is asked for, and is reported then."""
+        """Read and register a patient's first scans ahead of time. Faults are reported later."""
         read_case(self._reader, patient)
         scans = self._first_scans(patient)
         for scan in scans:

@@ -6,7 +6,7 @@ from deltarad.study.proposals.proposal import Proposal, standing
 
 
 def waiting_patients(reader: Reader, after: int = 0) -> list[str]:
-    """The most doubtful first, and then in the order of the scans table, going round from `after`."""
+    """The patients with undecided or missing outlines: most doubtful first, then from `after` on."""
     proposals, doubts = reader.proposals().by_patient, {}
     listed = list(reader.listing().visits.items())
     for patient, visits in (*listed[after:], *listed[:after]):

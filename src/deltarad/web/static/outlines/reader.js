@@ -240,6 +240,10 @@ export class Reader {
 
   #take(server, overview) {
     if (server !== this.server) return null;
+    // The doubtful come first when a patient is opened. After that, no lesion moves under the reader's eye.
+    const listed = this.overview.lesions.map((one) => one.name);
+    const place = ({ name }) => (listed.includes(name) ? listed.indexOf(name) : listed.length);
+    overview.lesions.sort((one, other) => place(one) - place(other));
     this.overview = overview;
     this.hanging.showOutlines(overview);
     return overview;
