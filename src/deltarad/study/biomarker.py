@@ -49,7 +49,7 @@ def read_biomarker(table: Table, column: str, threshold: float, chosen: ColumnSe
 
 
 def _may_be_fractions(numbers: Floats, has_percent: bool, threshold: float) -> bool:
-    """Excel stores a typed `50%` as 0.5, and leaves `1-49%` as text."""
+    """Whether the numbers may be percentages that Excel stored as fractions, as 0.5 for `50%`."""
     has_fraction, is_up_to_one = bool(((numbers > 0) & (numbers < 1)).any()), numbers.max(initial=0) <= 1
     if has_percent:
         return has_fraction or bool(is_up_to_one and threshold > 1 and numbers.any())
@@ -57,6 +57,7 @@ def _may_be_fractions(numbers: Floats, has_percent: bool, threshold: float) -> b
 
 
 def _is_positive(text: str, threshold: float) -> float | None:
+    """1 or 0 for a result at or above, or below, the threshold. NaN if missing; None if unclear."""
     if text in _WORDS or text in _NOT_MEASURED:
         return _WORDS.get(text, math.nan)
     low, high = _bounds(text)
@@ -68,6 +69,7 @@ def _is_positive(text: str, threshold: float) -> float | None:
 
 
 def _bounds(text: str) -> tuple[float | None, float | None]:
+    """The lowest and highest value that a result such as `<1` or `1-49` allows."""
     if span := re.fullmatch(r"([\d.,]+)(?:-|to|~)([\d.,]+)", text):
         return parse_alone(span[1]), parse_alone(span[2])
     value = parse_alone(text.lstrip("<>="))

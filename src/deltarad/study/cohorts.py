@@ -9,6 +9,7 @@ from deltarad.cohort.lesion_table import FIRST_RESPONSE, LesionTable, State, is_
 from deltarad.cohort.outcome import Survival
 from deltarad.errors import WHOLE_STUDY, Problems, listing
 from deltarad.study.assessments.first_response import level_of
+from deltarad.study.assessments.labelling import Assessments
 from deltarad.study.checks.leakage import check_leakage, doubt_labs
 from deltarad.study.direction import with_direction
 from deltarad.study.folder import Tables
@@ -21,10 +22,11 @@ from deltarad.study.outcomes import lacking_outcomes
 from deltarad.study.patients import read_patients
 from deltarad.study.proposals.counting import count_outlines
 from deltarad.study.study import Requirements, Study
-from deltarad.tables.table import level_key
+from deltarad.tables.table import Table, level_key
 
 
 def read_training_patients(study: Study, tables: Tables) -> Patients:
+    """Read the patients' outcomes and clinical data, and refuse a study with too few."""
     table = tables.patients
     assert table is not None
     patients = read_patients(study, table, study.excluded, tables.lesions)
@@ -35,6 +37,7 @@ def read_training_patients(study: Study, tables: Tables) -> Patients:
 
 
 def training_cohort(study: Study, tables: Tables, patients: Patients) -> Cohort:
+    """Join the patients to their lesions and laboratory values, and check for target leakage."""
     settings, problems = study.settings, study.problems
     lesions = table_with_history(study, patients.ids, patients.clinical)
     source: Source = "scans" if tables.scans else "table" if tables.is_wide else "features"
@@ -56,19 +59,11 @@ def training_cohort(study: Study, tables: Tables, patients: Patients) -> Cohort:
 
 
 def validation_cohort(study: Study, tables: Tables, needs: Requirements) -> Cohort | None:
-    """The scorable patients who have an outcome. None if the study gives no outcomes."""
-    table, scorable, settings = tables.patients, study.scorable, study.settings
-    if table is None or scorable is None:
+    """The cohort of the scorable patients who have an outcome, or None if the study gives no outcomes."""
+    table, scorable = tables.patients, study.scorable
+    if table is None or scorable is None or not _gives_outcomes(study, table):
         return None
-    column = settings.outcome.column
-    if not (any(map(level_key, table.graded_text(table.find(column)))) if column else study.assessments):
-        return None
-    left_out = lacking_outcomes(table.without(study.problems.faulty_patients), settings, study.assessments)
-    if column is None and study.assessments:
-        left_out |= {fault.patient: fault.public for fault in study.assessments.faults if fault.patient}
-    for patient, problems in study.refusals().items():
-        left_out[patient] = f"not scored: {' '.join(problem.public for problem in problems)}"
-    left_out = {patient: left_out[patient] for patient in study.patients if patient in left_out}
+    left_out = _not_validated(study, table)
     if len(left_out) == len(study.patients):
         raise WHOLE_STUDY.error("no-outcome", "no patient has both a score and an outcome.")
     # What was noted for the scores is on the patients' pages.
@@ -82,43 +77,60 @@ def validation_cohort(study: Study, tables: Tables, needs: Requirements) -> Coho
     return replace(cohort, notes=study.problems.remarks)
 
 
+def _gives_outcomes(study: Study, patients: Table) -> bool:
+    if column := study.settings.outcome.column:
+        return any(map(level_key, patients.graded_text(patients.find(column))))
+    return study.assessments is not None
+
+
+def _not_validated(study: Study, patients: Table) -> dict[str, str]:
+    """The new patients who lack an outcome or a score, each with the reason."""
+    settings, assessments = study.settings, study.assessments
+    reasons = lacking_outcomes(patients.without(study.problems.faulty_patients), settings, assessments)
+    if settings.outcome.column is None and assessments:
+        reasons |= {fault.patient: fault.public for fault in assessments.faults if fault.patient}
+    for patient, problems in study.refusals().items():
+        reasons[patient] = f"not scored: {' '.join(problem.public for problem in problems)}"
+    return {patient: reasons[patient] for patient in study.patients if patient in reasons}
+
+
 def _timed(cohort: Cohort, study: Study, tables: Tables) -> Cohort:
-    """With what the assessments and the dates say of the follow-up scan."""
-    cohort = replace(
-        cohort,
-        acquisition=study.acquisition,
-        intervals=[study.intervals[one] for one in cohort.patients.ids if one in study.intervals],
-    )
-    if assessments := study.assessments:
-        lesions = cohort.lesions
-        if study.settings.outcome.column is None:
-            lesions = without_label_scans(lesions, assessments, study.problems)
-            cohort = replace(
-                cohort, label_scans=int((cohort.lesions.has_followup & ~lesions.has_followup).sum())
-            )
-        levels = np.array([level_of(assessments.at_followup.get(one, "")) for one in lesions.patients])
-        if lacking := lesions[lesions.has_followup & (levels == "")].patients:
-            message = f"No assessment gives the response at the follow-up scan in: {listing(lacking)}."
-            study.problems.note("no-first-response", message)
-        # A new patient who has been scored keeps the response that their score used.
-        levels = np.where(levels == "", lesions.clinical.get(FIRST_RESPONSE, ""), levels)
-        if (levels[lesions.has_followup] != "").any():
-            lesions = replace(lesions, clinical={**lesions.clinical, FIRST_RESPONSE: levels})
-        cohort = replace(cohort, lesions=lesions, response=assessments.results)
-    if tables.is_wide or not (cohort.patients.endpoints or assessments):
+    """Add the scan intervals, the response at follow-up, and the landmark times of the endpoints."""
+    intervals = [study.intervals[one] for one in cohort.patients.ids if one in study.intervals]
+    cohort = replace(cohort, acquisition=study.acquisition, intervals=intervals)
+    if study.assessments:
+        cohort = _with_responses(cohort, study.assessments, study)
+    if tables.is_wide or not (cohort.patients.endpoints or study.assessments):
         return cohort
     return with_clocks(cohort, followup_days(study), study.settings, _horizon(study), study.problems)
 
 
+def _with_responses(cohort: Cohort, assessments: Assessments, study: Study) -> Cohort:
+    """Add the response at follow-up, and drop the follow-up scans that gave a derived label."""
+    lesions = cohort.lesions
+    if study.settings.outcome.column is None:
+        lesions = without_label_scans(lesions, assessments, study.problems)
+        cohort = replace(cohort, label_scans=int((cohort.lesions.has_followup & ~lesions.has_followup).sum()))
+    levels = np.array([level_of(assessments.at_followup.get(one, "")) for one in lesions.patients])
+    if lacking := lesions[lesions.has_followup & (levels == "")].patients:
+        message = f"No assessment gives the response at the follow-up scan in: {listing(lacking)}."
+        study.problems.note("no-first-response", message)
+    # A new patient who has been scored keeps the response that their score used.
+    levels = np.where(levels == "", lesions.clinical.get(FIRST_RESPONSE, ""), levels)
+    if (levels[lesions.has_followup] != "").any():
+        lesions = replace(lesions, clinical={**lesions.clinical, FIRST_RESPONSE: levels})
+    return replace(cohort, lesions=lesions, response=assessments.results)
+
+
 def _horizon(study: Study) -> float | None:
-    """Every follow-up takes the first one's default, so that their probabilities are of the same event."""
+    """The survival horizon: as set, or else the first follow-up's, so that all predict one event."""
     first = study.earlier[0].cohort if study.earlier else None
     survival = first.patients.outcome.survival if first else None
     return study.settings.survival.horizon or (survival.horizon if survival else None)
 
 
 def _without_empty_features(table: LesionTable) -> LesionTable:
-    """An imported column that only later visits fill did not exist yet."""
+    """Drop the imported features that have no value at the baseline or this follow-up."""
     is_imported = np.array(
         [one.always_positive is None and not one.is_size for one in table.measures], dtype=bool
     )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -57,22 +58,13 @@ _UNIT_IN_NAME = re.compile(
 
 
 def id_names(columns: ColumnSettings) -> tuple[str, ...]:
-    """A study's tables need not all name their id column alike."""
+    """The names that a table's column of patient ids may have, the chosen one first."""
     return (columns.patient, *USUAL_ID_NAMES)
 
 
 def understood(table: Table, meanings: Meanings, chosen: ColumnSettings) -> Table:
-    """The table with each column's meaning and unit, and with the user's own codes translated."""
-    named: dict[str, tuple[str, ...]] = {str(meaning): names for meaning, names in chosen.names.items()}
-    claimed = {
-        table.find(name) for name in (*chosen.ignore, *(name for names in named.values() for name in names))
-    }
-    found = {}
-    for meaning, names in meanings.items():
-        usual = (table.find(name) for name in (meaning, *names))
-        found[meaning] = table.find(*named.get(meaning, ())) or next(
-            (one for one in usual if one and one not in claimed), None
-        )
+    """Apply `[columns]` to a table: find each column's meaning and unit, and translate the user's codes."""
+    found = _columns_by_meaning(table, meanings, chosen)
     if "excluded" in meanings and chosen.excluded != ColumnSettings().excluded:
         found["excluded"] = table.require(chosen.excluded, "[columns] excluded")
     table = replace(table, meanings={meaning: column for meaning, column in found.items() if column})
@@ -84,13 +76,24 @@ def understood(table: Table, meanings: Meanings, chosen: ColumnSettings) -> Tabl
     return _with_days(replace(table, columns=_translated(table, chosen), units=units))
 
 
+def _columns_by_meaning(table: Table, meanings: Meanings, chosen: ColumnSettings) -> dict[str, str | None]:
+    """Each meaning's column: as the settings name it, or else by a usual name that they do not claim."""
+    named: dict[str, tuple[str, ...]] = {str(meaning): names for meaning, names in chosen.names.items()}
+    claimed = set(map(table.find, chain(chosen.ignore, *named.values())))
+    found = {}
+    for meaning, names in meanings.items():
+        usual = (one for one in map(table.find, (meaning, *names)) if one and one not in claimed)
+        found[meaning] = table.find(*named.get(meaning, ())) or next(usual, None)
+    return found
+
+
 def unit_of(table: Table, column: str) -> str:
-    """As the settings state it, or else as the column's name ends."""
+    """A column's unit, from the settings or else from the end of its name. Empty if neither gives one."""
     return table.units.get(column) or (found[1].lower() if (found := _UNIT_IN_NAME.search(column)) else "")
 
 
 def check_named_columns(tables: Sequence[Table], chosen: ColumnSettings, problems: Problems) -> None:
-    """A slip in a name under [columns] would leave that setting without effect."""
+    """Report each name under `[columns]` that no table has, since it would have no effect."""
     named = {
         "names": [name for names in chosen.names.values() for name in names],
         "missing": [name for name in chosen.missing if name != EVERY_COLUMN],
@@ -109,11 +112,12 @@ def check_named_columns(tables: Sequence[Table], chosen: ColumnSettings, problem
 
 
 def _column_called(table: Table, name: str) -> str | None:
-    """By its own name, or by its meaning."""
+    """Find a column by its own name, or else by its meaning."""
     return table.find(name) or table.meanings.get(name.lower())
 
 
 def _translated(table: Table, chosen: ColumnSettings) -> dict[str, Sequence[object]]:
+    """The table's columns, with the user's missing-value codes emptied and their other codes mapped."""
     codes: dict[str | None, dict[str, str]] = {
         table.meanings.get("organ"): dict.fromkeys(chosen.nodes, LYMPH_NODE)
     }
@@ -137,7 +141,7 @@ def _translated(table: Table, chosen: ColumnSettings) -> dict[str, Sequence[obje
 
 
 def _with_days(table: Table) -> Table:
-    """Visits that are counted in weeks or months, as days."""
+    """Convert a date column that counts weeks, months or years into days."""
     column = table.meanings.get("date", "")
     unit = unit_of(table, column) or f"{name_key(column).removesuffix('s')}s"
     if DAYS_IN.get(unit, 1) == 1:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from statsmodels.duration.survfunc import survdiff
 
 from deltarad.cohort.cohort import Patients
 from deltarad.cohort.outcome import Outcome
@@ -30,15 +29,9 @@ CLEAR_P = 0.01
 
 
 def with_direction(patients: Patients, settings: Settings, problems: Problems) -> Patients:
-    """From the settings, the outcome's words or survival. If it matters and none of them says, it asks."""
-    outcome, stated = patients.outcome, settings.outcome.event_is_good
-    is_good = outcome.is_good if stated is None else stated
-    if is_good is None and outcome.survival:
-        is_good = False
-    if is_good is None:
-        said = {_by_words(outcome), _by_survival(patients)} - {None}
-        is_good = said.pop() if len(said) == 1 else None
-    if is_good is not None:
+    """Record whether the outcome's event is good or bad. Raise if that is needed and cannot be told."""
+    outcome = patients.outcome
+    if (is_good := _is_good(patients, settings)) is not None:
         return replace(patients, outcome=replace(outcome, is_good=is_good))
     doubt = f"It is not clear whether {outcome.column} = '{outcome.event}' is good or bad for the patient."
     remedy = "In the settings, under [outcome], write event_is_good = true or event_is_good = false."
@@ -55,7 +48,19 @@ def with_direction(patients: Patients, settings: Settings, problems: Problems) -
     return replace(patients, endpoints=[])
 
 
+def _is_good(patients: Patients, settings: Settings) -> bool | None:
+    """Whether the event is good: as stated, or else as the outcome's words and survival agree."""
+    for stated in (settings.outcome.event_is_good, patients.outcome.is_good):
+        if stated is not None:
+            return stated
+    if patients.outcome.survival:
+        return False
+    said = {_by_words(patients.outcome), _by_survival(patients)} - {None}
+    return said.pop() if len(said) == 1 else None
+
+
 def _by_words(outcome: Outcome) -> bool | None:
+    """Whether the event is good, going by the outcome's two values, or by its column's name."""
     event, other = outcome.event.casefold(), outcome.other.casefold()
     if {event, other} <= _YES | _NO:
         column = _sense(outcome.column)
@@ -68,7 +73,7 @@ def _by_words(outcome: Outcome) -> bool | None:
 
 
 def _sense(text: str) -> bool | None:
-    """True for `responder` and `progression-free`, and False for `non-responder`."""
+    """True for good words such as `responder` and `progression-free`, False for bad, else None."""
     words = re.findall(r"[^\W_]+", re.sub(r"\bnon(?=[a-z]{2})", "non ", text.casefold()))
     meant = [word for word in words if word not in _NEGATIONS and not _NEUTRAL.fullmatch(word)]
     senses = {True if _GOOD.fullmatch(word) else False if _BAD.fullmatch(word) else None for word in meant}
@@ -85,6 +90,9 @@ def _by_survival(patients: Patients) -> bool | None:
         survival, group = endpoint.survival[known], patients.outcome.happened[known]
         if group.all() or not group.any() or not survival.happened.any():
             continue
+        # It is slow to import, and most studies have no survival times.
+        from statsmodels.duration.survfunc import survdiff
+
         with suppress(np.linalg.LinAlgError):
             if survdiff(survival.time, survival.happened.astype(int), group)[1] < CLEAR_P:
                 own, others = (

@@ -44,6 +44,7 @@ def read_levels(table: Table, column: str, *, has_minus: bool = False) -> Column
 
 
 def read_factor(table: Table, column: str, *, categorical: bool) -> Column:
+    """Read a clinical column as numbers or as levels. Refuse one that is empty or has too many levels."""
     values = _numbers_or_levels(table, column) if not categorical else read_levels(table, column)
     distinct = np.unique(values[is_known(values)])
     if not len(distinct):
@@ -77,7 +78,7 @@ def _numbers_or_levels(table: Table, column: str) -> Column:
 
 
 def read_by_patient(table: Table, factor: Factor) -> dict[str, float | str]:
-    """Each patient's one value, on whichever of their rows it stands."""
+    """Each patient's value of a model's factor. Refuse a patient whose rows disagree."""
     column = table.require(factor.name, "a clinical factor of the model")
     if factor.levels is None:
         values: Column = read_numbers(table, column)

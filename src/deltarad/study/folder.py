@@ -1,6 +1,6 @@
 """Finding a study's tables, and reading each once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -99,7 +99,7 @@ def find_sources(folder: Path) -> dict[str, TableSource]:
 
 
 def note_other_tables(files: StudyFiles, problems: Problems) -> None:
-    """Only the terminal gets their names."""
+    """Note the folder's unread tables, whose names stay out of results. Refuse one about deaths."""
     read = {source for source in files.sources.values() if isinstance(source, Path)}
     others = sorted(
         path.name
@@ -125,6 +125,7 @@ def note_other_tables(files: StudyFiles, problems: Problems) -> None:
 def open_study(
     study: str | PathLike[str], settings: SettingsSource = None, preset: str | None = None
 ) -> StudyFiles:
+    """Find a study's tables and load its settings, without reading any table."""
     folder = Path(study)
     sources = find_sources(folder)
     layers = find_settings(folder), settings
@@ -133,67 +134,87 @@ def open_study(
 
 
 def read_tables(files: StudyFiles, needs: Requirements) -> Tables:
-    sources, columns, problems = files.sources, files.settings.columns, Problems()
+    """Read each table that `needs` calls for, and raise the faults of all of them at once."""
+    sources, ids, problems = files.sources, id_names(files.settings.columns), Problems()
     found: dict[str, Table] = {}
-
-    def read(stem: str, meanings: Meanings, ids: Sequence[str]) -> Table:
-        table = read_table(sources[stem], ids, encoding=columns.encoding, sheet=columns.sheet)
-        if stem == "features" and "patients" in found and not table.find(*id_names(columns)):
-            table = with_patients_from_paths(understood(table, meanings, columns), found["patients"])
-        elif stem == WIDE:
-            table = with_pseudonyms(
-                table, is_chosen=name_key(table.id_column) == name_key(files.id_column or columns.patient)
-            )
-        table = understood(table, meanings, columns)
-        return read_by_id(table) if needs.is_scoring else table
-
-    ids, domains = id_names(columns), {}
+    domains: dict[str, Table] = {}
     parts = {"patients": OF_PATIENTS, "scans": OF_SCANS, "assessments": OF_ASSESSMENTS}
     for stem, meanings in (parts | {"labs": OF_LABS} if needs.visits else parts).items():
         with problems.gathering():
             if stem in sources:
-                found[stem] = read(stem, meanings, (*ids, SUBJECT))
+                found[stem] = _prepared(_read(files, stem, (*ids, SUBJECT)), meanings, files, needs)
     with problems.gathering():
         if WIDE in sources:
-            found["features"] = read(
-                WIDE, OF_PATIENTS, [files.id_column] if files.id_column else (*ids, *FILE_COLUMNS)
-            )
+            found["features"] = _read_wide(files, needs)
             found.setdefault("patients", found["features"])
         elif "features" in sources and needs.visits:
             part = "own_features" if "scans" in sources else "features"
-            found[part] = with_lesions_from_labels(read("features", OF_FEATURES, (*ids, *FILE_COLUMNS)))
+            found[part] = _read_features(files, needs, found.get("patients"))
     with problems.gathering():
         _check_sources(files, needs)
         if "tr" in sources:
-            domains = {
-                stem: read(stem, OF_DEMOGRAPHICS if stem == "dm" else {}, [SUBJECT])
-                for stem in ("tu", "tr", "dm")
-                if stem in sources
-            }
-            found["assessments"] = understood(
-                sdtm_assessments(domains, files.settings.response.reader), OF_ASSESSMENTS, columns
-            )
+            domains = _read_domains(files, needs)
+            joined = sdtm_assessments(domains, files.settings.response.reader)
+            found["assessments"] = understood(joined, OF_ASSESSMENTS, files.settings.columns)
     problems.raise_if_any()
     return Tables(**found, is_wide=WIDE in sources, domains=domains)
 
 
+def _read(files: StudyFiles, stem: str, ids: Sequence[str]) -> Table:
+    columns = files.settings.columns
+    return read_table(files.sources[stem], ids, encoding=columns.encoding, sheet=columns.sheet)
+
+
+def _prepared(table: Table, meanings: Meanings, files: StudyFiles, needs: Requirements) -> Table:
+    """Apply `[columns]`. New patients' rows are read by id, so that none bears on another's score."""
+    table = understood(table, meanings, files.settings.columns)
+    return read_by_id(table) if needs.is_scoring else table
+
+
+def _read_wide(files: StudyFiles, needs: Requirements) -> Table:
+    columns = files.settings.columns
+    table = _read(files, WIDE, [files.id_column] if files.id_column else (*id_names(columns), *FILE_COLUMNS))
+    is_chosen = name_key(table.id_column) == name_key(files.id_column or columns.patient)
+    return _prepared(with_pseudonyms(table, is_chosen=is_chosen), OF_PATIENTS, files, needs)
+
+
+def _read_features(files: StudyFiles, needs: Requirements, patients: Table | None) -> Table:
+    """Read the features table. Without a column of ids, its file paths must name the patients."""
+    columns = files.settings.columns
+    table = _read(files, "features", (*id_names(columns), *FILE_COLUMNS))
+    if patients is not None and not table.find(*id_names(columns)):
+        table = with_patients_from_paths(understood(table, OF_FEATURES, columns), patients)
+    return with_lesions_from_labels(_prepared(table, OF_FEATURES, files, needs))
+
+
+def _read_domains(files: StudyFiles, needs: Requirements) -> dict[str, Table]:
+    return {
+        stem: _prepared(_read(files, stem, [SUBJECT]), OF_DEMOGRAPHICS if stem == "dm" else {}, files, needs)
+        for stem in ("tu", "tr", "dm")
+        if stem in files.sources
+    }
+
+
 def _check_sources(files: StudyFiles, needs: Requirements) -> None:
+    """Refuse a study that lacks a table which is needed, or that has half of an SDTM export."""
     sources, folder, problems = files.sources, files.folder, Problems()
-
-    def lacks(stem: str, purpose: str) -> None:
-        message = f"{folder} has no {stem}.csv (or .tsv or .xlsx)."
-        problems.add(WHOLE_STUDY.problem("no-table", message, f"Add one, with {purpose}."))
-
     if WIDE in sources:
         return
-    if "patients" not in sources and (needs.is_training or (needs.is_scoring and "features" not in sources)):
-        lacks("patients", "one row for each patient: the id, any clinical factors and any outcome")
-    needs_lesions = needs.features == "all" or (
-        isinstance(needs.features, MeasureSet) and needs.features.measures
-    )
-    if needs_lesions and "scans" not in sources and not (needs.visits and "features" in sources):
-        lacks("scans", "the columns patient, timepoint, image and mask")
+    for stem, purpose in _needed_tables(needs, has_features="features" in sources):
+        if stem not in sources:
+            message = f"{folder} has no {stem}.csv (or .tsv or .xlsx)."
+            problems.add(WHOLE_STUDY.problem("no-table", message, f"Add one, with {purpose}."))
     if "tr" in sources and ("tu" not in sources or "assessments" in sources):
         remedy = "SDTM needs a tu table beside it, and no assessments table."
         problems.add(WHOLE_STUDY.problem("two-tables", f"{folder} has a tr table.", remedy))
     problems.raise_if_any()
+
+
+def _needed_tables(needs: Requirements, *, has_features: bool) -> Iterator[tuple[str, str]]:
+    """Yield the stem of each table that must be there, with what it holds."""
+    if needs.is_training or (needs.is_scoring and not has_features):
+        yield "patients", "one row for each patient: the id, any clinical factors and any outcome"
+    features = needs.features
+    needs_lesions = features.measures if isinstance(features, MeasureSet) else features == "all"
+    if needs_lesions and not (needs.visits and has_features):
+        yield "scans", "the columns patient, timepoint, image and mask"

@@ -20,7 +20,7 @@ SHORTEST_REASON, LEAST_TO_JUDGE_SHARE = 4, 4
 
 
 def stated_exclusions(table: Table, chosen: ColumnSettings) -> dict[str, str]:
-    """The reason for each patient whom the user leaves out. What may be a way of saying no is refused."""
+    """Each excluded patient's reason. Refuse a value that could be a way of saying no."""
     texts = table.text_of("excluded")
     keys = list(map(level_key, texts))
     declared = {level_key(value) for values in chosen.values.values() for value in values.values()}
@@ -45,13 +45,14 @@ def stated_exclusions(table: Table, chosen: ColumnSettings) -> dict[str, str]:
 
 
 def _as_quoted(reason: str) -> str:
-    """Results quote the reason, so it loses any path, record number or date."""
+    """The reason without any path, record number or date, since results quote it."""
     return without_record_numbers(_PATH.sub("a file", reason)) or "excluded by the study team"
 
 
 def check_same_patients(
     patients: Table, lesions: Table, excluded: Collection[str], problems: Problems
 ) -> None:
+    """Report each id that only one of the two tables has, unless the patient is excluded."""
     listed, accounted_for = set(patients.ids), {*lesions.ids, *excluded}
     unknown = {patient: row for row, patient in enumerate(lesions.ids) if patient not in listed}
     lacking = [row for row, patient in enumerate(patients.ids) if patient not in accounted_for]
@@ -70,7 +71,7 @@ def check_same_patients(
 def of_listed_patients(
     table: Table, patients: Collection[str], problems: Problems, *, refuse_others: bool
 ) -> Table:
-    """A further table, which need not have every patient, without the rows of anyone who is not listed."""
+    """Drop a table's rows of unlisted patients, and report them if `refuse_others`."""
     ids = with_lost_zeros(table.ids, patients)
     marks = table.marks_by_id and {
         new: table.marks_by_id[old] for new, old in zip(ids, table.ids, strict=True)
@@ -105,7 +106,7 @@ def check_one_row_each(table: Table, problems: Problems) -> None:
 
 
 def with_lost_zeros(typed: Sequence[str], listed: Collection[str]) -> list[str]:
-    """A spreadsheet saves `007` as `7`. Where only one listed id can be meant, it is put back."""
+    """Restore leading zeros that a spreadsheet dropped, where only one listed id can be meant."""
     known, meant = set(listed), dict[str, list[str]]()
     for patient in filter(str.isdigit, known):
         meant.setdefault(_loose(patient), []).append(patient)

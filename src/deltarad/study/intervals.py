@@ -30,67 +30,91 @@ LEAST_TO_COMPARE = 5
 
 
 def read_intervals(study: Study, table: Table, patients: Table | None, needs: Requirements) -> None:
-    """From the dates of the scans or features, or else from the assessments."""
-    rows = zip(
-        table.ids,
-        read_timepoints(table),
-        match_visits(visit_names(table), study.settings.visits),
-        strict=True,
-    )
-    for patient, timepoint, visit in rows:
+    """Fill in the study's visit times and scan intervals, from the table's dates or the assessments'."""
+    _list_visits(study, table, needs)
+    dates = visit_dates(table, study.problems, required=False)
+    starts = treatment_starts(study, patients) if dates else {}
+    found: dict[str, ScanInterval] = {}
+    for patient, times in study.visit_times.items():
+        own = dates.get(patient, {})
+        times |= {visit: time._replace(when=own.get(time.timepoint)) for visit, time in times.items()}
+        if interval := _from_dates(patient, times, starts.get(patient)):
+            found[patient] = interval
+    for patient, interval in (found | _from_assessments(study, found)).items():
+        if (interval.baseline_day, interval.followup_day, interval.interval_days) != (None, None, None):
+            study.intervals[patient] = interval
+        _check_against_treatment(study, interval, table.name)
+
+
+def _list_visits(study: Study, table: Table, needs: Requirements) -> None:
+    """Record the time point of each patient's baseline and follow-up, as yet without its date."""
+    timepoints, visits = read_timepoints(table), match_visits(visit_names(table), study.settings.visits)
+    for patient, timepoint, visit in zip(table.ids, timepoints, visits, strict=True):
         if visit is not None and visit in needs.visits:
             study.visit_times.setdefault(patient, {})[visit] = VisitTime(timepoint_key(timepoint), None)
-    dates, found = visit_dates(table, study.problems, required=False), {}
-    starts = treatment_starts(study, patients) if dates else {}
-    for patient, times in study.visit_times.items():
-        times |= {
-            at: one._replace(when=dates.get(patient, {}).get(one.timepoint)) for at, one in times.items()
-        }
-        first, later = (one.when if one else None for one in map(times.get, Visit))
-        if known := first or later:
-            start = starts.get(patient) if known.is_calendar else 0
-            days = [None if when is None or start is None else when.day - start for when in (first, later)]
-            found[patient] = (*days, later.day - first.day if first and later else None)
-    for patient, (baseline, followup, between) in (found | _from_assessments(study, found)).items():
-        if (baseline, followup, between) != (None, None, None):
-            study.intervals[patient] = ScanInterval(
-                patient=patient, baseline_day=baseline, followup_day=followup, interval_days=between
-            )
-        if baseline is not None and baseline > SAME_VISIT_DAYS and not study.assessments:
-            message = f"The baseline scan is {baseline} days after the start of treatment."
-            study.problems.add(Place(patient=patient).doubt("interval", message))
-        if followup is not None and followup <= 0:
-            study.problems.add(
-                Place(table.name, patient=patient).problem(
-                    "before-treatment",
-                    f"the follow-up scan is {f'{-followup} days before' if followup else 'on the day of'} "
-                    "the start of treatment, so it shows no effect of it.",
-                    "Correct the dates, or choose a later scan as the follow-up.",
-                )
-            )
 
 
-def _from_assessments(study: Study, dated: Container[str]) -> dict[str, tuple[int | None, ...]]:
-    """Undated scans take the dates of their assessments."""
-    found: dict[str, tuple[int | None, ...]] = {}
+def _from_dates(patient: str, times: Mapping[Visit, VisitTime], start: int | None) -> ScanInterval | None:
+    """The days of a patient's scans, counted from the ordinal `start`. None if neither scan is dated."""
+    dated = {visit: time.when for visit, time in times.items() if time.when}
+    first, later = map(dated.get, Visit)
+    if not (known := first or later):
+        return None
+    origin = start if known.is_calendar else 0
+    days = {} if origin is None else {visit: when.day - origin for visit, when in dated.items()}
+    return ScanInterval(
+        patient=patient,
+        baseline_day=days.get(Visit.BASELINE),
+        followup_day=days.get(Visit.FOLLOWUP),
+        interval_days=later.day - first.day if first and later else None,
+    )
+
+
+def _check_against_treatment(study: Study, interval: ScanInterval, source: str) -> None:
+    """Doubt a baseline scan well after the start of treatment, and refuse a follow-up before it."""
+    patient, baseline, followup = interval.patient, interval.baseline_day, interval.followup_day
+    if baseline is not None and baseline > SAME_VISIT_DAYS and not study.assessments:
+        message = f"The baseline scan is {baseline} days after the start of treatment."
+        study.problems.add(Place(patient=patient).doubt("interval", message))
+    if followup is not None and followup <= 0:
+        study.problems.add(
+            Place(source, patient=patient).problem(
+                "before-treatment",
+                f"the follow-up scan is {f'{-followup} days before' if followup else 'on the day of'} "
+                "the start of treatment, so it shows no effect of it.",
+                "Correct the dates, or choose a later scan as the follow-up.",
+            )
+        )
+
+
+def _from_assessments(study: Study, dated: Container[str]) -> dict[str, ScanInterval]:
+    """Give undated scans the dates of their assessments, and return those patients' intervals."""
+    found: dict[str, ScanInterval] = {}
     if not (assessments := study.assessments):
         return found
     for course in assessments.results.courses:
         patient, times = course.patient, study.visit_times.get(course.patient, {})
         if patient in dated:
             continue
-        start = course.start.toordinal() if course.start else 0
-        days = course.baseline_day, assessments.followup_days.get(patient)
-        for visit, day in zip(Visit, days, strict=True):
-            if visit in times and day is not None:
-                times[visit] = times[visit]._replace(when=When(start + day, bool(course.start)))
-        if Visit.FOLLOWUP in times and days[1] is not None:
-            counted = days if patient in assessments.start_known else (None, None)
-            found[patient] = (*counted, days[1] - days[0])
+        first, later = course.baseline_day, assessments.followup_days.get(patient)
+        _date_visits(times, (first, later), course.start)
+        if Visit.FOLLOWUP in times and later is not None:
+            baseline, followup = (first, later) if patient in assessments.start_known else (None, None)
+            found[patient] = ScanInterval(
+                patient=patient, baseline_day=baseline, followup_day=followup, interval_days=later - first
+            )
     return found
 
 
+def _date_visits(times: dict[Visit, VisitTime], days: tuple[int, int | None], start: date | None) -> None:
+    origin = start.toordinal() if start else 0
+    for visit, day in zip(Visit, days, strict=True):
+        if visit in times and day is not None:
+            times[visit] = times[visit]._replace(when=When(origin + day, bool(start)))
+
+
 def treatment_starts(study: Study, patients: Table | None) -> dict[str, int]:
+    """Each patient's start of treatment as an ordinal, where a calendar date gives it."""
     if assessments := study.assessments:
         courses = assessments.results.courses
         return {
@@ -118,7 +142,7 @@ def treatment_starts(study: Study, patients: Table | None) -> dict[str, int]:
 def add_header_intervals(
     study: Study, acquisitions: Mapping[tuple[str, Visit], Sequence[Acquisition]]
 ) -> None:
-    """Anonymisers shift the headers' dates, so they give the time between two scans and no more."""
+    """Fill in missing intervals from DICOM dates. Anonymisers shift those, so no day is taken."""
     for patient in (patient for patient, visit in acquisitions if visit is Visit.FOLLOWUP):
         series = [
             next((one.series for one in acquisitions.get((patient, visit), ())), None) for visit in Visit
@@ -132,7 +156,7 @@ def add_header_intervals(
 
 
 def doubt_intervals(study: Study, needs: Requirements) -> None:
-    """A new patient is compared with the model's training set, and never with the other new ones."""
+    """Warn of intervals far from the median: the study's, or for new patients the model's."""
     days = {
         one.patient: one.interval_days for one in study.intervals.values() if one.interval_days is not None
     }

@@ -19,7 +19,7 @@ from deltarad.study.survival import DAYS_IN
 
 
 def followup_days(study: Study) -> dict[str, int]:
-    """From the start of treatment, or else from the baseline scan, to the follow-up scan."""
+    """Each patient's days to the follow-up scan, from the start of treatment or else the baseline."""
     if study.assessments:
         return study.assessments.followup_days
     days = {patient: one.followup_day or one.interval_days for patient, one in study.intervals.items()}
@@ -27,7 +27,7 @@ def followup_days(study: Study) -> dict[str, int]:
 
 
 def without_label_scans(lesions: LesionTable, assessments: Assessments, problems: Problems) -> LesionTable:
-    """A scan that gave the label, or came after it, predicts nothing, so only the baseline is kept."""
+    """Drop the follow-up scans that gave the label or came after it. The baseline is kept."""
     chosen, settled = assessments.results.settings, {}
     for course in assessments.results.courses:
         # A scan in the landmark's window shows the label, even where another was nearer.
@@ -47,7 +47,7 @@ def without_label_scans(lesions: LesionTable, assessments: Assessments, problems
 def with_clocks(
     cohort: Cohort, days: Mapping[str, int], settings: Settings, horizon: float | None, problems: Problems
 ) -> Cohort:
-    """With each endpoint's time at the follow-up scan, and progression-free survival from the responses."""
+    """Start each endpoint's clock at the follow-up scan, and add PFS from the responses."""
     patients, lesions = cohort.patients, cohort.lesions
     endpoints = list(patients.endpoints)
     if cohort.response and not any(endpoint.name.startswith("Progression") for endpoint in endpoints):
@@ -75,7 +75,7 @@ def with_clocks(
 def _start(
     endpoint: Endpoint, patients: Patients, days: Mapping[str, int], settings: Settings
 ) -> Floats | None:
-    """Dates outrank the stated time."""
+    """Each patient's time of the follow-up scan in the endpoint's unit, by date or else as stated."""
     chosen, ids = settings.survival, patients.ids
     known = np.array([days.get(patient, np.nan) for patient in ids], dtype=np.float64)
     if not np.isnan(known).all():
@@ -100,7 +100,7 @@ def _start(
 
 
 def stated_time(settings: Settings) -> float | None:
-    """Of the follow-up scan, for a study with no dates."""
+    """This follow-up's `[survival] followup_time`, which stands in for the scans' dates."""
     times = settings.survival.followup_time
     if not isinstance(times, tuple):
         return times
@@ -111,7 +111,7 @@ def stated_time(settings: Settings) -> float | None:
 
 
 def _progression_free(ids: tuple[str, ...], results: ResponseResults) -> Endpoint:
-    """To progression or death, or censored at the last assessment."""
+    """Progression-free survival: to progression or death, or censored at the last assessment."""
     courses = {course.patient: course for course in results.courses}
     days, happened = np.full(len(ids), np.nan), np.zeros(len(ids), dtype=bool)
     for row, patient in enumerate(ids):

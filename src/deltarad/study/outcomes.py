@@ -19,7 +19,7 @@ _IMPLIED_EVENT = {frozenset({"0", "1"}): "1", frozenset({"false", "true"}): "tru
 
 
 def lacking_outcomes(table: Table, settings: Settings, assessments: Assessments | None) -> dict[str, str]:
-    """Why each patient who cannot enter a model cannot."""
+    """The patients who have no usable outcome, each with the reason."""
     reasons = dict(assessments.ineligible) if assessments else {}
     if settings.outcome.column is None:
         reasons |= assessments.without_label() if assessments else {}
@@ -38,6 +38,7 @@ def lacking_outcomes(table: Table, settings: Settings, assessments: Assessments 
 
 
 def derived_outcome(patients: Sequence[str], assessments: Assessments, event: str | None) -> Outcome:
+    """The outcome that the response labels give. The event is non-response unless set otherwise."""
     labels = {course.patient: course.label.value for course in assessments.results.courses}
     chosen = (event or NON_RESPONDER).casefold()
     if chosen not in (RESPONDER, NON_RESPONDER):
@@ -51,6 +52,7 @@ def derived_outcome(patients: Sequence[str], assessments: Assessments, event: st
 
 
 def read_outcome(table: Table, name: str | None, event: str | None) -> Outcome:
+    """Read a column with exactly two values as the outcome."""
     if name is None:
         remedy = (
             f"Set [outcome] column (--outcome for fit) to one of the columns of {table.name}: "

@@ -27,7 +27,7 @@ _IS_TRAINING = dict.fromkeys(["train", "training", "development"], True) | dict.
 def read_patients(
     study: Study, table: Table, left_out: Container[str], visits: Table | None = None
 ) -> Patients:
-    """The patients who are not left out, in order of id so that the order of rows changes nothing."""
+    """Read the outcome, clinical data and split of the patients not `left_out`, in order of id."""
     rows = {patient: row for row, patient in enumerate(table.ids) if patient not in left_out}
     table = table.take(rows[patient] for patient in sorted(rows))
     settings, problems = study.settings, Problems()
@@ -45,12 +45,8 @@ def read_patients(
             column = table.require(settings.biomarker.column, "[biomarker] column")
             biomarker = read_biomarker(table, column, settings.biomarker.threshold, settings.columns)
     with problems.gathering():
-        if settings.split.column:
-            training = read_split(table, table.require(settings.split.column, "[split] column"))
-        if settings.split.test_centres and not problems.found:
-            training = outside_centres(clinical, settings)
-        if settings.split.is_by_date:
-            training = split_by_date(table, visits, settings)
+        # After another fault, the column of centres may not have been read.
+        training = _read_training(table, visits, None if problems.found else clinical, settings)
         if settings.harmonisation.reference and not problems.found:
             check_reference(clinical, training, settings)
     problems.raise_if_any()
@@ -59,6 +55,20 @@ def read_patients(
             endpoints[0], str(settings.survival.time), settings.survival.horizon, training
         )
     return Patients(tuple(table.ids), outcome, clinical, biomarker, training, endpoints)
+
+
+def _read_training(
+    table: Table, visits: Table | None, clinical: Mapping[str, Column] | None, settings: Settings
+) -> Bools | None:
+    """Who is in the training set, by a column, by centre or by date. None if `[split]` does not say."""
+    split, training = settings.split, None
+    if split.is_by_date:
+        return split_by_date(table, visits, settings)
+    if split.column:
+        training = read_split(table, table.require(split.column, "[split] column"))
+    if split.test_centres and clinical is not None:
+        training = outside_centres(clinical, settings)
+    return training
 
 
 def clinical_names(settings: Settings) -> list[str]:
@@ -101,6 +111,7 @@ def _check_cutpoints(table: Table, column: str, values: Column, cuts: Sequence[f
 
 
 def check_reference(clinical: Mapping[str, Column], training: Bools | None, settings: Settings) -> None:
+    """Refuse a ComBat reference centre that has too few training patients."""
     chosen = settings.harmonisation
     rows = _at_centres(clinical, settings, [str(chosen.reference)], "[harmonisation] reference")
     # With twice the least, any split or fold is all but sure to keep enough.
@@ -137,6 +148,7 @@ def _at_centres(
 
 
 def read_split(table: Table, column: str) -> Bools:
+    """Read a column that assigns each patient to a set. True stands for training."""
     meaning = dict(_IS_TRAINING)
     # 0 and 1 say nothing by themselves: only the column's name tells which is which.
     named_train, named_test = "train" in column.casefold(), "test" in column.casefold()

@@ -59,7 +59,7 @@ def death_columns(table: Table, settings: SurvivalSettings) -> tuple[str, str] |
 
 
 def death_days(table: Table, settings: Settings) -> dict[str, int]:
-    """From the start of treatment, by overall survival. Labels need them, so a fault stops the study."""
+    """Each dead patient's day of death from the start of treatment, by overall survival."""
     columns = death_columns(table, settings.survival)
     if not columns or not any(map(level_key, table.text(columns[1]))):
         return {}
@@ -74,7 +74,7 @@ def death_days(table: Table, settings: Settings) -> dict[str, int]:
 
 
 def read_endpoints(table: Table, settings: Settings, problems: Problems) -> list[Endpoint]:
-    """The one that the settings name, or else those with their usual names."""
+    """Read the endpoint that the settings name, or else PFS and OS if they have their usual names."""
     chosen = settings.survival
     if chosen.time and chosen.event:
         time = table.require(chosen.time, "[survival] time")
@@ -112,6 +112,7 @@ def _read(table: Table, time_column: str, event_column: str, settings: Settings)
 
 
 def _happened(table: Table, column: str, words: Column, stated: Sequence[str]) -> Bools:
+    """Who had the event: by the `stated` values, or else by usual words. Refuse unclear ones."""
     counts = Counter(filter(None, words.tolist()))
     found, keys = (
         listing(f"'{word}' ({count})" for word, count in counts.most_common()),
@@ -158,7 +159,7 @@ def _happened(table: Table, column: str, words: Column, stated: Sequence[str]) -
 
 
 def _check_both_have_times(table: Table, column: str, lacks_time: Bools, happened: Bools) -> None:
-    """Leaving out the censored, or the events, would bias every estimate."""
+    """Refuse times that are mostly missing for the censored, or for the events, alone."""
     for who, rows in (("censored patients", ~happened), ("patients with the event", happened)):
         lacking, count = int(lacks_time[rows].sum()), int(rows.sum())
         if lacking > min(count / 2, count - 1) >= 0 and lacking / count > 2 * lacks_time[~rows].sum() / max(

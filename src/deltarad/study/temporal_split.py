@@ -12,7 +12,7 @@ from deltarad.tables.table import Table
 
 
 def split_by_date(patients: Table, visits: Table | None, settings: Settings) -> Bools:
-    """Who is in the training set. Patients of one day stay together."""
+    """Who is in the training set, which is the earlier patients. Those of one day stay together."""
     dates, source = _dates(patients, visits, settings)
     known = [when.day for when in dates if isinstance(when, When) and when.is_calendar]
     patients.refuse(
@@ -33,7 +33,7 @@ def split_by_date(patients: Table, visits: Table | None, settings: Settings) -> 
 
 
 def _dates(patients: Table, visits: Table | None, settings: Settings) -> tuple[list[When | str | None], str]:
-    """From the column that is named, or else the start of treatment, or else the baseline scan."""
+    """Each patient's date and its source: `[split] date`, the start of treatment or the baseline."""
     if name := settings.split.date:
         column = patients.find(name) or patients.meanings.get(name) or patients.require(name, "[split] date")
         return read_dates(patients, column), column

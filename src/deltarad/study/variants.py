@@ -29,7 +29,7 @@ class Variants:
         self._from_tables: dict[str, Study] = {}
 
     def problems_in_tables(self) -> list[Problem]:
-        """Those that the variants have, and the study itself has not."""
+        """Check the variants' settings and tables, and return the errors that only they have."""
         found, quick = [], replace(self._needs, opens_scans=False)
         for name, settings in self._given.items():
             if isinstance(settings, InputError):

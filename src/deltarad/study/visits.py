@@ -25,7 +25,7 @@ class VisitTime(NamedTuple):
 
 @lru_cache(maxsize=256)
 def timepoint_key(text: str) -> Timepoint:
-    """0 for `baseline`, `TP0`, `T0` or `0`, and so on. Any other name stands for itself."""
+    """Normalise a time point: 0 for `baseline`, `TP0`, `T0` or `0`, and so on. Other names stay text."""
     key = name_key(level_key(text))
     # `T-1` may be a scan before the baseline, so it is no spelling of `T1`.
     if re.fullmatch(r"(tp|t|timepoint)? ?-\d+", level_key(text)):
@@ -74,37 +74,47 @@ def check_followups(settings: VisitSettings) -> None:
 
 
 def check_visits(table: Table, settings: VisitSettings, problems: Problems) -> None:
-    """Refuse time points that would leave a visit unused by a slip of the pen."""
+    """Refuse unknown time points and missing visits, and note the time points that are not used."""
     timepoints, keys = read_timepoints(table), list(map(timepoint_key, visit_names(table)))
-    match_visits([], settings)
-    listed = {timepoint_key(name): name for name in (settings.baseline, *settings.followups)}
-    unknown = [row for row, text in enumerate(timepoints) if isinstance(timepoint_key(text), str)]
-    if unknown and not (settings.days or any(isinstance(key, str) for key in listed)):
+    match_visits([], settings)  # which refuses a follow-up that is the baseline
+    if settings.days:
+        # Empty windows are reported where the scans are chosen.
+        _check_have_rows(table, [settings.baseline], keys, settings)
+        return
+    listed = set(map(timepoint_key, (settings.baseline, *settings.followups)))
+    if all(isinstance(key, int) for key in listed):
+        _check_are_numbered(table, timepoints)
+    unused = sorted({text for text, key in zip(timepoints, keys, strict=True) if key not in listed})
+    expects_followup = unused or settings.followups != VisitSettings().followups
+    _check_have_rows(
+        table, [settings.baseline, *(settings.followups if expects_followup else ())], keys, settings
+    )
+    if unused:
+        problems.note(
+            "unused-rows", f"Time points other than baseline and follow-up are not used: {listing(unused)}."
+        )
+
+
+def _check_are_numbered(table: Table, timepoints: list[str]) -> None:
+    if unknown := [row for row, text in enumerate(timepoints) if isinstance(timepoint_key(text), str)]:
         raise table.place(unknown[0]).error(
             "visits",
             f"timepoint {listing(sorted({timepoints[row] for row in unknown}))} is not known.",
             "Write baseline, followup, T2 and so on, or name your own under [visits].",
         )
-    unused = sorted({text for text, key in zip(timepoints, keys, strict=True) if key not in listed})
-    # Empty windows are reported where the scans are chosen.
-    expects_followup = not settings.days and (unused or settings.followups != VisitSettings().followups)
+
+
+def _check_have_rows(table: Table, names: list[str], keys: list[Timepoint], settings: VisitSettings) -> None:
+    """Refuse each of the named visits that is not among the rows' `keys`."""
     lacking = Problems()
-    for name in (settings.baseline, *(settings.followups if expects_followup else ())):
-        key = "baseline" if name == settings.baseline else "followup"
-        if timepoint_key(name) not in keys:
-            lacking.add(
-                WHOLE_STUDY.problem(
-                    "visits",
-                    f"{table.name} has no row at timepoint '{name}', only at "
-                    f"{listing(sorted(set(timepoints)))}.",
-                    f"Choose among these with [visits] {key}.",
-                )
-            )
-    lacking.raise_if_any()
-    if unused and not settings.days:
-        problems.note(
-            "unused-rows", f"Time points other than baseline and follow-up are not used: {listing(unused)}."
+    for name in (name for name in names if timepoint_key(name) not in keys):
+        present = listing(sorted(set(read_timepoints(table))))
+        message = f"{table.name} has no row at timepoint '{name}', only at {present}."
+        remedy = (
+            f"Choose among these with [visits] {'baseline' if name == settings.baseline else 'followup'}."
         )
+        lacking.add(WHOLE_STUDY.problem("visits", message, remedy))
+    lacking.raise_if_any()
 
 
 def check_reader(table: Table, settings: VisitSettings) -> None:
@@ -119,36 +129,36 @@ def check_reader(table: Table, settings: VisitSettings) -> None:
 
 
 def visit_dates(table: Table, problems: Problems, *, required: bool) -> VisitDates:
-    """Each time point's earliest date, by patient. If `required`, one date calls for them all."""
+    """Each patient's earliest date at each time point. If `required`, all visits or none must be dated."""
     if not any(table.text_of("date")):
         return {}
-    keys = (
-        [timepoint_key(text) for text in table.text_of("timepoint")]
-        if "timepoint" in table.meanings
-        else [0] * len(table)
-    )
+    has_timepoints = "timepoint" in table.meanings
+    keys = list(map(timepoint_key, table.text_of("timepoint") if has_timepoints else ["0"] * len(table)))
     dates: VisitDates = {}
     for patient, key, when in zip(table.ids, keys, dates_of(table, problems), strict=True):
         visits = dates.setdefault(patient, {})
         if when and (key not in visits or when.day < visits[key].day):
             visits[key] = when
     for row, (patient, key) in enumerate(zip(table.ids, keys, strict=True)):
-        visits, place = dates[patient], table.place(row)
-        earlier = [
-            when.day
-            for other, when in visits.items()
-            if isinstance(other, int) and isinstance(key, int) and other < key
-        ]
-        if key not in visits and required:
-            problems.add(place.problem("date", "no date.", "Give one for every visit, or for none."))
-        elif key in visits and earlier and visits[key].day <= max(earlier):
-            problems.add(
-                place.problem("date", "this visit is not dated after the one before.", "Correct the date.")
-            )
+        if fault := _date_fault(dates[patient], key, required=required):
+            problems.add(table.place(row).problem("date", *fault))
     return dates
 
 
+def _date_fault(visits: dict[Timepoint, When], key: Timepoint, *, required: bool) -> tuple[str, str] | None:
+    """The message and remedy if this visit lacks a date, or is not later than a lower-numbered one."""
+    if key not in visits:
+        return ("no date.", "Give one for every visit, or for none.") if required else None
+    if isinstance(key, int) and any(
+        isinstance(other, int) and other < key and when.day >= visits[key].day
+        for other, when in visits.items()
+    ):
+        return "this visit is not dated after the one before.", "Correct the date."
+    return None
+
+
 def dates_of(table: Table, problems: Problems) -> list[When | None]:
+    """Each row's date. Report text that is no date, and dates in the future."""
     column = table.column_of("date", "when each scan was made")
     dates, latest = read_dates(table, column), date.today().toordinal() + 365
     if len({when.is_calendar for when in dates if isinstance(when, When)}) > 1:

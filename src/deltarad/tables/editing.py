@@ -43,9 +43,6 @@ class Row:
         for column, value in cells.items():
             self[column] = value
 
-    def as_dict(self) -> dict[str, str]:
-        return {column: self[column] for column in self._sheet.columns}
-
 
 class Sheet:
     """A table that is open for editing. Columns are found whatever their case and spacing."""

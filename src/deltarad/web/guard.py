@@ -12,5 +12,5 @@ TOO_LARGE = (
 
 
 async def guard(request: Request) -> None:
-    """Runs before any of the body is read."""
+    """Refuse a request from another site or over the upload limit, before its body is read."""
     check_request(request, most_bytes=MAX_UPLOAD_BYTES, too_large=TOO_LARGE)

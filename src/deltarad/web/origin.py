@@ -1,4 +1,4 @@
-"""Which requests are heard at all. Any site open in the user's browser can send one to loopback."""
+"""Refusing requests from other sites, since any site open in the browser can send one to loopback."""
 
 from fastapi import HTTPException, Request, status
 

@@ -4,6 +4,8 @@ import math
 import re
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
+from typing import NamedTuple
 
 from deltarad.criteria.readings import LYMPH_NODE, NORMAL_NODE_MM, Role, Seen
 from deltarad.errors import InputError, Place, Problems
@@ -25,6 +27,7 @@ _ORGANS = re.compile(
     r"|ovary|uterus|stomach|colon|rectum|bowel|o?esophagus|thyroid|(chest|abdominal) wall|spine|vertebra\w*"
     r"|ribs?|heart|pericardium)\b"
 )
+_WITH_UNIT = re.compile(r"(.*\d) ?(mm|cm)")
 MM_IN = {"": 1, "mm": 1, "cm": 10} | {
     stem + ending: mm
     for stem, mm in (("millimet", 1), ("centimet", 10), ("zentimet", 10))
@@ -53,6 +56,8 @@ STATES = {name_key(seen): seen for seen in Seen} | {
 
 @dataclass(frozen=True)
 class Entry:
+    """One lesion at one visit, from a row of the assessments table or from a mask."""
+
     patient: str
     when: When
     lesion: str
@@ -65,15 +70,16 @@ class Entry:
     from_mask: bool = False
     may_be_summed: bool = True
     has_stated_unit: bool = False
-    """By the settings or on its own row. A column's name may be a template's."""
+    """Whether the settings or its own row give the unit. A column's name may be a template's."""
 
     @property
     def is_blank(self) -> bool:
         return self.diameter_mm is None and self.seen is None
 
 
+@lru_cache(maxsize=1024)
 def organ_key(text: str) -> str:
-    """All nodes count as one organ, and so do the two of a pair."""
+    """Normalise an organ's name. All lymph nodes count as one organ, and so do the two of a pair."""
     key = level_key(text).replace("_", " ").replace("-", " ")
     if _NODE.search(key) and not re.search(r"\b(non|extra) ?(nod|lymph)", key):
         return LYMPH_NODE
@@ -88,39 +94,38 @@ def is_known_organ(organ: str) -> bool:
     return bool(_ORGANS.search(organ))
 
 
+class _Cells(NamedTuple):
+    """One row of the table, as text but for `number`, which is the parsed diameter."""
+
+    lesion: str
+    number: float | None
+    diameter: str
+    date: str
+    role: str
+    organ: str
+    state: str
+    timepoint: str
+    unit: str
+
+
 def read_entries(table: Table, problems: Problems) -> list[Entry]:
+    """Read the assessments table. A faulty row is recorded in `problems`, and gives no entry."""
     column = table.column_of("diameter_mm", "each lesion's size")
-    cells = zip(
-        dates_of(table, problems),
+    dates = dates_of(table, problems)
+    rows = map(
+        _Cells,
         map(tidy_name, table.text_of("lesion")) if "lesion" in table.meanings else ["1"] * len(table),
-        zip(parse_column(table, column), table.text(column), strict=True),
-        *map(table.text_of, ("role", "organ", "state", "timepoint", "unit")),
-        strict=True,
+        parse_column(table, column),
+        table.text(column),
+        *map(table.text_of, ("date", "role", "organ", "state", "timepoint", "unit")),
     )
-    has_text = [bool(level_key(text)) for text in table.text_of("date")]
-    entries, nodes = [], _nodes(table)
-    for row, (when, lesion, (number, typed), role, organ, state, visit, unit) in enumerate(cells):
-        patient, place = table.ids[row], table.place(row)
+    entries, nodes, usual_unit = [], _nodes(table), unit_of(table, column)
+    for row, (when, typed) in enumerate(zip(dates, rows, strict=True)):
+        patient, place, cells = table.ids[row], table.place(row), _with_unit_apart(typed)
+        is_nodal = (patient, cells.lesion) in nodes
         try:
-            role_key = name_key(level_key(role))
-            if not lesion or not has_text[row]:
-                raise place.error("empty-cell", f"no {'date' if lesion else 'lesion name'}.", "Fill it in.")
-            if role_key and role_key not in _ROLES:
-                raise place.error("role", f"role '{role}' is not known.", "Write target, non-target or new.")
-            if _ROLES.get(role_key) is Role.NON_TARGET and "state" not in table.meanings:
-                raise place.error("no-column", "a non-target lesion needs a 'state' column.", "Add one.")
-            if own_unit := re.fullmatch(r"(.*\d) ?(mm|cm)", typed.lower()):
-                typed, unit = own_unit.groups()
-            diameter, seen = _size_and_state(number, typed, state, place)
-            if diameter is not None:
-                diameter = _in_mm(diameter, level_key(unit) or unit_of(table, column), place)
-            if diameter and seen is Seen.ABSENT and diameter < NORMAL_NODE_MM and (patient, lesion) in nodes:
-                # A node that is back to normal still counts in the sum.
-                seen = None
-            if diameter and seen in (Seen.ABSENT, Seen.MERGED, Seen.NOT_EVALUATED):
-                raise place.error(
-                    "state", f"the lesion is {seen}, but has a diameter of {typed}.", "Correct one of them."
-                )
+            role_key = _checked_role(cells, place, has_states="state" in table.meanings)
+            diameter, seen = _measurement(cells, usual_unit, place, is_nodal=is_nodal)
         except InputError as error:
             problems.add(*error.found)
             continue
@@ -129,22 +134,56 @@ def read_entries(table: Table, problems: Problems) -> list[Entry]:
                 Entry(
                     patient,
                     when,
-                    lesion,
+                    cells.lesion,
                     _ROLES.get(role_key),
-                    LYMPH_NODE if (patient, lesion) in nodes else organ_key(organ),
+                    LYMPH_NODE if is_nodal else organ_key(cells.organ),
                     diameter,
                     seen,
                     place,
-                    level_key(visit),
+                    level_key(cells.timepoint),
                     may_be_summed=role_key != "newnontarget",
-                    has_stated_unit=bool(level_key(unit)) or column in table.units,
+                    has_stated_unit=bool(level_key(cells.unit)) or column in table.units,
                 )
             )
     return entries
 
 
+def _with_unit_apart(cells: _Cells) -> _Cells:
+    """Move the unit of a diameter such as `2.4 cm` into the unit's cell."""
+    found = _WITH_UNIT.fullmatch(cells.diameter.lower())
+    return cells._replace(diameter=found[1], unit=found[2]) if found else cells
+
+
+def _checked_role(cells: _Cells, place: Place, *, has_states: bool) -> str:
+    """Return the role's key in `_ROLES`, or "". Refuse a row that lacks its lesion or its date."""
+    key = name_key(level_key(cells.role))
+    if not cells.lesion or not level_key(cells.date):
+        raise place.error("empty-cell", f"no {'date' if cells.lesion else 'lesion name'}.", "Fill it in.")
+    if key and key not in _ROLES:
+        raise place.error("role", f"role '{cells.role}' is not known.", "Write target, non-target or new.")
+    if _ROLES.get(key) is Role.NON_TARGET and not has_states:
+        raise place.error("no-column", "a non-target lesion needs a 'state' column.", "Add one.")
+    return key
+
+
+def _measurement(
+    cells: _Cells, usual_unit: str, place: Place, *, is_nodal: bool
+) -> tuple[Decimal | None, Seen | None]:
+    """The row's diameter in millimetres and its state, which must not contradict each other."""
+    diameter, seen = _size_and_state(cells.number, cells.diameter, cells.state, place)
+    if diameter is not None:
+        diameter = _in_mm(diameter, level_key(cells.unit) or usual_unit, place)
+    if diameter and seen is Seen.ABSENT and diameter < NORMAL_NODE_MM and is_nodal:
+        # A node that is back to normal still counts in the sum.
+        return diameter, None
+    if diameter and seen in (Seen.ABSENT, Seen.MERGED, Seen.NOT_EVALUATED):
+        message = f"the lesion is {seen}, but has a diameter of {cells.diameter}."
+        raise place.error("state", message, "Correct one of them.")
+    return diameter, seen
+
+
 def _nodes(table: Table) -> set[tuple[str, str]]:
-    """By patient and lesion. The lesion's own name says it where no row gives its organ."""
+    """The (patient, lesion) pairs that are lymph nodes: by their organ, or else by their name."""
     organs: dict[tuple[str, str], str] = {}
     for patient, lesion, organ in zip(
         table.ids, table.text_of("lesion"), table.text_of("organ"), strict=True
@@ -168,13 +207,21 @@ def _in_mm(diameter: Decimal, unit: str, place: Place) -> Decimal:
 def _size_and_state(
     number: float | None, typed: str, state: str, place: Place
 ) -> tuple[Decimal | None, Seen | None]:
-    state_key, typed_key = name_key(level_key(state)), name_key(level_key(typed))
+    """Read the diameter's cell and the state's. The diameter's may hold a state instead."""
+    state_key = name_key(level_key(state))
     if state_key and state_key not in STATES:
         raise place.error("state", f"state '{state}' is not known.", f"Write one of: {', '.join(Seen)}.")
-    seen, diameter = STATES.get(state_key), None
-    if number is None and typed_key in STATES:
-        seen = seen or STATES[typed_key]
-    elif number is None:
+    seen = STATES.get(state_key)
+    if number is None and (typed_state := STATES.get(name_key(level_key(typed)))):
+        return None, seen or typed_state
+    diameter = _diameter(number, typed, place)
+    # Spreadsheets hold 0 where nothing was measured, and the state says what is meant.
+    return (None if diameter == 0 and seen in (Seen.TOO_SMALL, Seen.NOT_EVALUATED) else diameter), seen
+
+
+def _diameter(number: float | None, typed: str, place: Place) -> Decimal | None:
+    """The diameter in the table's own unit, or None if the cell is empty."""
+    if number is None:
         # A lesion that has split counts as the sum of its fragments.
         fragments = typed.lower().removesuffix("mm").replace(" ", "").replace(",", ".").split("+")
         if not all(re.fullmatch(r"\d+(\.\d{1,2})?", fragment) for fragment in fragments):
@@ -182,13 +229,11 @@ def _size_and_state(
                 "not-a-number", f"the diameter '{typed}' is not a number.", "Write it in mm, or give a state."
             )
         diameter = sum(map(Decimal, fragments), Decimal(0))
-    elif not math.isnan(number):
+    elif math.isnan(number):
+        return None
+    else:
         diameter = Decimal(f"{number:.6f}").normalize()
-    if diameter is not None and not 0 <= diameter <= LARGEST_DIAMETER_MM:
-        raise place.error(
-            "diameter",
-            f"the diameter {typed} is {'negative' if diameter < 0 else 'impossibly large'}.",
-            "Correct it.",
-        )
-    # Spreadsheets hold 0 where nothing was measured, and the state says what is meant.
-    return (None if diameter == 0 and seen in (Seen.TOO_SMALL, Seen.NOT_EVALUATED) else diameter), seen
+    if not 0 <= diameter <= LARGEST_DIAMETER_MM:
+        fault = "negative" if diameter < 0 else "impossibly large"
+        raise place.error("diameter", f"the diameter {typed} is {fault}.", "Correct it.")
+    return diameter

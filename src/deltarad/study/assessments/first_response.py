@@ -36,13 +36,13 @@ class TargetChange:
 
 
 def level_of(response: str) -> str:
-    """Of a RECIST or iRECIST category, or of a level's own name. Empty for anything else."""
+    """Map a RECIST or iRECIST category, or a level's own name, to one of `LEVELS`, or else to ""."""
     key = level_key(response)
     return next((level for level, names in _CATEGORIES.items() if key == level or key in names), "")
 
 
 def stated_responses(table: Table) -> dict[str, str]:
-    """By patient, from the table's own column if it has one."""
+    """Each patient's response at follow-up, from the table's `response_at_followup` column."""
     texts = table.text(table.meanings.get(FIRST_RESPONSE) or table.find(FIRST_RESPONSE))
     table.refuse(
         (row for row, text in enumerate(texts) if not level_of(text) and level_key(text) not in ("", "ne")),
@@ -58,7 +58,7 @@ def stated_responses(table: Table) -> dict[str, str]:
 def first_responses(
     patients: Sequence[str], stated: Mapping[str, str], lesions: Sequence[Lesion], measures: MeasureSet
 ) -> dict[str, Column]:
-    """As clinical columns. With no stated response, a new lesion or the targets' diameters give it."""
+    """The response at follow-up as clinical columns. Where none is stated, the outlines give it."""
     own = lesions_by_patient(lesions)
 
     def from_outlines(lesions: Sequence[Lesion]) -> str:
@@ -73,7 +73,7 @@ def first_responses(
 
 
 def target_change(lesions: Sequence[Lesion], measures: MeasureSet) -> TargetChange | None:
-    """RECIST for one patient's targets alone. None if a diameter is not known in millimetres."""
+    """Apply RECIST to one patient's targets alone. Return None if a diameter in mm is not known."""
     axes = [measures.positions(name) for name in (DIAMETER, SHORT_AXIS)]
 
     def reading(lesion: Lesion, visit: Visit) -> Reading:

@@ -17,31 +17,19 @@ SAME_VISIT_DAYS, LONGEST_VISIT_DAYS = 7, 28
 def build_history(
     entries: Sequence[Entry], start: When | None, events: Mapping[str, When], problems: Problems
 ) -> History | None:
-    """A faulty row's lesion counts as not evaluated. Without a baseline there is no history."""
+    """Group one patient's entries into a baseline and follow-ups. Return None if there is no baseline.
+
+    A faulty row's lesion counts as not evaluated.
+    """
     patient, is_calendar = entries[0].patient, entries[0].when.is_calendar
-    spelling = {
-        entry.lesion.casefold(): entry.lesion for entry in sorted(entries, key=lambda entry: entry.lesion)
-    }
-    entries = [replace(entry, lesion=spelling[entry.lesion.casefold()]) for entry in entries]
+    entries = _spelt_alike(entries)
     visits = _visits(entries, problems)
-    origin = (start.day if start else visits[0][0].when.day) if is_calendar else 0
+    origin = (start or visits[0][0].when).day if is_calendar else 0
     days = [visit[0].when.day - origin for visit in visits]
-    position = max((index for index, day in enumerate(days) if day <= 0), default=0)
-    if fault := _fault_at_baseline(visits[position], days[position]):
-        problems.add(fault)
+    position = _find_baseline(visits, days, problems)
+    if position is None:
         return None
-    if days[position] > 0:
-        problems.add(
-            visits[0][0].place.doubt(
-                "late-baseline", f"the baseline is on day {days[0]}, after treatment began."
-            )
-        )
-    organs = {entry.lesion: entry.organ for entry in reversed(entries) if entry.organ}
-    known = {entry.lesion: entry.role or Role.TARGET for entry in visits[position]}
-    assessments = [
-        Assessment(day, _readings(visit, known, organs, problems, is_screening=index < position))
-        for index, (day, visit) in enumerate(zip(days, visits, strict=True))
-    ]
+    assessments = _assessments(entries, visits, days, position, problems)
     for text in departures_at_baseline(assessments[position]):
         problems.add(Place(patient=patient).doubt("choice-of-targets", f"{text}."))
     return History(
@@ -53,6 +41,39 @@ def build_history(
         events={name: when.day - origin * when.is_calendar for name, when in events.items()},
         targets_only=all(entry.from_mask for entry in visits[-1]),
     )
+
+
+def _spelt_alike(entries: Sequence[Entry]) -> list[Entry]:
+    """Give one spelling to lesion names that differ only in case."""
+    spelling = {name.casefold(): name for name in sorted({entry.lesion for entry in entries})}
+    return [
+        entry if (name := spelling[entry.lesion.casefold()]) == entry.lesion else replace(entry, lesion=name)
+        for entry in entries
+    ]
+
+
+def _find_baseline(visits: list[list[Entry]], days: list[int], problems: Problems) -> int | None:
+    """The position of the last visit before treatment, or else the first. None if it is no baseline."""
+    position = max((index for index, day in enumerate(days) if day <= 0), default=0)
+    if fault := _fault_at_baseline(visits[position], days[position]):
+        problems.add(fault)
+        return None
+    if days[position] > 0:
+        message = f"the baseline is on day {days[0]}, after treatment began."
+        problems.add(visits[0][0].place.doubt("late-baseline", message))
+    return position
+
+
+def _assessments(
+    entries: Sequence[Entry], visits: list[list[Entry]], days: list[int], baseline: int, problems: Problems
+) -> list[Assessment]:
+    """One assessment for each visit. The visit at position `baseline` fixes the lesions' roles."""
+    organs = {entry.lesion: entry.organ for entry in reversed(entries) if entry.organ}
+    known = {entry.lesion: entry.role or Role.TARGET for entry in visits[baseline]}
+    return [
+        Assessment(day, _readings(visit, known, organs, problems, is_screening=index < baseline))
+        for index, (day, visit) in enumerate(zip(days, visits, strict=True))
+    ]
 
 
 def _visits(entries: Sequence[Entry], problems: Problems) -> list[list[Entry]]:
@@ -85,7 +106,7 @@ def _continues(visit: list[Entry], scan: list[Entry]) -> bool:
 
 
 def _with_merges_kept(assessments: list[Assessment]) -> list[Assessment]:
-    """A merged target stays merged at the visits that no longer list it."""
+    """Carry each merged target forward, as merged, to the visits that no longer list it."""
     merged: dict[str, Reading] = {}
     kept = []
     for visit in assessments:
@@ -134,55 +155,47 @@ def _readings(
     *,
     is_screening: bool,
 ) -> tuple[Reading, ...]:
-    """`known` has each lesion's role, and gains the new ones."""
+    """Turn a visit's entries into readings. `known` has each lesion's role, and gains the new lesions."""
     readings = []
     for entry in visit:
         name = entry.lesion
         if entry.role is Role.NEW and not is_screening:
             known.setdefault(name, Role.NEW)
-        if name in known and entry.role in (None, known[name]):
-            role = known[name]
-            if entry.is_blank and role is Role.TARGET and entry.from_mask:
-                remedy = "Outline it, or add a row for it with the state vanished, merged or not evaluated."
-                problems.add(
-                    entry.place.problem(
-                        "lesion-missing", f"lesion {name} is not in this visit's mask.", remedy
-                    )
-                )
-            elif (
-                role is Role.TARGET
-                and entry.diameter_mm is None
-                and entry.seen in (None, Seen.PRESENT, Seen.PROGRESSION, Seen.INCREASED)
-            ):
-                problems.add(
-                    entry.place.doubt("diameter", f"target {name} has no diameter, so it is not evaluated.")
-                )
-            readings.append(
-                Reading(
-                    entry.lesion,
-                    role,
-                    entry.diameter_mm,
-                    entry.seen or Seen.PRESENT,
-                    organs.get(name, ""),
-                    entry.may_be_summed,
-                )
-            )
+        role = known.get(name)
+        if role and entry.role in (None, role):
+            if role is Role.TARGET:
+                _check_is_measured(entry, problems)
+            seen, organ = entry.seen or Seen.PRESENT, organs.get(name, "")
+            readings.append(Reading(name, role, entry.diameter_mm, seen, organ, entry.may_be_summed))
         elif not is_screening:
-            fault = (
-                f"is {entry.role} here, but {known[name]} before"
-                if name in known
-                else "is not in the baseline"
-            )
-            problems.add(
-                entry.place.problem(
-                    "unknown-lesion", f"lesion {name} {fault}.", "Correct its name or its role."
-                )
-            )
-    merged = [
-        entry for entry in visit if entry.seen is Seen.MERGED and known.get(entry.lesion) is Role.TARGET
-    ]
-    if merged and not any(reading.diameter_mm for reading in readings if reading.role is Role.TARGET):
-        message = f"lesion {merged[0].lesion} is merged, but no target has the mass's diameter."
-        problems.add(merged[0].place.problem("merged", message, "Add it."))
-        return tuple(reading for reading in readings if reading.seen is not Seen.MERGED)
-    return tuple(readings)
+            problems.add(_unknown_lesion(entry, role))
+    return _with_merges_checked(readings, visit, known, problems)
+
+
+def _check_is_measured(target: Entry, problems: Problems) -> None:
+    """Report a target that has neither a diameter nor a state that explains why."""
+    if target.is_blank and target.from_mask:
+        message = f"lesion {target.lesion} is not in this visit's mask."
+        remedy = "Outline it, or add a row for it with the state vanished, merged or not evaluated."
+        problems.add(target.place.problem("lesion-missing", message, remedy))
+    elif target.diameter_mm is None and target.seen in (None, Seen.PRESENT, Seen.PROGRESSION, Seen.INCREASED):
+        message = f"target {target.lesion} has no diameter, so it is not evaluated."
+        problems.add(target.place.doubt("diameter", message))
+
+
+def _unknown_lesion(entry: Entry, earlier_role: Role | None) -> Problem:
+    fault = f"is {entry.role} here, but {earlier_role} before" if earlier_role else "is not in the baseline"
+    message = f"lesion {entry.lesion} {fault}."
+    return entry.place.problem("unknown-lesion", message, "Correct its name or its role.")
+
+
+def _with_merges_checked(
+    readings: list[Reading], visit: list[Entry], known: Mapping[str, Role], problems: Problems
+) -> tuple[Reading, ...]:
+    """Report and drop the merged lesions if no target has the diameter of their mass."""
+    merged = [one for one in visit if one.seen is Seen.MERGED and known.get(one.lesion) is Role.TARGET]
+    if not merged or any(reading.diameter_mm for reading in readings if reading.role is Role.TARGET):
+        return tuple(readings)
+    message = f"lesion {merged[0].lesion} is merged, but no target has the mass's diameter."
+    problems.add(merged[0].place.problem("merged", message, "Add it."))
+    return tuple(reading for reading in readings if reading.seen is not Seen.MERGED)

@@ -6,25 +6,23 @@ from dataclasses import dataclass, field, replace
 from deltarad.cohort.lesion_table import State
 from deltarad.criteria.course import Course, History, ResponseResults, follow, response_as_known
 from deltarad.criteria.labels import Label
-from deltarad.criteria.patterns import DAYS_IN_A_MONTH
 from deltarad.criteria.readings import ImmuneResponse, Reading, Role, Seen
-from deltarad.errors import Place, Problem, Problems
-from deltarad.settings.study import Settings
+from deltarad.errors import Problem, Problems
+from deltarad.settings.study import ResponseSettings, Settings
 from deltarad.study.assessments.entries import Entry
-from deltarad.study.assessments.histories import SAME_VISIT_DAYS, build_history
-from deltarad.study.checks.units import unit_problems
-from deltarad.study.columns import CLINICAL_PROGRESSION, DEATH, START
-from deltarad.study.survival import death_days
+from deltarad.study.assessments.events import read_events
+from deltarad.study.assessments.histories import SAME_VISIT_DAYS
 from deltarad.study.visits import Timepoint, VisitDates
-from deltarad.tables.dates import When, read_dates
+from deltarad.tables.dates import When
 from deltarad.tables.table import Table
 
-_EVENTS = {START: START, DEATH: "death", CLINICAL_PROGRESSION: "clinical progression"}
 FAULTY = "faulty assessment rows"
 
 
 @dataclass(frozen=True)
 class Assessments:
+    """Every patient's history, responses and label, and what they say of the follow-up scan."""
+
     results: ResponseResults
     faults: list[Problem]
     ineligible: dict[str, str]
@@ -40,7 +38,7 @@ class Assessments:
     """What that visit says of targets that its mask would lack, by patient and lower-case name."""
 
     def at(self, timepoints: Mapping[str, Timepoint], usual: Timepoint) -> "Assessments":
-        """With what they say of each patient's follow-up scan, which is at `usual` unless they are listed."""
+        """A copy with each patient's response at their follow-up in `timepoints`, or else at `usual`."""
         found = replace(self, at_followup={}, followup_days={}, lesion_states={})
         for course in self.results.courses:
             patient, key = course.patient, timepoints.get(course.patient, usual)
@@ -70,112 +68,48 @@ def label_patients(
     table: Table | None,
     excluded: Mapping[str, str],
     scan_dates: VisitDates,
-    study_settings: Settings,
+    settings: Settings,
     problems: Problems,
 ) -> Assessments:
+    """Build each patient's history from their entries, and derive their responses and label."""
     is_calendar = next((rows[0].when.is_calendar for rows in entries.values() if rows), True)
-    settings, sources = study_settings.response, list(filter(None, (table, patients)))
-    dates: dict[str, dict[str, When]] = {}
-    for source in sources:
-        _add_patient_dates(dates, source, is_calendar, problems)
-    has_starts = is_calendar and any(START in source.filled_meanings for source in sources)
-    has_death_dates = any(DEATH in source.filled_meanings for source in sources)
-    deaths = (
-        death_days(patients.without(excluded), study_settings) if patients and not has_death_dates else {}
-    )
-    courses, unassessed = [], dict(excluded)
-    ineligible, histories = {}, {}
-    faulty, start_known = problems.faulty_patients, set[str]()
-    for patient in sorted({*entries, *faulty, *(patients.ids if patients else ())} - set(excluded)):
-        events, own = dates.get(patient, {}), Problems()
-        start = events.pop(START, None)
-        history = build_history(entries[patient], start, events, own) if entries.get(patient) else None
-        if history:
-            _check_events(history, events, own)
-            own.add(*unit_problems(history, entries[patient]))
-            if has_starts and start is None:
-                own.add(
-                    Place(patient=patient).doubt(
-                        "date", "no start of treatment, so days count from the first assessment."
-                    )
-                )
-            if patient in deaths:
-                history = _with_death(history, deaths[patient], own)
-        problems.add(*own.found)
-        is_faulty = patient in faulty or bool(own.errors)
-        if history is None:
-            unassessed[patient] = FAULTY if is_faulty else "no assessments"
-            continue
-        if history.baseline.day < -settings.baseline_days:
-            ineligible[patient] = f"baseline scan over {settings.baseline_days} days before treatment"
-        unpermitted = history.targets_only and not settings.targets_only
-        withheld = FAULTY if is_faulty else ineligible.get(patient)
-        withheld = withheld or ("masks alone, without [response] targets_only" if unpermitted else None)
-        course = follow(history, settings)
-        if start or not is_calendar:
-            start_known.add(patient)
-        courses.append(course.model_copy(update={"label": Label(None, withheld)}) if withheld else course)
-        histories[patient] = history
-    faults = [fault for fault in problems.errors if fault.patient not in excluded]
+    events = read_events(table, patients, excluded, settings, problems, is_calendar=is_calendar)
+    everyone = {*entries, *problems.faulty_patients, *(patients.ids if patients else ())}
+    included, histories = sorted(everyone - set(excluded)), {}
+    for patient in filter(entries.get, included):
+        if history := events.history_of(entries[patient], problems):
+            histories[patient] = history
+    ineligible = _with_old_baselines(histories, settings.response)
+    withheld = ineligible | dict.fromkeys(problems.faulty_patients, FAULTY)
     results = ResponseResults(
-        courses=courses, unassessed=unassessed, remarks=problems.remarks, settings=settings
+        courses=[_course(one, withheld.get(one.patient), settings.response) for one in histories.values()],
+        unassessed={**excluded, **_unassessed(included, histories, withheld)},
+        remarks=problems.remarks,
+        settings=settings.response,
     )
+    faults = [fault for fault in problems.errors if fault.patient not in excluded]
+    start_known = set(filter(events.knows_start, histories))
     return Assessments(results, faults, ineligible, start_known, histories, scan_dates)
 
 
-def _with_death(history: History, day: int, problems: Problems) -> History:
-    """On the day that overall survival gives, which is often rounded to the month."""
-    last = max(visit.day for visit in [history.baseline, *history.followups])
-    if day + DAYS_IN_A_MONTH >= last:
-        return replace(history, events={**history.events, "death": max(day, last)})
-    message = (
-        f"overall survival ends on day {day}, before their assessment on day {last}, so the label does not "
-        "use it."
-    )
-    problems.add(
-        Place(patient=history.patient).doubt("date", message, "Count it from the start of treatment.")
-    )
-    return history
+def _with_old_baselines(histories: Mapping[str, History], settings: ResponseSettings) -> dict[str, str]:
+    """The patients whose baseline scan is too long before treatment, each with that reason."""
+    reason = f"baseline scan over {settings.baseline_days} days before treatment"
+    return {name: reason for name, one in histories.items() if one.baseline.day < -settings.baseline_days}
 
 
-def _add_patient_dates(
-    dates: dict[str, dict[str, When]], table: Table, is_calendar: bool, problems: Problems
-) -> None:
-    columns = list(filter(None, map(table.meanings.get, _EVENTS)))
-    for meaning, event in _EVENTS.items():
-        column = table.meanings.get(meaning)
-        # Days are counted from the start of treatment already.
-        if column is None or (event == START and not is_calendar):
-            continue
-        for row, (patient, when) in enumerate(
-            zip(table.ids, read_dates(table, column, like=columns), strict=True)
-        ):
-            if isinstance(when, When) and when.is_calendar == is_calendar:
-                if dates.setdefault(patient, {}).setdefault(event, when) != when:
-                    problems.add(
-                        table.place(row).problem(
-                            "date", f"{column} differs from another row's.", "Give one date."
-                        )
-                    )
-            elif when is not None:
-                kind = "a date such as 2019-04-03" if is_calendar else "a count of days"
-                problems.add(
-                    table.place(row).problem(
-                        "date", f"{column} is not {kind}, as in the assessments.", "Correct it."
-                    )
-                )
+def _unassessed(
+    patients: Sequence[str], histories: Mapping[str, History], withheld: Mapping[str, str]
+) -> dict[str, str]:
+    return {one: withheld.get(one, "no assessments") for one in patients if one not in histories}
 
 
-def _check_events(history: History, events: Mapping[str, When], problems: Problems) -> None:
-    last = max(visit.day for visit in [history.baseline, *history.followups])
-    for event, day in history.events.items():
-        if day <= 0 or (event == "death" and day + (16 if events[event].is_month_only else 0) < last):
-            clash = "not after treatment began" if day <= 0 else f"before their assessment on day {last}"
-            problems.add(
-                Place(patient=history.patient).problem(
-                    "date", f"{event} on day {day} is {clash}.", "Correct the date."
-                )
-            )
+def _course(history: History, withheld: str | None, settings: ResponseSettings) -> Course:
+    """The patient's course. It has no label if `withheld` gives a reason, or masks alone may not give one."""
+    if history.targets_only and not settings.targets_only:
+        withheld = withheld or "masks alone, without [response] targets_only"
+    course = follow(history, settings)
+    return course.model_copy(update={"label": Label(None, withheld)}) if withheld else course
 
 
 def _followup_day(course: Course, followup: When | int) -> int | None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import compress
 
 from deltarad.criteria.readings import Role, Seen
-from deltarad.errors import WHOLE_STUDY, Problems, listing
+from deltarad.errors import WHOLE_STUDY, InputError, Problems, listing
 from deltarad.settings.study import Settings
 from deltarad.study.assessments.entries import Entry, is_known_organ, read_entries
 from deltarad.study.assessments.labelling import Assessments, label_patients
@@ -15,91 +15,115 @@ from deltarad.study.folder import Tables
 from deltarad.study.lesions.lesion import Observation
 from deltarad.study.lesions.scanning import ScanReader
 from deltarad.study.proposals.applying import WAITING
-from deltarad.study.visits import visit_dates
+from deltarad.study.visits import VisitDates, visit_dates
 from deltarad.tables.table import Table, level_key
 
 
 def assess(
     tables: Tables, excluded: Mapping[str, str], settings: Settings, reader: ScanReader | None
 ) -> Assessments:
-    """With no `reader`, the masks are left aside."""
+    """Derive every patient's responses and label. With no `reader`, the masks are not used."""
     table, patients, problems = tables.assessments, tables.patients, Problems()
     dates = visit_dates(tables.lesions, problems, required=True) if tables.lesions else {}
     scans = tables.scans if dates else None
-    if table is None and scans is None:
+    if table is None:
+        _check_masks_suffice(scans, settings)
+    entries = _listed_entries(tables, excluded, settings, problems)
+    _check_kinds_of_date(dates, entries)
+    if scans and reader:
+        outlines = _outlines(scans.without(excluded), settings, reader, entries, problems)
+        for patient, outlined in outlines.items():
+            drawn = mask_entries(outlined, dates.get(patient, {}), settings.visits)
+            entries[patient] = join_entries(entries.get(patient, []), drawn, problems)
+    if patients:
+        _check_ids(entries, patients, problems)
+    _check_organs(entries, problems)
+    return label_patients(entries, patients, table, excluded, dates, settings, problems)
+
+
+def _check_masks_suffice(dated_scans: Table | None, settings: Settings) -> None:
+    """Refuse a study without assessments, unless dated masks may give a target-lesion response."""
+    if dated_scans is None:
         raise WHOLE_STUDY.error(
             "no-outcome",
             "The study has nothing to derive a response from.",
             "Add assessments.csv, or a date column in scans.csv. To analyse an outcome of your own, set "
             "[outcome] column in study.toml.",
         )
-    if table is None and not settings.response.targets_only:
+    if not settings.response.targets_only:
         raise WHOLE_STUDY.error(
             "no-outcome",
             "Masks show no non-target disease, so they cannot give iRECIST.",
             "Add assessments.csv, accept target lesions alone with [response] targets_only = true, or set "
             "[outcome] column.",
         )
+
+
+def _listed_entries(
+    tables: Tables, excluded: Mapping[str, str], settings: Settings, problems: Problems
+) -> dict[str, list[Entry]]:
+    """By patient, the chosen reader's entries in the assessments table."""
     entries: dict[str, list[Entry]] = {}
-    if table:
-        # SDTM's reader is chosen as its domains are joined.
-        read = table if tables.domains else rows_of_reader(table, settings.response.reader)
-        if others := len(table) - len(read):
-            problems.note("unused-rows", f"Rows of other readers are not used ({others}).")
-        for entry in read_entries(read.without(excluded), problems):
-            entries.setdefault(entry.patient, []).append(entry)
-        check_study_unit(
-            entries, table.name, is_named_mm=unit_of(table, table.meanings["diameter_mm"]) == "mm"
-        )
+    if not (table := tables.assessments):
+        return entries
+    # SDTM's reader is chosen as its domains are joined.
+    read = table if tables.domains else rows_of_reader(table, settings.response.reader)
+    if others := len(table) - len(read):
+        problems.note("unused-rows", f"Rows of other readers are not used ({others}).")
+    for entry in read_entries(read.without(excluded), problems):
+        entries.setdefault(entry.patient, []).append(entry)
+    check_study_unit(entries, table.name, is_named_mm=unit_of(table, table.meanings["diameter_mm"]) == "mm")
+    return entries
+
+
+def _check_kinds_of_date(dates: VisitDates, entries: Mapping[str, list[Entry]]) -> None:
     kinds = {when.is_calendar for visits in dates.values() for when in visits.values()}
     if len(kinds | {rows[0].when.is_calendar for rows in entries.values()}) > 1:
         raise WHOLE_STUDY.error(
             "date", "One table has dates and another counts of days.", "Write the same kind in both."
         )
-    outlines = (
-        _outlines(scans.without(excluded), settings, reader, entries, problems) if scans and reader else {}
-    )
-    for patient, outlined in outlines.items():
-        drawn = mask_entries(outlined, dates.get(patient, {}), settings.visits)
-        entries[patient] = join_entries(entries.get(patient, []), drawn, problems)
-    for patient in sorted(entries.keys() - set(patients.ids)) if patients else ():
+
+
+def _check_ids(entries: Mapping[str, list[Entry]], patients: Table, problems: Problems) -> None:
+    for patient in sorted(entries.keys() - set(patients.ids)):
         for entry in entries[patient][:1]:
-            problems.add(
-                entry.place.problem(
-                    "unknown-id", "this id is not in the patients table.", "Spell it the same in both."
-                )
-            )
-    if organs := {
-        one.organ for own in entries.values() for one in own if one.organ and not is_known_organ(one.organ)
-    }:
-        message = (
-            "These organs are not recognised, and are not taken for lymph nodes: "
-            f"{listing(sorted(organs), most=40)}."
-        )
+            message = "this id is not in the patients table."
+            problems.add(entry.place.problem("unknown-id", message, "Spell it the same in both."))
+
+
+def _check_organs(entries: Mapping[str, list[Entry]], problems: Problems) -> None:
+    organs = {entry.organ for own in entries.values() for entry in own}
+    if unknown := sorted(organ for organ in organs if organ and not is_known_organ(organ)):
+        named = listing(unknown, most=40)
+        message = f"These organs are not recognised, and are not taken for lymph nodes: {named}."
         problems.add(WHOLE_STUDY.doubt("organ", message, "List any that are nodes in [columns] nodes."))
-    return label_patients(entries, patients, table, excluded, dates, settings, problems)
 
 
 def rows_of_reader(table: Table, reader: str | None) -> Table:
-    """One reading, where several readers assessed a visit."""
+    """Keep the chosen reader's rows at each visit that they read, and every row of the other visits."""
+    if not reader:
+        if _has_double_readings(table):
+            raise _no_reader_chosen(table)
+        return table
     readers, dates, names = map(table.text_of, ("reader", "date", "timepoint"))
-    # Readers who take turns over one patient's visits are one reading. Two on one date may name lesions
-    # apart.
-    readings = {(*key, level_key(name)) for *key, name in zip(table.ids, dates, readers, strict=True)}
-    overlap = len(readings) > len({reading[:2] for reading in readings})
     visits = [(patient, name or day) for patient, name, day in zip(table.ids, names, dates, strict=True)]
-    is_chosen = [level_key(name) == level_key(reader or "") for name in readers]
-    chosen = set(compress(visits, is_chosen))
-    if (reader and not chosen) or (overlap and not reader):
-        message = (
-            f"{table.name} has readings by "
-            f"{listing(sorted(set(filter(None, readers)))) or 'no named reader'}."
-        )
-        raise WHOLE_STUDY.error("reader", message, "Choose one of them with [response] reader.")
-    # A visit that the chosen reader did not read keeps whoever did.
-    return table.take(
-        row for row, visit in enumerate(visits) if not reader or is_chosen[row] or visit not in chosen
-    )
+    is_chosen = [level_key(name) == level_key(reader) for name in readers]
+    if not (chosen := set(compress(visits, is_chosen))):
+        raise _no_reader_chosen(table)
+    return table.take(row for row, visit in enumerate(visits) if is_chosen[row] or visit not in chosen)
+
+
+def _has_double_readings(table: Table) -> bool:
+    """Whether two readers read a patient on one date. Readers who take turns count as one."""
+    readers = map(level_key, table.text_of("reader"))
+    readings = set(zip(table.ids, table.text_of("date"), readers, strict=True))
+    return len(readings) > len({reading[:2] for reading in readings})
+
+
+def _no_reader_chosen(table: Table) -> InputError:
+    readers = listing(sorted(set(filter(None, table.text_of("reader"))))) or "no named reader"
+    message = f"{table.name} has readings by {readers}."
+    return WHOLE_STUDY.error("reader", message, "Choose one of them with [response] reader.")
 
 
 def _outlines(
@@ -109,6 +133,7 @@ def _outlines(
     entries: Mapping[str, list[Entry]],
     problems: Problems,
 ) -> dict[str, list[Observation]]:
+    """Read every mask's lesions, by patient. A patient with a faulty mask is left out."""
     if settings.response.reader and any(table.text_of("reader")):
         table = rows_of_reader(table, settings.response.reader)
     unread, outlined = Problems(), dict[str, list[Observation]]()

@@ -10,7 +10,7 @@ from deltarad.tables.rewriting.changes import Outdated
 
 
 def agree_with_doubt(folder: Path, who: str, standing: Standing, message: str) -> None:
-    """The doubt then no longer brings the patient to the top of the list. The report still states it."""
+    """Log that a doubt was reviewed, which clears it from the patient list but not the report."""
     doubts = [one for one in standing.notes if one.severity is Severity.DOUBT and one.message == message]
     if not doubts:
         raise Outdated(CHANGED)

@@ -1,4 +1,4 @@
-"""Mends of decisions on outlines that no longer fit the patient's scans or masks."""
+"""Repairing decided outlines that no longer fit the patient's scans or masks."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from deltarad.study.proposals.proposal import Proposal
 
 
 def keep_on_moved_scan(entry: Entry, roster: Roster, at: int) -> Entry:
-    """Tie all that was decided on this proposal's scan to the one that its visit has now."""
+    """Point the decisions made on proposal `at`'s scan to the scan that its visit has now."""
     assert roster.files is not None
     chosen = _proposal_at(entry, at)
     visits = list_visits(roster.files, Problems())[0].get(entry.patient, [])
@@ -26,7 +26,7 @@ def keep_on_moved_scan(entry: Entry, roster: Roster, at: int) -> Entry:
 
 
 def reopen_visit(entry: Entry, at: int) -> Entry:
-    """Remove the proposals of this one's visit. No mask is deleted, so that it can be undone."""
+    """Remove every proposal of proposal `at`'s visit. Their masks are kept, so that it can be undone."""
     key = _proposal_at(entry, at).visit_key
     # The name of a lesion that was first outlined here may next be given to another.
     firsts = {one.name.casefold() for one in entry.proposals if one.visit_key == key and _is_first(one)}

@@ -72,6 +72,7 @@ def undo(folder: Path, who: str, mended: Mended) -> None:
 
 
 def entry_at(roster: Roster, patient: str, version: str) -> Entry:
+    """The patient's entry. Raise `Outdated` unless it is still at `version`."""
     entry = roster.entries.get(patient)
     if entry is None or entry.version != version:
         raise Outdated(CHANGED)
@@ -79,7 +80,7 @@ def entry_at(roster: Roster, patient: str, version: str) -> Entry:
 
 
 def check_outlines_stay(folder: Path, before: Entry, after: Entry) -> None:
-    """An accepted outline belongs to its visit, and would be measured on whatever scan that came to have."""
+    """Refuse to replace a scan that has accepted outlines, which would be measured on the new one."""
 
     def scans(entry: Entry) -> set[tuple[Timepoint, str, str]]:
         rows = (row for row in entry.rows if row["image"])
@@ -95,7 +96,7 @@ def check_outlines_stay(folder: Path, before: Entry, after: Entry) -> None:
 
 
 def editing_table(roster: Roster, stem: str) -> AbstractContextManager[Sheet]:
-    """Open one of the study's tables. The table of patients is begun if there is none."""
+    """Open one of the study's tables for editing. A missing patients table is created."""
     columns, sources = roster.settings.columns, roster.files.sources if roster.files else {}
     return editing(
         Path(str(sources.get(stem, roster.folder / f"{stem}.csv"))),
@@ -114,7 +115,7 @@ def save_confirmations(roster: Roster, patient: str, keys: frozenset[str], *, is
 
 
 def _unlike(rows: Sequence[ListedScan], others: Sequence[ListedScan]) -> list[ListedScan]:
-    """The rows that have no twin among the others, each twin serving once."""
+    """The rows that `others` lacks, as a difference of multisets."""
     rest = list(rows)
     for other in others:
         if other in rest:
@@ -164,7 +165,7 @@ def _removed_proposals(before: Entry, after: Entry) -> list[Proposal]:
 
 
 def _save_listing(roster: Roster, before: Entry, after: Entry) -> None:
-    """A row of the patients table is never removed, since it may hold clinical data."""
+    """Save the patient's exclusion. Their row is added if need be, but never removed."""
     if after.exclusion == before.exclusion and (before.is_listed or not after.is_listed):
         return
     table, columns = roster.patients, roster.settings.columns
@@ -177,7 +178,7 @@ def _save_listing(roster: Roster, before: Entry, after: Entry) -> None:
 
 
 def _declare_if_usual(roster: Roster, entry: Entry) -> None:
-    """The loader asks about a reason that most patients have, unless the settings list it as one."""
+    """List a reason that most patients have in the settings, or the loader would refuse it."""
     if not (table := roster.patients) or not entry.exclusion:
         return
     cells = zip(table.ids, table.text_of("excluded"), strict=True)
@@ -191,12 +192,17 @@ def _declare_if_usual(roster: Roster, entry: Entry) -> None:
 
 
 def _differences(before: Entry, after: Entry) -> Iterator[str]:
+    """Describe each change, for the log."""
     if before.exclusion != after.exclusion:
         yield after.exclusion or f"the reason was: {before.exclusion}"
     for key in sorted(before.confirmed - after.confirmed):
         yield f"the {key.replace('_', ' ')} is withdrawn"
     for one in _removed_proposals(before, after):
         yield f"removed lesion {one.name} at {one.timepoint} ({one.mask or one.finding})"
+    yield from _row_differences(before, after)
+
+
+def _row_differences(before: Entry, after: Entry) -> Iterator[str]:
     for old, new in _changed_rows(before, after):
         if old and new:
             meanings = [meaning for meaning in {**old.cells, **new.cells} if old[meaning] != new[meaning]]

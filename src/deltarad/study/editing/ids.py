@@ -20,7 +20,7 @@ from deltarad.tables.table import cell_text
 
 
 def adopt_clinical_row(folder: Path, who: str, patient: str, other: str, *, version: str) -> None:
-    """Give the patient's id to the row of the patients table that spells it otherwise."""
+    """Rename `other`, a row of the patients table without scans, to this patient's id."""
     with locked(folder):
         roster = read_roster(folder)
         entry, twin = entry_at(roster, patient, version), roster.entries.get(other)

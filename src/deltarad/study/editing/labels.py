@@ -19,7 +19,7 @@ class LabelChoice(Record):
 
 
 def label_choices(folder: Path, entry: Entry, at: int) -> list[LabelChoice]:
-    """Where the rows name no label, all that may be lesions count as chosen."""
+    """List the outlines in row `at`'s mask. If the rows name no label, all likely lesions are chosen."""
     (mask,) = with_clean_names([open_mask(study_path(folder, row_at(entry, at)["mask"]))])
     strays, labels = mask.strays(), [row["label"] for row in rows_of_mask(entry, at)]
     picked = {segment.number for label in labels if label for segment in mask.pick(label)}

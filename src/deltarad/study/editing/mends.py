@@ -12,7 +12,7 @@ from deltarad.imaging.readers.archive import exists
 from deltarad.settings.columns import ColumnSettings
 from deltarad.study.ids import stated_exclusions
 from deltarad.study.lesions.scan_rows import study_path
-from deltarad.study.overview.findings import FollowedLesion
+from deltarad.study.overview.findings import FollowedLesion, Reading
 from deltarad.study.overview.roster import Entry, ListedScan, Roster
 from deltarad.study.visits import timepoint_key
 from deltarad.tables.table import Table, cell_text
@@ -49,7 +49,7 @@ def row_at(entry: Entry, at: int) -> ListedScan:
 
 
 def change_row(entry: Entry, roster: Roster, at: int, cells: Mapping[str, str]) -> Entry:
-    """The place after the last row adds one. A new path must lie inside the study's folder."""
+    """Set cells of the patient's row `at`, or add a row if `at` is the number of rows."""
     texts = {meaning: cell_text(text) for meaning, text in cells.items()}
     known, folder = entry.files(roster.folder), roster.folder.resolve()
     for typed in filter(None, (texts.get("image"), texts.get("mask"))):
@@ -64,7 +64,7 @@ def change_row(entry: Entry, roster: Roster, at: int, cells: Mapping[str, str]) 
 
 
 def _with_date(entry: Entry, at: int, cells: Mapping[str, str]) -> Entry:
-    """A visit counts from the earliest date on its rows, so a corrected date goes to all that shared it."""
+    """Copy a corrected date to the visit's rows that shared the old one, since the earliest counts."""
     old = row_at(entry, at)
     if "date" not in cells or "timepoint" in cells:
         return entry
@@ -92,7 +92,7 @@ def scan_to_match(entry: Entry, folder: Path, at: int) -> Path | None:
 
 
 def choose_series(entry: Entry, at: int, image: str, acquisition: str) -> Entry:
-    """Every row of the same scan gets the new series."""
+    """Give a new DICOM series to every row that has the same scan as row `at`."""
     meanings, chosen = ("timepoint", "image", "acquisition"), row_at(entry, at)
     return _with_rows(
         entry,
@@ -132,7 +132,7 @@ def swap_visits(entry: Entry, first: str, second: str) -> Entry:
 
 
 def give_states(entry: Entry, states: Mapping[str, Mapping[str, str]]) -> Entry:
-    """By time point and lesion, why it has no outline. An empty state takes the statement back."""
+    """Record, by time point and lesion, why a lesion has no outline. An empty state removes that."""
     for timepoint, stated in states.items():
         for lesion, state in stated.items():
             entry = _give_state(entry, timepoint, lesion, state)
@@ -156,18 +156,35 @@ def _give_state(entry: Entry, timepoint: str, lesion: str, state: str) -> Entry:
 def pair_lesions(
     entry: Entry, lesions: Sequence[FollowedLesion], timepoint: str, partners: Sequence[str]
 ) -> Entry:
-    """`partners` has, for each outline at that time point, its baseline lesion, or "" if it is new."""
+    """Name each outline at a time point after its baseline lesion in `partners`, where "" means new."""
     here = [lesion for lesion in lesions if lesion.timepoint == timepoint]
     outlines = [lesion.followup for lesion in here if lesion.followup]
     roles = {lesion.name: lesion.role for lesion in here if lesion.baseline}
-    paired = [name for name in partners if name]
-    if len(partners) != len(outlines) or not roles.keys() >= set(paired):
+    _check_partners(partners, len(outlines), roles.keys())
+    renamed = _rows_by_partner(entry, outlines, partners, roles)
+    rows = []
+    for at, row in enumerate(entry.rows):
+        # A lesion that now has an outline needs no row to say why it has none.
+        is_outdated = any(_is_statement_of(row, timepoint, name) for name in filter(None, partners))
+        rows += renamed.get(at, [] if is_outdated else [row])
+    return _with_rows(entry, rows)
+
+
+def _check_partners(partners: Sequence[str], outlines: int, at_baseline: Iterable[str]) -> None:
+    paired = list(filter(None, partners))
+    if len(partners) != outlines or not set(paired).issubset(at_baseline):
         raise InputError("Choose a lesion of the baseline, or new, for each outline.")
     if len(set(paired)) < len(paired):
         raise InputError("Two outlines are given the same lesion. Choose each lesion once.")
+
+
+def _rows_by_partner(
+    entry: Entry, outlines: Sequence[Reading], partners: Sequence[str], roles: Mapping[str, str]
+) -> dict[int, list[ListedScan]]:
+    """By position, the rows that replace each row with outlines: one for each, named after its partner."""
     taken = {name.casefold() for name in roles}
     new_names = (name for number in count(1) if (name := f"new {number}") not in taken)
-    rows: dict[int | None, list[ListedScan]] = {}
+    rows: dict[int, list[ListedScan]] = {}
     for outline, partner in zip(outlines, partners, strict=True):
         if outline.row is None:
             raise InputError("These lesions were paired on the Outlines screen. Change the pairing there.")
@@ -176,9 +193,7 @@ def pair_lesions(
             row = row.changed(label=outline.name)
         name = partner or next(new_names)
         rows.setdefault(outline.row, []).append(_named(row, name, roles.get(partner, Role.NEW.value)))
-    stated = [row for row in entry.rows if any(_is_statement_of(row, timepoint, name) for name in paired)]
-    kept = (rows.get(at, [] if row in stated else [row]) for at, row in enumerate(entry.rows))
-    return _with_rows(entry, (row for group in kept for row in group))
+    return rows
 
 
 def _named(row: ListedScan, name: str, role: str) -> ListedScan:
@@ -201,7 +216,7 @@ def _with_row(entry: Entry, at: int, replacements: Sequence[ListedScan]) -> Entr
 
 
 def _with_rows(entry: Entry, rows: Iterable[ListedScan]) -> Entry:
-    """A confirmation does not outlive the rows that it was given for."""
+    """Replace the entry's rows, and withdraw each confirmation whose rows have changed."""
     changed = replace(entry, rows=tuple(rows))
 
     def basis(one: Entry, key: str) -> set[tuple[str, ...]]:

@@ -76,7 +76,7 @@ def _save(folder: Path, before: bytes | None, text: str) -> None:
 
 
 def _as_typed(table: Mapping[str, Any], key: str) -> str:
-    """The settings forgive the letter case of keys."""
+    """The key as the file spells it, since the settings ignore letter case."""
     return key if key in table else next((one for one in table if one.lower() == key.lower()), key)
 
 
@@ -95,7 +95,7 @@ def _put(table: MutableMapping[str, Any], key: str, value: object) -> None:
 
 
 def _remove(table: MutableMapping[str, Any], key: str) -> None:
-    """A key with a comment beside it becomes a comment itself."""
+    """Remove a key. One with a comment beside it is commented out instead, to keep that."""
     if key not in table:
         return
     item = table.item(key) if isinstance(table, Table) else None

@@ -1,6 +1,7 @@
 """The choices of the Set-up screen: follow-ups, the outcome, clinical factors, and what columns mean."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,13 +14,14 @@ from deltarad.study.editing.settings_file import change_settings, check_settings
 from deltarad.study.overview.roster import Roster, read_roster
 from deltarad.tables.table import name_key
 
+OutcomeKind = Literal["column", "survival", "derived"]
 _USUAL = ResponseSettings()
 
 
 class OutcomeChoice(Record):
-    """Only the fields of its `kind` count."""
+    """The outcome as the Set-up screen shows it. Only the fields of its `kind` are used."""
 
-    kind: Literal["column", "survival", "derived"]
+    kind: OutcomeKind
     column: str | None = None
     event: str | None = None
     event_is_good: bool | None = None
@@ -51,56 +53,59 @@ class Setup(Record):
 
 
 def read_setup(roster: Roster) -> Setup:
-    """Columns are named as the patients table spells them."""
-    settings = roster.settings
-    survival, clinical, columns = settings.survival, settings.clinical, settings.columns
+    """The screen's choices as the settings have them, with columns spelt as in the patients table."""
+    settings, spelt = roster.settings, partial(_spelt, roster)
+    clinical, columns = settings.clinical, settings.columns
+    return Setup(
+        followups=list(settings.visits.followups),
+        outcome=_read_outcome(roster),
+        factors=list(map(spelt, clinical.factors)),
+        categorical=list(map(spelt, clinical.categorical)),
+        centre=clinical.centre and spelt(clinical.centre),
+        biomarker=settings.biomarker.column and spelt(settings.biomarker.column),
+        split=settings.split.column and spelt(settings.split.column),
+        ignored=list(map(spelt, columns.ignore)),
+        meanings={spelt(name): meaning for meaning, names in columns.names.items() for name in names},
+        missing={
+            name if name == EVERY_COLUMN else spelt(name): list(codes)
+            for name, codes in columns.missing.items()
+        },
+        title=settings.report.title,
+    )
 
-    def spelt(name: str | None) -> str | None:
-        return (roster.patients and roster.patients.find(name or "")) or name
 
-    def each_spelt(names: Iterable[str]) -> list[str]:
-        return [spelt(name) or name for name in names]
+def _spelt(roster: Roster, name: str) -> str:
+    return (roster.patients.find(name) if roster.patients else None) or name
 
-    has_assessments = roster.files is not None and roster.files.has_assessments
-    is_survival = survival.is_outcome or (survival.time and not (settings.outcome.column or has_assessments))
-    is_derived = not settings.outcome.column and (has_assessments or settings.response.targets_only)
-    outcome = OutcomeChoice(
-        kind="survival" if is_survival else "derived" if is_derived else "column",
-        column=spelt(settings.outcome.column),
+
+def _read_outcome(roster: Roster) -> OutcomeChoice:
+    settings, spelt = roster.settings, partial(_spelt, roster)
+    survival, column = settings.survival, settings.outcome.column and spelt(settings.outcome.column)
+    return OutcomeChoice(
+        kind=_outcome_kind(roster),
+        column=column,
         event=settings.outcome.event,
         event_is_good=settings.outcome.event_is_good,
-        groups=next(
-            (
-                codes
-                for name, codes in columns.values.items()
-                if spelt(name) == spelt(settings.outcome.column)
-            ),
-            {},
-        ),
-        time=spelt(survival.time),
-        status=spelt(survival.event),
+        groups=next((codes for name, codes in settings.columns.values.items() if spelt(name) == column), {}),
+        time=survival.time and spelt(survival.time),
+        status=survival.event and spelt(survival.event),
         status_values=list(survival.event_value),
         unit=survival.unit,
         label=settings.response.label,
         landmark_days=settings.response.landmark_days,
         targets_only=settings.response.targets_only,
     )
-    return Setup(
-        followups=list(settings.visits.followups),
-        outcome=outcome,
-        factors=each_spelt(clinical.factors),
-        categorical=each_spelt(clinical.categorical),
-        centre=spelt(clinical.centre),
-        biomarker=spelt(settings.biomarker.column),
-        split=spelt(settings.split.column),
-        ignored=each_spelt(columns.ignore),
-        meanings={spelt(name) or name: meaning for meaning, names in columns.names.items() for name in names},
-        missing={
-            name if name == EVERY_COLUMN else spelt(name) or name: list(codes)
-            for name, codes in columns.missing.items()
-        },
-        title=settings.report.title,
-    )
+
+
+def _outcome_kind(roster: Roster) -> OutcomeKind:
+    settings, has_assessments = roster.settings, roster.files is not None and roster.files.has_assessments
+    if settings.survival.is_outcome:
+        return "survival"
+    if settings.outcome.column:
+        return "column"
+    if settings.survival.time and not has_assessments:
+        return "survival"
+    return "derived" if has_assessments or settings.response.targets_only else "column"
 
 
 def save_setup(folder: Path, who: str, setup: Setup, *, version: str) -> None:
@@ -159,7 +164,7 @@ def _outcome_as_written(roster: Roster) -> dict[tuple[str, str], object]:
 
 
 def _outcome_settings(chosen: OutcomeChoice, before: OutcomeChoice) -> dict[tuple[str, str], object]:
-    """None stands for the default."""
+    """The (table, key) settings that select this outcome. None stands for the default."""
     column = chosen if chosen.kind == "column" else OutcomeChoice(kind="column")
     survival = chosen if chosen.kind == "survival" else OutcomeChoice(kind="survival")
     settings: dict[tuple[str, str], object] = {}

@@ -19,7 +19,7 @@ from deltarad.tables.table import Table
 
 
 def with_visits_by_days(study: Study, table: Table, patients: Table | None, needs: Requirements) -> Table:
-    """The table, with the follow-up that each row stands for. Its time points keep their own names."""
+    """Add a column that names the follow-up of `[visits] days` which each row stands for."""
     visits, timepoints = study.settings.visits, read_timepoints(table)
     dates = visit_dates(table.without(study.excluded), study.problems, required=not needs.is_scoring)
     if not (dates or needs.is_scoring):
@@ -49,7 +49,7 @@ def with_visits_by_days(study: Study, table: Table, patients: Table | None, need
 
 
 def _lacking_dates(table: Table, dates: VisitDates, visits: VisitSettings) -> Iterator[Problem]:
-    """For each new patient who has further scans, but no follow-up for want of their dates."""
+    """Yield an error for each new patient whose later scans cannot be chosen, for lack of dates."""
     timepoints, keys = read_timepoints(table), list(map(timepoint_key, visit_names(table)))
     followups, baseline = set(map(timepoint_key, visits.followups)), timepoint_key(visits.baseline)
     for patient, rows in table.rows_by_id().items():
@@ -64,7 +64,7 @@ def _lacking_dates(table: Table, dates: VisitDates, visits: VisitSettings) -> It
 
 
 def _nearest(days: Mapping[Timepoint, int], visits: VisitSettings) -> Iterator[tuple[Timepoint, str]]:
-    """In turn, so that no later follow-up bears on an earlier one. Of two as near, the earlier is taken."""
+    """Give each follow-up in turn the nearest scan in its window. Of two as near, take the earlier."""
     taken = 0
     for name, wanted in zip(visits.followups, visits.days, strict=True):
         near = [key for key, day in days.items() if day > taken and abs(day - wanted) <= visits.window_days]

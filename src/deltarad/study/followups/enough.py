@@ -11,13 +11,14 @@ from deltarad.study.visits import followup_timepoints
 
 
 def check_enough_scanned(landmark: Landmark, patients: Patients) -> None:
-    """This needs the tables alone, and so comes before any scan is read."""
+    """Report a follow-up that too few patients have, from the tables and before any scan is read."""
     study, table = landmark.study, landmark.tables.lesions
     scanned = followup_timepoints(table, study.settings.visits) if table else {}
     _check_enough(study, patients, np.isin(patients.ids, list(scanned)), "have this scan")
 
 
 def check_landmark(cohort: Cohort, study: Study) -> None:
+    """Report a follow-up that too few patients reach before their outcome, or that lacks a time."""
     outcome = cohort.patients.outcome
     who = "have this scan before their outcome is known"
     _check_enough(study, cohort.patients, cohort.lesions.has_followup, who)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from deltarad.arrays import Column, Floats
-from deltarad.cohort.lesion_table import LesionTable, State, Visit
+from deltarad.cohort.lesion_table import LesionTable, MeasureSet, State, Visit
 from deltarad.errors import Place
 from deltarad.study.lesions.lesion import Lesion, Observation, lesion_table, targets_by_size
 from deltarad.study.study import Study
@@ -15,7 +15,7 @@ from deltarad.tables.table import level_key
 
 
 def table_with_history(study: Study, patients: Sequence[str], clinical: Mapping[str, Column]) -> LesionTable:
-    """A patient who has had no follow-up before this one has the baseline as their last visit."""
+    """The lesion table with days since baseline, and the values at the earlier follow-ups."""
     table, last = lesion_table(patients, study.lesions, study.measures, clinical), last_visits(study)
     waited = np.array([_days(study, patient) for patient in patients])
     before = np.array([_days(last[patient], patient) if patient in last else 0 for patient in patients])
@@ -44,7 +44,7 @@ def _evaluated(earlier: Study) -> dict[str, Study]:
 
 
 def check_order(study: Study) -> None:
-    """Each patient's follow-ups must have been made in the order in which they are listed."""
+    """Report each patient whose scan at this follow-up is not dated after the earlier follow-ups'."""
     for earlier in study.earlier:
         name = earlier.settings.visits.followup
         for patient in (one for one in study.intervals if _days(study, one) <= _days(earlier, one)):
@@ -58,7 +58,7 @@ def check_order(study: Study) -> None:
 
 
 def lesions_at_every_visit(study: Study) -> list[Lesion]:
-    """For listing the readings, since each lesion then has several follow-ups."""
+    """The lesions, each with its observations at all the follow-ups up to this one."""
     merged: dict[tuple[str, str], Lesion] = {}
     for lesion in (lesion for one in (*study.earlier, study) for lesion in one.lesions):
         key = lesion.patient, lesion.name.casefold()
@@ -75,7 +75,6 @@ def _days(study: Study, patient: str) -> float:
 
 def _values_at(study: Study, patients: Sequence[str], visits: Mapping[str, Study]) -> Floats:
     """Lesion x measure, at the earlier follow-up that `visits` gives each patient. NaN if it gives none."""
-    names = [measure.name for measure in study.measures.measures]
     is_size = np.array([measure.is_size for measure in study.measures.measures], dtype=bool)
     seen = {
         (lesion.patient, lesion.name.casefold()): lesion
@@ -83,16 +82,9 @@ def _values_at(study: Study, patients: Sequence[str], visits: Mapping[str, Study
         for lesion in earlier.lesions
         if visits.get(lesion.patient) is earlier
     }
-    # A column may be of numbers at one visit and of text at another, so the two are matched by name.
-    columns = {
-        id(one): (study.measures.positions(*(own.name for own in one.measures.measures)), one.measures)
-        for one in study.earlier
-    }
-    shared = {
-        key: (own, theirs.positions(*(names[at] for at in own))) for key, (own, theirs) in columns.items()
-    }
+    shared = {id(one): _shared_positions(study.measures, one.measures) for one in study.earlier}
     targets = [one for group in targets_by_size(patients, study.lesions, study.measures) for one in group]
-    values = np.full((len(targets), len(names)), np.nan)
+    values = np.full((len(targets), len(is_size)), np.nan)
     for row, lesion in zip(values, targets, strict=True):
         if reading := _last_reading(seen.get((lesion.patient, lesion.name.casefold())), lesion):
             own, theirs = shared[id(visits[lesion.patient])]
@@ -101,8 +93,14 @@ def _values_at(study: Study, patients: Sequence[str], visits: Mapping[str, Study
     return values
 
 
+def _shared_positions(own: MeasureSet, theirs: MeasureSet) -> tuple[list[int], list[int]]:
+    """The positions in each set of the measures that both have. A column may be text at one visit."""
+    positions = own.positions(*(measure.name for measure in theirs.measures))
+    return positions, theirs.positions(*(own.measures[at].name for at in positions))
+
+
 def _last_reading(then: Lesion | None, now: Lesion) -> Observation | None:
-    """By the present reader if they read that visit too, so that a change is no change of reader."""
+    """The lesion's earlier observation, by the present reader if they read that visit too."""
     counted, present = then and then.at(Visit.FOLLOWUP), now.at(Visit.FOLLOWUP)
     if not (then and counted and present):
         return None

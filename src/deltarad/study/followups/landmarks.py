@@ -1,4 +1,4 @@
-"""Each follow-up is a study of its own, which is handed no row of a later one and so cannot look ahead."""
+"""Splitting a study into one for each follow-up, which has no later rows and so cannot look ahead."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -19,6 +19,8 @@ NOT_REACHED = "no-visit"
 
 @dataclass
 class Landmark:
+    """The study as it was known at one follow-up."""
+
     study: Study
     tables: Tables
     """Of the scans or features it has the baseline's rows, and those of its own follow-up."""
@@ -30,7 +32,7 @@ class Landmark:
 
 
 def split_by_followup(study: Study, tables: Tables, needs: Requirements) -> list[Landmark]:
-    """In order of time. The last is the study itself, which gets the others as `earlier`."""
+    """One landmark for each follow-up, in order. The last holds `study` itself."""
     visits, table = study.settings.visits, tables.lesions
     has_several = Visit.FOLLOWUP in needs.visits and not tables.is_wide and len(visits.followups) > 1
     landmarks = [Landmark(study, tables, needs)]
@@ -50,7 +52,7 @@ def split_by_followup(study: Study, tables: Tables, needs: Requirements) -> list
 
 
 def settings_up_to(settings: Settings, count: int) -> Settings:
-    """With the first `count` follow-ups alone. One stated time of follow-up is that of the last."""
+    """The settings with only the first `count` follow-ups. A single `followup_time` is dropped."""
     times = settings.survival.followup_time
     own = times[:count] if isinstance(times, tuple) else None
     survival = settings.survival.model_copy(update={"followup_time": own})
@@ -73,7 +75,7 @@ def _earlier(study: Study, tables: Tables, needs: Requirements, position: int) -
 
 
 def _share_rows(landmarks: Sequence[Landmark], table: Table) -> None:
-    """Rows of time points that are not listed stay with the last, as in a study of one follow-up."""
+    """Give each landmark the baseline's rows and its own. Unlisted time points go to the last."""
     keys, last = list(map(timepoint_key, visit_names(table))), len(landmarks) - 1
     positions = {timepoint_key(one.name): at for at, one in enumerate(landmarks)}
     baseline = timepoint_key(landmarks[0].study.settings.visits.baseline)
@@ -86,7 +88,7 @@ def _share_rows(landmarks: Sequence[Landmark], table: Table) -> None:
 
 
 def with_plain_dates(table: Table) -> Table:
-    """The whole column settles the order of day and month, which one visit's rows may leave open."""
+    """Rewrite the dates as ISO dates, since one visit's rows may not show the day's place."""
     # Dates that cannot be read are reported where they are used.
     with suppress(InputError):
         if column := table.meanings.get("date"):
@@ -101,25 +103,31 @@ def _plain(when: When | str | None) -> str | None:
 
 
 def at_each(landmarks: Sequence[Landmark], step: Callable[[Landmark], object]) -> None:
-    """Take the step at every follow-up. What it finds is told once, and names its visits unless it is of all.
+    """Call `step` on each landmark, and share out the problems that it records.
 
-    A later follow-up hears of an earlier one's problems, since it rests on that one's measurements.
+    A problem names its follow-ups unless all of them have it. A later follow-up inherits an earlier
+    one's problems, since it rests on that one's measurements.
     """
     counts = [len(one.study.problems.found) for one in landmarks]
     try:
         for one in landmarks:
             step(one)
     finally:
-        found = [one.study.problems.found[count:] for one, count in zip(landmarks, counts, strict=True)]
-        visits: dict[Problem, dict[str, None]] = {}
-        for one, own in zip(landmarks, found, strict=True):
-            for problem in own:
-                visits.setdefault(problem, {})[one.name] = None
-        inherited: list[Problem] = []
-        for one, own, count in zip(landmarks, found, counts, strict=True):
-            named = [_named(problem, list(visits[problem]), len(landmarks)) for problem in own]
-            one.study.problems.found[count:] = dict.fromkeys([*inherited, *named])
-            inherited += [problem for problem in named if _bears_on_later(problem, one.needs)]
+        _share_problems(landmarks, counts)
+
+
+def _share_problems(landmarks: Sequence[Landmark], counts: Sequence[int]) -> None:
+    """Name and pass on each landmark's problems from position `counts` on."""
+    found = [one.study.problems.found[count:] for one, count in zip(landmarks, counts, strict=True)]
+    visits: dict[Problem, dict[str, None]] = {}
+    for one, own in zip(landmarks, found, strict=True):
+        for problem in own:
+            visits.setdefault(problem, {})[one.name] = None
+    inherited: list[Problem] = []
+    for one, own, count in zip(landmarks, found, counts, strict=True):
+        named = [_named(problem, list(visits[problem]), len(landmarks)) for problem in own]
+        one.study.problems.found[count:] = dict.fromkeys([*inherited, *named])
+        inherited += [problem for problem in named if _bears_on_later(problem, one.needs)]
 
 
 def _named(problem: Problem, names: list[str], of: int) -> Problem:
@@ -131,12 +139,12 @@ def _named(problem: Problem, names: list[str], of: int) -> Problem:
 
 
 def _bears_on_later(problem: Problem, needs: Requirements) -> bool:
-    """A new patient may have missed a visit, and their warnings are those of the one that is scored."""
+    """Whether later follow-ups inherit it: in scoring, only errors other than a missed visit."""
     return not needs.is_scoring or (problem.severity is Severity.ERROR and problem.code != NOT_REACHED)
 
 
 def settle_visits_reached(landmarks: Sequence[Landmark]) -> None:
-    """Each new patient is scored, or refused, at the last follow-up that they have and that has a model."""
+    """Choose each new patient's last follow-up that has a model, and keep only its problems."""
     study = landmarks[-1].study
     scored = [one.study for one in (landmarks if landmarks[-1].needs.earlier else landmarks[-1:])]
     study.reached = dict.fromkeys(study.patients, scored[0].settings.visits.followup)

@@ -14,7 +14,7 @@ DIED = "died before the visit"
 
 
 def left_out_by_visit(study: Study) -> dict[str, dict[str, str]]:
-    """By follow-up and patient, the reason. The excluded are not among them."""
+    """By follow-up and patient, why an included patient is not in that follow-up's model."""
     return {
         one.settings.visits.followup: _reasons(one, one.cohort)
         for one in (*study.earlier, study)
@@ -23,7 +23,7 @@ def left_out_by_visit(study: Study) -> dict[str, dict[str, str]]:
 
 
 def _reasons(study: Study, cohort: Cohort) -> dict[str, str]:
-    """Each line outranks those before it."""
+    """Why each patient lacks this follow-up. A reason that is added later replaces an earlier one."""
     too_late = (
         "follow-up had ended by the scan" if cohort.patients.outcome.survival else "scan not before the label"
     )
@@ -42,7 +42,7 @@ def _reasons(study: Study, cohort: Cohort) -> dict[str, str]:
 
 
 def _ended(study: Study, cohort: Cohort) -> list[tuple[str, str]]:
-    """Those who were out of the study by the median time of this scan. A death comes last, to outrank."""
+    """The patients whose follow-up ended before this scan's median time, and why. Deaths come last."""
     found = [*_ended_by_endpoints(study, cohort)]
     if cohort.response and (days := followup_days(study)):
         due = np.median(list(days.values()))
@@ -52,7 +52,7 @@ def _ended(study: Study, cohort: Cohort) -> list[tuple[str, str]]:
 
 
 def _ended_by_endpoints(study: Study, cohort: Cohort) -> Iterator[tuple[str, str]]:
-    """A patient with no scan has the median time as their clock's start."""
+    """Yield each patient whose survival time ended before this scan was due, and why."""
     patients, chosen = cohort.patients, study.settings.survival
     says_death = bool(SAYS_DEATH.search(f"{chosen.time} {chosen.event}".casefold()))
     for endpoint, due in zip(patients.endpoints, cohort.clock_starts, strict=False):

@@ -1,4 +1,4 @@
-"""A new patient's score says so if it does not rest on their newest scan."""
+"""Telling the user when a new patient's score does not use their newest scan."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -21,7 +21,7 @@ class _Scan(NamedTuple):
 
 
 def tell_of_newer_scans(landmarks: Sequence[Landmark], tables: Tables) -> None:
-    """It is a warning if the model has a later follow-up, and a note if it could have done no better."""
+    """Record each unused newer scan: as a doubt if a later follow-up has a model, else a note."""
     last = landmarks[-1]
     if tables.lesions is None or tables.is_wide or Visit.FOLLOWUP not in last.needs.visits:
         return
@@ -53,6 +53,7 @@ def _scans_by_patient(table: Table) -> dict[str, dict[Timepoint, _Scan]]:
 
 
 def _remarks(scans: Mapping[Timepoint, _Scan], scored_at: Timepoint, visits: VisitSettings) -> Iterator[str]:
+    """Yield a clause for each group of scans that are, or may be, newer than the one scored."""
     listed = [timepoint_key(name) for name in (visits.baseline, *visits.followups)]
     used = next((one for one in scans.values() if one.visit == scored_at), None)
     if used is None:
@@ -71,7 +72,7 @@ def _remarks(scans: Mapping[Timepoint, _Scan], scored_at: Timepoint, visits: Vis
 
 
 def _is_newer(scan: _Scan, used: _Scan, listed: list[Timepoint]) -> bool | None:
-    """None where neither the dates nor the names tell."""
+    """Whether `scan` is later than the one `used`. None if neither the dates nor the names tell."""
     if scan.visit in listed:
         return listed.index(scan.visit) > listed.index(used.visit)
     if scan.day is not None and used.day is not None:

@@ -30,7 +30,7 @@ from deltarad.tables.table import Table
 
 
 def read_shared(study: Study, tables: Tables, needs: Requirements) -> tuple[Tables, OwnFeatures | None]:
-    """What every follow-up has in common: which rows are its own, further features and laboratory values."""
+    """Choose the follow-ups, and read what they all share: laboratory values and own features."""
     table, own = tables.lesions, None
     if table is None or needs.features == "none":
         return tables, None
@@ -65,6 +65,7 @@ def _with_followups_chosen(study: Study, table: Table, patients: Table | None, n
 
 
 def read_lesions(landmarks: Sequence[Landmark], reader: ScanReader, own: OwnFeatures | None) -> None:
+    """Read each follow-up's scan dates and lesions, from the features table or from the scans."""
     study, tables, needs = landmarks[-1].study, landmarks[-1].tables, landmarks[-1].needs
     if tables.lesions is None:
         return
@@ -79,7 +80,7 @@ def read_lesions(landmarks: Sequence[Landmark], reader: ScanReader, own: OwnFeat
 
 
 def _check_intervals(landmark: Landmark) -> None:
-    """By now the scans' headers have given those that the table lacks."""
+    """Check the scans' order and intervals, now that DICOM headers have filled in missing dates."""
     check_order(landmark.study)
     doubt_intervals(landmark.study, landmark.needs)
 
@@ -90,7 +91,7 @@ def _read_features(landmark: Landmark) -> None:
 
 
 def _read_times(landmark: Landmark) -> None:
-    """Keep the rows that count, and find when each scan was made and what was known of the blood by then."""
+    """Drop the rows that do not count, date each scan, and join the laboratory values to it."""
     study, tables, needs = landmark.study, landmark.tables, landmark.needs
     assert tables.lesions is not None
     table = tables.lesions.without(study.problems.faulty_patients if needs.is_scoring else study.excluded)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pandas as pd
 
 from deltarad.cohort.lesion_table import Visit
-from deltarad.errors import Severity
+from deltarad.errors import Problem, Severity
 from deltarad.features.record import LesionRecord
 from deltarad.study.columns import START
 from deltarad.study.lesions.lesion import Lesion, Observation, lesions_by_patient
@@ -38,34 +38,47 @@ def check_patients(
     while waiting:
         study = _load_alone(roster, waiting, executor)
         # A row that cannot be understood stops the loader, which must then go on without that patient.
-        is_read = study.review is not None
-        done = [one for one in waiting if is_read or one in study.problems.faulty_patients]
-        lesions = {
-            one.settings.visits.followup: lesions_by_patient(one.lesions) for one in (*study.earlier, study)
-        }
-        reviews = {one.patient: one for one in study.review or ()}
-        for patient in done or waiting:
-            about = patient if done else None
-            own = [one for one in dict.fromkeys(study.problems.found) if one.patient == about]
-            notes = [note_of(one, roster) for one in own if done or one.severity is Severity.ERROR]
-            followed = {visit: found.get(patient, []) for visit, found in lesions.items()}
-            yield PatientFindings(
-                patient=patient,
-                version=roster.entries[patient].version,
-                notes=[*notes, *_second_looks(reviews.get(patient), notes)],
-                lesions=[
-                    view
-                    for visit, timepoint in _followups(followed, roster.entries[patient], roster).items()
-                    for one in followed[visit]
-                    for view in _followed(one, visit, timepoint, roster, draw)
-                ],
-                is_blocked=not done,
-            )
-        waiting = [one for one in waiting if done and one not in done]
+        settled = study.problems.faulty_patients if study.review is None else set(waiting)
+        done = [patient for patient in waiting if patient in settled]
+        yield from _findings(study, done or waiting, roster, draw, is_blocked=not done)
+        waiting = [patient for patient in waiting if done and patient not in settled]
+
+
+def _findings(
+    study: Study, patients: Sequence[str], roster: Roster, draw: Draw, *, is_blocked: bool
+) -> Iterator[PatientFindings]:
+    """Each patient's own findings; or, if `is_blocked`, the errors of the whole study that stopped them."""
+    problems: dict[str | None, list[Problem]] = {}
+    for problem in study.problems.errors if is_blocked else dict.fromkeys(study.problems.found):
+        problems.setdefault(problem.patient, []).append(problem)
+    lesions = {
+        one.settings.visits.followup: lesions_by_patient(one.lesions) for one in (*study.earlier, study)
+    }
+    reviews = {one.patient: one for one in study.review or ()}
+    for patient in patients:
+        entry = roster.entries[patient]
+        notes = [note_of(one, roster) for one in problems.get(None if is_blocked else patient, [])]
+        yield PatientFindings(
+            patient=patient,
+            version=entry.version,
+            notes=[*notes, *_second_looks(reviews.get(patient), notes)],
+            lesions=list(_lesion_views(lesions, entry, roster, draw)),
+            is_blocked=is_blocked,
+        )
+
+
+def _lesion_views(
+    lesions: Mapping[str, Mapping[str, Sequence[Lesion]]], entry: Entry, roster: Roster, draw: Draw
+) -> Iterator[FollowedLesion]:
+    """One patient's lesions at each of their follow-ups. `lesions` is by follow-up and patient."""
+    own = {visit: found.get(entry.patient, []) for visit, found in lesions.items()}
+    for visit, timepoint in _followups(own, entry, roster).items():
+        for lesion in own[visit]:
+            yield from _followed(lesion, visit, timepoint, roster, draw)
 
 
 def check_study(roster: Roster, executor: Executor) -> StudyFindings:
-    """All that `run` checks."""
+    """Check the whole study as `run` would, without fitting anything."""
     if roster.files is None:
         return StudyFindings(
             notes=[note_of(one, roster) for one in roster.problems], versions={}, ready=0, left_out={}
@@ -82,7 +95,7 @@ def check_study(roster: Roster, executor: Executor) -> StudyFindings:
 
 
 def _load_alone(roster: Roster, patients: Sequence[str], executor: Executor) -> Study:
-    """The loader is given a list of patients that has no clinical data, and that excludes all the others."""
+    """Load only these patients, with no clinical data, by excluding all the others."""
     assert roster.files is not None
     wanted, columns = set(patients), roster.settings.columns
     others = ["no" if patient in wanted else "yes" for patient in roster.entries]
@@ -94,6 +107,7 @@ def _load_alone(roster: Roster, patients: Sequence[str], executor: Executor) -> 
 
 
 def _second_looks(review: ReviewedPatient | None, notes: Sequence[Note]) -> Iterator[Note]:
+    """Yield the review page's doubts and protocol changes that the notes do not cover."""
     if review is None:
         return
     is_said = any(note.code == "pairing" for note in notes)
@@ -124,7 +138,7 @@ def _followups(lesions: Mapping[str, Sequence[Lesion]], entry: Entry, roster: Ro
 def _followed(
     lesion: Lesion, visit: str, timepoint: str, roster: Roster, draw: Draw
 ) -> Iterator[FollowedLesion]:
-    """The lesion, and then any other outline that was given its name."""
+    """Yield the lesion with its pictures, and then any other outline that was given its name."""
     twins = [
         (one, None) if one.visit is Visit.BASELINE else (None, one) for one in lesion.repeats if one.visit
     ]

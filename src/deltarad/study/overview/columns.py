@@ -20,10 +20,11 @@ from deltarad.tables.table import Table, level_key
 
 _MEANINGS = {"patients": OF_PATIENTS, "assessments": OF_ASSESSMENTS, "scans": OF_SCANS}
 MOST = 0.8
+Kind = Literal["empty", "numbers", "dates", "categories", "text"]
 
 
 class DescribedColumn(ColumnAccount):
-    kind: Literal["empty", "numbers", "dates", "categories", "text"]
+    kind: Kind
     levels: list[tuple[str, int]]
     """Each value with its count, if there are few. Free text may hold names, and is not quoted."""
     written: list[tuple[str, int]]
@@ -70,27 +71,36 @@ def _described(part: str, raw: Table, roster: Roster) -> DescribedTable:
 
 
 def _with_contents(account: ColumnAccount, table: Table, raw: Table) -> DescribedColumn:
+    """Add what the column holds: its kind, and its levels or its range."""
     counts, written = (Counter(filter(None, read_levels(one, account.name).tolist())) for one in (table, raw))
-    filled, numbers = counts.total(), list[float]()
-    with suppress(InputError):  # a doubtful decimal mark, which is reported if the column is used
-        numbers = [
-            one for one in parse_column(table, account.name) if one is not None and not math.isnan(one)
-        ]
-    are_few = len(counts) <= MAX_LEVELS and (len(counts) <= 2 or 2 * len(counts) <= filled)
-    kind: Literal["empty", "numbers", "dates", "categories", "text"] = "categories" if are_few else "text"
-    if not filled:
-        kind = "empty"
-    elif len(numbers) >= MOST * filled and len(counts) > 2:
-        kind = "numbers"
-    elif sum(count for text, count in counts.items() if _is_date(text)) >= MOST * filled:
-        kind = "dates"
+    numbers = _numbers(table, account.name)
+    are_few = len(counts) <= MAX_LEVELS and (len(counts) <= 2 or 2 * len(counts) <= counts.total())
+    kind = _kind(counts, len(numbers), are_few=are_few)
+    are_listed = are_few and kind != "dates"
     return DescribedColumn(
         **dict(account),
         kind=kind,
-        levels=counts.most_common() if are_few and kind != "dates" else [],
-        written=written.most_common(MAX_LEVELS) if are_few and kind != "dates" else [],
+        levels=counts.most_common() if are_listed else [],
+        written=written.most_common(MAX_LEVELS) if are_listed else [],
         span=(min(numbers), max(numbers)) if kind == "numbers" else None,
     )
+
+
+def _numbers(table: Table, column: str) -> list[float]:
+    try:
+        return [one for one in parse_column(table, column) if one is not None and not math.isnan(one)]
+    except InputError:  # a doubtful decimal mark, which is reported if the column is used
+        return []
+
+
+def _kind(counts: Counter[str], numbers: int, *, are_few: bool) -> Kind:
+    if not (filled := counts.total()):
+        return "empty"
+    if numbers >= MOST * filled and len(counts) > 2:
+        return "numbers"
+    if sum(count for text, count in counts.items() if _is_date(text)) >= MOST * filled:
+        return "dates"
+    return "categories" if are_few else "text"
 
 
 def _is_date(text: str) -> bool:

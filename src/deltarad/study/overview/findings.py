@@ -11,7 +11,7 @@ _OF_IMAGES = ("scans.", "features.", "proposals.", "marks.")
 
 
 class Note(Record):
-    """A problem. One about a patient names their scan by its place among their rows."""
+    """A problem as a page shows it. `row` is the position of its scan among the patient's rows."""
 
     code: str
     message: str
@@ -76,11 +76,8 @@ class StudyFindings(Record):
 
 
 def note_of(problem: Problem, roster: Roster) -> Note:
-    entry = roster.entries.get(problem.patient or "")
-    lines = [row.line for row in entry.rows] if entry and roster.scans else []
-    is_scan = roster.scans is not None and problem.source == roster.scans.name and problem.row in lines
-    proposed = [one.line for one in entry.proposals] if entry else []
-    is_proposal = problem.source == PROPOSALS_TABLE and problem.row in proposed
+    """Turn a problem into a note, which points to the patient's scan or proposal that it concerns."""
+    row, proposal = _positions(problem, roster)
     message = problem.message.replace(f"{roster.folder}{os.sep}", "")
     is_of_table = bool(problem.source) and not problem.source.lower().startswith(_OF_IMAGES)
     return Note(
@@ -89,13 +86,25 @@ def note_of(problem: Problem, roster: Roster) -> Note:
         remedy=problem.remedy,
         severity=problem.severity,
         patient=problem.patient,
-        row=lines.index(problem.row) if is_scan and isinstance(problem.row, int) else None,
-        proposal=proposed.index(problem.row) if is_proposal and isinstance(problem.row, int) else None,
+        row=row,
+        proposal=proposal,
         place=problem.source + (f", row {problem.row}" if problem.row else ""),
         is_clinical=is_of_table and problem.code != "unknown-id",
     )
 
 
+def _positions(problem: Problem, roster: Roster) -> tuple[int | None, int | None]:
+    """The position of the problem's row among its patient's scans, and among their proposals."""
+    entry = roster.entries.get(problem.patient or "")
+    if entry is None or not isinstance(problem.row, int):
+        return None, None
+    if roster.scans is not None and problem.source == roster.scans.name:
+        return {row.line: at for at, row in enumerate(entry.rows)}.get(problem.row), None
+    if problem.source == PROPOSALS_TABLE:
+        return None, {one.line: at for at, one in enumerate(entry.proposals)}.get(problem.row)
+    return None, None
+
+
 def _opens_with_word(message: str) -> bool:
-    """And not with the name of a file or a column, whose case matters."""
+    """Whether it starts with a plain word, and not a file or column name whose case matters."""
     return message.partition(" ")[0].isalpha()

@@ -71,7 +71,7 @@ class Entry:
 
     @cached_property
     def version(self) -> str:
-        """Changes with the entry, and not with other patients' entries."""
+        """A digest that changes with this entry, and not with other patients' entries."""
         rows = [(sorted(row.cells.items()), sorted(row.own.items())) for row in self.rows]
         proposals = [{**vars(one), "line": None} for one in self.proposals]
         return _digest(rows, self.is_listed, self.exclusion, sorted(self.confirmed), proposals, self.reading)
@@ -91,6 +91,8 @@ class Entry:
 
 @dataclass
 class Roster:
+    """The study's patients and their scans, as its tables list them."""
+
     folder: Path
     stamp: str
     """Of the study's files before they were read."""
@@ -115,7 +117,7 @@ class Roster:
 
     @property
     def later_timepoints(self) -> list[str]:
-        """Those of the settings and the scans that could be follow-ups: by number, or else as listed."""
+        """The scans' time points that could be follow-ups, sorted by number or else as listed."""
         visits, names = self.settings.visits, dict[Timepoint, str]()
         listed = self.scans.text_of("timepoint") if self.scans else []
         used = set(map(timepoint_key, filter(None, listed))) - {timepoint_key(visits.baseline)}
@@ -144,12 +146,12 @@ def table_states(folder: Path) -> dict[str, os.stat_result]:
 
 
 def stamp_of(folder: Path) -> str:
-    """Changes whenever a table or the settings do."""
+    """A digest that changes whenever a table or the settings do."""
     return _digest(sorted((name, _mark(folder / name, one)) for name, one in table_states(folder).items()))
 
 
 def _mark(path: Path, state: os.stat_result) -> str:
-    """By content where that is quick, since a network drive may keep times only to two seconds."""
+    """A file's digest, or its size and time if it is large. Network drives keep only coarse times."""
     with suppress(OSError):  # another program is just saving it
         if state.st_size < _QUICK_BYTES:
             return digest(path)

@@ -44,6 +44,8 @@ class Standing:
 
 
 class Standings:
+    """Each patient's status, from the roster, the checks so far and the logged decisions."""
+
     def __init__(
         self,
         roster: Roster,
@@ -62,7 +64,7 @@ class Standings:
                 self._further.setdefault(entry.patient, []).append(note)
 
     def listed(self) -> list[Standing]:
-        """Those who need attention come first."""
+        """Every patient's standing, with those who need attention first."""
         order = list(Status)
         return sorted(map(self.of, self.roster.entries), key=lambda one: order.index(one.status))
 
@@ -82,16 +84,11 @@ class Standings:
         if patient in self.roster.excluded:
             return Standing(entry, Status.EXCLUDED, self.roster.excluded[patient], [], [], is_due=False)
         found = self._found(entry)
-        notes = self._notes(patient, found.notes if found and not found.is_blocked else [])
-        is_unread = bool(entry.rows) and (found is None or found.is_blocked)
-        status = _status_of(notes[0]) if notes else Status.READY
-        if is_unread and status is not Status.PROBLEM:
-            status = Status.UNCHECKED
-        summary = notes[0].message if status not in (Status.READY, Status.UNCHECKED) else ""
-        if status is Status.READY and {row.visit for row in entry.rows} == {Visit.BASELINE}:
-            summary = "Baseline only."
+        checked = found if found and not found.is_blocked else None
+        notes = self._notes(patient, checked.notes if checked else [])
+        status, summary = _summarise(entry, notes, is_checked=checked is not None)
         lesions = found.lesions if found else []
-        return Standing(entry, status, summary, notes, lesions, is_due=is_unread and found is None)
+        return Standing(entry, status, summary, notes, lesions, is_due=bool(entry.rows) and found is None)
 
     def _found(self, entry: Entry) -> PatientFindings | None:
         found = self._findings.get(entry.patient)
@@ -115,8 +112,18 @@ class Standings:
 
 
 def doubt_text(entry: Entry, note: Note) -> str:
-    """As the log keeps it. With the version, an agreement does not outlive the scans that were looked at."""
+    """A doubt as the log keeps it, with the entry's version so that agreement lapses on a change."""
     return " ".join([*note.message.split(), f"({entry.version})"])
+
+
+def _summarise(entry: Entry, notes: list[Note], *, is_checked: bool) -> tuple[Status, str]:
+    """The patient's status and its line in the list, from their gravest note."""
+    status = _status_of(notes[0]) if notes else Status.READY
+    if entry.rows and not is_checked and status is not Status.PROBLEM:
+        return Status.UNCHECKED, ""
+    if status is not Status.READY:
+        return status, notes[0].message
+    return status, "Baseline only." if {row.visit for row in entry.rows} == {Visit.BASELINE} else ""
 
 
 def _is_hidden(note: Note) -> bool:

@@ -76,7 +76,7 @@ class Entries:
 
 
 def visits_needed(model: Model) -> list[str]:
-    """A follow-up model needs the baseline too, since that says which lesions are targets."""
+    """The visits whose scans the model takes. A follow-up model needs the baseline's targets too."""
     if not model.formula.feature_inputs:
         return []
     return ["baseline"] if model.formula.timing == "baseline" else ["baseline", "followup"]
@@ -111,7 +111,7 @@ def clinical_fields(model: Model) -> list[Field]:
 
 
 def lab_fields(model: Model) -> dict[tuple[str, str], Field]:
-    """By test and visit."""
+    """The form's field for each laboratory test and visit."""
     hint = f"The latest value of the {model.layout.labs.max_age_days} days up to that scan."
     return {
         (test, visit): Field(
@@ -167,6 +167,7 @@ def _visit_fields(visit: str) -> list[Field]:
 
 
 def read_entries(fields: list[Field], sent: FormData) -> Entries:
+    """Check the submitted form against its fields, and raise all its faults at once."""
     problems, names = Problems(), [field.name for field in fields]
     given: dict[str, str | UploadFile] = {}
     for key, value in sent.multi_items():

@@ -1,4 +1,4 @@
-"""Whose two DICOM scans are, and when they were made. Nothing of a header is quoted but the dates."""
+"""Checking that two DICOM scans are of one person, and reading their dates. Only dates are quoted."""
 
 from contextlib import suppress
 from datetime import date
@@ -16,7 +16,7 @@ _KEYWORDS = {"PatientID": "patient id", "PatientBirthDate": "birth date", "Patie
 
 
 def scan_date(scan: Volume) -> str:
-    """As `2020-03-01`, or empty if no header gives one."""
+    """The scan's date as `2020-03-01`, or "" if no header gives one."""
     with suppress(ValueError):
         return date.fromisoformat(scan.details.date if scan.details else "").isoformat()
     return ""
@@ -45,7 +45,7 @@ def person_doubts(baseline: Volume, followup: Volume, *, is_confirmed: bool) -> 
 
 
 def _differences(first: Dataset, second: Dataset) -> list[str]:
-    """What either header lacks is no difference, and nor is the order or spelling of a name."""
+    """Name the identifiers in which the headers differ. Missing ones and a name's order do not count."""
     differences = [
         title
         for keyword, title in _KEYWORDS.items()

@@ -17,10 +17,25 @@ _UNDER = f"under “{LESIONS_TITLE}”"
 def settle_lesions(
     stated: Sequence[StatedLesion], before: Outlines, after: Outlines | None, absent_state: str
 ) -> list[StatedLesion]:
-    """Give every outline its place. Those of which nothing is `stated` pair up by name."""
+    """Assign every outline to a lesion. Those of which nothing is `stated` are paired by name."""
+    given = _with_exact_names(stated, before, after)
+    for outlines in filter(None, (before, after)):
+        _check_outlines(given, outlines)
+    decided = {one.baseline for one in given}
+    others = (name for name in before.names if name not in decided)
+    lesions = given + [StatedLesion(baseline=name, role=before.likely_role(name)) for name in others]
+    if not any(one.baseline and one.role == "target" for one in lesions):
+        raise InputError(f"No lesion is a target. Make one a target {_UNDER}.")
+    return _followed(lesions, before, after, absent_state) if after else lesions
+
+
+def _with_exact_names(
+    stated: Sequence[StatedLesion], before: Outlines, after: Outlines | None
+) -> list[StatedLesion]:
+    """Replace the names that the user gave by the masks' own."""
     if after is None and any(one.followup or one.state or not one.baseline for one in stated):
         raise InputError(f"{LESIONS_TITLE}: this model takes no follow-up. Give baseline lesions only.")
-    given = [
+    return [
         one.model_copy(
             update={
                 "baseline": one.baseline and before.named(one.baseline),
@@ -29,21 +44,10 @@ def settle_lesions(
         )
         for one in stated
     ]
-    for outlines in filter(None, (before, after)):
-        _check_outlines(given, outlines)
-    decided = {one.baseline for one in given}
-    lesions = given + [
-        StatedLesion(baseline=name, role=before.likely_role(name))
-        for name in before.names
-        if name not in decided
-    ]
-    if not any(one.baseline and one.role == "target" for one in lesions):
-        raise InputError(f"No lesion is a target. Make one a target {_UNDER}.")
-    return _followed(lesions, before, after, absent_state) if after else lesions
 
 
 def absence_doubts(lesions: Sequence[StatedLesion], before: Outlines, after: Outlines) -> list[str]:
-    """For when a lesion is said to be gone beside an outline that the baseline lacks."""
+    """Warn if a target is called vanished while the follow-up has an outline that the baseline lacks."""
     gone = [one.baseline for one in lesions if one.state == "vanished" and one.role == "target"]
     paired = {one.followup for one in lesions if one.baseline}
     others = _unknown([name for name in (*after.names, *after.left_out) if name not in paired], before)
@@ -56,6 +60,7 @@ def absence_doubts(lesions: Sequence[StatedLesion], before: Outlines, after: Out
 
 
 def _check_outlines(given: Sequence[StatedLesion], outlines: Outlines) -> None:
+    """Refuse an outline that is used twice, and a mask that holds more than lesions."""
     uses = Counter(name for one in given if (name := getattr(one, outlines.visit)))
     if twice := [name for name, count in uses.items() if count > 1]:
         raise InputError(
@@ -67,6 +72,10 @@ def _check_outlines(given: Sequence[StatedLesion], outlines: Outlines) -> None:
             f"{outlines.mask.name} outlines more than lesions: {listing(outlines.names, most=40)}. Pick the "
             f"lesions under {outlines.label_title}, by a name or a pattern such as GTV*."
         )
+    _check_no_rim(given, outlines)
+
+
+def _check_no_rim(given: Sequence[StatedLesion], outlines: Outlines) -> None:
     is_picked = outlines.label or any(one.role == "ignored" and getattr(one, outlines.visit) for one in given)
     if not is_picked and (rimmed := [one.name for one in outlines.segments if one.has_rim()]):
         raise InputError(
@@ -79,19 +88,35 @@ def _check_outlines(given: Sequence[StatedLesion], outlines: Outlines) -> None:
 def _followed(
     lesions: list[StatedLesion], before: Outlines, after: Outlines, absent_state: str
 ) -> list[StatedLesion]:
+    """Give each lesion its follow-up outline or a state. The outlines that are left are new lesions."""
+    lesions, free = _paired_by_name(lesions, after)
+    absent = [one for one in lesions if one.baseline and one.role == "target" and not one.followup]
+    problems = Problems()
+    for one in absent:
+        problems.add(*_absence_faults(one, lesions, free, before, after))
+    problems.raise_if_any()
+    unexplained = _needing_state(absent, after, absent_state)
+    return [
+        *(one.model_copy(update={"state": absent_state}) if one in unexplained else one for one in lesions),
+        *(StatedLesion(followup=name, role=after.likely_role(name)) for name in free),
+    ]
+
+
+def _paired_by_name(lesions: list[StatedLesion], after: Outlines) -> tuple[list[StatedLesion], list[str]]:
+    """Give undecided lesions the follow-up outline of their name. Also return the outlines left over."""
     taken = {one.followup for one in lesions}
     free = {name_key(name): name for name in after.names if name not in taken}
-    lesions = [
+    paired = [
         one
         if one.followup or one.state
         else one.model_copy(update={"followup": free.pop(name_key(one.baseline), "")})
         for one in lesions
     ]
-    absent = [one for one in lesions if one.baseline and one.role == "target" and not one.followup]
-    problems = Problems()
-    for one in absent:
-        problems.add(*_absence_faults(one, lesions, list(free.values()), before, after))
-    problems.raise_if_any()
+    return paired, list(free.values())
+
+
+def _needing_state(absent: list[StatedLesion], after: Outlines, absent_state: str) -> list[StatedLesion]:
+    """The absent lesions that take `absent_state`. It must be given if, and only if, there are any."""
     unexplained = [one for one in absent if not one.state]
     if unexplained and not absent_state:
         raise InputError(
@@ -101,16 +126,13 @@ def _followed(
         )
     if absent_state and not unexplained:
         raise InputError("No baseline lesion is missing at follow-up. Leave out 'absent_lesions'.")
-    return [
-        *(one.model_copy(update={"state": absent_state}) if one in unexplained else one for one in lesions),
-        *(StatedLesion(followup=name, role=after.likely_role(name)) for name in free.values()),
-    ]
+    return unexplained
 
 
 def _absence_faults(
     lesion: StatedLesion, lesions: list[StatedLesion], free: list[str], before: Outlines, after: Outlines
 ) -> Iterator[str]:
-    """The outlines that could be this lesion, though it is said to have none."""
+    """Yield a refusal if a follow-up outline could be this lesion, which is said to have none."""
     key = name_key(lesion.baseline)
     paired = {one.followup for one in lesions if one.baseline}
     hidden = [name for name in after.left_out if name_key(name) == key]

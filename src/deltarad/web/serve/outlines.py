@@ -63,5 +63,5 @@ class Outlines:
         return "non-target" if is_called_non_target(name) else "target"
 
     def described(self) -> list[dict[str, object]]:
-        """For the page's table of lesions, with what each name suggests."""
+        """Each outline's name, with the role and the kind that it suggests, for the page's table."""
         return [{"name": name, "role": self.likely_role(name), "node": is_node(name)} for name in self.names]

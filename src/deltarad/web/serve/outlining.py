@@ -38,14 +38,14 @@ class Workspace:
 
 
 class Workspaces:
-    """By a key that cannot be guessed, since the server has no login."""
+    """The patients who are being outlined, each under an unguessable key, since there is no login."""
 
     def __init__(self, model: Model) -> None:
         self._model, self._lock = model, threading.Lock()
         self._open: dict[str, Workspace] = {}
 
     def open(self, entries: Entries) -> str:
-        """Keep the uploads until `close`. Faults in them are raised now, in the form's own words."""
+        """Store the uploads as a study until `close`, and return its key. Faulty ones are refused now."""
         if len(self._open) >= MOST_OPEN:
             self.close_idle(IDLE_SECONDS_IF_FULL)
         with ExitStack() as cleanup:

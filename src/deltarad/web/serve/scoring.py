@@ -78,6 +78,7 @@ def list_outlines(visit: str, entries: Entries) -> list[dict[str, object]]:
 
 
 def score(model: Model, entries: Entries) -> Scored:
+    """Score one patient from the form's entries, and draw their page."""
     with stored_uploads(entries) as stored:
         scans, outlines = _opened(model, entries, stored)
         lesions, doubts = _settled(entries, scans, outlines)
@@ -94,7 +95,7 @@ def score(model: Model, entries: Entries) -> Scored:
 
 
 def _opened(model: Model, entries: Entries, stored: Stored) -> tuple[dict[str, Volume], dict[str, Outlines]]:
-    """By visit. No voxel of a scan is read."""
+    """Open each visit's scan and mask, without reading any voxel of a scan."""
     scans, outlines, problems = {}, {}, Problems()
     for visit in visits_needed(model):
         assert model.extraction is not None

@@ -26,7 +26,7 @@ _CONFIRMATIONS = {"pairing_checked": "confirmed_pairing", "spacing_checked": "co
 def write_study(
     model: Model, entries: Entries, lesions: Sequence[StatedLesion], paths: Mapping[str, Path], study: Path
 ) -> list[str]:
-    """Return the visit of each row of `scans.csv`."""
+    """Write the entries as a study's tables and settings. Return the visit of each row of scans."""
     patient = {model.layout.patient: entries.patient}
     factors = {field.name: entries.texts[field.name] for field in clinical_fields(model)}
     # A second column shows which separator is meant, even if the id holds another.
@@ -50,15 +50,9 @@ def write_study(
 
 def _rows(visit: str, lesions: Sequence[StatedLesion], scan: Row) -> Iterator[Row]:
     kept = [one for one in lesions if one.role != "ignored"]
-    baseline_names = {one.baseline.casefold() for one in kept}
     is_read = any(getattr(one, visit) for one in kept)
     for one in kept:
-        is_name_taken = one.followup.casefold() in baseline_names
-        row = {
-            "lesion": one.baseline or (f"{one.followup} (new)" if is_name_taken else one.followup),
-            "role": one.role if one.baseline or one.role == "non-target" else "new",
-            "organ": LYMPH_NODE if one.node else "",
-        }
+        row = _lesion_cells(one, kept)
         if outline := getattr(one, visit):
             yield row | scan | {"label": as_label(outline)}
         elif visit == "followup" and one.state:
@@ -68,6 +62,15 @@ def _rows(visit: str, lesions: Sequence[StatedLesion], scan: Row) -> Iterator[Ro
             is_read = True
 
 
+def _lesion_cells(lesion: StatedLesion, lesions: Sequence[StatedLesion]) -> Row:
+    is_name_taken = lesion.followup.casefold() in {one.baseline.casefold() for one in lesions}
+    return {
+        "lesion": lesion.baseline or (f"{lesion.followup} (new)" if is_name_taken else lesion.followup),
+        "role": lesion.role if lesion.baseline or lesion.role == "non-target" else "new",
+        "organ": LYMPH_NODE if lesion.node else "",
+    }
+
+
 def as_label(name: str) -> str:
-    """A table would read the label `01` as the value 1."""
+    """The `label` cell that picks this outline. `01` becomes a pattern, or a table would read 1."""
     return name if tidy_name(name) == name else f"{name}*"

@@ -28,12 +28,13 @@ _META_LOCAL = re.compile(_META_DATA_FILE + rb" *= *(LOCAL|Local|local) *\r?\n")
 
 
 def stored_path(folder: Path, field: str, upload: Upload) -> Path:
-    """A folder each, since readers look beside a file for the rest of its series and for its labels."""
+    """Where to store an upload: in a folder of its own, since readers also look beside a file."""
     suffix = ".zip" if upload.name.lower().endswith(".zip") else image_suffix(Path(upload.name)) or ".dcm"
     return folder / field / f"{field}{suffix}"
 
 
 def store(upload: Upload, path: Path) -> None:
+    """Write an upload to disk. Refuse another format, a detached header or too large a volume."""
     # The other image formats may keep their voxels in a second file, which could be any on this computer.
     if not path.name.endswith((*NIFTI, ".nrrd", ".mha", ".zip", ".dcm")):
         raise InputError(f"{path} is in a format that this page does not take. Give {FORMATS}.")
@@ -60,7 +61,7 @@ def _is_detached(path: Path) -> bool:
 
 
 def _unpacked_bytes(path: Path) -> int:
-    """From headers alone. No reader goes past the size that a zip states."""
+    """The size of a file's contents in memory, from its headers alone."""
     if not image_suffix(path):
         return sum(member.size for member in list_members(path))
     layers = [open_nifti(path)] if path.name.endswith(NIFTI) else open_itk_file(path)[0]

@@ -42,7 +42,7 @@ _INSTEAD = "Give a scan of the kind that the model was trained on."
 def for_the_form(
     problem: Problem, patient: str, study: Path, names: Mapping[Path, str], row_visits: Sequence[str]
 ) -> str:
-    """`names` has what the sender calls each stored file, and `row_visits` the visit of each row."""
+    """Reword a problem in the form's terms, with the uploads' own `names` and each row's visit."""
     problem = replace(problem, remedy=_REMEDIES.get(problem.code, problem.remedy))
     message = _without_settings(str(problem))
     for pattern, phrase in _PHRASES.items():

@@ -31,7 +31,7 @@ NO_TOKEN = (
 
 
 class Gate:
-    """Stands before every route and file. The token in the first address is kept as a cookie.
+    """Middleware that admits only requests with the token, from the first address or its cookie.
 
     A `ticket` serves as the token does, but only once. It is for the command that starts the browser,
     whose arguments other users of the computer can read.

@@ -29,7 +29,7 @@ TEMPLATES = Environment(
 
 
 def page(template: str, bench: Workbench, *, step: str, **values: object) -> HTMLResponse:
-    """A template of `web/templates` that extends `workbench/frame.html`. `step` is a key of `STEPS`."""
+    """Render a template that extends `workbench/frame.html`. `step` is a key of `STEPS`."""
     return HTMLResponse(
         TEMPLATES.get_template(template).render(bench=bench, steps=STEPS, step=step, **values)
     )

@@ -93,7 +93,7 @@ def one_patient(bench: Bench, work: Working, undoing: Undoing, patient: str) -> 
 
 
 def _title(timepoint: str, visits: VisitSettings) -> str:
-    """Several follow-ups are told apart by their own names."""
+    """A visit's title: Baseline, Follow-up, or its own name if there are several follow-ups."""
     titles = {timepoint_key(visits.baseline): "Baseline"}
     if len(visits.followups) == 1:
         titles[timepoint_key(visits.followup)] = "Follow-up"
@@ -101,7 +101,7 @@ def _title(timepoint: str, visits: VisitSettings) -> str:
 
 
 def _other_visits(entry: Entry, visits: VisitSettings) -> list[str]:
-    """Those that a scan could be given besides the patient's own: the study's, and a further one."""
+    """The visits that a scan could be added at: the study's that the patient lacks, and a further one."""
     names = {timepoint_key(name): name for name in (visits.baseline, *visits.followups)}
     numbers = [key for key in (*names, *entry.timepoints) if isinstance(key, int)]
     further = f"T{max(numbers, default=0) + 1}"
@@ -109,7 +109,7 @@ def _other_visits(entry: Entry, visits: VisitSettings) -> list[str]:
 
 
 def _fits(standing: Standing, words: list[str]) -> bool:
-    """Paths are searched too, since a numbered patient is known by their folder."""
+    """Whether every search word is in the patient's id, summary or image paths."""
     if not words:
         return True
     entry = standing.entry

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import groupby, product
+from operator import attrgetter
 
 from deltarad.study.assessments.entries import is_node
 from deltarad.study.assessments.sdtm.records import NOT_DONE, SdtmRecord
@@ -39,50 +40,36 @@ class Tumours:
     def origins(self, lesion: str) -> list[str]:
         """The lesions that this one came from: one for a fragment, several for a mass, or else itself."""
         record = self.identified.get(lesion)
-        originals = [
-            name for name, one in self.identified.items() if name != lesion and one.test != "TUSPLIT"
-        ]
-        parts = [part.strip() for part in re.split(r"[/+,&]", lesion)]
-        if len(parts) > 1 and all(part in self.identified for part in parts):
+        if parts := self._parts_in_name(lesion):
             return list(dict.fromkeys(origin for part in parts for origin in self.origins(part)))
         if record and record.test not in ("TUSPLIT", "TUMERGE"):
             return [lesion]
         if (parent := lesion.rpartition(".")[0]) in self.identified:
             return self.origins(parent)
-        group = record.group if record else ""
+        return (record and self._origins_by_group(record)) or [lesion]
+
+    def _parts_in_name(self, lesion: str) -> list[str]:
+        """The lesions that a name such as `T01/T02` lists, if TU has them all."""
+        parts = [part.strip() for part in re.split(r"[/+,&]", lesion)]
+        return parts if len(parts) > 1 and all(part in self.identified for part in parts) else []
+
+    def _origins_by_group(self, record: SdtmRecord) -> list[str]:
+        """The original lesions that share a split or merged lesion's TUGRPID. A fragment has only one."""
         grouped = [
             name
-            for name in originals
-            if group
-            and group in (name, self.identified[name].group)
-            and self.identified[name].test != "TUMERGE"
+            for name, one in self.identified.items()
+            if record.group and record.group in (name, one.group) and one.test not in ("TUSPLIT", "TUMERGE")
         ]
-        return grouped if len(grouped) == 1 or (grouped and record and record.test == "TUMERGE") else [lesion]
+        return grouped if len(grouped) == 1 or record.test == "TUMERGE" else []
 
 
 def lesion_readings(
     results: list[SdtmRecord], identified: list[SdtmRecord], known: Tumours
 ) -> list[LesionReading]:
-    """Unplanned visits may share a number, so a visit is its number and its date."""
-    dates: dict[str, set[str]] = {}
-    for one in (*results, *identified):
-        dates.setdefault(one.timepoint, set()).update(filter(None, [one.date]))
-    for one in (*results, *identified):
-        if (
-            len(
-                whole := {
-                    date for date in dates[one.timepoint] if len(date) >= 10 and date.startswith(one.date)
-                }
-            )
-            == 1
-        ):
-            one.date = whole.pop()
-        elif not one.date and len(dates[one.timepoint]) == 1:
-            (one.date,) = dates[one.timepoint]
-
-    def key(one: SdtmRecord) -> tuple[str, str, str]:
-        return one.timepoint, one.date, one.lesion
-
+    """Combine one patient's TR `results` and TU records into a reading of each lesion at each visit."""
+    _complete_dates([*results, *identified])
+    # Unplanned visits may share a number, so a visit is its number and its date.
+    key = attrgetter("timepoint", "date", "lesion")
     readings = [
         reading
         for _, own in groupby(sorted(results, key=key), key)
@@ -98,33 +85,60 @@ def lesion_readings(
     return _under_first_names([one for one in readings if one.date or one.state != NOT_DONE], known)
 
 
+def _complete_dates(records: list[SdtmRecord]) -> None:
+    """Fill in a missing or partial date from its visit's other records, if only one date fits."""
+    dates: dict[str, set[str]] = {}
+    for one in records:
+        dates.setdefault(one.timepoint, set()).update(filter(None, [one.date]))
+    for one in records:
+        whole = {date for date in dates[one.timepoint] if len(date) >= 10 and date.startswith(one.date)}
+        if len(whole) == 1:
+            one.date = whole.pop()
+        elif not one.date and len(dates[one.timepoint]) == 1:
+            (one.date,) = dates[one.timepoint]
+
+
 def _measured(records: list[SdtmRecord], known: Tumours) -> Iterator[LesionReading]:
-    """One, or one for each of several results of one test, which are then reported as repeats."""
+    """Yield one lesion's reading at one visit. Conflicting results give several, to be refused later."""
     first = records[0]
     origin = known.identified.get(known.origins(first.lesion)[0])
     reading = LesionReading(first.patient, first.timepoint, first.date, first.lesion, first.line)
     reading.role, reading.organ = (origin.result, origin.organ) if origin else ("", "")
-    by_test = {
-        test: list(dict.fromkeys(one.result for one in records if one.test == test and one.result))
-        for test in {one.test for one in records}
-    }
-    tests = NODE_TESTS if is_node(reading.organ) else LESION_TESTS
-    sizes = next((by_test[test] for test in tests if set(by_test.get(test, ())) - {NOT_DONE}), [])
-    states = next((by_test[test] for test in STATE_TESTS if by_test.get(test)), [])
-    if not (sizes or states) and any(by_test.get(test) for test in tests):
-        states = [NOT_DONE]
-    elif not (sizes or states) and any(by_test.values()) and level_key(reading.role) == "target":
-        sizes = [f"{' and '.join(sorted(by_test))} only, the wrong axis for {reading.organ}"]
-    for state in states or [""]:
+    sizes, states = _sizes_and_states(_results_by_test(records), reading)
+    for state, size in product(states or [""], sizes or [""]):
         # Of a new lesion, UNEQUIVOCAL says only that it is real.
         is_real = name_key(reading.role).startswith("new") and level_key(state) == "unequivocal"
-        for size in sizes or [""]:
-            is_void = is_real or (size and state == NOT_DONE)
-            yield replace(reading, diameter_mm=size, state="present" if is_void else state)
+        is_void = is_real or (size and state == NOT_DONE)
+        yield replace(reading, diameter_mm=size, state="present" if is_void else state)
+
+
+def _results_by_test(records: list[SdtmRecord]) -> dict[str, list[str]]:
+    by_test: dict[str, list[str]] = {}
+    for one in records:
+        results = by_test.setdefault(one.test, [])
+        if one.result and one.result not in results:
+            results.append(one.result)
+    return by_test
+
+
+def _sizes_and_states(by_test: dict[str, list[str]], lesion: LesionReading) -> tuple[list[str], list[str]]:
+    """The results of the test that RECIST measures this lesion by, and those of its state."""
+    tests = NODE_TESTS if is_node(lesion.organ) else LESION_TESTS
+    measured = list(filter(None, map(by_test.get, tests)))
+    sizes = next((results for results in measured if results != [NOT_DONE]), [])
+    states = next(filter(None, map(by_test.get, STATE_TESTS)), list[str]())
+    if sizes or states:
+        return sizes, states
+    if measured:
+        return [], [NOT_DONE]
+    if any(by_test.values()) and level_key(lesion.role) == "target":
+        # As text in the diameter's cell, this is refused with the row.
+        return [f"{' and '.join(sorted(by_test))} only, the wrong axis for {lesion.organ}"], []
+    return [], []
 
 
 def _under_first_names(readings: list[LesionReading], known: Tumours) -> list[LesionReading]:
-    """Fragments add up under the lesion that split. A merged mass counts under the first of its parts."""
+    """Sum fragments under the lesion that split, and put a merged mass under its first part."""
     visits: dict[tuple[str, str], list[LesionReading]] = {}
     for one in readings:
         if (origins := known.origins(one.lesion)) != [one.lesion]:
@@ -145,6 +159,7 @@ def _under_first_names(readings: list[LesionReading], known: Tumours) -> list[Le
 
 
 def _joined(fragments: list[LesionReading]) -> LesionReading:
+    """Combine a split lesion's fragments: the sum of their diameters, or else their worst state."""
     states = [level_key(one.state) for one in fragments]
     if NOT_DONE in states:
         return replace(fragments[0], diameter_mm="", state=NOT_DONE)

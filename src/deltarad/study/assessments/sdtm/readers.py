@@ -9,33 +9,40 @@ from deltarad.tables.table import level_key
 
 
 def chosen_readers(results: Mapping[str, list[SdtmRecord]], named: str | None) -> dict[str, tuple[str, str]]:
-    """One for each patient, since readers choose their own targets: the one named, or the one accepted."""
-    everyone = sorted({_name(one.evaluator) for own in results.values() for one in own})
+    """Choose one reader for each patient: the one `named`, or else the one whom TRACPTFL accepts."""
     chosen, is_named_found = {}, False
     for patient, records in results.items():
         own = [one for one in records if named and level_key(named) in map(level_key, one.evaluator)]
         is_named_found |= bool(own)
-        candidates = own or records
-        accepted = Counter(
-            one.evaluator for one in sorted(candidates, key=lambda one: one.evaluator) if one.is_accepted
-        )
-        readers = {one.evaluator for one in candidates}
-        if len(readers) > 1 and not accepted:
+        if (reader := _accepted_reader(own or records)) is None:
             message = (
-                f"TR has readings by {listing(everyone)}, and for patient {patient} no TRACPTFL says which "
-                "is accepted."
+                f"TR has readings by {listing(_everyone(results))}, and for patient {patient} no TRACPTFL "
+                "says which is accepted."
             )
             raise WHOLE_STUDY.error("reader", message, "Choose one of them with [response] reader.")
-        chosen[patient] = accepted.most_common(1)[0][0] if accepted else readers.pop()
+        chosen[patient] = reader
     if named and not is_named_found:
-        message = f"TR has readings by {listing(filter(None, everyone)) or 'no named reader'}."
+        message = f"TR has readings by {listing(filter(None, _everyone(results))) or 'no named reader'}."
         raise WHOLE_STUDY.error("reader", message, "Choose one of them with [response] reader.")
     return chosen
+
+
+def _accepted_reader(records: list[SdtmRecord]) -> tuple[str, str] | None:
+    """The reader with the most accepted records, or else the only reader."""
+    if accepted := Counter(sorted(one.evaluator for one in records if one.is_accepted)):
+        return accepted.most_common(1)[0][0]
+    readers = {one.evaluator for one in records}
+    return readers.pop() if len(readers) == 1 else None
+
+
+def _everyone(results: Mapping[str, list[SdtmRecord]]) -> list[str]:
+    return sorted({_name(one.evaluator) for own in results.values() for one in own})
 
 
 def reader_sentences(
     chosen: Mapping[str, tuple[str, str]], results: Mapping[str, list[SdtmRecord]]
 ) -> list[str]:
+    """Sentences that say whose readings count, if the export has others too."""
     if all(one.evaluator == chosen[patient] for patient, own in results.items() for one in own):
         return []
     counts = Counter(map(_name, chosen.values())).most_common()

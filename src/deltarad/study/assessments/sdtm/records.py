@@ -53,6 +53,8 @@ def by_subject(records: Iterator[SdtmRecord]) -> dict[str, list[SdtmRecord]]:
 
 
 def read_records(table: Table, domain: str) -> Iterator[SdtmRecord]:
+    """Read the rows of TU or TR, with diameters converted to millimetres."""
+
     def optional(name: str) -> list[str]:
         return [text if level_key(text) else "" for text in table.text(table.find(domain + name))]
 

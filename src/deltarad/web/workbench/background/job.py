@@ -34,7 +34,7 @@ class JobState(Record):
 
 
 class Job:
-    """The child ends when its standard input closes, which the system sees to even if we are killed."""
+    """A running task. Its process ends when its standard input closes, even if the server is killed."""
 
     def __init__(self, task: Task, folder: Path, on_found: Callable[[Any], None] = lambda _: None) -> None:
         self.state, self._on_found, self._changing = JobState(task=task), on_found, threading.Lock()

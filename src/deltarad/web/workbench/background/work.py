@@ -24,7 +24,7 @@ _BUSY = {
 
 
 class Work:
-    """Nothing here is the study's state: all of it is found again from the folder after a restart."""
+    """Starts and stops jobs and checks, and keeps their findings, which a restart finds again."""
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._guard = folder, threading.Lock()
@@ -59,7 +59,7 @@ class Work:
 
     @property
     def whole(self) -> StudyFindings | None:
-        """None unless it was found from the files as they now are."""
+        """The findings of the whole study's check, or None if a file has changed since."""
         return self._whole if self._whole_is_current else None
 
     @property

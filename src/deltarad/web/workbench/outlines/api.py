@@ -37,7 +37,7 @@ class PrefetchRequest(Record):
 
 
 def viewer_routes(find_desk: Callable[..., Any]) -> APIRouter:
-    """`find_desk` is a dependency that gives a request's `Desk`."""
+    """The viewer's routes. `find_desk` is a dependency that gives a request's session and user."""
     router, given = APIRouter(dependencies=[Depends(never_stored)]), Depends(find_desk)
 
     @router.get("/patient")
