@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,8 +23,11 @@ def summing_kernel(function: Function) -> Function:
 
 
 def inner_kernel(function: Function) -> Function:
-    """A step of other kernels, which is built into them. A call would count references to its arrays."""
-    return _compile(function, fastmath=False, forceinline=True)
+    """Build `function` into the kernels that call it. A call would count references to its arrays.
+
+    It gets no entry point for Python, which would take most of its time to compile.
+    """
+    return cast(Function, register_jitable(forceinline=True, fastmath=False, error_model="numpy")(function))
 
 
 def _compile(function: Function, **options: object) -> Function:

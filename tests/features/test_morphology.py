@@ -92,7 +92,27 @@ def test_hull_and_diameter_are_those_of_all_the_mesh_vertices(lesion):
 
 @given(lesions)
 def test_moran_geary_and_centre_of_mass_equal_their_direct_sums(lesion):
+    assert_direct_sums(*lesion)
+
+
+@pytest.mark.parametrize("shape", [(40, 51, 38), (70, 1, 33), (2, 96, 97), (47, 44, 1)])
+def test_moran_and_geary_of_a_large_box_whose_spectrum_comes_in_chunks(shape):
+    random = np.random.default_rng(0)
+    mask = random.random(shape) < 500 / np.prod(shape)
+    mask[0, 0, 0] = mask[-1, -1, -1] = True
+    assert_direct_sums(random.integers(0, 30, shape) + np.indices(shape).sum(axis=0), mask)
+
+
+@given(lesions)
+def test_principal_axes_are_from_the_eigenvalues_of_the_covariance(lesion):
     image, mask = lesion
+    variances = np.linalg.eigvalsh(np.cov((np.argwhere(mask) * SPACING_ZYX).T))
+    found = extracted(image, mask)
+    ours = [(found[f"pca_{axis}_axis"] / 4) ** 2 for axis in ("least", "min", "maj")]
+    assert ours == pytest.approx(variances, rel=1e-12, abs=1e-12)
+
+
+def assert_direct_sums(image, mask):
     points, x = np.argwhere(mask) * SPACING_ZYX, image[mask].astype(float)
     weights, deviations = squareform(1 / pdist(points)), x - x.mean()
     scale = weights.sum() * (deviations @ deviations)

@@ -77,6 +77,20 @@ def test_zones_and_neighbourhoods(levels):
     assert_block(found, "ngt", "", brute.tone_difference(levels))
 
 
+@pytest.mark.parametrize(("smoothing", "top"), [(0, 6), (1, 8), (2, 3)])
+def test_long_runs_and_winding_zones_in_a_lesion_of_several_chunks(smoothing, top):
+    random = np.random.default_rng(smoothing)
+    field = ndimage.gaussian_filter(random.random((9, 16, 19)), smoothing)
+    levels = np.digitize(field, np.quantile(field, np.arange(top) / top)) * (
+        random.random(field.shape) < 0.97
+    )
+    found, voxels = extracted(levels), np.count_nonzero(levels)
+    runs = [brute.emphasis(brute.runs(levels, step), voxels) for step in brute.DIRECTIONS]
+    assert_block(found, "rlm", "avg", np.mean(runs, axis=0))
+    assert_block(found, "szm", "", brute.emphasis(brute.zones(levels, np.sum), voxels))
+    assert_block(found, "ngt", "", brute.tone_difference(levels))
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_zone_distances_are_to_the_edge_of_the_mask_as_drawn(seed):
     levels = random_levels(seed, (9, 10, 11), top=12, fill=0.99)

@@ -9,17 +9,15 @@ from pathlib import Path
 import pandas as pd
 
 from deltarad.cohort.measures import record_values
+from deltarad.commands.one_scan import check_and_warn, scan_request
 from deltarad.errors import InputError
-from deltarad.features.record import MaskRequest, ScanRecord, ScanRequest, Source
+from deltarad.features.record import ScanRecord, Source
 from deltarad.features.scan import extract_scan
 from deltarad.imaging.privacy.pseudonyms import pseudonym_or_none
-from deltarad.imaging.readers.array import given_spacing
 from deltarad.results.lesions import as_frame
 from deltarad.settings.loading import SettingsSource, load_settings
 from deltarad.settings.study import Settings
 from deltarad.study.lesions.readers import PERTURBED
-from deltarad.study.lesions.scans import nothing_outlined
-from deltarad.tables.table import tidy_name
 
 
 def extract(
@@ -63,35 +61,11 @@ def extract(
             raise InputError("Give an image and its mask, or a study's folder alone and without labels.")
         return _extract_study(image, settings, preset, jobs, scheduler)
     chosen = load_settings(settings, preset=preset)
-    number = None if acquisition is None else str(acquisition)
-    request = ScanRequest(image, _mask_requests(mask, labels), given_spacing(spacing_mm), number)
+    request = scan_request(image, mask, labels, spacing_mm, acquisition)
     record = extract_scan(request, chosen.extraction, perturbation=chosen.seeded_perturbation)
-    _report_faults(request, record)
+    check_and_warn(request, record, ((one.name, one.steps + one.doubts) for one in record.lesions))
     patient = (pseudonym_or_none(image) if isinstance(image, str | PathLike) else None) or "1"
     return _scan_frame(patient, record, chosen)
-
-
-def _mask_requests(mask: Source, labels: Sequence[int | str]) -> tuple[MaskRequest, ...]:
-    """Make one request for each label, or one for the whole mask if none is given."""
-    wanted = [labels] if isinstance(labels, int | str) else labels
-    picked = dict.fromkeys(tidy_name(str(label)) for label in wanted)
-    return tuple(MaskRequest(mask, label) for label in picked) or (MaskRequest(mask),)
-
-
-def _report_faults(request: ScanRequest, record: ScanRecord) -> None:
-    """Log the doubts about the scan, and raise `InputError` for any label that the mask does not outline."""
-    log, masks = logging.getLogger("deltarad"), request.masks
-    if any(map(record.acquisition.is_other_than, record.drawn_on)):
-        mask, image = masks[0].source, request.image
-        log.warning(f"{mask} refers to another series than {image}. Check that it was drawn on this one.")
-    for lesion in record.lesions:
-        for remark in (*lesion.steps, *lesion.doubts):
-            log.warning(f"Lesion {lesion.name}: {remark}.")
-    answered = {lesion.mask_index for lesion in record.lesions}
-    if lacking := [index for index in range(len(masks)) if index not in answered]:
-        raise InputError(
-            *(" ".join(nothing_outlined(masks[index], record.mask_labels[index])) for index in lacking)
-        )
 
 
 def _scan_frame(patient: str, record: ScanRecord, settings: Settings) -> pd.DataFrame:

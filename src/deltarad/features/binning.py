@@ -1,4 +1,4 @@
-"""IBSI's two kinds of grey levels."""
+"""IBSI's two kinds of discretisation: a fixed bin number and a fixed bin size."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ _TIE = 1e-9  # of a bin: a value on an edge belongs to the bin above, whatever t
 
 
 def bin_numbers(values: Floats, levels: int | str, low: float, high: float, dtype: type) -> NDArray[Any]:
-    """From 1: a count of bins from `low` to `high`, or bins of a width from `low`."""
+    """Number each value's bin from 1. `levels` is a count of bins from `low` to `high`, or their width."""
     numbers: NDArray[Any] = np.empty(len(values), dtype=dtype)
     if isinstance(levels, str):
         _bin(values, float(low), 1 / width_hu(levels), np.inf, numbers)

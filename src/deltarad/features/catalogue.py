@@ -48,29 +48,36 @@ def _every_feature() -> dict[str, Feature]:
 def narrowed(settings: ExtractionSettings, names: Collection[str]) -> ExtractionSettings:
     """Settings that give these features the same values, and as few others as can be."""
     used = [
-        (chosen, ring, one)
+        (chosen, ring, one.family)
         for chosen, ring, features in _views(settings)
         for one in features
         if one.name in names
     ]
-    # Rings and peaks set the box that a filter is given, on which a Fourier filter's response depends.
-    filters = tuple(one for one in settings.filters if any(one == chosen for chosen, _, _ in used))
-    families = {feature.family for _, _, feature in used} | ({"local-intensity"} if filters else set())
-    changes = {
-        "filters": filters,
-        "rings_mm": tuple(
-            one for one in settings.rings_mm if filters or any(one == ring for _, ring, _ in used)
-        ),
-        "moran_geary": not {"morph_moran_i", "morph_geary_c"}.isdisjoint(names),
+    moran_geary = not {"morph_moran_i", "morph_geary_c"}.isdisjoint(names)
+    # The spline's last digits depend on its margin, which filters and rings set.
+    changes = {} if settings.interpolation == "cubic" else _only_used(settings, used)
+    return settings.model_copy(update=changes | {"moran_geary": moran_geary})
+
+
+def _only_used(
+    settings: ExtractionSettings, used: list[tuple[Filter | None, Ring | None, str]]
+) -> dict[str, object]:
+    """The filters, rings and families that features of these filters, rings and families depend on."""
+    filters, rings, families = ([row[column] for row in used] for column in range(3))
+    kept_filters = tuple(one for one in settings.filters if one in filters)
+    if kept_filters:
+        # Rings and peaks set the box that a filter is given, on which a Fourier filter's response depends.
+        rings, families = [*settings.rings_mm], [*families, "local-intensity"]
+    return {
+        "filters": kept_filters,
+        "rings_mm": tuple(one for one in settings.rings_mm if one in rings),
         "families": tuple(one for one in settings.families if one in families),
     }
-    # The spline's last digits depend on its margin, which filters and rings set.
-    keeps_margin = settings.interpolation == "cubic"
-    return settings.model_copy(update={"moran_geary": changes["moran_geary"]} if keeps_margin else changes)
 
 
 @cache
 def _views(settings: ExtractionSettings) -> list[tuple[Filter | None, Ring | None, list[Feature]]]:
+    """The features of each region of each image, with its filter and its ring."""
     views = []
     for chosen in (None, *settings.filters):
         unit = "" if chosen else "SD" if settings.intensities == "z-score" else settings.kind.unit
@@ -81,7 +88,7 @@ def _views(settings: ExtractionSettings) -> list[tuple[Filter | None, Ring | Non
 
 
 def _further(columns: list[Feature], chosen: Filter | None, ring: Ring | None) -> Iterator[Feature]:
-    """Shape is the lesion's own, so no other view repeats it."""
+    """Rename the columns for a filter or a ring. Shape is the lesion's own, and is not repeated."""
     prefix = view_prefix(chosen, ring)
     words = [*([f"ring {ring[0]:g} to {ring[1]:g} mm"] if ring else []), *([chosen.title] if chosen else [])]
     for feature in columns:

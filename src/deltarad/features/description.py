@@ -15,7 +15,7 @@ _FAMILY_WORDS = {
 
 
 def describe(settings: ExtractionSettings) -> str:
-    """From the settings: the grid, the intensities, the features, and any filters and rings."""
+    """Describe the grid, the intensities, the features, and any filters and rings."""
     sentences = [_grid(settings), _intensities(settings), _features(settings), *_further_views(settings)]
     return " ".join([*_modality(settings), *sentences])
 

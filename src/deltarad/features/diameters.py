@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deltarad.arrays import Floats
-from deltarad.compiled import kernel
+from deltarad.compiled import inner_kernel, kernel
 from deltarad.imaging.box import Mask
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.solid import Indices, locate
@@ -18,6 +18,8 @@ from deltarad.imaging.solid import Indices, locate
 MIN_FRAGMENT_MM = 3.0
 MIN_FRAGMENT_VOXELS = 3
 _TIE = 1 + 1e-12
+# A piece's row: its longest chord, in mm; the runs of the area that holds it; its voxels; its longest run.
+_LENGTH, _RISE, _REACH, _FIRST_RUN, _STOP_RUN, _VOXELS, _LONGEST_RUN = range(7)
 
 
 @dataclass(frozen=True)
@@ -31,30 +33,38 @@ class Diameters:
 
 
 def measure_diameters(outline: Outline) -> Diameters:
-    """A diameter never spans a gap: each piece is measured alone, and a split lesion adds them up."""
+    """Measure the long and the short axis.
+
+    A diameter never spans a gap: each piece is measured alone, and a split lesion adds them up.
+    """
     solid, (_, height, width) = outline.solid, outline.grid.rounded_spacing_mm
     _, rows, columns = solid.padded.shape
     pieces, areas = solid.pieces(), solid.pieces(in_slice=True)
     order = areas.argsort(kind="stable")
-    runs, found = solid.runs[order], np.zeros((pieces.max() + 1, 6))
+    runs, found = solid.runs.take(order, axis=0), np.zeros((pieces.max() + 1, _LONGEST_RUN + 1))
     _longest_chords(
         runs, areas[order], pieces[order], rows, columns, height, width, np.empty((rows, 3)), found
     )
-    sections = found.tolist()
-    least_voxels = min(MIN_FRAGMENT_VOXELS, max(section[5] for section in sections))
-    main, *others = sorted((one for one in sections if one[5] >= least_voxels), key=lambda one: -one[0])
+    fragments = _fragments(found.tolist())
     long_mm = short_mm = 0.0
-    fragments = [main, *(one for one in others if one[0] >= MIN_FRAGMENT_MM)]
-    for length, dy, dx, first, last, voxels in fragments:
+    for length, dy, dx, first, stop, voxels, _ in fragments:
         points = np.empty((2, 4 * min(int(voxels), rows * columns)))
         count = _turned_outline(
-            solid.padded, runs[int(first) : int(last)], dy / length, dx / length, height, width, points
+            solid.padded, runs[int(first) : int(stop)], dy / length, dx / length, height, width, points
         )
         along = points[0, :count].argsort()
         # At right angles to the long axis, to within half a pixel.
-        across = _widest(points[0, along], points[1, along], max(height, width) / 2 + 1e-9)
+        across = _widest(*points.take(along, axis=1), max(height, width) / 2 + 1e-9)
         long_mm, short_mm = long_mm + length, short_mm + min(across, length)
-    return Diameters(long_mm, short_mm, int(runs[int(main[3]), 0]) // (rows * columns) - 1, len(fragments))
+    slice_index = int(runs[int(fragments[0][_FIRST_RUN]), 0]) // (rows * columns) - 1
+    return Diameters(long_mm, short_mm, slice_index, len(fragments))
+
+
+def _fragments(pieces: list[list[float]]) -> list[list[float]]:
+    """The pieces that are no stray marks, longest first."""
+    least = min(MIN_FRAGMENT_VOXELS, max(piece[_VOXELS] for piece in pieces))
+    main, *others = sorted((one for one in pieces if one[_VOXELS] >= least), key=lambda one: -one[_LENGTH])
+    return [main, *(one for one in others if one[_LENGTH] >= MIN_FRAGMENT_MM)]
 
 
 @kernel
@@ -69,39 +79,59 @@ def _longest_chords(
     spans: Floats,
     found: Floats,
 ) -> None:
-    """For each piece: its longest chord's length, rise and run, its area's runs, and its voxels."""
+    """Fill each piece's row of `found`. The runs are in order of their area, a connected part of a slice."""
+    for run in range(len(runs)):
+        length, piece = runs[run, 1] - runs[run, 0], pieces[run]
+        found[piece, _VOXELS] += length
+        found[piece, _LONGEST_RUN] = max(found[piece, _LONGEST_RUN], length)
     first = count = 0
     for run in range(len(runs)):
-        (_, y, x), length, piece = (
-            locate(runs[run, 0], rows, columns),
-            runs[run, 1] - runs[run, 0],
-            pieces[run],
-        )
-        found[piece, 5] += length
+        (_, y, x), piece = locate(runs[run, 0], rows, columns), pieces[run]
         if count == 0 or spans[count - 1, 0] != y:
             spans[count, 0], spans[count, 1] = y, x
             count += 1
-        spans[count - 1, 2] = x + length - 1
-        if run + 1 < len(runs) and areas[run + 1] == areas[run]:
-            continue
-        best = found[piece, 0] ** 2 * _TIE
-        for left in range(count):
-            for right in range(count):
-                dy, dx = (
-                    (spans[right, 0] - spans[left, 0]) * height,
-                    (spans[right, 2] - spans[left, 1]) * width,
-                )
-                # The chord leaves both pixels by their sides, or by the top and the bottom.
-                for rise, reach in ((dy, dx + width), (dy + math.copysign(height, dy), dx)):
-                    if rise * rise + reach * reach > best:
-                        best = (rise * rise + reach * reach) * _TIE
-                        found[piece, 0], found[piece, 1], found[piece, 2] = (
-                            math.hypot(rise, reach),
-                            rise,
-                            reach,
-                        )
-                        found[piece, 3], found[piece, 4] = first, run + 1
-        first, count = run + 1, 0
+        spans[count - 1, 2] = x + runs[run, 1] - runs[run, 0] - 1
+        if run + 1 == len(runs) or areas[run + 1] != areas[run]:
+            if _lengthen_chord(spans, count, height, width, found, piece):
+                found[piece, _FIRST_RUN], found[piece, _STOP_RUN] = first, run + 1
+            first, count = run + 1, 0
+
+
+@inner_kernel
+def _lengthen_chord(
+    spans: Floats, count: int, height: float, width: float, found: Floats, piece: int
+) -> bool:
+    """Look in one area for a chord that is longer than the piece's so far, and return whether there is one.
+
+    The first `count` of `spans` are the area's rows, each with its first and last column.
+    """
+    before = found[piece, _LENGTH]
+    best, known = before**2 * _TIE, max(before, found[piece, _LONGEST_RUN] * width)
+    if _enclosing_diameter(spans, count, height, width) < known:
+        return False
+    for left in range(count):
+        for right in range(count):
+            dy, dx = (spans[right, 0] - spans[left, 0]) * height, (spans[right, 2] - spans[left, 1]) * width
+            # The chord leaves both pixels by their sides, or by the top and the bottom.
+            for rise, reach in ((dy, dx + width), (dy + math.copysign(height, dy), dx)):
+                if rise * rise + reach * reach > best:
+                    best = (rise * rise + reach * reach) * _TIE
+                    found[piece, _LENGTH] = math.hypot(rise, reach)
+                    found[piece, _RISE], found[piece, _REACH] = rise, reach
+    return bool(found[piece, _LENGTH] > before)
+
+
+@inner_kernel
+def _enclosing_diameter(spans: Floats, count: int, height: float, width: float) -> float:
+    """The diameter of a circle that holds all of an area's pixels, and so bounds its chords."""
+    leftmost, rightmost, largest = spans[0, 1], spans[0, 2], 0.0
+    for row in range(count):
+        leftmost, rightmost = min(leftmost, spans[row, 1]), max(rightmost, spans[row, 2])
+    middle_y, middle_x = (spans[0, 0] + spans[count - 1, 0]) / 2, (leftmost + rightmost) / 2
+    for row in range(count):
+        dy, dx = abs(spans[row, 0] - middle_y), max(middle_x - spans[row, 1], spans[row, 2] - middle_x)
+        largest = max(largest, ((dy + 0.5) * height) ** 2 + ((dx + 0.5) * width) ** 2)
+    return 2 * math.sqrt(largest)
 
 
 @kernel

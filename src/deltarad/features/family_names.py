@@ -18,6 +18,7 @@ _FAMILIES = {
 
 
 def family_name(feature: str) -> str:
+    """The title of a feature's family, or `OTHER`."""
     ours = find_feature(feature)
     for word in re.split(r"[\W_]+", (ours.family if ours else feature).casefold()):
         for name, pattern in _FAMILIES.items():

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarad.arrays import Floats
-from deltarad.errors import InputError
 from deltarad.features.catalogue import catalogue
 from deltarad.features.diameters import measure_diameters
 from deltarad.features.record import LesionRecord, Thumbnail
@@ -17,6 +16,7 @@ from deltarad.features.support import UNSUPPORTED, is_supported
 from deltarad.features.thin import TOO_THIN, as_drawn, corrected_alike, is_distorted, with_drawn_shape
 from deltarad.features.thumbnails import CONTEXT_MM, thumbnails
 from deltarad.features.uptake import measure_uptake, sphere_margins
+from deltarad.features.values import ScanValues
 from deltarad.features.views import compute_features, margins_needed
 from deltarad.imaging.box import Box
 from deltarad.imaging.crops import Crop, Voxels
@@ -24,7 +24,7 @@ from deltarad.imaging.interpolation import MARGIN_VOXELS
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.perturbation import perturbed_copies
 from deltarad.imaging.resampling import Sampled, new_spacing, resample
-from deltarad.settings.extraction import IMPOSSIBLE_HU, ExtractionSettings, Perturbation
+from deltarad.settings.extraction import ExtractionSettings, Perturbation
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Wanted:
     perturbation: Perturbation | None
 
     def margins(self, outline: Outline, *, perturbed: bool) -> tuple[int, ...]:
+        """The voxels of the new grid that the features draw on, around the lesion's box."""
         chosen = self.perturbation
         extra_mm = chosen.reach_mm if perturbed and chosen else 0
         return margins_needed(
@@ -44,6 +45,7 @@ class Wanted:
         )
 
     def box_to_read(self, outline: Outline, *, perturbed: bool = True, pictures: bool = True) -> Box:
+        """The part of the scan that the lesion's features, measurements and pictures need."""
         scan_mm, chosen = outline.grid.rounded_spacing_mm, self.perturbation
         shift_mm = 2 * chosen.shift_mm if perturbed and chosen else 0
         context_mm = CONTEXT_MM if self.pictures and pictures else 0
@@ -65,10 +67,15 @@ class Wanted:
         return outline.box.grown(margins).cut_to(outline.grid.shape)
 
 
-def measure_lesion(lesion: Lesion, crop: Crop, mean: float, wanted: Wanted, scale: Scale) -> LesionRecord:
-    """`mean` is the lesion's `stored_mean`."""
-    outline, settings = lesion.outline, wanted.settings
-    voxels = int(np.count_nonzero(outline.inside))
+def measure_lesion(
+    lesion: Lesion, values: ScanValues, mean: float, wanted: Wanted, located: Thumbnail | None = None
+) -> LesionRecord:
+    """Measure one lesion, whose crop is taken off the front of `values.crops`.
+
+    `mean` is that of its values as the scan stores them, and `located` is its record's `locator`.
+    """
+    outline, settings, crop, scale = lesion.outline, wanted.settings, values.crops.pop(0), values.scale
+    voxels = outline.solid.moments[0]
     uptake = measure_uptake(outline, crop) if settings.modality == "pet" else None
     clear_padding(crop, settings)
     centre, unit = _shown_scale(settings, scale)
@@ -76,15 +83,7 @@ def measure_lesion(lesion: Lesion, crop: Crop, mean: float, wanted: Wanted, scal
     views = _views(outline, crop, diameters.slice_index, settings, scale) if wanted.pictures else ()
     if wanted.pictures and settings.modality == "ct" and not is_supported(outline, crop):
         doubts += (UNSUPPORTED,)
-    copies = []
-    if wanted.perturbation and wanted.features:
-        # The pictures' surroundings need no noise.
-        box = wanted.box_to_read(outline, pictures=False)
-        margins = wanted.margins(outline, perturbed=True)
-        perturbed = perturbed_copies(
-            outline, Crop(box, crop.within(box)), settings, margins, wanted.perturbation
-        )
-        copies = [_features(outline, copy, wanted, scale) for copy in perturbed]
+    copies = _perturbed_features(outline, crop, wanted, scale)
     sampled = resample(outline, crop, settings, wanted.margins(outline, perturbed=False))
     del crop  # for a large lesion, its memory is needed for the features
     features = _features(outline, sampled, wanted, scale)
@@ -107,11 +106,22 @@ def measure_lesion(lesion: Lesion, crop: Crop, mean: float, wanted: Wanted, scal
         fragments=diameters.fragments,
         touches_edge=outline.touches_edge,
         thumbnails=views,
-        steps=lesion.steps,
+        steps=lesion.steps + values.steps,
         doubts=doubts,
         modality=settings.modality,
         uptake=uptake,
+        locator=located,
     )
+
+
+def _perturbed_features(outline: Outline, crop: Crop, wanted: Wanted, scale: Scale) -> list[Floats]:
+    """The features of each perturbed copy, if any are wanted."""
+    if not (wanted.perturbation and wanted.features):
+        return []
+    box = wanted.box_to_read(outline, pictures=False)  # the pictures' surroundings need no noise
+    margins, near = wanted.margins(outline, perturbed=True), Crop(box, crop.within(box))
+    copies = perturbed_copies(outline, near, wanted.settings, margins, wanted.perturbation)
+    return [_features(outline, copy, wanted, scale) for copy in copies]
 
 
 def picture_spot(ball: Outline, crop: Crop, wanted: Wanted, scale: Scale) -> tuple[Thumbnail, ...]:
@@ -122,6 +132,7 @@ def picture_spot(ball: Outline, crop: Crop, wanted: Wanted, scale: Scale) -> tup
 
 
 def clear_padding(crop: Crop, settings: ExtractionSettings) -> None:
+    """Raise the crop's padding to `lowest_hu`, in place. With no floor, what is no number becomes 0."""
     if settings.lowest_hu == "none":
         np.nan_to_num(crop.values, copy=False, posinf=0, neginf=0)
     else:
@@ -129,7 +140,7 @@ def clear_padding(crop: Crop, settings: ExtractionSettings) -> None:
 
 
 def _shown_scale(settings: ExtractionSettings, scale: Scale) -> tuple[float, float]:
-    """What an MRI stores means nothing from one visit to the next, so it is shown as its features see it."""
+    """The centre and unit of the values that are shown. MRI is z-scored, as its own scale is arbitrary."""
     return (scale.centre, scale.unit) if settings.modality == "mr" else (0.0, 1.0)
 
 
@@ -144,22 +155,12 @@ def _views(
 
 
 def _whole(hu: Voxels) -> NDArray[np.int16]:
-    """Halves what a record takes to store and to send."""
+    """Round to whole HU in 16 bits, which halves what a record takes to store and to send."""
     return np.asarray(np.rint(np.clip(hu, -(2**15), 2**15 - 1)), dtype=np.int16)
 
 
-def stored_mean(outline: Outline, crop: Crop) -> float:
-    hu = crop.within(outline.box)[outline.inside]
-    if not -IMPOSSIBLE_HU < hu.min() <= hu.max() < IMPOSSIBLE_HU:
-        unusable = len(hu) - np.count_nonzero(np.abs(hu) < IMPOSSIBLE_HU)
-        raise InputError(
-            f"has {unusable} voxels whose value in the scan is NaN, infinite or absurdly large. "
-            "Mend the scan, or take them out of the mask."
-        )
-    return float(np.add.reduce(hu, dtype=np.float64)) / len(hu)
-
-
 def _features(outline: Outline, sampled: Sampled, wanted: Wanted, scale: Scale) -> Floats:
+    """The sampled lesion's features. If none are wanted they are NaN, but its grey levels are checked."""
     settings, whole = wanted.settings, Box.whole(outline.box.shape)
     if sampled.inside is outline.inside:
         region = resegment(sampled, whole, outline.solid, settings)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarad.arrays import Floats
+from deltarad.compiled import kernel
 from deltarad.errors import InputError
 from deltarad.features.binning import bin_numbers
 from deltarad.features.families.statistics import Distribution
@@ -33,11 +34,12 @@ class Region:
 
     @cached_property
     def depths(self) -> NDArray[np.int16]:
+        """The distance map of the morphological mask, for the GLDZM."""
         return self.shape.depths(in_slice=False)
 
 
 def resegment(sampled: Sampled, box: Box, shape: Solid, settings: ExtractionSettings) -> Region:
-    """First by range, then by outliers; always by the unfiltered values."""
+    """Leave voxels out of the intensity mask: first by range, then outliers, always by unfiltered values."""
     hu, kept = sampled.hu[box.slices], shape.inside
     if settings.range_hu != "all":
         kept = kept & (hu >= np.float64(settings.range_hu[0])) & (hu <= np.float64(settings.range_hu[1]))
@@ -48,6 +50,7 @@ def resegment(sampled: Sampled, box: Box, shape: Solid, settings: ExtractionSett
 
 
 def region_of(sampled: Sampled, inside: Mask, settings: ExtractionSettings) -> Region | None:
+    """Crop and re-segment a mask on the sampled grid. An empty mask gives None."""
     if not inside.any():
         return None
     box = Box.around(inside)
@@ -55,7 +58,10 @@ def region_of(sampled: Sampled, inside: Mask, settings: ExtractionSettings) -> R
 
 
 def ring_masks(sampled: Sampled, rings_mm: tuple[tuple[float, float], ...]) -> list[Mask]:
-    """By the distance from a voxel's centre to the nearest across the lesion's edge, negative within it."""
+    """A mask for each ring, which holds the voxels whose distance lies between its two radii.
+
+    The distance is from a voxel's centre to the nearest across the lesion's edge, and is negative inside.
+    """
     from scipy.ndimage import distance_transform_edt
 
     if not sampled.inside.any():
@@ -85,9 +91,8 @@ class Intensities:
 
     def __init__(self, region: Region, image: NDArray[Any], where: Box, scale: Scale) -> None:
         self.region, self.image, self.where, self.scale = region, image, where, scale
-        self.values: Floats = image[region.box.slices_in(where)][region.kept.inside].astype(
-            np.float64, copy=False
-        )
+        self._stored = image[region.box.slices_in(where)][region.kept.inside]
+        self.values: Floats = self._stored.astype(np.float64, copy=False)
 
     @property
     def indices(self) -> Indices:
@@ -97,9 +102,10 @@ class Intensities:
 
     @cached_property
     def distribution(self) -> Distribution:
-        return Distribution.of(self.values)
+        return Distribution.of(self._stored)  # single precision sorts twice as fast
 
     def scaled(self, values: Any) -> Any:
+        """Turn values of the image into intensities."""
         scale = self.scale
         return values if (scale.centre, scale.unit) == (0, 1) else (values - scale.centre) / scale.unit
 
@@ -110,16 +116,22 @@ class Intensities:
     @cached_property
     def level_counts(self) -> Indices:
         """The voxels at each grey level from 0 to the highest."""
-        distribution = self.distribution
-        return np.bincount(self._levels(distribution.values), distribution.counts).astype(np.int64)
+        levels = self._levels(self.distribution.values)
+        counts = np.zeros(int(levels[-1]) + 1, dtype=np.int64)
+        _add_counts(levels, self.distribution.counts, counts)
+        return counts
 
     @cached_property
     def levels(self) -> Levels:
-        """From 1. A z-score moves no voxel to another bin, so they are taken before it."""
+        """Each voxel's grey level, from 1. A z-score moves no voxel to another bin, so it is left out."""
         return self._levels(self.values)
 
     def _levels(self, values: Floats) -> Levels:
-        levels, low, high = self.scale.levels, self.distribution.values[0], self.distribution.values[-1]
+        levels, low, high = (
+            self.scale.levels,
+            self.distribution.values.item(0),
+            self.distribution.values.item(-1),
+        )
         if isinstance(levels, str):
             low = self.scale.first_bin
             if (count := math.floor((high - low) / width_hu(levels)) + 1) > MAX_GREY_LEVELS:
@@ -129,3 +141,9 @@ class Intensities:
                     "range_hu."
                 )
         return bin_numbers(values, levels, low, high, np.uint16)
+
+
+@kernel
+def _add_counts(levels: Levels, counts: Indices, by_level: Indices) -> None:
+    for at in range(len(levels)):
+        by_level[levels[at]] += counts[at]

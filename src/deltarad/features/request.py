@@ -11,13 +11,13 @@ from deltarad.features.record import ScanRequest
 from deltarad.imaging.masks.naming import with_clean_names
 from deltarad.imaging.masks.segments import MaskFile
 from deltarad.imaging.opening import open_image, open_mask, open_mask_array
-from deltarad.imaging.privacy.identifiers import path_identifiers
+from deltarad.imaging.privacy.identifiers import Identifiers, path_identifiers
 from deltarad.imaging.readers.sources import is_image_file
 from deltarad.imaging.readers.volume import ImageChoice, MaskHints, Volume
 
 
 def open_request(request: ScanRequest, modality: str = "ct") -> tuple[Volume, list[MaskFile]]:
-    """Masks are read even if the image cannot be opened, so that their problems are heard too."""
+    """Open the image and each mask. Masks are read even if the image fails, so that all problems are told."""
     problems, mask_problems = Problems(), Problems()
     identities = [_identity(wanted.source) for wanted in request.masks]
     sources = {identity: wanted.source for identity, wanted in zip(identities, request.masks, strict=True)}
@@ -53,14 +53,18 @@ def open_request(request: ScanRequest, modality: str = "ct") -> tuple[Volume, li
     problems.found += mask_problems.found
     problems.raise_if_any()
     if any(mask.has_written_names for mask in read.values()):
-        known = [image.identifiers]
-        # A mask that is an image has no header to say who the patient is, but the scan's path may.
-        if _is_path(request.image) and any(
-            _is_path(one) and is_image_file(Path(one)) for one in sources.values()
-        ):
-            known.append(path_identifiers(request.image, is_mask=False))
+        known = _identifiers(request, image)
         read = dict(zip(read, with_clean_names(list(read.values()), *known), strict=True))
     return image, [read[identity] for identity in identities]
+
+
+def _identifiers(request: ScanRequest, image: Volume) -> list[Identifiers]:
+    """What may identify the patient, and so must be taken out of the masks' names."""
+    # A mask that is an image has no header to say who the patient is, but the scan's path may.
+    sources = (mask.source for mask in request.masks)
+    if _is_path(request.image) and any(_is_path(one) and is_image_file(Path(one)) for one in sources):
+        return [image.identifiers, path_identifiers(request.image, is_mask=False)]
+    return [image.identifiers]
 
 
 def _is_path(source: object) -> TypeGuard[str | os.PathLike[str]]:
@@ -68,11 +72,12 @@ def _is_path(source: object) -> TypeGuard[str | os.PathLike[str]]:
 
 
 def _identity(source: object) -> object:
-    """So that a file named by several requests is read once."""
+    """A key that is the same for one file or object, so that it is read once."""
     return os.fspath(source) if isinstance(source, str | os.PathLike) else id(source)
 
 
 def _check_pairing(image: object, mask: object) -> None:
+    """Refuse an array with a mask that is none, and one file as both image and mask."""
     if isinstance(image, np.ndarray) and not isinstance(mask, np.ndarray):
         raise InputError(
             "The image is an array, which has no position, so its mask cannot be placed on it. "

@@ -1,6 +1,5 @@
 """Extraction's entry points: check a scan, extract it, and compile ahead of the work."""
 
-import math
 from dataclasses import replace
 from functools import cache
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from deltarad.errors import Problems
 from deltarad.features.diameters import measure_diameters
-from deltarad.features.lesion import Wanted, measure_lesion, picture_spot, stored_mean
+from deltarad.features.lesion import Wanted, measure_lesion, picture_spot
 from deltarad.features.record import (
     LesionOutline,
     MaskRequest,
@@ -17,17 +16,18 @@ from deltarad.features.record import (
     ScanRequest,
 )
 from deltarad.features.refusals.memory import refusing_out_of_memory
-from deltarad.features.refusals.recognition import check_values
 from deltarad.features.request import open_request
 from deltarad.features.selection import Selection, select_lesions
 from deltarad.features.thumbnails import ball_at, locator
-from deltarad.features.values import read_values
-from deltarad.features.views import plain_scale
+from deltarad.features.values import read_checked_values
 from deltarad.imaging.coarse_copy import CoarseCopier, shows_anatomy
 from deltarad.imaging.pieces import describe_detached
 from deltarad.imaging.survey import content_hash
-from deltarad.imaging.value_summary import summarise
 from deltarad.settings.extraction import ExtractionSettings, Perturbation
+
+# glibc gives freed memory back to the system once that is over twice the largest block freed so far. Fetching
+# it again takes a quarter of a large lesion's time, so a block is freed here. It is never touched.
+np.empty(2**24, dtype=np.uint8)
 
 
 @refusing_out_of_memory
@@ -58,6 +58,7 @@ def inspect_scan(
 
 @refusing_out_of_memory
 def hash_scan(request: ScanRequest, modality: str = "ct") -> str:
+    """A digest of the image's voxels, which its copies share in any format."""
     return content_hash(open_request(request, modality)[0])
 
 
@@ -77,26 +78,17 @@ def extract_scan(
     spots = [ball_at(spot, chosen.grid) for spot in request.spots]
     outlines = [*(lesion.outline for lesion in chosen.lesions), *filter(None, spots)]
     copier = CoarseCopier(chosen.image.grid) if pictures and shows_anatomy(chosen.grid) else None
-    values = read_values(chosen, list(map(wanted.box_to_read, outlines)), settings, copier)
+    boxes = list(map(wanted.box_to_read, outlines))
+    values, summary, means = read_checked_values(request, chosen, boxes, settings, copier)
     coarse = copier.copy() if copier else None
-    scan_mm3 = math.prod(chosen.grid.shape) * math.prod(chosen.grid.spacing_mm)
-    summary = summarise(values.survey.sample(), scan_mm3=scan_mm3, is_normalised=values.is_normalised)
-    problems, means = Problems(), []
-    for at, lesion in enumerate(chosen.lesions):
-        with problems.gathering(lesion.subject):
-            means.append(stored_mean(lesion.outline, values.crops[at]))
-    problems.raise_if_any()
-    # Before the features, whose own limits would hide that the scan is of another kind.
-    check_values(chosen.image, summary, means, settings, is_array=isinstance(request.image, np.ndarray))
     if perturbation:
         noise = {"noise_hu": perturbation.noise_hu * values.noise_unit}
         wanted = replace(wanted, perturbation=perturbation.model_copy(update=noise))
-    scale, records = plain_scale(settings, values.centre, values.unit), []
+    problems, records = Problems(), []
     for lesion, mean in zip(chosen.lesions, means, strict=True):
         with problems.gathering(lesion.subject):
-            record = measure_lesion(lesion, values.crops.pop(0), mean, wanted, scale)
             located = locator(lesion.outline, coarse, is_ct=settings.modality == "ct") if coarse else None
-            records.append(replace(record, steps=record.steps + values.steps, locator=located))
+            records.append(measure_lesion(lesion, values, mean, wanted, located))
     problems.raise_if_any()
     return ScanRecord(
         tuple(records),
@@ -106,7 +98,9 @@ def extract_scan(
         chosen.drawn_on,
         summary,
         coarse,
-        tuple(picture_spot(ball, values.crops.pop(0), wanted, scale) if ball else () for ball in spots),
+        tuple(
+            picture_spot(ball, values.crops.pop(0), wanted, values.scale) if ball else () for ball in spots
+        ),
     )
 
 

@@ -20,7 +20,7 @@ from deltarad.settings.extraction import ExtractionSettings, Perturbation
 
 @dataclass(frozen=True)
 class Lesion:
-    """`subject` begins a sentence about it."""
+    """An outline and its name. `subject` begins a sentence about it."""
 
     name: str
     mask_index: int
@@ -60,7 +60,7 @@ class Selection:
 def select_lesions(
     request: ScanRequest, settings: ExtractionSettings, perturbation: Perturbation | None = None
 ) -> Selection:
-    """Raises all the problems that the image's header and the masks show."""
+    """Place each requested lesion on its scan, or raise all problems that the header and the masks show."""
     problems = Problems()
     image, masks = open_request(request, settings.modality)
     with problems.gathering():
@@ -85,6 +85,7 @@ def select_lesions(
 
 
 def _read(segment: Segment, mask: MaskFile, image: Volume, grid: Grid) -> Label:
+    """Read a segment's voxels. A mask that lost its scan's gantry tilt is given it back."""
     label = segment.read(grid)
     if mask.grid and image.stored_grid and (true := with_scans_shear(label.grid, image.stored_grid)):
         return replace(label, grid=true, steps=(*label.steps, UNSHEARED_STEP))
@@ -92,12 +93,21 @@ def _read(segment: Segment, mask: MaskFile, image: Volume, grid: Grid) -> Label:
 
 
 def _chosen(wanted: MaskRequest, mask: MaskFile) -> list[Segment]:
+    """The segments that a request picks from its mask, if they can be lesions."""
     segments = mask.segments if wanted.label is None else mask.pick(wanted.label)
     if wanted.label is None and mask.is_structure_set and len(segments) > 1 and mask.strays():
         raise InputError(
             f"{mask.name} outlines more than lesions: {listing(mask.names, most=40)}. Pick the lesions "
             "with a label, which is a name or a pattern such as GTV*."
         )
+    _check_count(segments, wanted, mask)
+    check_one_space(segments, mask)
+    if wanted.label is None:
+        _refuse_rims(segments, mask)
+    return segments
+
+
+def _check_count(segments: list[Segment], wanted: MaskRequest, mask: MaskFile) -> None:
     if wanted.lesion is not None and len(segments) > 1:
         raise InputError(
             f"{mask.name} has the labels {listing(segment.name for segment in segments)}, so it cannot be "
@@ -108,12 +118,13 @@ def _chosen(wanted: MaskRequest, mask: MaskFile) -> list[Segment]:
             f"{mask.name} has {len(segments)} labels, over the limit of {MAX_LESIONS_A_MASK} lesions a mask. "
             "If it is a probability map, threshold it; otherwise give the label of each lesion."
         )
-    check_one_space(segments, mask)
-    if wanted.label is None and (rimmed := [segment.name for segment in segments if segment.has_rim()]):
+
+
+def _refuse_rims(segments: list[Segment], mask: MaskFile) -> None:
+    if rimmed := [segment.name for segment in segments if segment.has_rim()]:
         raise InputError(
             f"{mask.name} has a thin rim of lower labels round label {listing(rimmed)}, as interpolating a "
             "label map leaves, and the rim would be taken for a lesion. Give the mask as it was drawn, on "
             "any grid, or resample it by nearest neighbour. If the rim is meant, pick the lesions "
             "with a label."
         )
-    return segments

@@ -9,6 +9,7 @@ from deltarad.compiled import kernel
 from deltarad.imaging.box import Mask
 from deltarad.imaging.crops import Crop, Voxels
 from deltarad.imaging.outline import Outline
+from deltarad.imaging.solid import locate
 
 UNSUPPORTED = "the scan shows no lesion that fits this outline, so check that the mask belongs to this scan"
 
@@ -22,7 +23,7 @@ _NEIGHBOURS = np.array([(0, row, column) for row in (-1, 0, 1) for column in (-1
 
 
 def is_supported(outline: Outline, crop: Crop) -> bool:
-    """An outline is supported by an edge along most of its border, or by soft tissue throughout."""
+    """Whether the CT has an edge along most of the outline's border, or soft tissue throughout it."""
     if outline.box.shape[1:] == outline.grid.shape[1:]:
         return True  # the scan was cut to this very outline
     voxel_mm3 = math.prod(outline.grid.spacing_mm)
@@ -39,57 +40,59 @@ def is_supported(outline: Outline, crop: Crop) -> bool:
 def _steps_across_border(outline: Outline, crop: Crop, depth_mm: float) -> Floats:
     """Within the slices, the mean just inside less the mean just outside, where the scan shows both."""
     depth = max(1, round(depth_mm / outline.grid.spacing_mm[1])) + 1
-    start = np.subtract(outline.box.start, crop.box.start)
-    return _steps(np.ascontiguousarray(outline.inside), np.ascontiguousarray(crop.values), start, depth)
-
-
-@kernel
-def _steps(inside: Mask, values: Voxels, start: Ints, depth: int) -> Floats:
-    """Take a sample of each side's border voxels, and `depth` voxels on either side of each."""
-    faces, counts = _border_voxels(inside, int(np.count_nonzero(inside)))
-    steps, found = np.empty(counts.sum()), 0
-    last_row, last_column = values.shape[1] - 1, values.shape[2] - 1
-    for side in range(len(_SIDES)):
-        down, across = _SIDES[side]
-        for face in faces[side, : counts[side] : counts[side] // _MOST_FACES | 1]:
-            plane, within = divmod(face, inside.shape[1] * inside.shape[2])
-            row, column = within // inside.shape[2] + start[1], within % inside.shape[2] + start[2]
-            if not (0 <= row + down <= last_row and 0 <= column + across <= last_column):
-                continue
-            total = 0.0
-            for offset in range(-depth + 1, depth + 1):
-                at_row = min(max(row + offset * down, 0), last_row)
-                at_column = min(max(column + offset * across, 0), last_column)
-                value = values[plane + start[0], at_row, at_column]
-                total += value if offset <= 0 else -value
-            steps[found] = total / depth
-            found += 1
+    solid, start = outline.solid, np.subtract(outline.box.start, crop.box.start)
+    faces = np.empty(solid.moments[0], dtype=np.int64)
+    steps, found = np.empty(len(_SIDES) * min(len(faces), 2 * _MOST_FACES)), 0
+    (_, rows, columns), values = solid.padded.shape, np.ascontiguousarray(crop.values)
+    for side in _SIDES:
+        count = _list_faces(solid.padded.reshape(-1), solid.runs, side[0] * columns + side[1], faces)
+        sample = faces[: count : count // _MOST_FACES | 1].copy()
+        found += _fill_steps(sample, rows, columns, values, start - solid.border, side, depth, steps[found:])
     return steps[:found]
 
 
 @kernel
-def _border_voxels(inside: Mask, voxels: int) -> tuple[Ints, Ints]:
-    """For each side, the flat indices of the voxels with no neighbour there, and how many there are."""
-    planes, rows, columns = inside.shape
-    faces, counts = np.empty((len(_SIDES), voxels), np.intp), np.zeros(len(_SIDES), np.intp)
-    for plane in range(planes):
-        for row in range(rows):
-            for column in range(columns):
-                if not inside[plane, row, column]:
-                    continue
-                for side in range(len(_SIDES)):
-                    next_row, next_column = row + _SIDES[side][0], column + _SIDES[side][1]
-                    if not (
-                        0 <= next_row < rows
-                        and 0 <= next_column < columns
-                        and inside[plane, next_row, next_column]
-                    ):
-                        faces[side, counts[side]] = (plane * rows + row) * columns + column
-                        counts[side] += 1
-    return faces, counts
+def _list_faces(mask: Mask, runs: Ints, step: int, faces: Ints) -> int:
+    """List the flat indices of the voxels with no neighbour one `step` on, and return how many there are."""
+    count = 0
+    for run in range(len(runs)):
+        for voxel in range(runs[run, 0], runs[run, 1]):
+            if not mask[voxel + step]:
+                faces[count] = voxel
+                count += 1
+    return count
+
+
+@kernel
+def _fill_steps(
+    faces: Ints,
+    rows: int,
+    columns: int,
+    values: Voxels,
+    start: Ints,
+    side: tuple[int, int],
+    depth: int,
+    steps: Floats,
+) -> int:
+    """Compare `depth` voxels on either side of each face that the scan shows, and return their number."""
+    (down, across), last_row, last_column, found = side, values.shape[1] - 1, values.shape[2] - 1, 0
+    for at in range(len(faces)):
+        z, y, x = locate(faces[at], rows, columns)
+        plane, row, column = z + start[0], y + start[1], x + start[2]
+        if not (0 <= row + down <= last_row and 0 <= column + across <= last_column):
+            continue
+        total = 0.0
+        for offset in range(-depth + 1, depth + 1):
+            at_row = min(max(row + offset * down, 0), last_row)
+            at_column = min(max(column + offset * across, 0), last_column)
+            total += values[plane, at_row, at_column] * (1 if offset <= 0 else -1)
+        steps[found] = total / depth
+        found += 1
+    return found
 
 
 def _soft_share(outline: Outline, crop: Crop) -> float:
+    """The share of the outline that is soft tissue, after smoothing within the slices."""
     smoothed = _values(crop, _sample(outline.inside, outline, crop) + _NEIGHBOURS[:, None]).mean(axis=0)
     return float(((smoothed > _SOFT_TISSUE_HU[0]) & (smoothed < _SOFT_TISSUE_HU[1])).mean())
 

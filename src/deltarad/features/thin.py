@@ -20,6 +20,7 @@ _MAX_VOLUME_ERROR = 0.05  # of its voxels; the mesh of a thin lesion loses some 
 
 
 def is_distorted(outline: Outline, sampled: Sampled) -> bool:
+    """Whether the lesion is thin, and resampling changed its volume by over 5%."""
     drawn_mm = outline.grid.rounded_spacing_mm
     sides = zip(outline.box.shape, drawn_mm, sampled.spacing_mm, strict=True)
     if not any(side == 1 or side * old < _THIN_NEW_VOXELS * new for side, old, new in sides):
@@ -29,7 +30,7 @@ def is_distorted(outline: Outline, sampled: Sampled) -> bool:
 
 
 def as_drawn(outline: Outline) -> tuple[Sampled, Region]:
-    """Its shape on the scan's grid, with no intensities."""
+    """The lesion as a region on the scan's own grid, with its shape and no intensities."""
     whole = Box.whole(outline.box.shape)
     sampled = Sampled(np.zeros(whole.shape), np.zeros_like(outline.inside), outline.grid.rounded_spacing_mm)
     return sampled, Region(whole, outline.solid, Solid(sampled.inside), sampled.spacing_mm)
@@ -38,6 +39,7 @@ def as_drawn(outline: Outline) -> tuple[Sampled, Region]:
 def with_drawn_shape(
     features: Floats, outline: Outline, settings: ExtractionSettings, scale: Scale
 ) -> Floats:
+    """Replace the shape features by those of the outline as it was drawn."""
     drawn = compute_features(*as_drawn(outline), settings, scale)
     names = [feature.name for feature in catalogue(settings)]
     is_shape = [feature.family in ("morphology", "shape") for feature in catalogue(settings)]
@@ -49,7 +51,7 @@ def with_drawn_shape(
 
 
 def corrected_alike(copy: Floats, resampled: Floats, mended: Floats) -> Floats:
-    """A perturbed copy's features, which keep their ratio to the lesion's own when those are mended."""
+    """Scale a perturbed copy's features as the lesion's were, from `resampled` to `mended`."""
     with np.errstate(all="ignore"):
         ratio = np.where(copy == resampled, 1, copy / resampled)
     return np.where((mended != resampled) & np.isfinite(ratio), mended * ratio, copy)

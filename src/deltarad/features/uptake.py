@@ -20,7 +20,7 @@ def sphere_margins(spacing_mm: tuple[float, ...]) -> list[int]:
 
 
 def measure_uptake(outline: Outline, crop: Crop) -> Uptake:
-    """The peak's sphere is centred on a voxel of the lesion. It may leave the lesion, but not the scan."""
+    """Measure SUVmax and SUVpeak. The peak's sphere is centred in the lesion, and may reach out of it."""
     from scipy.signal import fftconvolve
 
     spacing_mm = outline.grid.rounded_spacing_mm

@@ -8,7 +8,7 @@ import numpy as np
 
 from deltarad.arrays import Floats
 from deltarad.errors import InputError
-from deltarad.features.catalogue import catalogue, view_columns
+from deltarad.features.catalogue import view_columns
 from deltarad.features.families.local_intensity import peak_margins, sphere_rows
 from deltarad.features.region import Intensities, Region, Scale, region_of, ring_masks
 from deltarad.features.sets.ibsi import ibsi_features
@@ -66,24 +66,20 @@ def check_size(outline: Outline, settings: ExtractionSettings, perturbation: Per
         check_filter_size(chosen, new_shape(outline, settings, np.sum(own, axis=0).tolist()), spacing_mm)
 
 
-def plain_scale(settings: ExtractionSettings, centre: float, unit: float) -> Scale:
-    return Scale(
-        settings.grey_levels, settings.ivh_bins, settings.first_bin_hu, settings.range_hu, centre, unit
-    )
-
-
 def compute_features(sampled: Sampled, lesion: Region, settings: ExtractionSettings, scale: Scale) -> Floats:
-    """In the catalogue's order. What has no value is NaN."""
-    regions = view_regions(sampled, lesion, settings)
+    """Compute every feature, in the catalogue's order. What has no value is NaN."""
+    regions, columns = view_regions(sampled, lesion, settings), view_columns(settings)
     compute = ibsi_features if settings.features == "ibsi" else paper_features
-    row, starts = np.full(len(catalogue(settings)), np.nan), iter(view_columns(settings))
+    row, starts = np.empty(columns[-1]), iter(columns)
+    row.fill(np.nan)
     for image, where, own_scale in view_images(sampled, regions, settings, scale):
         for region in regions:
-            start, with_shape = next(starts), region is lesion and own_scale is scale
+            at, with_shape = next(starts), region is lesion and own_scale is scale
             if region is not None and (with_shape or len(region.kept.runs)):
                 found = Intensities(region, image, where, own_scale)
-                values = np.concatenate([(), *compute(found, settings, with_shape=with_shape)])
-                row[start : start + len(values)] = values
+                for values in compute(found, settings, with_shape=with_shape):
+                    row[at : at + len(values)] = values
+                    at += len(values)
     return row
 
 

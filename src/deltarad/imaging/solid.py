@@ -47,12 +47,6 @@ class Solid:
         count = _moments(self.runs, self.padded.shape[1], self.padded.shape[2], centre, covariance)
         return count, centre - self.border, covariance
 
-    def weighted_centre(self, weights: Floats) -> Floats:
-        """NaN when the weights, one a voxel, sum to 0."""
-        centre = np.zeros(3)
-        _weigh(self.runs, self.padded.shape[1], self.padded.shape[2], weights, centre)
-        return centre - self.border
-
     def pieces(self, *, in_slice: bool = False) -> Indices:
         """For each run, the number from 0 of its piece: voxels that touch, if only by a corner."""
         _, rows, columns = self.padded.shape
@@ -113,24 +107,6 @@ def _moments(runs: Indices, rows: int, columns: int, centre: Floats, covariance:
                 covariance[a, b] += length * offset[a] * offset[b] / divisor
         covariance[2, 2] += length * (length * length - 1) / 12 / divisor
     return count
-
-
-@kernel
-def _weigh(runs: Indices, rows: int, columns: int, weights: Floats, centre: Floats) -> None:
-    total, voxel = 0.0, 0
-    for run in range(len(runs)):
-        z, y, x = locate(runs[run, 0], rows, columns)
-        weight = moment = 0.0
-        for column in range(x, x + runs[run, 1] - runs[run, 0]):
-            weight += weights[voxel]
-            moment += weights[voxel] * column
-            voxel += 1
-        total += weight
-        centre[0] += weight * z
-        centre[1] += weight * y
-        centre[2] += moment
-    for axis in range(3):
-        centre[axis] = centre[axis] / total if total else np.nan
 
 
 @kernel

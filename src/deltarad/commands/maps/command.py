@@ -10,6 +10,7 @@ import pandas as pd
 
 from deltarad.commands.maps.images import map_masked, remarks
 from deltarad.commands.maps.patient import map_patient
+from deltarad.commands.one_scan import scan_request, sentences_about
 from deltarad.errors import InputError, listing
 from deltarad.features.maps.choice import DEFAULT_RADIUS, choose_features
 from deltarad.features.record import Source
@@ -93,10 +94,11 @@ def maps(
             _refuse("an image: give a model.json and a study's folder", patient=patient, top=top)
             chosen = load_settings(settings, preset=preset)
             choice = choose_features(features, chosen.extraction, radius)
-            lesions = map_masked(source, target, choice, labels, spacing_mm, acquisition, with_records=True)
-            names = _public_names([one.lesion.name for one in lesions])
-            shown = [MappedLesion(name, [MappedVisit(one)]) for name, one in zip(names, lesions, strict=True)]
-            notes = [text for name, one in zip(names, lesions, strict=True) for text in remarks(name, one)]
+            request = scan_request(source, target, labels, spacing_mm, acquisition)
+            lesions = map_masked(request, choice, with_records=True)
+            named = list(zip(_public_names([one.lesion.name for one in lesions]), lesions, strict=True))
+            shown = [MappedLesion(name, [MappedVisit(one)]) for name, one in named]
+            notes = [text for name, one in named for text in sentences_about(name, remarks(one))]
             found = MapSet(shown, choice, chosen, notes=notes)
         table = write_maps(found, staging)
     return Mapped(folder / PAGE, table)
@@ -109,12 +111,13 @@ def _model_in(source: "Source | Model") -> Model | None:
 
 
 def _refuse(case: str, **options: Any) -> None:
+    """Refuse any of these options that was given, since it does not apply to `case`."""
     if given := [name for name, value in options.items() if value is not None]:
         raise InputError(f"{listing(given)} cannot be used with {case}.")
 
 
 def _public_names(names: list[str]) -> list[str]:
-    """A name that holds a record number may hold a person's name too."""
+    """Replace names that repeat, or that hold a record number and so may hold a person's name too."""
     return [
         name if without_record_numbers(name) == name and names.count(name) == 1 else f"outline {at}"
         for at, name in enumerate(names, start=1)

@@ -1,17 +1,14 @@
 """`deltarad.feature_maps`: one scan's maps, as SimpleITK images."""
 
-import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from deltarad.errors import InputError, listing
+from deltarad.commands.one_scan import check_and_warn, scan_request
+from deltarad.errors import listing
 from deltarad.features.maps.choice import DEFAULT_RADIUS, Choice, choose_features
 from deltarad.features.maps.mapping import LesionMaps, map_scan
-from deltarad.features.record import MaskRequest, ScanRequest, Source
-from deltarad.imaging.readers.array import given_spacing
+from deltarad.features.record import ScanRequest, Source
 from deltarad.settings.loading import SettingsSource, load_settings
-from deltarad.study.lesions.scans import nothing_outlined
-from deltarad.tables.table import tidy_name
 
 if TYPE_CHECKING:
     import SimpleITK
@@ -51,42 +48,21 @@ def feature_maps(
         >>> SimpleITK.WriteImage(maps["1"]["ih_entropy"], "entropy.nii.gz")
     """
     choice = choose_features(features, load_settings(settings, preset=preset).extraction, radius)
-    lesions = map_masked(image, mask, choice, labels, spacing_mm, acquisition)
+    lesions = map_masked(scan_request(image, mask, labels, spacing_mm, acquisition), choice)
     return {one.lesion.name: {feature: one.image(feature) for feature in one.maps} for one in lesions}
 
 
-def map_masked(
-    image: Source,
-    mask: Source,
-    choice: Choice,
-    labels: Sequence[int | str],
-    spacing_mm: Sequence[float] | None,
-    acquisition: int | str | None,
-    *,
-    with_records: bool = False,
-) -> list[LesionMaps]:
+def map_masked(request: ScanRequest, choice: Choice, *, with_records: bool = False) -> list[LesionMaps]:
     """Map the lesions of one mask, and warn of what is doubtful about them."""
-    wanted = [labels] if isinstance(labels, int | str) else labels
-    masks = [MaskRequest(mask, label) for label in dict.fromkeys(tidy_name(str(one)) for one in wanted)]
-    series = None if acquisition is None else str(acquisition)
-    request = ScanRequest(image, tuple(masks or [MaskRequest(mask)]), given_spacing(spacing_mm), series)
     chosen, lesions = map_scan(request, choice, with_records=with_records)
-    found = {one.mask_index for one in chosen.lesions}
-    pairs = enumerate(zip(request.masks, chosen.mask_labels, strict=True))
-    if lacking := [" ".join(nothing_outlined(*pair)) for at, pair in pairs if at not in found]:
-        raise InputError(*lacking)
-    log = logging.getLogger("deltarad")
-    if any(map(chosen.acquisition.is_other_than, chosen.drawn_on)):
-        log.warning(f"{mask} refers to another series than {image}. Check that it was drawn on this one.")
-    for text in (text for one in lesions for text in remarks(one.lesion.name, one)):
-        log.warning(text)
+    check_and_warn(request, chosen, ((one.lesion.name, remarks(one)) for one in lesions))
     return lesions
 
 
-def remarks(name: str, maps: LesionMaps) -> list[str]:
-    """What was done to make a lesion usable, and what is doubtful about it."""
+def remarks(maps: LesionMaps) -> list[str]:
+    """What was done to make a lesion usable, and what is doubtful about it, as clauses."""
     source = maps.record or maps.lesion
     found = [*source.steps, *source.doubts]
     if empty := [feature for feature, one in maps.maps.items() if not len(one.values)]:
         found.append(f"no voxel is left after resampling and re-segmentation, for {listing(empty, most=3)}")
-    return [f"Lesion {name}: {remark}." for remark in found]
+    return found

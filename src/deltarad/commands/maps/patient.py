@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from deltarad.cohort.lesion_table import MeasureSet
+from deltarad.cohort.lesion_table import MeasureSet, Visit
 from deltarad.errors import InputError, Problems, listing, suggestion
 from deltarad.execution.progress import log
 from deltarad.features.catalogue import catalogue, find_feature
@@ -43,20 +43,14 @@ def map_patient(
         raise InputError("Either name the features, or give the number of leading ones (--top).")
     needs = _only_scans(requirements_of(model, "none"))
     loaded, scans = _read_patient(_open_study(model, folder), needs, patient)
-    # As for a score, the model is that of the last follow-up that the patient has reached.
-    pairs = zip(reversed(model.by_visit), reversed([*loaded.earlier, loaded]), strict=False)
     reached = loaded.reached[patient]
-    own, study = next(pair for pair in pairs if pair[1].settings.visits.followup == reached)
+    own, study = _model_of_visit(model, loaded, reached)
     names, notes = (features, []) if features else _leading(own, model.extraction, top)
     choice = choose_features(names, model.extraction, radius)
     if loaded.earlier:
         notes.append(f"The follow-up here, and the model, are those of {reached}. No visit between is drawn.")
     read = cache(partial(map_scan, choice=choice, with_records=True))
-    lesions = [
-        MappedLesion(one.name, [MappedVisit(_maps_of(one.at(at), scans, read), at) for at in needs.visits])
-        for one in study.lesions
-        if one.is_target
-    ]
+    lesions = _map_targets(study, needs.visits, scans, read)
     if others := [lesion.name for lesion in study.lesions if not lesion.is_target]:
         notes.append(f"Not mapped, since they are no targets and enter no signature: {listing(others)}.")
     for note in notes:
@@ -66,16 +60,31 @@ def map_patient(
     return MapSet(lesions, choice, study.settings, own, patient, notes)
 
 
+def _model_of_visit(model: Model, loaded: Study, followup: str) -> tuple[Model, Study]:
+    """The model and the study of one follow-up: as for a score, the last that the patient has reached."""
+    pairs = zip(reversed(model.by_visit), reversed([*loaded.earlier, loaded]), strict=False)
+    return next(pair for pair in pairs if pair[1].settings.visits.followup == followup)
+
+
+def _map_targets(
+    study: Study, visits: Sequence[Visit], scans: Sequence[Scan], read: Read
+) -> list[MappedLesion]:
+    return [
+        MappedLesion(one.name, [MappedVisit(_maps_of(one.at(at), scans, read), at) for at in visits])
+        for one in study.lesions
+        if one.is_target
+    ]
+
+
 def _only_scans(needs: Requirements) -> Requirements:
+    """The same visits, with no features, factors or outcome."""
     earlier = tuple(map(_only_scans, needs.earlier))
     return Requirements(visits=needs.visits, features=MeasureSet(), outcome="none", earlier=earlier)
 
 
 def _leading(model: Model, settings: ExtractionSettings, top: int | None) -> tuple[list[str], list[str]]:
     """The signature's first features that have a map, and a sentence on those that were passed over."""
-    count, signature = LEADING if top is None else top, model.formula.signature
-    if isinstance(count, bool) or not isinstance(count, int) or not 1 <= count <= MAX_FEATURES:
-        raise InputError(f"top is a whole number from 1 to {MAX_FEATURES}, not {top!r}.")
+    count, signature = _checked_count(top), model.formula.signature
     local = {feature.name for feature in catalogue(settings) if is_local(feature)}
     names, passed = list[str](), list[str]()
     for name in dict.fromkeys(given.feature for given in (signature.inputs if signature else ())):
@@ -89,8 +98,15 @@ def _leading(model: Model, settings: ExtractionSettings, top: int | None) -> tup
     return names, [sentence] * bool(passed)
 
 
+def _checked_count(top: int | None) -> int:
+    count = LEADING if top is None else top
+    if isinstance(count, bool) or not isinstance(count, int) or not 1 <= count <= MAX_FEATURES:
+        raise InputError(f"top is a whole number from 1 to {MAX_FEATURES}, not {top!r}.")
+    return count
+
+
 def _open_study(model: Model, folder: Path) -> StudyFiles:
-    """Only the tables that lead to scans, since a map needs no factor, response or outcome."""
+    """Open only the tables that lead to scans, since a map needs no factor, response or outcome."""
     sources, settings = find_sources(folder), scoring_settings(model, find_settings(folder))
     if "scans" not in sources:
         raise InputError(f"{folder} has no scans.csv, and a map needs the scans. Add one.")
@@ -130,7 +146,7 @@ def _read_patient(files: StudyFiles, needs: Requirements, patient: str) -> tuple
 
 
 def _maps_of(seen: Observation | None, scans: Sequence[Scan], read: Read) -> LesionMaps | None:
-    """A proposal may have renamed the lesion, so it is found by its row and its place in the scan."""
+    """Find an observation's maps by its row and its place in the scan, as a proposal may have renamed it."""
     if seen is None or seen.record is None:
         return None
     key = seen.place, seen.record.name, seen.record.centroid_mm

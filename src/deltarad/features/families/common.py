@@ -11,13 +11,13 @@ _LOGS = np.log2(np.maximum(np.arange(2048), 1))
 
 
 def ratio(numerator: float, denominator: float) -> float:
-    """Missing, never infinite, where the denominator is 0."""
+    """Divide, with NaN where the denominator is 0."""
     return float(numerator / denominator) if denominator else math.nan
 
 
 @inner_kernel
 def log_count(count: int) -> float:
-    """In bits, and 0 for 0. Most counts are small, and looking them up is several times quicker."""
+    """The logarithm to base 2, and 0 for 0. Most counts are small, and looking them up is quicker."""
     return float(_LOGS[count]) if count < len(_LOGS) else math.log2(count)
 
 

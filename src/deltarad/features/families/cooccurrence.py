@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from deltarad.arrays import Floats
-from deltarad.compiled import kernel
+from deltarad.compiled import inner_kernel, kernel
 from deltarad.features.families.common import log_count
 from deltarad.features.matrices.grey import Counts
 from deltarad.features.names.terms import COOCCURRENCE
@@ -13,15 +13,16 @@ from deltarad.imaging.solid import Indices
 
 
 def cooccurrence(pairs: Counts) -> Floats:
+    """The features of each matrix. Its pairs are counted one way round, and made symmetric here."""
     found = np.empty((len(pairs), len(COOCCURRENCE)))
     margins = np.zeros((len(pairs), 3, 2 * pairs.shape[1]), dtype=np.int64)
     fill_cooccurrence(pairs, 0, pairs.shape[1] - 1, margins, found)
     return found
 
 
-@kernel
+@inner_kernel
 def _summarise(counts: Indices, total: int) -> tuple[float, float, float, float, float]:
-    """Of the index, as these counts weigh it: its mean, three central moments and entropy."""
+    """The mean, the second to fourth central moments, and the entropy of a histogram."""
     mean = second = third = fourth = entropy = 0.0
     for index in range(len(counts)):
         mean += index * counts[index]
@@ -38,7 +39,7 @@ def _summarise(counts: Indices, total: int) -> tuple[float, float, float, float,
 
 @kernel
 def fill_cooccurrence(pairs: Counts, below: int, top: int, margins: Indices, found: Floats) -> None:
-    """The matrices leave out the lowest `below` grey levels, of `top` in all. `margins` must be zeros."""
+    """Fill `found`. The matrices leave out the lowest `below` of `top` levels. `margins` must be zeros."""
     side = pairs.shape[1]
     for row in range(len(pairs)):
         by_level, by_difference, by_sum = margins[row, 0], margins[row, 1], margins[row, 2]

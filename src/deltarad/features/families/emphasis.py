@@ -11,7 +11,10 @@ from deltarad.imaging.solid import Indices
 
 
 def emphasis(counts: Counts, sizes: Indices | None = None, *, voxels: int = 0) -> Floats:
-    """By default a column's size is its index, and the sizes add up to the voxels."""
+    """The features of each matrix, whose rows are grey levels and whose columns are `sizes`.
+
+    By default a column's size is its index, and `voxels` is the sum of the sizes, as it is for runs.
+    """
     found = np.empty((len(counts), len(FORMULAS)))
     by_size = np.zeros((len(counts), counts.shape[2]))
     fill_emphasis(counts, 0, np.arange(counts.shape[2]) if sizes is None else sizes, voxels, by_size, found)
@@ -22,7 +25,7 @@ def emphasis(counts: Counts, sizes: Indices | None = None, *, voxels: int = 0) -
 def fill_emphasis(
     counts: Counts, below: int, sizes: Indices, voxels: int, by_size: Floats, found: Floats
 ) -> None:
-    """The matrices leave out the lowest `below` grey levels. `by_size` must be zeros."""
+    """Fill `found`. The matrices leave out the lowest `below` grey levels. `by_size` must be zeros."""
     for row in range(len(counts)):
         total = cells = 0
         small = large = low = high = small_low = small_high = large_low = large_high = 0.0

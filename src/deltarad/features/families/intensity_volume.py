@@ -16,7 +16,7 @@ from deltarad.settings.extraction import width_hu
 def intensity_volume(
     hu: Distribution, levels: int | str, range_hu: tuple[float, float] | str
 ) -> tuple[float, ...]:
-    """In the catalogue's order. `levels` is a count, a width, or `auto` for whole HU."""
+    """The features in the catalogue's order. `levels` is a count, a width, or `auto` for whole HU."""
     steps, last_step, first, width = as_steps(hu.values, levels, range_hu)
     return from_fractions(fractions(steps, hu.counts, hu.voxels, float(last_step)), first, width)
 
@@ -52,9 +52,10 @@ def as_steps(
 def fractions(
     steps: Floats, counts: Indices, voxels: int, last_step: float
 ) -> tuple[float, float, float, float]:
-    """The volumes are missing when the range is one intensity.
+    """The shares of the volume that reach 10% and 90% of the range; the steps that 10% and 90% of it reach.
 
-    The steps are the lowest that at most that share reaches, or the top of the range if none does.
+    The shares are missing when the range is one intensity. Each step is the lowest that at most that share
+    reaches, or the top of the range if none is.
     """
     from_10 = from_90 = above = 0
     step10 = step90 = last_step

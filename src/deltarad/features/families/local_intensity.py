@@ -14,6 +14,7 @@ PEAK_RADIUS_MM = 10 * (3 / (4 * math.pi)) ** (1 / 3)
 
 
 def peak_margins(spacing_mm: tuple[float, ...]) -> list[int]:
+    """The voxels either side of its middle that the sphere holds, along each axis."""
     return [math.floor(PEAK_RADIUS_MM / spacing) for spacing in spacing_mm]
 
 
@@ -28,7 +29,7 @@ def sphere_rows(spacing_mm: tuple[float, ...]) -> Indices:
 def peaks(
     image: NDArray[Any], voxels: Indices, values: Floats, spacing_mm: tuple[float, ...]
 ) -> tuple[float, float]:
-    """Around the brightest voxel, and the highest around any. `voxels` has rows of indices into `image`."""
+    """The local and the global intensity peak. `voxels` has rows of indices into `image`."""
     local, highest = peaks_among(sphere_means(image, voxels, spacing_mm), values)
     return float(local), float(highest)
 
@@ -40,6 +41,7 @@ def peaks_among(means: Floats, values: Floats) -> tuple[Floats, Floats]:
 
 
 def sphere_means(image: NDArray[Any], voxels: Indices, spacing_mm: tuple[float, ...]) -> Floats:
+    """The image's mean in the sphere round each voxel."""
     rows = sphere_rows(spacing_mm)
     running = np.zeros((*image.shape[:2], image.shape[2] + 1))
     np.cumsum(image, axis=2, dtype=np.float64, out=running[:, :, 1:])

@@ -4,18 +4,21 @@ import math
 
 import numpy as np
 
+from deltarad.arrays import Floats
+from deltarad.compiled import kernel, summing_kernel
 from deltarad.features.families.common import ratio
 from deltarad.features.region import Intensities
-from deltarad.imaging.solid import Solid
+from deltarad.imaging.solid import Indices, Solid, locate
 from deltarad.imaging.surface.hull import measure_hull
 from deltarad.imaging.surface.mesh import volume_and_area
 
 _LEGENDRE_TERMS = 21
+_JACOBI_ROTATIONS = 24  # eight sweeps, of which five reach full precision
 _FLAT = 1e-12  # of the largest variance: less than this is rounding error
 
 
 def shape_features(solid: Solid, spacing_mm: tuple[float, ...]) -> dict[str, float]:
-    """The solid must be cropped to its box."""
+    """IBSI's features of the mask alone, by name. The solid must be cropped to its box."""
     volume, area = volume_and_area(solid, spacing_mm)
     hull = measure_hull(solid, spacing_mm)
     sphericity = (36 * math.pi * volume**2) ** (1 / 3) / area
@@ -41,21 +44,35 @@ def shape_features(solid: Solid, spacing_mm: tuple[float, ...]) -> dict[str, flo
 
 
 def weighted_features(found: Intensities, *, volume_mm3: float) -> dict[str, float]:
-    """The centre of mass is missing when the intensities sum to 0."""
-    region, intensities = found.region, found.scaled(found.values)
-    shift = (region.kept.weighted_centre(intensities) - region.shape.moments[1]) * region.spacing_mm
-    return {
-        "com": math.hypot(*shift.tolist()),
-        "integ_int": volume_mm3 * float(intensities.sum()) / len(intensities),
-    }
+    """The centre of mass shift, missing when the intensities sum to 0, and the integrated intensity."""
+    region, kept = found.region, found.region.kept
+    total, *moments = _weigh(kept.runs, *kept.padded.shape[1:], found.scaled(found.values))
+    axes = zip(moments, region.shape.moments[1].tolist(), region.spacing_mm, strict=True)
+    shift = [(ratio(moment, total) - kept.border - centre) * spacing for moment, centre, spacing in axes]
+    return {"com": math.hypot(*shift), "integ_int": volume_mm3 * total / len(found.values)}
+
+
+@summing_kernel
+def _weigh(runs: Indices, rows: int, columns: int, weights: Floats) -> tuple[float, float, float, float]:
+    """The sum of the voxels' weights, and their first moments along z, y and x."""
+    total = along_z = along_y = along_x = 0.0
+    first = np.uint64(0)
+    for run in range(len(runs)):
+        (z, y, x), length = locate(runs[run, 0], rows, columns), np.uint64(runs[run, 1] - runs[run, 0])
+        weight = moment = 0.0
+        for offset in range(length):
+            weight += weights[first + offset]
+            moment += weights[first + offset] * np.int32(offset)
+        first, total = first + length, total + weight
+        along_z, along_y, along_x = along_z + weight * z, along_y + weight * y, along_x + weight * x + moment
+    return total, along_z, along_y, along_x
 
 
 def _principal_axes(
     solid: Solid, spacing_mm: tuple[float, ...], volume: float, area: float
 ) -> dict[str, float]:
-    """A lesion in one plane has a least axis of 0, and so no ellipsoid to compare with."""
-    spacing = np.array(spacing_mm)
-    variances = np.linalg.eigvalsh(solid.moments[2] * spacing * spacing[:, None]).tolist()
+    """The features of the principal axes. A lesion in one plane has a least axis of 0, and no ellipsoid."""
+    variances = sorted(_principal_variances(solid.moments[2], tuple(map(float, spacing_mm))))
     least, minor, major = (2 * math.sqrt(v) if v > _FLAT * variances[2] else 0.0 for v in variances)
     return {
         "pca_maj_axis": 2 * major,
@@ -66,6 +83,23 @@ def _principal_axes(
         "vol_dens_aee": ratio(volume, 4 / 3 * math.pi * major * minor * least),
         "area_dens_aee": area / _ellipsoid_area(major, minor, least) if least else math.nan,
     }
+
+
+@kernel
+def _principal_variances(covariance: Floats, spacing_mm: tuple[float, ...]) -> tuple[float, float, float]:
+    """The eigenvalues in mm², by Jacobi's rotations. NumPy takes longer to start than these take in all."""
+    z, y, x = spacing_mm
+    a, b, c = covariance[0, 0] * z * z, covariance[1, 1] * y * y, covariance[2, 2] * x * x
+    ab, bc, ca = covariance[0, 1] * z * y, covariance[1, 2] * y * x, covariance[2, 0] * x * z
+    for _ in range(_JACOBI_ROTATIONS):
+        if ab:
+            half = (b - a) / 2
+            tangent = ab / (half + math.copysign(math.hypot(half, ab), half))
+            cosine = 1 / math.sqrt(1 + tangent * tangent)
+            a, b, ab = a - tangent * ab, b + tangent * ab, 0.0
+            bc, ca = cosine * (bc + tangent * ca), cosine * (ca - tangent * bc)
+        a, b, c, ab, bc, ca = b, c, a, bc, ca, ab
+    return a, b, c
 
 
 def _ellipsoid_area(a: float, b: float, c: float) -> float:

@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deltarad.arrays import Floats
 from deltarad.compiled import kernel, summing_kernel
@@ -21,27 +23,27 @@ class Distribution:
     voxels: int
 
     @classmethod
-    def of(cls, voxels: Floats) -> "Distribution":
-        values, counts = np.sort(voxels), np.empty(len(voxels), dtype=np.int64)
+    def of(cls, voxels: NDArray[Any]) -> "Distribution":
+        values, counts = np.sort(voxels).astype(np.float64, copy=False), np.empty(len(voxels), dtype=np.int64)
         distinct = gather_distinct(values, counts)
         return cls(values[:distinct], counts[:distinct], len(voxels))
 
     def quantiles(self, shares: Floats) -> Floats:
-        """At ascending shares; linear between ranks, as NumPy and R do by default."""
+        """The quantiles at ascending shares, linear between ranks as in NumPy and R by default."""
         found = np.empty(len(shares))
         fill_quantiles(self.values, self.counts, self.voxels, shares, found)
         return found
 
 
 def statistics(distribution: Distribution) -> tuple[float, ...]:
-    """In the catalogue's order."""
+    """The intensity statistics, in the catalogue's order."""
     quantiles = distribution.quantiles(QUANTILE_SHARES)
     return statistics_of(distribution.values, distribution.counts, distribution.voxels, quantiles)
 
 
 @kernel
 def statistics_of(values: Floats, counts: Indices, voxels: int, quantiles: Floats) -> tuple[float, ...]:
-    """`quantiles` are at `QUANTILE_SHARES`. A uniform lesion has skewness and kurtosis 0, as IBSI rules."""
+    """The statistics, given the `QUANTILE_SHARES`. A uniform lesion has skewness and kurtosis 0, by IBSI."""
     p10, p25, median, p75, p90 = quantiles[0], quantiles[1], quantiles[2], quantiles[3], quantiles[4]
     low, high = values[0], values[-1]
     mean, variance, third, fourth, deviation, robust, from_median, square = _moments(
@@ -58,7 +60,7 @@ def statistics_of(values: Floats, counts: Indices, voxels: int, quantiles: Float
 
 @kernel
 def gather_distinct(values: Floats, counts: Indices) -> int:
-    """Moves the distinct ones of sorted values to the front. There is no branch to mispredict."""
+    """Move the distinct ones of sorted values to the front, count each, and return how many there are."""
     last, count, before = np.uint64(0), 0, values[0]
     for index in range(len(values)):
         value = values[index]
@@ -84,7 +86,10 @@ def fill_quantiles(values: Floats, counts: Indices, voxels: int, shares: Floats,
 def _moments(
     values: Floats, counts: Indices, voxels: int, p10: float, median: float, p90: float
 ) -> tuple[float, ...]:
-    """The robust deviation is missing for two unequal voxels, as neither lies between the percentiles."""
+    """The mean; three central moments; the mean, robust and median absolute deviations; the mean square.
+
+    The robust deviation is missing for two unequal voxels, as neither lies between the percentiles.
+    """
     total = middle_total = middle_count = 0.0
     for index in range(len(values)):
         in_middle = counts[index] * ((values[index] >= p10) & (values[index] <= p90))

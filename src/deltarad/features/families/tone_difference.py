@@ -6,35 +6,47 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarad.arrays import Floats
-from deltarad.compiled import kernel
+from deltarad.compiled import inner_kernel, kernel
+from deltarad.features.matrices.grey import Counts
 
 _UNIFORM_COARSENESS = 1e6
 
 
-def tone_difference(tones: NDArray[np.int64]) -> Floats:
-    return np.array([tone_difference_of(tones, 0, np.zeros((len(tones), 3)))])
+def tone_difference(tones: NDArray[np.int64], dependence: Counts) -> Floats:
+    """One row of features, from the two matrices of `Neighbourhoods`."""
+    return np.array([tone_difference_of(tones, dependence[0], 0, np.empty((len(tones), 3)))])
+
+
+@inner_kernel
+def _list_levels(tones: NDArray[np.int64], dependence: Counts, below: int, present: Floats) -> int:
+    """Fill the NGTDM, and return its number of rows.
+
+    A row has a level that occurs, its voxels that have neighbours, and their summed distance from them.
+    """
+    used = 0
+    for level in range(1, len(tones)):
+        count, difference = -tones[level, 0], 0.0
+        for column in range(dependence.shape[1]):
+            count += dependence[level, column]
+        for neighbours in range(1, tones.shape[1] if count else 0):
+            difference += tones[level, neighbours] / neighbours
+        present[used, 0], present[used, 1], present[used, 2] = level + below, count, difference
+        used += count > 0
+    return used
 
 
 @kernel
-def tone_difference_of(tones: NDArray[np.int64], below: int, present: Floats) -> tuple[float, ...]:
-    """The matrix leaves out the lowest `below` grey levels.
-
-    `present` takes each level that occurs, its voxels, and their summed distance from their neighbours.
-    """
-    used = 0
-    voxels = total = weighted = 0.0
-    for level in range(1, len(tones)):
-        count = difference = 0.0
-        for neighbours in range(1, tones.shape[1]):
-            count += tones[level, neighbours, 0]
-            difference += tones[level, neighbours, 1] / neighbours
-        present[used, 0], present[used, 1], present[used, 2] = level + below, count, difference
-        used += count > 0
-        voxels, total, weighted = voxels + count, total + difference, weighted + count * difference
+def tone_difference_of(
+    tones: NDArray[np.int64], dependence: Counts, below: int, present: Floats
+) -> tuple[float, ...]:
+    """The matrices leave out the lowest `below` grey levels. `present` is working space."""
+    used = _list_levels(tones, dependence, below, present)
     if not used:
         return math.nan, math.nan, math.nan, math.nan, math.nan
-    spread = imbalance = complexity = strength = 0.0
+    voxels = total = weighted = spread = imbalance = complexity = strength = 0.0
     for i in range(used):
+        voxels, total = voxels + present[i, 1], total + present[i, 2]
+        weighted += present[i, 1] * present[i, 2]
         for j in range(i):
             gap, first, second = present[i, 0] - present[j, 0], present[i, 1], present[j, 1]
             spread += 2 * first * second * gap**2

@@ -47,7 +47,7 @@ class Block:
 
 
 def blocks_of(view: Sequence[Feature], settings: ExtractionSettings, radius: int) -> Iterator[Block]:
-    """`view` has the catalogue's columns for one region in one image. Shape is in no block."""
+    """Split the catalogue's columns for one region in one image into blocks. Shape is in none."""
     measures_of = _paper_measures if settings.features == "paper" else _ibsi_measures
     for family, group in groupby(view, key=lambda feature: feature.family):
         features, measures = list(group), measures_of(family, settings, radius)

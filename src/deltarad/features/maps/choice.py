@@ -24,7 +24,7 @@ class Choice:
 
 
 def is_local(feature: Feature) -> bool:
-    """Shape and size belong to a lesion as a whole. In a window they would only describe the window."""
+    """Whether a feature can be mapped. Shape and size cannot, as they would only describe the window."""
     return feature.family not in _WHOLE_LESION and not feature.is_size and not _counts_voxels(feature)
 
 
@@ -33,7 +33,7 @@ def _counts_voxels(feature: Feature) -> bool:
 
 
 def choose_features(typed: Sequence[str] | str, settings: ExtractionSettings, radius: int) -> Choice:
-    """Each of `typed` is a feature's name, a family's name, or a pattern such as `cm_*_avg`."""
+    """Find the features to map. Each of `typed` is a feature's name, a family, or a pattern."""
     if isinstance(radius, bool) or not isinstance(radius, Integral) or not 1 <= radius <= MAX_RADIUS:
         raise InputError(f"The radius is a whole number of voxels from 1 to {MAX_RADIUS}, not {radius!r}.")
     names = [str(name).strip() for name in ([typed] if isinstance(typed, str) else typed)]
@@ -50,7 +50,7 @@ def choose_features(typed: Sequence[str] | str, settings: ExtractionSettings, ra
 
 
 def _widened(settings: ExtractionSettings, names: Sequence[str]) -> ExtractionSettings:
-    """A family or an aggregation that the settings leave out is added, if a name asks for it."""
+    """Add to the settings any family or aggregation that they leave out and a name asks for."""
     named = [feature for name in names if (feature := find_feature(name))]
     families = {*settings.families, *names, *(feature.family for feature in named)}
     aggregations = {
@@ -66,6 +66,7 @@ def _widened(settings: ExtractionSettings, names: Sequence[str]) -> ExtractionSe
 
 
 def _meant_by(name: str, settings: ExtractionSettings) -> list[Feature]:
+    """The features that one typed name stands for, or a refusal that says why there is none to map."""
     every, pattern = catalogue(settings), re.compile(translate(name))
     meant = [one for one in every if name in (one.name, one.family) or pattern.match(one.name)]
     if local := list(filter(is_local, meant)):

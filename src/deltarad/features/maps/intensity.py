@@ -68,7 +68,7 @@ def local_histogram(found: Intensities, windows: Windows) -> Iterator[Floats]:
 
 
 def local_intensity_volume(found: Intensities, windows: Windows) -> Iterator[Floats]:
-    """The steps of intensity, and their range, are the whole region's."""
+    """The intensity-volume features, on the whole region's steps and range of intensity."""
     distinct = found.distribution.values
     steps, last_step, first, width = as_steps(distinct, found.scale.ivh_levels, found.scale.range_hu)
     for batch in _distributions(windows, steps[distinct.searchsorted(found.values)]):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -11,24 +11,22 @@ import numpy as np
 from deltarad.arrays import Floats
 from deltarad.errors import InputError, Problems
 from deltarad.features.catalogue import catalogue, view_columns
-from deltarad.features.lesion import Wanted, clear_padding, measure_lesion, stored_mean
+from deltarad.features.lesion import Wanted, clear_padding, measure_lesion
 from deltarad.features.maps.blocks import Block, blocks_of
 from deltarad.features.maps.choice import Choice
 from deltarad.features.maps.texture import level_span
 from deltarad.features.maps.windows import Reach, Windows
 from deltarad.features.record import LesionRecord, ScanRequest
 from deltarad.features.refusals.memory import refusing_out_of_memory
-from deltarad.features.refusals.recognition import check_values
 from deltarad.features.region import Intensities, Scale, region_of
 from deltarad.features.selection import Lesion, Selection, select_lesions
-from deltarad.features.values import read_values
-from deltarad.features.views import plain_scale, view_images, view_regions
+from deltarad.features.values import read_checked_values
+from deltarad.features.views import view_images, view_regions
 from deltarad.imaging.box import Box, Mask
 from deltarad.imaging.crops import Crop
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.resampling import Sampled, new_positions, new_shape, new_spacing, resample
-from deltarad.imaging.value_summary import summarise
 from deltarad.imaging.whole_scan import itk_image
 
 if TYPE_CHECKING:
@@ -84,30 +82,24 @@ def map_scan(
     settings, views = choice.settings, _wanted_blocks(choice)
     chosen, wanted = select_lesions(request, settings), Wanted(settings, True, with_records, None)
     _check_size([lesion.outline for lesion in chosen.lesions], wanted, choice, views)
-    values = read_values(chosen, [wanted.box_to_read(one.outline) for one in chosen.lesions], settings, None)
-    problems, means, found = Problems(), [], []
-    for lesion, crop in zip(chosen.lesions, values.crops, strict=True):
-        with problems.gathering(lesion.subject):
-            means.append(stored_mean(lesion.outline, crop))
-    problems.raise_if_any()
-    scan_mm3 = math.prod(chosen.grid.shape) * math.prod(chosen.grid.spacing_mm)
-    summary = summarise(values.survey.sample(), scan_mm3=scan_mm3, is_normalised=values.is_normalised)
-    check_values(chosen.image, summary, means, settings, is_array=isinstance(request.image, np.ndarray))
-    scale = plain_scale(settings, values.centre, values.unit)
+    boxes = [wanted.box_to_read(one.outline) for one in chosen.lesions]
+    values, _, means = read_checked_values(request, chosen, boxes, settings)
+    problems, found = Problems(), []
     for lesion, crop, mean in zip(chosen.lesions, values.crops, means, strict=True):
         with problems.gathering(lesion.subject):
             clear_padding(crop, settings)
             margins = wanted.margins(lesion.outline, perturbed=False)
             sampled = resample(lesion.outline, crop, settings, margins)
-            maps = _map_lesion(sampled, choice, views, scale)
-            record = measure_lesion(lesion, crop, mean, wanted, scale) if with_records else None
+            maps = _map_lesion(sampled, choice, views, values.scale)
+            own = replace(values, crops=[crop])
+            record = measure_lesion(lesion, own, mean, wanted) if with_records else None
             found.append(LesionMaps(lesion, _grid(lesion.outline, choice, margins), maps, crop, record))
     problems.raise_if_any()
     return chosen, found
 
 
 def _wanted_blocks(choice: Choice) -> list[list[Block]]:
-    """For each region of each image, in the catalogue's order."""
+    """The blocks that hold a chosen feature, for each region of each image in the catalogue's order."""
     every, wanted = catalogue(choice.settings), set(choice.features)
     return [
         [
@@ -120,7 +112,7 @@ def _wanted_blocks(choice: Choice) -> list[list[Block]]:
 
 
 def _check_size(outlines: list[Outline], wanted: Wanted, choice: Choice, views: list[list[Block]]) -> None:
-    """Before any voxel of the scan is read."""
+    """Refuse maps that would take too long or too much memory, before any voxel of the scan is read."""
     settings, voxels, places = choice.settings, 0.0, 0
     for outline in outlines:
         scan_mm = outline.grid.rounded_spacing_mm
@@ -153,7 +145,7 @@ def _grid(outline: Outline, choice: Choice, margins: tuple[int, ...]) -> Grid:
 def _map_lesion(
     sampled: Sampled, choice: Choice, views: list[list[Block]], scale: Scale
 ) -> dict[str, FeatureMap]:
-    """A region that kept no voxel has maps without a value."""
+    """Map each chosen feature of one sampled lesion. A region that kept no voxel has empty maps."""
     settings, radius = choice.settings, choice.radius
     if not sampled.inside.size:
         raise InputError("lies between the voxels of the new grid, so it has none to map. Lower spacing_mm.")
@@ -172,6 +164,7 @@ def _map_lesion(
 
 
 def _measure(found: Intensities, block: Block, choice: Choice) -> Iterator[tuple[str, FeatureMap]]:
+    """Yield the name and the map of each chosen feature of one block."""
     if block.counts_pairs and len(found.values) * level_span(found) ** 2 > MAX_MATRIX_CELLS:
         raise InputError(
             f"has {len(found.values):,} voxels and {level_span(found):,} grey levels, which is too many to "

@@ -26,7 +26,7 @@ class Windows:
         self.corners: Places = self.solid.voxels - self.offsets[len(self.offsets) // 2]
 
     def laid_out(self, values: NDArray[Any], outside: float) -> NDArray[Any]:
-        """`values` has one for each voxel of the region."""
+        """Put the region's values, one a voxel, into a flat array with a border of `outside`."""
         flat = np.full(self.solid.padded.size, outside, dtype=values.dtype)
         flat[self.solid.padded.reshape(-1)] = values
         return flat

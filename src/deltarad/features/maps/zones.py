@@ -12,12 +12,22 @@ from deltarad.features.maps.texture import level_span, zeros
 from deltarad.features.maps.windows import Windows
 from deltarad.features.matrices.grey import Counts, Field, Levels
 from deltarad.features.matrices.neighbours import compare_neighbours
-from deltarad.features.matrices.zones import DEPTH, Zones, label_zones, tally_zones, zone_joins, zone_steps
+from deltarad.features.matrices.zones import (
+    DEPTH,
+    Numbers,
+    Zones,
+    assign_columns,
+    count_zones,
+    label_zones,
+    measure_zones,
+    zone_joins,
+    zone_steps,
+)
 from deltarad.features.names.emphasis import FORMULAS
 from deltarad.features.region import Intensities
 from deltarad.imaging.solid import DIRECTIONS_3D, Directions, Indices, Places
 
-_Region = tuple[Levels, Levels, NDArray[np.int16], NDArray[np.int32]]
+_Region = tuple[Levels, Levels, NDArray[np.int16], Numbers]
 """Laid out flat: the levels, the bits of equal neighbours, the depths, and room for the zones' numbers."""
 _Window = tuple[Places, Levels, Places, Levels]
 """Its offsets, the bits of each one's neighbours within it, and room for its voxels and their bits."""
@@ -37,15 +47,16 @@ def local_zones(
         shape = found.region.shape
         own = shape.depths(in_slice=directions != DIRECTIONS_3D).reshape(shape.padded.shape)
         depths = windows.laid_out(own[1:-1, 1:-1, 1:-1][found.region.kept.inside], 0)
-    region = grey.levels, equal, depths, np.empty(len(equal), dtype=np.int32)
+    region = grey.levels, equal, depths, np.empty(len(equal), dtype=np.uint32)
     window = (
         windows.offsets,
         _within(windows, directions),
         np.empty(size, np.uint64),
         np.empty(size, np.uint16),
     )
-    labelling = zone_steps(windows.solid, directions), zone_joins(), np.empty(size + 1, dtype=np.int64)
-    zones, places = np.empty((size + 1, 3), dtype=np.int32), np.full(max(size, int(depths.max())) + 1, -1)
+    labelling = zone_steps(windows.solid, directions), zone_joins(), np.empty((2, size + 1), dtype=np.uint32)
+    zones = np.empty((size + 1, 3), dtype=np.uint32)
+    places = np.zeros(max(size, int(depths.max())) + 1, dtype=np.uint32)
     sizes, by_size = np.empty(size + 1, dtype=np.int64), np.empty(size)
     counts = np.empty((level_span(found) + 1) * size, dtype=np.int32)
     for corners in windows.batches():
@@ -67,16 +78,16 @@ def _zones(
     window: _Window,
     steps: Places,
     joins: NDArray[np.uint8],
-    parents: Indices,
+    lists: Numbers,
     room: Zones,
     column: int,
-    places: Indices,
+    places: Numbers,
     sizes: Indices,
     for_counts: Counts,
     for_sizes: Floats,
     found: Floats,
 ) -> None:
-    """A window's matrix has a column for each size that occurs. `places` has those columns, or else -1."""
+    """Fill a row of `found` for each window. Its matrix has a column for each size that occurs."""
     (levels, equal, depths, numbers), (offsets, within, voxels, bits) = region, window
     for row in range(len(corners)):
         used = np.uint64(0)
@@ -85,21 +96,17 @@ def _zones(
             voxels[used], bits[used] = voxel, equal[voxel] & within[at]
             used += np.uint64(levels[voxel] != 0)
         count = int(np.int64(used))
-        zones = room[
-            : label_zones(levels, voxels[:count], steps, bits, joins, depths, numbers, parents, room)
-        ]
-        lowest, highest, width = zones[0, 0], zones[0, 0], 0
+        zones = room[: label_zones(voxels[:count], steps, bits, joins, numbers, lists)]
+        measure_zones(levels, voxels[:count], depths, numbers, lists[0], zones)
+        lowest = highest = int(np.int64(zones[0, 0]))
         for zone in range(len(zones)):
             lowest, highest = min(lowest, zones[zone, 0]), max(highest, zones[zone, 0])
-            size = sizes[width] = zones[zone, column]
-            is_new = places[size] < 0
-            places[size] = width if is_new else places[size]
-            width += is_new
+        width = assign_columns(zones, column, places, sizes)
         for zone in range(len(zones)):
             zones[zone, 0] -= lowest - 1
         side = highest - lowest + 2
         counts, by_size = zeros(for_counts, side * width).reshape((1, side, width)), zeros(for_sizes, width)
-        tally_zones(zones, column, places, counts[0])
+        count_zones(zones, column, places, counts[0])
         fill_emphasis(counts, lowest - 1, sizes, count, by_size.reshape((1, width)), found[row : row + 1])
         for at in range(width):
-            places[sizes[at]] = -1
+            places[sizes[at]] = 0

@@ -1,11 +1,12 @@
-"""Grey levels in place, as the counting kernels take them."""
+"""A region's grey levels, laid out as the counting kernels take them."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarad.imaging.solid import Solid
+from deltarad.compiled import kernel
+from deltarad.imaging.solid import Places, Solid
 
 Levels = NDArray[np.uint16]
 Counts = NDArray[np.int32]
@@ -22,5 +23,11 @@ class Field:
     @classmethod
     def of(cls, solid: Solid, voxel_levels: Levels, top: int) -> "Field":
         levels = np.zeros(solid.padded.size, dtype=np.uint16)
-        levels[solid.padded.reshape(-1)] = voxel_levels
+        _scatter(voxel_levels, solid.voxels, levels)
         return cls(solid, levels, top)
+
+
+@kernel
+def _scatter(voxel_levels: Levels, voxels: Places, levels: Levels) -> None:
+    for at in range(len(voxels)):
+        levels[voxels[at]] = voxel_levels[at]

@@ -152,7 +152,7 @@ _TONE = [
 
 
 def definitions() -> dict[str, Definition]:
-    """By the feature's tag, less any ending for its aggregation."""
+    """Every definition, by the feature's IBSI tag less any ending for its aggregation."""
     of_levels = {stem: row[1:] for stem, row in _STATISTICS.items()} | _HISTOGRAM
     families = [emphasis.RUN_LENGTH, emphasis.SIZE_ZONE, emphasis.DISTANCE_ZONE, emphasis.DEPENDENCE]
     blocks = {

@@ -1,4 +1,4 @@
-"""Four families count things by grey level and by a size, and share their formulas under other names."""
+"""The names of the GLRLM, GLSZM, GLDZM and NGLDM features, which share their formulas."""
 
 from dataclasses import dataclass
 

@@ -19,7 +19,7 @@ TEXTURES = {
 
 
 def ibsi_columns(settings: ExtractionSettings, intensity_unit: str) -> Iterator[Feature]:
-    """A filtered image has no `intensity_unit`."""
+    """Yield the columns of one region in one image. A filtered image has an empty `intensity_unit`."""
     morphology = terms.MORPHOLOGY | (terms.AUTOCORRELATION if settings.moran_geary else {})
     blocks = [
         ("morphology", "morph_{}", "{}", morphology),

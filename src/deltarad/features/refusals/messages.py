@@ -62,15 +62,19 @@ def _spellings(request: ScanRequest) -> Iterator[tuple[str, str]]:
         for part in _parts(Path(typed), is_mask=said == "the mask"):
             yield from ((text, f"a file of {said}") for text in part)
     for typed, _ in sources:
-        for folder in (*Path(typed).parents, *Path(typed).absolute().parents):
-            if folder.name.strip("."):
-                # No message quotes a folder's bare name, and a plain word is more likely the message's own.
-                forms = (text for text in _forms(folder) if not re.fullmatch("[a-z]+", text))
-                yield from ((text, _FOLDER) for text in forms)
+        yield from ((text, _FOLDER) for text in _folders_above(Path(typed)))
+
+
+def _folders_above(path: Path) -> Iterator[str]:
+    """The spellings of each folder that holds `path`."""
+    for folder in (*path.parents, *path.absolute().parents):
+        if folder.name.strip("."):
+            # No message quotes a folder's bare name, and a plain word is more likely the message's own.
+            yield from (text for text in _forms(folder) if not re.fullmatch("[a-z]+", text))
 
 
 def _forms(path: Path) -> list[str]:
-    """As typed, from the root, and by name alone; each also as an OSError quotes it."""
+    """A path's spellings: as typed, from the root, and by name alone; each also as an OSError quotes it."""
     texts = [str(path), path.as_posix(), str(path.absolute()), os.path.realpath(path), path.name]
     return [form for text in texts if text.strip("./") for form in (text, repr(text)[1:-1])]
 
@@ -97,5 +101,5 @@ def _is_ordinary(text: str) -> bool:
 
 
 def _could_be_prose(text: str) -> bool:
-    """A folder may be called `CT`, `export` or `2`, and so may a word of the message."""
+    """Whether a folder's name, such as `CT`, `export` or `2`, could also be a word of the message."""
     return is_ordinary_word(text) or bool(re.fullmatch(r"\d{1,4}", text))

@@ -30,7 +30,7 @@ _IS_MASK = "it holds only labels, as a mask does. Give the scan as the image."
 
 
 def check_header(image: Volume, settings: ExtractionSettings) -> None:
-    """No setting lets a series of one modality pass for another."""
+    """Refuse a DICOM series whose header states another modality, whatever `check_hu` says, or no HU."""
     if not (details := image.details):
         return
     wanted, stated = settings.kind, BY_DICOM_CODE.get(details.modality)
@@ -51,17 +51,16 @@ def check_values(
     *,
     is_array: bool,
 ) -> None:
-    """`means` are the lesions', as stored. An array is often made up, so fewer rules hold a CT one."""
+    """Refuse a scan whose values the study's modality cannot give.
+
+    `means` are the lesions', as stored. An array is often made up, so as a CT it is held to fewer rules.
+    """
     if not settings.check_hu or found.count < _LEAST_VOXELS:
         return
     wanted, mean = settings.kind, max(means, default=found.low.value)
     is_stated = bool(image.details and image.details.modality == wanted.dicom)
     if wanted is CT:
-        reason = _fractions(found) or _eight_bits(found)
-        if not (reason or is_array):
-            _check_offset(image, found, mean)
-            labels = not is_stated and _is_mask(found, mean, most=_FEW_UNITS)
-            reason = _IS_MASK if labels else _clipped(found, mean) or _magnitudes(found)
+        reason = _not_ct(image, found, mean, is_stated=is_stated, is_array=is_array)
     elif not is_stated and _is_mask(found, mean, most=1):
         reason = _IS_MASK
     elif wanted is PET:
@@ -79,27 +78,46 @@ def unlike_values(baseline: ValueSummary, followup: ValueSummary, modality: str)
         return f"only the {when} is a quantitative map by its header, so only its values are kept"
     if baseline.is_normalised and modality == MR.name:
         return None
-    before, after = baseline.percentiles, followup.percentiles
-    if modality == CT.name:
-        shifts = [after[percent] - before[percent] for percent in (25, 50, 99)]
-        spreads = sorted(one[99] - max(one[1], -1024) for one in (before, after))
-        # A crop's spread depends on what it happens to hold, but that of a whole body does not.
-        are_bodies = min(baseline.scan_mm3, followup.scan_mm3) > _BODY_MM3
-        is_unlike = max(min(shifts), -max(shifts)) > _UNLIKE_SHIFT_HU or (
-            are_bodies and spreads[1] > _UNLIKE_SPREAD * spreads[0]
-        )
-    else:
-        # Treatment changes the lesion, and a change of unit changes its surroundings too.
-        levels = [(baseline.typical, followup.typical), (before[95], after[95]), (before[99], after[99])]
-        is_unlike = any(
-            all(pair[larger] > _UNLIKE_RATIO * pair[1 - larger] >= 0 for pair in levels) for larger in (0, 1)
-        )
-    if not is_unlike:
+    if not (_is_shifted_or_stretched if modality == CT.name else _is_rescaled)(baseline, followup):
         return None
+    before, after = baseline.percentiles, followup.percentiles
     return (
         f"the scans are on different scales: most values run from {before[1]:.4g} to {before[99]:.4g} at "
         f"baseline, and from {after[1]:.4g} to {after[99]:.4g} at follow-up"
     )
+
+
+def _is_shifted_or_stretched(baseline: ValueSummary, followup: ValueSummary) -> bool:
+    """Whether two CTs differ by an offset, or in the spread of a whole body's values."""
+    before, after = baseline.percentiles, followup.percentiles
+    shifts = [after[percent] - before[percent] for percent in (25, 50, 99)]
+    spreads = sorted(one[99] - max(one[1], -1024) for one in (before, after))
+    # A crop's spread depends on what it happens to hold, but that of a whole body does not.
+    are_bodies = min(baseline.scan_mm3, followup.scan_mm3) > _BODY_MM3
+    return max(min(shifts), -max(shifts)) > _UNLIKE_SHIFT_HU or (
+        are_bodies and spreads[1] > _UNLIKE_SPREAD * spreads[0]
+    )
+
+
+def _is_rescaled(baseline: ValueSummary, followup: ValueSummary) -> bool:
+    """Whether two scans differ by a large factor throughout. Treatment would change only the lesion."""
+    before, after = baseline.percentiles, followup.percentiles
+    levels = [(baseline.typical, followup.typical), (before[95], after[95]), (before[99], after[99])]
+    return any(
+        all(pair[larger] > _UNLIKE_RATIO * pair[1 - larger] >= 0 for pair in levels) for larger in (0, 1)
+    )
+
+
+def _not_ct(
+    image: Volume, found: ValueSummary, mean: float, *, is_stated: bool, is_array: bool
+) -> str | None:
+    """Why the values are no HU, or None."""
+    if (reason := _fractions(found) or _eight_bits(found)) or is_array:
+        return reason
+    _check_offset(image, found, mean)
+    if not is_stated and _is_mask(found, mean, most=_FEW_UNITS):
+        return _IS_MASK
+    return _clipped(found, mean) or _magnitudes(found)
 
 
 def _refusal(image: Volume, wanted: Modality, reason: str) -> InputError:
@@ -111,13 +129,14 @@ def _needs(other: Modality) -> str:
 
 
 def _is_mask(found: ValueSummary, mean: float, *, most: int) -> bool:
-    """The sample may miss a small lesion, whose `mean` then stands for it."""
+    """Whether the values are labels up to `most`. A lesion's `mean` counts, as the sample may miss it."""
     highest = max(found.high.value, mean)
     is_binary = found.distinct <= 2 and (highest == 255 or found.is_8_bit)
     return found.is_whole and found.low.value == 0 and (0 < highest <= most or is_binary)
 
 
 def _fractions(found: ValueSummary) -> str | None:
+    """The reason to refuse a CT of small fractions, or None."""
     low, high = found.low.value, found.high.value
     if found.is_whole:
         return None
@@ -131,6 +150,7 @@ def _fractions(found: ValueSummary) -> str | None:
 
 
 def _eight_bits(found: ValueSummary) -> str | None:
+    """The reason to refuse a CT that is held to 0 to 255, or None."""
     low, high = found.low, found.high
     is_full = high.value == 255 and (low.value == 0 or high.pile > 0)
     is_cut = found.is_8_bit or is_full or (low.value == 0 and low.pile > _LOW_PILE)
@@ -140,6 +160,7 @@ def _eight_bits(found: ValueSummary) -> str | None:
 
 
 def _check_offset(image: Volume, found: ValueSummary, mean: float) -> None:
+    """Refuse a CT whose rescale intercept was applied twice, or not at all."""
     if mean < -800 and found.percentiles[95] < -500 and found.percentiles[25] < -1100:
         raise InputError(
             f"{image.name} seems to have had its rescale intercept applied twice: a quarter of it is under "
@@ -162,7 +183,10 @@ def _check_offset(image: Volume, found: ValueSummary, mean: float) -> None:
 
 
 def _clipped(found: ValueSummary, mean: float) -> str | None:
-    """Scanners themselves cut at about -1024 and 3071. A level that stands apart may be a phantom's."""
+    """The reason to refuse a CT that is clipped to a window, or None.
+
+    Scanners themselves cut at about -1024 and 3071. A level that stands apart may be a phantom's.
+    """
     low, high = found.low, found.high
     if found.distinct < _LEAST_DISTINCT or (low.value == 0 and found.percentiles[99] > 255):
         return None
@@ -179,7 +203,7 @@ def _clipped(found: ValueSummary, mean: float) -> str | None:
 
 
 def _magnitudes(found: ValueSummary) -> str | None:
-    """Noise would take a CT with so many values near 0 below it."""
+    """The reason to refuse a CT with many values near 0, which noise would take below it, or None."""
     at = found.percentiles
     is_dark = at[10] < min(15, at[99] / 10) or (at[1] < 10 and found.scan_mm3 > _MOST_CROP_MM3)
     if is_dark and found.low.value >= 0 and found.distinct >= _LEAST_DISTINCT:
@@ -196,6 +220,7 @@ def _has_hounsfield_values(found: ValueSummary) -> bool:
 
 
 def _not_suv(found: ValueSummary, mean: float, *, is_stated: bool) -> str | None:
+    """Why the values are no SUV, or None."""
     if _has_hounsfield_values(found) and not is_stated:
         return f"it has the negative values of air or fat in a CT. Give the PET scan. {_needs(CT)}"
     convert = "Give the PET's DICOM series, or convert it to body-weight SUV."
@@ -211,6 +236,7 @@ def _not_suv(found: ValueSummary, mean: float, *, is_stated: bool) -> str | None
 
 
 def _not_mri(found: ValueSummary) -> str | None:
+    """Why the values are no MRI, or None."""
     if _has_hounsfield_values(found):
         return (
             f"it has the negative values of air or fat in a CT. Give the MRI scan. {_needs(CT)} "

@@ -1,11 +1,11 @@
 """IBSI's features of one region in one image, in the catalogue's order."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from deltarad.arrays import Floats
 from deltarad.features.families.autocorrelation import autocorrelation
 from deltarad.features.families.histogram import histogram
 from deltarad.features.families.intensity_volume import intensity_volume
@@ -20,20 +20,11 @@ from deltarad.settings.extraction import TEXTURE_FAMILIES, ExtractionSettings
 
 def ibsi_features(
     found: Intensities, settings: ExtractionSettings, *, with_shape: bool
-) -> Iterator[ArrayLike]:
-    """If the region kept no voxel, they end after its shape."""
+) -> Iterator[Sequence[float] | Floats]:
+    """Yield the features family by family. If the region kept no voxel, they end after its morphology."""
     region, families = found.region, settings.families
     if with_shape and "morphology" in families:
-        shape = shape_features(region.shape, region.spacing_mm)
-        if len(found.values):
-            shape |= weighted_features(found, volume_mm3=shape["volume"])
-            if settings.moran_geary:
-                pair = autocorrelation(region.kept.inside, found.values, region.spacing_mm)
-                shape.update(zip(AUTOCORRELATION, pair, strict=True))
-        yield [
-            shape.get(stem, math.nan)
-            for stem in (*MORPHOLOGY, *(AUTOCORRELATION if settings.moran_geary else ()))
-        ]
+        yield _morphology(found, moran_geary=settings.moran_geary)
     if not len(found.values):
         return
     if "local-intensity" in families:
@@ -46,3 +37,14 @@ def ibsi_features(
         yield intensity_volume(found.distribution, found.scale.ivh_levels, found.scale.range_hu)
     if textures := [family for family in families if family in TEXTURE_FAMILIES]:
         yield from texture_features(found, textures, settings.aggregations)
+
+
+def _morphology(found: Intensities, *, moran_geary: bool) -> list[float]:
+    region = found.region
+    named = shape_features(region.shape, region.spacing_mm)
+    if len(found.values):
+        named |= weighted_features(found, volume_mm3=named["volume"])
+        if moran_geary:
+            pair = autocorrelation(region.kept.inside, found.values, region.spacing_mm)
+            named.update(zip(AUTOCORRELATION, pair, strict=True))
+    return [named.get(stem, math.nan) for stem in (*MORPHOLOGY, *(AUTOCORRELATION if moran_geary else ()))]

@@ -1,12 +1,11 @@
 """The paper's 402 features of one region in one image, in the catalogue's order."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from deltarad.arrays import Floats
 from deltarad.features.families.common import mean_of_defined
@@ -17,8 +16,9 @@ from deltarad.features.families.morphology import shape_features
 from deltarad.features.families.statistics import statistics
 from deltarad.features.matrices.grey import Field
 from deltarad.features.matrices.neighbours import compare_neighbours
-from deltarad.features.matrices.pairs import count_pairs_and_runs
-from deltarad.features.matrices.zones import find_zones, tally
+from deltarad.features.matrices.pairs import cooccurrence_matrices
+from deltarad.features.matrices.runs import run_length_matrices
+from deltarad.features.matrices.zones import SIZE, find_zones, zone_matrix
 from deltarad.features.names import paper as names
 from deltarad.features.names import terms
 from deltarad.features.names.emphasis import FORMULAS
@@ -32,7 +32,10 @@ SHARES, SHARE_OF_COLUMN = np.unique(list(names.QUANTILES.values()), return_inver
 _TEXTURE_COLUMNS = 6 * len(names.OFFSETS) * (len(names.COOCCURRENCE) + len(names.RUNS)) + len(names.HARALICK)
 
 
-def paper_features(found: Intensities, _: ExtractionSettings, *, with_shape: bool) -> Iterator[ArrayLike]:
+def paper_features(
+    found: Intensities, _: ExtractionSettings, *, with_shape: bool
+) -> Iterator[Sequence[float] | Floats]:
+    """Yield the features block by block. If the region kept no voxel, they end after its shape."""
     if len(found.values):
         yield from _histogram(found)
         yield from _by_direction(found)
@@ -46,7 +49,7 @@ def paper_features(found: Intensities, _: ExtractionSettings, *, with_shape: boo
         zones = find_zones(
             field, DIRECTIONS_3D, compare_neighbours(field, DIRECTIONS_3D).equal, found.region.depths
         )
-        yield _picked(emphasis(*tally(zones, 1, field.top)), FORMULAS, names.ZONES)[0]
+        yield _picked(emphasis(*zone_matrix(zones, SIZE, field.top)), FORMULAS, names.ZONES)[0]
 
 
 def _shape(region: Region) -> list[float]:
@@ -55,14 +58,14 @@ def _shape(region: Region) -> list[float]:
     return [found[formula] for formula in names.SHAPE.values()]
 
 
-def _histogram(found: Intensities) -> Iterator[ArrayLike]:
+def _histogram(found: Intensities) -> Iterator[Sequence[float] | Floats]:
     intensities, voxels = found.scaled_distribution, len(found.values)
     yield histogram_columns(statistics(intensities), histogram(found.level_counts, voxels), voxels)
     yield intensities.quantiles(SHARES)[SHARE_OF_COLUMN]
 
 
 def histogram_columns(of_intensities: Iterable[Any], of_histogram: Iterable[Any], voxels: Any) -> list[Any]:
-    """From IBSI's statistics and histogram features, each a number or an array."""
+    """The paper's histogram features, from IBSI's statistics and histogram features as numbers or arrays."""
     values = dict(zip(terms.STATISTICS, of_intensities, strict=True))
     of_levels = dict(zip(terms.HISTOGRAM, of_histogram, strict=True))
     values |= {
@@ -78,9 +81,13 @@ def histogram_columns(of_intensities: Iterable[Any], of_histogram: Iterable[Any]
 
 
 def _by_direction(found: Intensities) -> Iterator[Floats]:
+    """The GLCM, Haralick and run-length blocks, which are counted within the slices."""
     solid = Solid(found.region.kept.inside, border=max(names.OFFSETS))
     field = Field.of(solid, found.levels, len(found.level_counts) - 1)
-    pairs, runs = count_pairs_and_runs(field, DIRECTIONS, merged=len(names.ANGLES))
+    pairs = cooccurrence_matrices(field, DIRECTIONS, merged=len(names.ANGLES))
+    runs = run_length_matrices(
+        field, DIRECTIONS, pairs, compare_neighbours(field, DIRECTIONS).between, merged=0
+    )
     of_pairs = cooccurrence(pairs)
     yield _by_angle(_picked(of_pairs[:-1], terms.COOCCURRENCE, names.COOCCURRENCE))
     yield _picked(of_pairs, terms.COOCCURRENCE, names.HARALICK)[-1]

@@ -13,8 +13,9 @@ from deltarad.features.families.emphasis import emphasis
 from deltarad.features.families.tone_difference import tone_difference
 from deltarad.features.matrices.grey import Field
 from deltarad.features.matrices.neighbours import compare_neighbours
-from deltarad.features.matrices.pairs import count_pairs_and_runs
-from deltarad.features.matrices.zones import DEPTH, SIZE, find_zones, tally
+from deltarad.features.matrices.pairs import cooccurrence_matrices
+from deltarad.features.matrices.runs import run_length_matrices
+from deltarad.features.matrices.zones import DEPTH, SIZE, find_zones, zone_matrix
 from deltarad.features.region import Intensities
 from deltarad.imaging.solid import DIRECTIONS_2D, DIRECTIONS_3D, Directions, Solid
 
@@ -23,6 +24,8 @@ _WITHOUT_ENERGY = np.s_[:, :-1]  # which IBSI has for dependence only
 
 @dataclass
 class _Matrices:
+    """The counts of a region, a slice or merged slices. `top` is the highest grey level."""
+
     voxels: int
     top: int
     counts: dict[str, np.ndarray] = field(default_factory=dict)
@@ -43,43 +46,51 @@ class _Matrices:
             case "glrlm":
                 return emphasis(self.counts["runs"])[_WITHOUT_ENERGY]
             case "glszm" | "gldzm":
-                column = SIZE if family == "glszm" else DEPTH
-                return emphasis(*tally(self.counts["zones"], column, self.top), voxels=self.voxels)[
-                    _WITHOUT_ENERGY
-                ]
+                matrix = zone_matrix(self.counts["zones"], SIZE if family == "glszm" else DEPTH, self.top)
+                return emphasis(*matrix, voxels=self.voxels)[_WITHOUT_ENERGY]
             case "ngtdm":
-                return tone_difference(self.counts["tones"])
+                return tone_difference(self.counts["tones"], self.counts["dependence"])
         return emphasis(self.counts["dependence"], voxels=self.voxels)
 
 
 def texture_features(
     found: Intensities, families: Collection[str], aggregations: Collection[str]
 ) -> Iterator[Floats]:
-    """Family by family, and within each by aggregation, as the catalogue has them."""
-    region, top = found.region, len(found.level_counts) - 1
-    whole = Field.of(region.kept, found.levels, top)
-    rows: dict[str, list[dict[str, Floats]]] = {}
+    """Yield the features family by family, and within each by aggregation, as the catalogue has them."""
+    region = found.region
+    whole = Field.of(region.kept, found.levels, len(found.level_counts) - 1)
+    rows = {}
     if "2D" in aggregations or "2.5D" in aggregations:
-        merged, rows["2D"] = _Matrices(0, top), []
-        for one in _slices(whole, region.shape, families):
-            merged.add(one)
-            if "2D" in aggregations:
-                rows["2D"].append({family: one.features(family) for family in families})
-        rows["2.5D"] = [{family: merged.features(family) for family in families}]
+        rows = _by_slice(whole, region.shape, families, each_slice="2D" in aggregations)
     if "3D" in aggregations:
         volume = _count(whole, DIRECTIONS_3D, region.depths, families)
-        rows["3D"] = [{family: volume.features(family) for family in families}]
+        rows["3D"] = {family: [volume.features(family)] for family in families}
     for family in families:
         for aggregation in aggregations:
-            parts = [part[family] for part in rows[aggregation]]
-            if len(parts[0]) > 1:
-                yield _mean([part[:-1] for part in parts])
-            yield _mean([part[-1:] for part in parts])
+            yield from _averaged_and_merged(rows[aggregation][family])
 
 
-def _mean(parts: list[Floats]) -> Floats:
-    rows = parts[0] if len(parts) == 1 else np.concatenate(parts)
-    return rows[0] if len(rows) == 1 else mean_of_defined(rows)
+def _averaged_and_merged(parts: list[Floats]) -> list[Floats]:
+    """Average over `parts` the features of each direction, if there are any, and of the merged matrix."""
+    if len(parts) == 1:
+        (rows,) = parts
+        return [mean_of_defined(rows[:-1]), rows[-1]] if len(rows) > 1 else [rows[0]]
+    stacked = np.array(parts)
+    groups = (stacked[:, :-1].reshape(-1, stacked.shape[2]), stacked[:, -1])
+    return [mean_of_defined(rows) for rows in groups if len(rows)]
+
+
+def _by_slice(
+    whole: Field, shape: Solid, families: Collection[str], *, each_slice: bool
+) -> dict[str, dict[str, list[Floats]]]:
+    """By family, the features of each slice (2D), if asked for, and of the merged slices (2.5D)."""
+    merged, slices = _Matrices(0, whole.top), {family: list[Floats]() for family in families}
+    for one in _slices(whole, shape, families):
+        merged.add(one)
+        if each_slice:
+            for family in families:
+                slices[family].append(one.features(family))
+    return {"2D": slices, "2.5D": {family: [merged.features(family)] for family in families}}
 
 
 def _slices(whole: Field, shape: Solid, families: Collection[str]) -> Iterator[_Matrices]:
@@ -96,14 +107,15 @@ def _slices(whole: Field, shape: Solid, families: Collection[str]) -> Iterator[_
 def _count(
     grey: Field, directions: Directions, depths: NDArray[np.int16], families: Collection[str]
 ) -> _Matrices:
-    found = _Matrices(len(grey.solid.voxels), grey.top)
+    """Build the matrices that `families` need."""
+    around = compare_neighbours(grey, directions)
+    counts: dict[str, np.ndarray] = {"tones": around.tones, "dependence": around.dependence}
     if "glcm" in families or "glrlm" in families:
-        found.counts["pairs"], found.counts["runs"] = count_pairs_and_runs(
-            grey, directions, merged=len(directions)
-        )
-    if set(families) - {"glcm", "glrlm"}:
-        around = compare_neighbours(grey, directions)
-        found.counts["tones"], found.counts["dependence"] = around.tones, around.dependence
-        if "glszm" in families or "gldzm" in families:
-            found.counts["zones"] = find_zones(grey, directions, around.equal, depths)
-    return found
+        counts["pairs"] = pairs = cooccurrence_matrices(grey, directions, merged=len(directions))
+        if "glrlm" in families:
+            counts["runs"] = run_length_matrices(
+                grey, directions, pairs, around.between, merged=len(directions)
+            )
+    if "glszm" in families or "gldzm" in families:
+        counts["zones"] = find_zones(grey, directions, around.equal, depths)
+    return _Matrices(len(around.equal), grey.top, counts)

@@ -76,8 +76,9 @@ def _bounds(runs: Ints) -> tuple[tuple[int, ...], tuple[int, ...]]:
 @kernel
 def _paint(runs: Ints, start: tuple[int, ...], inside: Mask) -> None:
     for run in range(len(runs)):
+        z, y = runs[run, 0] - start[0], runs[run, 1] - start[1]
         for x in range(np.uint64(runs[run, 2] - start[2]), np.uint64(runs[run, 3] - start[2])):
-            inside[runs[run, 0] - start[0], runs[run, 1] - start[1], x] = True
+            inside[z, y, x] = True
 
 
 def read_labels(mask: Volume, *, snap: bool = True) -> dict[str, Label]:

@@ -10,30 +10,67 @@ from functools import cache, lru_cache
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deltarad.arrays import Floats
-from deltarad.imaging.solid import Solid
+from deltarad.compiled import kernel
+from deltarad.imaging.solid import Indices, Solid
 
 Point = tuple[float, ...]
 Triangle = tuple[Point, Point, Point]
 
 _CORNERS = list(product((0, 1), repeat=3))  # corner z, y, x is bit 4z + 2y + x of a case
+_ALL_FULL = np.uint64(2**64 - 1)
 
 
 def volume_and_area(solid: Solid, spacing_mm: tuple[float, ...]) -> tuple[float, float]:
-    _, rows, columns = solid.padded.shape
-    cases = solid.padded.view(np.uint8).reshape(-1)
-    # Cubes that wrap round the end of a row or a slice lie in the border, and are empty.
-    for step, weight in ((1, 2), (columns, 4), (rows * columns, 16)):
-        cases = cases[:-step] + cases[step:] * np.uint8(weight)
-    counts = np.bincount(cases[cases + np.uint8(1) > 1], minlength=256)
-    counts[255] = np.count_nonzero(cases == 255)
-    volume, area = (_case_measures(spacing_mm) * counts).sum(axis=1).tolist()
+    """In mm³ and mm²."""
+    (_, rows, columns), mask = solid.padded.shape, solid.padded.view(np.uint8).reshape(-1)
+    words, counts = np.zeros(len(mask) // 8 + 1, dtype=np.uint64), np.zeros(256, dtype=np.int64)
+    _count_cases(mask, columns, rows * columns, words.view(np.uint8), words, counts)
+    return _add_up(counts, _case_measures(spacing_mm))
+
+
+@kernel
+def _add_up(counts: Indices, measures: Floats) -> tuple[float, float]:
+    volume = area = 0.0
+    for case in range(256):
+        volume, area = volume + counts[case] * measures[0, case], area + counts[case] * measures[1, case]
     return volume, area
+
+
+@kernel
+def _count_cases(
+    mask: NDArray[np.uint8],
+    row_step: int,
+    slice_step: int,
+    cases: NDArray[np.uint8],
+    words: NDArray[np.uint64],
+    counts: Indices,
+) -> None:
+    """Count the cubes of each case but the empty one. `words` views `cases` eight at a time.
+
+    Cubes that wrap round the end of a row or a slice lie in the border, and are empty.
+    """
+    one, row, plane = np.uint64(1), np.uint64(row_step), np.uint64(slice_step)
+    both = plane + row
+    for at in range(np.uint64(len(mask)) - both - one):
+        left = mask[at] + 4 * mask[at + row] + 16 * mask[at + plane] + 64 * mask[at + both]
+        on = at + one
+        right = mask[on] + 4 * mask[on + row] + 16 * mask[on + plane] + 64 * mask[on + both]
+        cases[at] = left + 2 * right
+    full = 0
+    for word in range(len(words)):
+        full += words[word] == _ALL_FULL
+        if words[word] + one > one:
+            for byte in range(8):
+                counts[cases[8 * word + byte]] += 1
+    counts[255] += 8 * full
 
 
 @lru_cache(maxsize=64)
 def _case_measures(spacing_mm: tuple[float, ...]) -> Floats:
+    """Each case's volume in mm³, and in a second row its area in mm²."""
     volumes, triangle_cases, normals = _table()
     voxel_mm3 = math.prod(spacing_mm)
     areas = np.sqrt(((normals * (voxel_mm3 / np.array(spacing_mm))) ** 2).sum(axis=1))
@@ -52,6 +89,7 @@ def _table() -> tuple[Floats, np.ndarray, Floats]:
 
 
 def _face_area(corners: int) -> float:
+    """The share of a cube's face that is inside the surface, given the bits of its four corners."""
     diagonal = corners in (0b0110, 0b1001)
     return 1 / 4 if diagonal else (0, 1 / 8, 1 / 2, 7 / 8, 1)[corners.bit_count()]
 
@@ -89,7 +127,7 @@ def _rings(case: int) -> Iterator[tuple[Point, ...]]:
 
 @cache
 def _tile(ring: tuple[Point, ...]) -> tuple[Triangle, ...]:
-    """The classic table's triangles: the cut with the greatest area, or for a ring of seven a fan."""
+    """Triangulate a ring as the classic marching-cubes table does: for the most area, or seven as a fan."""
     if len(ring) < 3:
         return ()
     if len(ring) == 7:
