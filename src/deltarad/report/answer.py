@@ -19,8 +19,11 @@ from deltarad.report.number_text import (
 )
 from deltarad.report.words import Words, capitalised, joined, signature_name, spelt_out
 
+_HEDGE = "as far as this study can show"
+
 
 def answer(results: Results) -> Answer:
+    """Return the verdict in one sentence, with its explanation, comparisons and cautions."""
     words = Words(results)
     lines = [
         _against(name, lead, words) for name, lead in results.leads.items() if _can_compare(results, words)
@@ -142,79 +145,88 @@ def _cautions(results: Results, words: Words) -> Iterator[str]:
 
 
 def _explanation(results: Results, words: Words) -> str:
-    model, settings = words.headline, results.settings
+    """Return the paragraph on what the headline model is, how it was judged, and whom it leaves out."""
+    title = spelt_out(words.model_in_sentence(results.headline))
+    sentences = [
+        f"The headline is the {title}, fixed in advance and not picked by its results.",
+        _what_it_uses(results, words),
+        _how_it_was_judged(results, words),
+        *_what_it_lacks(results, words),
+    ]
+    return " ".join(sentences)
+
+
+def _what_it_uses(results: Results, words: Words) -> str:
+    starts_from_base, is_combined = results.settings.starts_from_base, words.headline.kind == "combined"
     inputs = (
         "the change in image features from baseline to follow-up" if words.has_change else "image features"
     )
-    if settings.starts_from_base and model.kind == "combined":
+    if starts_from_base and is_combined:
         base = words.known({"size", "clinical", "first-response"} & results.leads.keys())
-        method = f"It starts from a base model of {base}, and adds what {inputs} can tell beyond that."
-    else:
-        inputs += ", averaged over target lesions" * (
-            not words.one_lesion_each and not settings.starts_from_base
-        )
-        method = f"It was offered {inputs}{', together with clinical factors' * (model.kind == 'combined')}."
-    text = (
-        f"The headline is the {spelt_out(words.model_in_sentence(results.headline))}, fixed in advance "
-        f"and not picked by its results. {method} "
-    )
-    split, scale = results.analyses[-1], "0.5 is chance and 1 is perfect"
+        return f"It starts from a base model of {base}, and adds what {inputs} can tell beyond that."
+    if not (words.one_lesion_each or starts_from_base):
+        inputs += ", averaged over target lesions"
+    return f"It was offered {inputs}{', together with clinical factors' if is_combined else ''}."
+
+
+def _how_it_was_judged(results: Results, words: Words) -> str:
+    model, split, scale = words.headline, results.analyses[-1], "0.5 is chance and 1 is perfect"
     if words.has_own_test:
-        text += (
+        return (
             f"Nothing was fitted on the test set. In cross-validation on the {split.train.patients} training "
             f"patients the {words.metric} is {auc_text(model.cross_validated)}; {scale}."
         )
-    else:
-        text += (
-            f"Its {words.metric} comes from repeating the whole procedure in cross-validation on "
-            f"{model.patients} patients; {scale}. Fitted on {split.train.patients} of them, it has "
-            f"{auc_text(model.test)} in the other {split.test.patients}. The saved model is fitted on "
-            f"{words.saved_from}."
-        )
+    return (
+        f"Its {words.metric} comes from repeating the whole procedure in cross-validation on "
+        f"{model.patients} patients; {scale}. Fitted on {split.train.patients} of them, it has "
+        f"{auc_text(model.test)} in the other {split.test.patients}. The saved model is fitted on "
+        f"{words.saved_from}."
+    )
+
+
+def _what_it_lacks(results: Results, words: Words) -> Iterator[str]:
+    """Yield a sentence for a missing signature, for patients who are left out, and for a missing delta."""
+    model = words.headline
     if not (model.formula.signature and model.formula.signature.inputs):
-        text += (
-            " The evidence for the image features was too weak, so the saved model is the base model alone."
-            if settings.starts_from_base and model.kind == "combined"
-            else " No image feature survived selection, so the saved model has no signature."
+        yield (
+            "The evidence for the image features was too weak, so the saved model is the base model alone."
+            if results.settings.starts_from_base and model.kind == "combined"
+            else "No image feature survived selection, so the saved model has no signature."
         )
-    if results.excluded:
-        count = len(results.excluded)
-        text += (
-            f" Of the {results.listed} patients listed, {count} {'was' if count == 1 else 'were'} excluded."
-        )
+    if count := len(results.excluded):
+        yield f"Of the {results.listed} patients listed, {count} {'was' if count == 1 else 'were'} excluded."
     if results.without_followup and model.formula.timing != "baseline":
-        last = f" at {[*results.by_visit][-1]}" if len(results.by_visit) > 1 else ""
+        last = f" at {[*results.by_visit][-1]}" * (len(results.by_visit) > 1)
         count = len(results.without_followup)
-        text += f" Patients with no usable follow-up{last} are not in this model ({count})."
+        yield f"Patients with no usable follow-up{last} are not in this model ({count})."
     if "delta" in results.unavailable:
-        text += f" There is no delta model, since {results.unavailable['delta']}."
-    return text
+        yield f"There is no delta model, since {results.unavailable['delta']}."
 
 
-def _adds_nothing(results: Results, words: Words) -> list[str]:
-    """Where something simpler predicts the outcome, and so may be all that the signature has found."""
+def _adds_nothing(results: Results, words: Words) -> Iterator[str]:
+    """Yield a line where the centre or size predicts the outcome, and may be all that the signature found."""
     predictive = [name for name in results.leads if results.models[name].cross_validated.low > 0.5]
     is_informative = results.added_information is not None and results.added_information.is_shown
-    lines, hedge = [], "as far as this study can show"
     if "centre" in predictive:
-        centre, signature = (
-            results.models[name].cross_validated for name in ("centre", signature_name(results.headline))
-        )
-        does = "beats the radiomics" if centre.auc > signature.auc else "predicts the outcome"
-        digits = decimals_apart([(centre.auc, signature.auc)])
-        text = (
-            f"The centre alone {does} ({words.metric} {fixed(centre.auc, digits)}; the "
-            f"signature, {fixed(signature.auc, digits)})."
-        )
-        if within := results.centres and results.centres.within:
-            text += f" Within centres the model’s {words.metric} is {auc_text(within)}"
-            text += (
-                "." if within.low > 0.5 or is_informative else f", so the signature adds nothing, {hedge}."
-            )
-        lines.append(text)
+        yield _centre_predicts(results, words, is_informative=is_informative)
     if "size" in predictive and results.base_model and results.verdict != "adds value" and not is_informative:
-        lines.append(f"Texture adds nothing to {_rival(results.base_model, words)}, {hedge}.")
-    return lines
+        yield f"Texture adds nothing to {_rival(results.base_model, words)}, {_HEDGE}."
+
+
+def _centre_predicts(results: Results, words: Words, *, is_informative: bool) -> str:
+    centre, signature = (
+        results.models[name].cross_validated for name in ("centre", signature_name(results.headline))
+    )
+    does = "beats the radiomics" if centre.auc > signature.auc else "predicts the outcome"
+    digits = decimals_apart([(centre.auc, signature.auc)])
+    text = (
+        f"The centre alone {does} ({words.metric} {fixed(centre.auc, digits)}; the "
+        f"signature, {fixed(signature.auc, digits)})."
+    )
+    if within := results.centres and results.centres.within:
+        text += f" Within centres the model’s {words.metric} is {auc_text(within)}"
+        text += "." if within.low > 0.5 or is_informative else f", so the signature adds nothing, {_HEDGE}."
+    return text
 
 
 def _further(results: Results) -> list[str]:

@@ -38,7 +38,7 @@ class Table:
 
     @property
     def headings(self) -> list[str]:
-        """Each column's, on one line and with that of its group."""
+        """Each column's heading on one line, preceded by that of its group."""
         groups = [group for group, span in self.groups for _ in range(span)] or [""] * len(self.columns)
         return [
             " ".join((f"{group}: {column}" if group else column).split())
@@ -47,7 +47,7 @@ class Table:
 
     @property
     def files(self) -> dict[str, str]:
-        """By kind, from the results folder."""
+        """The table's files by format, relative to the results folder."""
         return {"CSV": f"tables/{self.name}.csv", "Word": TABLES_IN_WORD}
 
 
@@ -61,7 +61,7 @@ class Figure:
 
     @property
     def files(self) -> dict[str, str]:
-        """By kind, from the results folder. The CSV file has the numbers that are drawn."""
+        """The figure's files by format, relative to the results folder. The CSV has its numbers."""
         return {kind.upper(): f"figures/{self.name}.{kind}" for kind in (*self.formats, "csv")}
 
 
@@ -112,7 +112,7 @@ class Quantity:
 
 @dataclass(frozen=True)
 class Calculator:
-    """A nomogram to type into. Only the page has it, and not if it has no inputs."""
+    """A nomogram to type into. It appears only on the page, and only if it has inputs."""
 
     inputs: Sequence[Choice | Quantity]
     event: str
@@ -168,7 +168,10 @@ class Answer:
 
 
 def explaining_approaches(section: Section) -> Section:
-    """A table or figure goes into a manuscript by itself, so each says what its TL and LL stand for."""
+    """Return the section with TL and LL spelt out in each caption or note that needs it.
+
+    A table or figure goes into a manuscript by itself.
+    """
 
     def explained(block: Block) -> Block:
         if isinstance(block, Figure) and has_approach(block.title):

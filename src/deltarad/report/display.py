@@ -19,7 +19,10 @@ LEADING_FEATURES = 10
 
 
 def results_html(results: Results, contents: Mapping[str, Mapping[str, str]] | None = None) -> str:
-    """The report's opening and every model's AUC. `contents` has, by attribute, the names that it takes."""
+    """Return the report's opening and every model's AUC as HTML.
+
+    `contents` lists the names of the tables and of the figures, under the attribute that gives them.
+    """
     found, section = answer(results), Section("", [auc_table(results, Words(results))])
     return render(
         "notebook.html",
@@ -34,7 +37,7 @@ def results_html(results: Results, contents: Mapping[str, Mapping[str, str]] | N
 
 
 def model_html(model: Model) -> str:
-    """What a model predicts, how well it did in its own study, and its formula."""
+    """Return, as HTML, what a model predicts, how well it did in its own study, and its formula."""
     card = model.card
     threshold = f"It calls a probability of {fixed(model.threshold, 3)} or more “{model.event}”."
     visits = listing(one.visit for one in model.earlier)

@@ -64,7 +64,7 @@ def external_answer(found: ExternalValidation, model: Model) -> Answer:
 
 
 def external_outline(found: ExternalValidation, model: Model) -> list[Section]:
-    """The first section is the opening's."""
+    """Return the report's sections in order. The first holds what stands beside the opening answer."""
     is_binary, card, own = found.metric == "AUC", model.card, found.models[0]
     accuracy = Figure(
         "accuracy",
@@ -116,8 +116,10 @@ def external_outline(found: ExternalValidation, model: Model) -> list[Section]:
     ]
 
 
-def _remarks(found: ExternalValidation) -> list[str]:
+def _calibration_remark(found: ExternalValidation) -> str:
     calibration, observed = found.models[0].calibration, found.observed
+    if calibration and calibration.brier is None:
+        return "Nobody was followed to the model’s horizon, so its probabilities cannot be judged here."
     lean = (
         ""
         if observed.low <= found.expected <= observed.high
@@ -125,14 +127,17 @@ def _remarks(found: ExternalValidation) -> list[str]:
     )
     nearest = min(max(found.expected, observed.low), observed.high)
     digits = decimals_apart([(100 * found.expected, 100 * nearest)], 0)
-    remarks = [
+    text = (
         f"It expected the event in {fixed(100 * found.expected, digits)}%, against "
         f"{proportion_text(observed, digits)} observed{lean}."
-    ]
-    if calibration and calibration.brier is None:
-        remarks = ["Nobody was followed to the model’s horizon, so its probabilities cannot be judged here."]
-    elif calibration and calibration.slope is not None:
-        remarks[0] += f" The calibration slope is {fixed(calibration.slope)}, where 1 is ideal."
+    )
+    if calibration and calibration.slope is not None:
+        text += f" The calibration slope is {fixed(calibration.slope)}, where 1 is ideal."
+    return text
+
+
+def _remarks(found: ExternalValidation) -> list[str]:
+    remarks = [_calibration_remark(found)]
     if shifted := [shift.training.title for shift in found.shifts if is_large(shift)]:
         remarks.append(f"These patients differ much from the training set in: {'; '.join(shifted)}.")
     if found.far_outside:

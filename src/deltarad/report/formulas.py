@@ -28,7 +28,7 @@ def formula_file(name: str) -> str:
 
 
 def formula_frame(formula: Formula) -> pd.DataFrame:
-    """A row for each part of the Radscore's sum, and then for each part of the score's."""
+    """Return a model as a table: a row for each term of the Radscore, then for each of the score."""
     rows = (
         [{"sum": "radscore"} | row for row in _signature_rows(formula.signature)] if formula.signature else []
     )
@@ -51,7 +51,7 @@ def formula_frame(formula: Formula) -> pd.DataFrame:
 
 
 def formula_link(name: str, formula: Formula) -> list[Block]:
-    """The file, and the steps that turn its numbers into a probability."""
+    """Return a link to a model's formula file, and the steps that turn its numbers into a probability."""
     signature = formula.signature
     steps = [
         "For a row of kind “feature” or “size”, take the patient’s value of the variable. Under “summary”, "

@@ -52,7 +52,7 @@ def render_index(study: ScoredStudy) -> str:
 
 
 def links_by_patient(study: ScoredStudy) -> dict[str, list[Link]]:
-    """The links on each patient's page. A lone patient's has none, so it can be shown or sent by itself."""
+    """Return the links on each patient's page. A lone patient's has none, so it can be sent alone."""
     patients = list(study.pages)
     if len(patients) == 1:
         return {patients[0]: []}

@@ -33,7 +33,7 @@ class Mark:
 
 @dataclass(frozen=True)
 class MarkedNomogram:
-    """In inches from the top left."""
+    """A nomogram's axes and one patient's marks on them, in inches from the top left."""
 
     width: float
     height: float

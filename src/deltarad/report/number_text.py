@@ -20,9 +20,9 @@ RECIST_LIMITS_PERCENT = (-100, -30, 20)
 
 
 def decimals_apart(pairs: Iterable[tuple[float, float]], least: int = 2) -> int:
-    """The fewest decimals at which no two numbers that differ read alike.
+    """Return the fewest decimals at which no two numbers that differ read alike.
 
-    For numbers that a sentence compares, so that it never says "38% is below 38%".
+    It is for numbers that a sentence compares, so that it never says "38% is below 38%".
     """
     unequal = [(first, second) for first, second in pairs if first != second]
     for digits in range(least, MOST_DECIMALS):
@@ -43,7 +43,7 @@ def significant(value: float | None, digits: int = 3) -> str:
 
 
 def padded(value: float, digits: int = 3) -> str:
-    """As `significant`, but with its last zeros, for a column of numbers."""
+    """Write a number to significant digits and keep its trailing zeros, for a column of numbers."""
     is_whole = abs(value) >= 10 ** (digits - 1) - 0.5
     return significant(value, digits) if is_whole else f"{value:z#.{digits}g}".replace("-", "−").rstrip(".")
 
@@ -77,7 +77,7 @@ def _with_interval(value: float, low: float, high: float) -> str:
 
 
 def auc_phrase(metric: str, auc: Auc) -> str:
-    """For a verdict, which rests on whether the interval lies above chance."""
+    """Write an AUC and its interval for a verdict, with decimals enough to show if it is above chance."""
     digits = decimals_apart([(max(auc.low, CHANCE), CHANCE)])
     return f"{metric} {fixed(auc.auc, digits)}, 95% CI {fixed(auc.low, digits)} to {fixed(auc.high, digits)}"
 
@@ -94,10 +94,10 @@ def difference_text(difference: Difference) -> str:
 
 
 def ratio_text(ratio: float, low: float | None, high: float | None) -> str:
-    """An odds or hazard ratio with its interval, all to two decimals.
+    """Write an odds or hazard ratio with its interval, to two decimals.
 
-    All three get more where a bound would read as 0, as 1 or as the other, as a ratio per cubic
-    millimetre would.
+    All three get more where a bound would read as 0, as 1 or as the other, as a ratio per cubic millimetre
+    would.
     """
     least, most = RATIOS_SHOWN
     bounds = [bound for bound in (low, high) if bound is not None and least <= bound <= most]
@@ -113,7 +113,7 @@ def ratio_text(ratio: float, low: float | None, high: float | None) -> str:
 
 
 def change_text(change_percent: float) -> str:
-    """Whole percent, unless that would read as a limit of RECIST which the change is not on."""
+    """Write a change in whole percent, with decimals only if it would read as one of RECIST's limits."""
     change = round(change_percent, MOST_DECIMALS)
     return signed(change, decimals_apart([(change, limit) for limit in RECIST_LIMITS_PERCENT], 0)) + "%"
 
@@ -124,12 +124,12 @@ def proportion_text(share: Proportion, digits: int = 0) -> str:
 
 
 def percent(probability: float) -> str:
-    """No model is certain, so none reads 0% or 100%."""
+    """Write a probability in percent, but never as 0% or 100%, since no model is certain."""
     return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
 
 
 def percents_apart(probability: float, threshold: float) -> tuple[str, str]:
-    """A probability and the threshold that it is set against, which read alike only if they are equal."""
+    """Write a probability and its threshold in percent, so that they read alike only if equal."""
     texts = percent(probability), percent(threshold)
     if texts[0] != texts[1] or probability == threshold:
         return texts

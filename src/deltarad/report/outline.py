@@ -1,5 +1,6 @@
 """What the report holds, and in what order."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import pandas as pd
@@ -37,80 +38,104 @@ from deltarad.report.words import Words, signature_name
 
 
 def outline(results: Results, predictions: pd.DataFrame) -> list[Section]:
-    """The first section is the opening's."""
-    words, headline = Words(results), results.headline
-    kind, timing = results.models[headline].kind, results.models[headline].formula.timing
-    peers = [name for name, model in results.models.items() if model.kind == kind and words.is_shown(name)]
-    main = [name for name in peers if results.models[name].formula.timing == timing]
-    rivals = with_rivals(headline, results)
-    performance: list[Block] = [auc_table(results, words), *roc_figures(headline, results, words)]
-    if (comparisons := comparison_table(results, words)).rows:
-        performance.append(comparisons)
-    if results.not_progressed and results.not_progressed.aucs:
-        performance.append(not_progressed_table(results.not_progressed, words))
-    performance.append(horizon_table(rivals, words) if words.is_survival else threshold_table(rivals, words))
-    formula = words.headline.formula
-    sparse = [name for name, model in rivals.items() if model.kind == "sparse"]
-    regression = f"Multivariable {'Cox' if words.is_survival else 'logistic'} regression"
-    sections = [
-        Section("Answer", [_summary(rivals, results, words)]),
-        patient_section(results, words),
-        Section(
-            "Nomogram",
-            [
-                *_regressions("regression", regression, main, results, words),
-                *proportional_hazards_blocks(results, words),
-                nomogram_block(headline, results, words),
-                calculator_block(headline, results, words),
-                *score_blocks(formula, words),
-                *formula_link(headline, formula),
-            ],
-        ),
-        Section("Signature", radscore_blocks(headline, results, predictions, words)),
-        *(
-            Section("The paper’s sparse signature", radscore_blocks(name, results, predictions, words))
-            for name in sparse
-        ),
-        Section("Discrimination", performance),
-        visit_section(results, words),
-        Section("Calibration and net benefit", usefulness_figures(headline, results, words)),
-        centre_section(results, words),
-        survival_section(results, words),
-        robustness_section(results, words),
-        variant_section(results, words),
-        Section(
-            "Subgroups",
-            [subgroup_table(n, found, results, words) for n, found in enumerate(results.subgroups, 1)],
-        ),
-        Section("Biomarker", _biomarker(results, words)),
-        *([response_section(results.response)] if results.response and results.response.courses else []),
-        methods_section(results, words),
-        paper_section(results, words),
-    ]
-    if words.has_additions and kind == "combined":
-        alone = radscore_blocks(signature_name(headline), results, predictions, words)
-        sections.append(Section("The images alone", alone, is_supplement=True))
-    for name in (name for name in peers if name != headline):
-        blocks = radscore_blocks(name, results, predictions, words)
-        if name not in main:
-            blocks += _regressions(
-                f"regression-{name}", f"The {words.model_in_sentence(name)}", [name], results, words
-            )
-        blocks += [nomogram_block(name, results, words), *formula_link(name, results.models[name].formula)]
-        blocks += roc_figures(name, results, words)
-        if name in main:
-            blocks += usefulness_figures(name, results, words)
-        sections.append(Section(words.model(name).removesuffix(f" {kind}"), blocks, is_supplement=True))
-    comparators = [comparison.second for comparison in results.against_comparators]
-    blocks = _regressions("regression-comparators", "The comparators", comparators, results, words)
-    sections.append(Section("Comparators", blocks, is_supplement=True))
-    sections.append(Section("The tables as read", account_blocks(results.tables), is_supplement=True))
-    sections = [explaining_approaches(section) for section in sections if section.blocks]
+    """Return the report's sections in order. The first holds what stands beside the opening answer."""
+    words = Words(results)
+    every = [*_main_text(results, predictions, words), *_supplement(results, predictions, words)]
+    sections = [explaining_approaches(section) for section in every if section.blocks]
     return [*sections, checklist_section(results, sections, words)]
 
 
+def _main_text(results: Results, predictions: pd.DataFrame, words: Words) -> Iterator[Section]:
+    headline = results.headline
+    rivals = with_rivals(headline, results)
+    yield Section("Answer", [_summary(rivals, results, words)])
+    yield patient_section(results, words)
+    yield _nomogram_section(results, words)
+    yield Section("Signature", radscore_blocks(headline, results, predictions, words))
+    for name, model in rivals.items():
+        if model.kind == "sparse":
+            yield Section("The paper’s sparse signature", radscore_blocks(name, results, predictions, words))
+    yield _discrimination_section(rivals, results, words)
+    yield visit_section(results, words)
+    yield Section("Calibration and net benefit", usefulness_figures(headline, results, words))
+    yield centre_section(results, words)
+    yield survival_section(results, words)
+    yield robustness_section(results, words)
+    yield variant_section(results, words)
+    subgroups = enumerate(results.subgroups, 1)
+    yield Section("Subgroups", [subgroup_table(number, found, results, words) for number, found in subgroups])
+    yield Section("Biomarker", _biomarker(results, words))
+    if results.response and results.response.courses:
+        yield response_section(results.response)
+    yield methods_section(results, words)
+
+
+def _supplement(results: Results, predictions: pd.DataFrame, words: Words) -> Iterator[Section]:
+    yield paper_section(results, words)
+    if words.has_additions and words.headline.kind == "combined":
+        alone = radscore_blocks(signature_name(results.headline), results, predictions, words)
+        yield Section("The images alone", alone, is_supplement=True)
+    for name in _peers(results, words):
+        if name != results.headline:
+            yield _peer_section(name, results, predictions, words)
+    comparators = [comparison.second for comparison in results.against_comparators]
+    blocks = _regressions("regression-comparators", "The comparators", comparators, results, words)
+    yield Section("Comparators", blocks, is_supplement=True)
+    yield Section("The tables as read", account_blocks(results.tables), is_supplement=True)
+
+
+def _peers(results: Results, words: Words) -> list[str]:
+    """Return the models of the headline's kind, at every timing and by either approach."""
+    kind = words.headline.kind
+    return [name for name, model in results.models.items() if model.kind == kind and words.is_shown(name)]
+
+
+def _has_headlines_timing(name: str, results: Results) -> bool:
+    return results.models[name].formula.timing == results.models[results.headline].formula.timing
+
+
+def _nomogram_section(results: Results, words: Words) -> Section:
+    headline, formula = results.headline, words.headline.formula
+    title = f"Multivariable {'Cox' if words.is_survival else 'logistic'} regression"
+    models = [name for name in _peers(results, words) if _has_headlines_timing(name, results)]
+    blocks = [
+        *_regressions("regression", title, models, results, words),
+        *proportional_hazards_blocks(results, words),
+        nomogram_block(headline, results, words),
+        calculator_block(headline, results, words),
+        *score_blocks(formula, words),
+        *formula_link(headline, formula),
+    ]
+    return Section("Nomogram", blocks)
+
+
+def _discrimination_section(rivals: dict[str, ModelResult], results: Results, words: Words) -> Section:
+    blocks: list[Block] = [auc_table(results, words), *roc_figures(results.headline, results, words)]
+    if (comparisons := comparison_table(results, words)).rows:
+        blocks.append(comparisons)
+    if results.not_progressed and results.not_progressed.aucs:
+        blocks.append(not_progressed_table(results.not_progressed, words))
+    blocks.append(horizon_table(rivals, words) if words.is_survival else threshold_table(rivals, words))
+    return Section("Discrimination", blocks)
+
+
+def _peer_section(name: str, results: Results, predictions: pd.DataFrame, words: Words) -> Section:
+    """Return another model's section. One of the headline's timing has its regression in the main text."""
+    model, is_in_main_text = results.models[name], _has_headlines_timing(name, results)
+    blocks = radscore_blocks(name, results, predictions, words)
+    if not is_in_main_text:
+        blocks += _regressions(
+            f"regression-{name}", f"The {words.model_in_sentence(name)}", [name], results, words
+        )
+    blocks += [nomogram_block(name, results, words), *formula_link(name, model.formula)]
+    blocks += roc_figures(name, results, words)
+    if is_in_main_text:
+        blocks += usefulness_figures(name, results, words)
+    return Section(words.model(name).removesuffix(f" {model.kind}"), blocks, is_supplement=True)
+
+
 def _summary(rivals: dict[str, ModelResult], results: Results, words: Words) -> Figure:
-    """Of the figures that the verdict rests on."""
+    """Return the forest plot of the AUCs that the verdict rests on."""
     estimates = [
         Estimate(
             words.model(name),

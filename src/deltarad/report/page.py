@@ -15,7 +15,7 @@ PIXELS_PER_POINT_OF_TYPE = 44
 
 
 class Script:
-    """Our own modules, joined. They hold no user's text, so a page can allow them alone, by their hash."""
+    """A page's script, joined from our own files. It holds no user's text, so its hash can allow it."""
 
     def __init__(self, *names: str) -> None:
         folder = files("deltarad.report").joinpath("templates")
@@ -29,7 +29,7 @@ class Script:
 def render_page(
     answer: Answer, sections: Sequence[Section], settings: Settings, pictures: Mapping[str, Path]
 ) -> str:
-    """`pictures` has a PNG file for each figure, by its name."""
+    """Return `report.html`. `pictures` has a PNG file for each figure, by its name."""
 
     def embedded(figure: Figure) -> str:
         return "data:image/png;base64," + b64encode(pictures[figure.name].read_bytes()).decode()

@@ -74,7 +74,7 @@ def render_patient(
     facts: Sequence[tuple[str, str]] = (),
     links: Sequence[Link] = (),
 ) -> str:
-    """`facts` are labels with their values, shown under the heading. `links` lead to other pages."""
+    """Return a patient's page. `facts` are labelled values for under its heading."""
     if scored.model:
         model, facts = scored.model, [("Scored at", scored.visit), *facts]
     card, explanation = model.card, scored.explanation
@@ -128,7 +128,7 @@ def departure_text(departures: Sequence[Departure]) -> str:
 
 
 def _departure(found: Departure) -> str:
-    """With digits enough that the value does not read as an end of the range that it lies outside."""
+    """Describe a value outside the training range, with digits enough to tell it from the range's ends."""
     numbers = found.value, found.spread.least, found.spread.most
     for digits in range(3, MOST_DECIMALS):
         value, least, most = (significant(number, digits) for number in numbers)
@@ -138,7 +138,7 @@ def _departure(found: Departure) -> str:
 
 
 def _doubts(review: ReviewedPatient) -> list[str]:
-    """A doubt about several lesions is said once."""
+    """Return the doubts about a patient's outlines. One that several lesions share is said once."""
     lesions: dict[str, list[str]] = {}
     for lesion in review.lesions:
         for doubt in lesion.doubts:
@@ -158,7 +158,7 @@ def _value(driver: Driver) -> str:
 
 
 def _origin(driver: Driver) -> str:
-    """How the value that the model used came about, and where it stands."""
+    """Say whether the value that the model used was imputed or adjusted, and give its percentile."""
     parts = []
     if driver.measured is not None and math.isnan(driver.measured):
         parts.append("imputed")

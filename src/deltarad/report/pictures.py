@@ -26,7 +26,7 @@ _TRACING: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Picture:
-    """`outline` is an SVG path, in mm from the picture's top left."""
+    """A JPEG thumbnail as a data URL, with the lesion's outline as an SVG path in mm from its top left."""
 
     source: str
     width_mm: float
@@ -42,7 +42,7 @@ class LesionPictures:
 
 
 def lesion_pictures(*visits: LesionRecord | None, planes: int = len(PLANES)) -> LesionPictures:
-    """A visit without the lesion has no pictures."""
+    """Return a lesion's thumbnails at each visit. A visit without the lesion has none."""
     shown = [visit.thumbnails[:planes] if visit else () for visit in visits]
     kind = next(filter(None, visits)).kind
     name, window = _window(kind, [views[0] for views in shown if views])
@@ -54,13 +54,13 @@ def lesion_pictures(*visits: LesionRecord | None, planes: int = len(PLANES)) -> 
 
 
 def locator_picture(record: LesionRecord) -> Picture | None:
-    """Where in the body the lesion lies, if its scan shows that."""
+    """Return the picture of where in the body the lesion lies, if its scan shows that."""
     greys = (255, 0) if record.kind is PET else (0, 255)
     return _picture(record.locator, (0, 255), greys) if record.locator else None
 
 
 def intensity_text(record: LesionRecord) -> str:
-    """What stands under a lesion's pictures, after its size."""
+    """Return a lesion's SUVs or its mean intensity, for under its pictures."""
     kind = record.kind
     if record.uptake:
         values = {

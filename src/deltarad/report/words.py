@@ -31,17 +31,17 @@ def joined(names: Sequence[str], word: str = "and") -> str:
 
 
 def capitalised(text: str) -> str:
-    """Leaves names such as `pCR` as they are."""
+    """Give text a capital first letter, but leave names such as `pCR` as they are."""
     return text[:1].upper() + text[1:] if text.split(" ")[0].islower() else text
 
 
 def has_approach(text: str) -> bool:
-    """Whether it names a TL or an LL model."""
+    """Return whether the text names a TL or an LL model."""
     return _WITH_APPROACH.search(text) is not None
 
 
 def spelt_out(title: str) -> str:
-    """A model's title, for where a page first names one."""
+    """Return a model's title with TL and LL explained, for where a page first names one."""
     return f"{title} ({APPROACHES})" if has_approach(title) else title
 
 
@@ -84,7 +84,7 @@ class Words:
         self.one_lesion_each = first.lesions == first.everyone.patients
 
     def is_shown(self, model: str) -> bool:
-        """With one lesion for each patient, an LL model only repeats the TL one."""
+        """Return whether the report shows a model. With one lesion a patient, LL only repeats TL."""
         return not (self.one_lesion_each and "-LL-" in model)
 
     def model(self, name: str) -> str:
@@ -106,7 +106,7 @@ class Words:
         return title[0].lower() + title[1:] + (" model" if title.lower().endswith("combined") else "")
 
     def known(self, parts: Collection[str]) -> str:
-        """What is known without the image features, by the names of the comparators that have it."""
+        """List in words what these comparators know: size, the clinical factors and so on."""
         phrases = {
             "size": "size change" if self.has_change else "size",
             "clinical": "the clinical factors",

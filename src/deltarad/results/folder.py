@@ -1,17 +1,16 @@
 """The results folder. It is filled only when a run is whole, and only our own files are ever replaced."""
 
-import errno
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
-from traceback import walk_tb
 
 from filelock import FileLock, Timeout
 
 from deltarad.errors import InputError, listing
-from deltarad.files import digest, is_out_of_room, out_of_room
+from deltarad.files import digest
+from deltarad.results.full_disk import naming_full_disk
 
 MANIFEST = ".deltarad-files"
 _LOCK, _STAGING, _READY = ".deltarad-lock", ".deltarad-unfinished", ".deltarad-finished"
@@ -19,7 +18,6 @@ _KEYS, _UNCHANGED = ".deltarad-keys", ".deltarad-unchanged"
 # In the manifest, this stands before the name of what a key is for. No file's name starts so.
 _KEY_MARK, _ALL_FILES = "@", "all files"
 REPORT = "report.html"
-_BLOCK_BYTES = 512
 TOP_LEVEL_FILES = (
     "report.html",
     "review.html",
@@ -56,9 +54,9 @@ def staged_results(
     sparing: Iterable[str] = (),
     replacing: Callable[[str], bool] | None = None,
 ) -> Iterator[Path]:
-    """An empty folder to write into, whose contents take the place of the last run's at the end.
+    """Give an empty folder to write into, whose contents replace the last run's at the end.
 
-    With `replacing`, they take the place only of the files whose names it picks. The rest are not touched.
+    With `replacing`, they replace only the files whose names it picks. The rest are not touched.
     """
     with _held(folder):
         staging = folder / _STAGING
@@ -68,7 +66,7 @@ def staged_results(
         _check_replaceable(folder, filter(replacing, TOP_LEVEL_FILES), kept, source)
         shutil.rmtree(staging, ignore_errors=True)
         try:
-            with _naming_full_disk(staging):
+            with naming_full_disk(staging):
                 for subfolder in SUBFOLDERS:
                     (staging / subfolder).mkdir(parents=True)
                 yield staging
@@ -111,50 +109,8 @@ def _seal(staging: Path, kept: set[tuple[str, str]]) -> None:
 
 
 @contextmanager
-def _naming_full_disk(staging: Path) -> Iterator[None]:
-    """Name the file that found no room, as it would be called in the results folder."""
-    try:
-        yield
-    except OSError as error:
-        if not is_out_of_room(error):
-            raise
-        path = _named_in(error, staging) or _cut_short(staging, error)
-        if path is None:
-            raise out_of_room(f"the results in {staging.parent}", error) from None
-        name = staging.parent / path.relative_to(staging) if path.is_relative_to(staging) else path
-        raise out_of_room(name, error) from None
-
-
-def _named_in(error: OSError, staging: Path) -> Path | None:
-    """A failed `write` knows no name, but the innermost call that was given a staged file does."""
-    if isinstance(error.filename, str | Path):
-        return Path(error.filename)
-    # Only arguments, since other variables may be of files that were written before.
-    frames = [frame for frame, _ in walk_tb(error.__traceback__)]
-    for frame in reversed(frames):
-        for name in frame.f_code.co_varnames[: frame.f_code.co_argcount]:
-            value = frame.f_locals.get(name)
-            path = Path(value) if isinstance(value, str | Path) else staging
-            if path.is_relative_to(staging) and not path.is_dir():
-                return path
-    return None
-
-
-def _cut_short(staging: Path, error: OSError) -> Path | None:
-    """A worker's error has no traceback. A full disk cuts a file at a block's end, a limit at the limit."""
-    files = {staging / name: (staging / name).stat() for name in _files_in(staging)}
-    largest = max((status.st_size for status in files.values()), default=0)
-    cut = [
-        path
-        for path, status in files.items()
-        if status.st_size % _BLOCK_BYTES == 0 and (error.errno != errno.EFBIG or status.st_size == largest)
-    ]
-    return max(cut, key=lambda path: files[path].st_mtime_ns, default=None)
-
-
-@contextmanager
 def _held(folder: Path) -> Iterator[None]:
-    """The system lets go of the lock when its holder dies."""
+    """Lock the folder against other runs. The system releases the lock if its holder dies."""
     is_new, lock = not folder.exists(), FileLock(folder / _LOCK, blocking=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -181,7 +137,7 @@ def _held(folder: Path) -> Iterator[None]:
 
 
 def check_spares(folder: Path, names: Iterable[str]) -> None:
-    """A lesser command's results must not take the place of a greater one's."""
+    """Refuse a folder that holds any of these files, so that a quick command replaces no long one's work."""
     for name in names:
         if (folder / name).exists():
             raise InputError(
@@ -191,7 +147,7 @@ def check_spares(folder: Path, names: Iterable[str]) -> None:
 
 
 def result_files(folder: Path) -> list[str]:
-    """The names of those that a run wrote and that are there. A copied folder may have lost its list."""
+    """Return the names of the folder's result files. If it has lost its manifest, go by their places."""
     listed = {name for _, name in _written_before(folder)}
     found = (
         f"{subfolder}/{path.name}" for subfolder in SUBFOLDERS for path in (folder / subfolder).glob("*")
@@ -200,7 +156,7 @@ def result_files(folder: Path) -> list[str]:
 
 
 def are_untouched(folder: Path, names: Iterable[str]) -> bool:
-    """Whether these files are there as the last command wrote them."""
+    """Return whether these files are there as the last command wrote them."""
     return {(digest(folder / name), name) for name in names} <= _written_before(folder)
 
 
@@ -264,7 +220,10 @@ def _files_in(folder: Path) -> list[str]:
 
 
 def _move_in(folder: Path) -> None:
-    """Old files go before any new one comes, and the report comes last. If this is cut short it can go on."""
+    """Swap finished results into the folder. If it is cut short, the next call completes it.
+
+    Old files go before any new one comes, and the report comes last.
+    """
     ready = folder / _READY
     if not ready.is_dir():
         return

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,24 +26,32 @@ _TEXT = pd.StringDtype(na_value=np.nan)
 def lesion_frame(
     lesions: Sequence[Lesion], settings: ExtractionSettings, measures: MeasureSet | None = None
 ) -> pd.DataFrame:
-    """A lesion that was not measured gets a row too, if its state is known: of size 0, if it vanished.
+    """Return the features, with a row for each lesion at each time point.
 
-    `measures` are the study's, where features of its own follow the extracted ones.
+    A lesion that was not measured gets a row too if its state is known, with size 0 if it vanished.
+    `measures` are the study's, in which features of its own follow the extracted ones.
     """
     rows = listed_readings(lesions)
     extracted = extracted_measures(settings)
     own = measures.measures[len(extracted) :] if measures else ()
     vanished = np.array([0.0 if measure.is_size else np.nan for measure in (*extracted, *own)])
-    values = [
-        row.values if row.is_measured else vanished if row.state is State.VANISHED else vanished * np.nan
-        for row in rows
-    ]
+    values = [_values(row, vanished) for row in rows]
     names = [[getattr(row, name) for row in rows] for name in NAME_COLUMNS]
-    remarks = {}
-    if any(
-        row.state not in (State.MEASURED, State.VANISHED) or (row.is_stated and row.visit is None)
-        for row in rows
-    ):
+    ours, theirs = np.hsplit(np.reshape(np.array(values), (len(rows), len(vanished))), [len(extracted)])
+    further = pd.DataFrame(theirs, columns=[measure.name for measure in own])
+    return pd.concat([as_frame(names, ours, settings), further], axis=1).assign(**_remarks(rows))
+
+
+def _values(row: Observation, vanished: Floats) -> Any:
+    if row.is_measured:
+        return row.values
+    return vanished if row.state is State.VANISHED else vanished * np.nan
+
+
+def _remarks(rows: Sequence[Observation]) -> dict[str, list[Any]]:
+    """Return the columns `state`, `role`, `organ` and `reader`, each only if some row needs it."""
+    remarks: dict[str, list[Any]] = {}
+    if any(map(_needs_state, rows)):
         remarks["state"] = ["" if row.is_measured else row.state.word for row in rows]
     if not all(row.is_target for row in rows):
         remarks["role"] = [row.role.value for row in rows]
@@ -50,13 +59,15 @@ def lesion_frame(
         remarks["organ"] = [row.organ for row in rows]
     if any(row.is_repeat for row in rows):
         remarks["reader"] = [row.reader for row in rows]
-    ours, theirs = np.hsplit(np.reshape(np.array(values), (len(rows), len(vanished))), [len(extracted)])
-    further = pd.DataFrame(theirs, columns=[measure.name for measure in own])
-    return pd.concat([as_frame(names, ours, settings), further], axis=1).assign(**remarks)
+    return remarks
+
+
+def _needs_state(row: Observation) -> bool:
+    return row.state not in (State.MEASURED, State.VANISHED) or (row.is_stated and row.visit is None)
 
 
 def listed_readings(lesions: Sequence[Lesion]) -> list[Observation]:
-    """One for each row of `lesion_frame`, in its order."""
+    """Return the observation behind each row of `lesion_frame`, in its order."""
     return [row for own in lesions_by_patient(lesions).values() for row in _by_visit(own)]
 
 
@@ -72,9 +83,10 @@ def _by_visit(lesions: Sequence[Lesion]) -> list[Observation]:
 
 
 def as_frame(names: Sequence[Sequence[str]], values: Floats, settings: ExtractionSettings) -> pd.DataFrame:
-    """`names` has a column for each of `NAME_COLUMNS`. The first of `values` is the count of voxels.
+    """Return the table of features. `names` has a column for each of `NAME_COLUMNS`.
 
-    It is built from blocks, since pandas' constructor takes longer than a small lesion's features.
+    The first of `values` is the count of voxels. The table is built from blocks, since pandas' constructor
+    takes longer than a small lesion's features.
     """
     unknown, columns = np.isnan(values[:, 0]), _columns(settings)
     counts = pd.arrays.IntegerArray(np.where(unknown, 0, values[:, 0]).astype(np.int64), unknown)
@@ -94,7 +106,7 @@ def _columns(settings: ExtractionSettings) -> pd.Index:
 
 
 def check_feature_file(path: Path) -> None:
-    """A slip such as `-o scans.csv` must not cost the user a table, or columns that they added to ours."""
+    """Refuse to write over a file that `extract` did not write, or that was edited since."""
     if path.suffix.lower() != ".csv" or path.is_dir():
         raise InputError(f"{path} is not a .csv file. Give the table a name that ends in .csv.")
     if path.exists() and path.stat().st_size and digest(path) not in _written_before(path):

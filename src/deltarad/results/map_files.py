@@ -25,7 +25,7 @@ PAGE, TABLE, IMAGES = "index.html", "tables/maps.csv", "figures"
 
 
 def write_maps(found: MapSet, folder: Path) -> pd.DataFrame:
-    """Returns the table of the maps."""
+    """Write the maps as images, figures and a page, and return their table."""
     rows = list(_write_images(found, folder))
     table = pd.DataFrame(rows)
     write_csv(table, folder / TABLE)
@@ -58,7 +58,10 @@ def write_maps(found: MapSet, folder: Path) -> pd.DataFrame:
 
 
 def _write_images(found: MapSet, folder: Path) -> Iterator[dict[str, Any]]:
-    """Visits are named by their part, since a study's own name for one may be a date."""
+    """Write each map as an image, and yield its row of the table.
+
+    Visits are named baseline and follow-up, since a study's own name for one may be a date.
+    """
     stems = page_names([lesion.name for lesion in found.lesions])
     for lesion in found.lesions:
         for visit, maps in ((one.title.lower(), one.maps) for one in lesion.visits if one.maps):

@@ -46,7 +46,7 @@ def prediction_frame(cohort: Cohort, trials: Mapping[str, Trial]) -> pd.DataFram
 
 
 def delta_frame(cohort: Cohort, trials: Mapping[str, Trial]) -> pd.DataFrame | None:
-    """Each patient's change in every feature, before imputation and clipping."""
+    """Return each patient's change in every feature, before imputation and clipping."""
     frames = []
     for trial in trials.values():
         if trial.plan.timing == "delta" and trial.plan.kind == "signature" and trial.saved.fitted.signature:
@@ -93,7 +93,7 @@ def stored_models(cohort: Cohort, trials: Mapping[str, Trial], results: Results)
 def with_earlier_models(
     models: Mapping[str, Model], headline: str, visits: Sequence[ValidatedVisit]
 ) -> dict[str, Model]:
-    """Each follow-up's headline holds those of the follow-ups before it."""
+    """Add each earlier follow-up's headline model. Each one also holds those before it."""
     earlier: dict[str, Model] = {}
 
     def holding_earlier(model: Model) -> Model:
@@ -176,7 +176,7 @@ def _performance(trial: Trial, results: Results, words: Words) -> Performance:
 
 
 def _comparators(trial: Trial, results: Results, words: Words) -> tuple[Comparator, ...]:
-    """The centre alone is a check on confounding, and says nothing of patients from elsewhere."""
+    """Return the comparators to store with a model. The centre is left out, as new patients' differ."""
     rivals = {pair.second: results.models[pair.second] for pair in results.against_comparators}
     return tuple(
         Comparator(

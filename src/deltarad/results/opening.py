@@ -17,7 +17,7 @@ _PREDICTED = ["patient", "model", "set", "radscore", "probability", "outcome"]
 
 
 def results_folder(given: Path) -> Path:
-    """The folder that `run` or `fit` wrote, given that or its `results.json`."""
+    """Return the folder that `run` or `fit` wrote, given that folder or its `results.json`."""
     folder = given.parent if given.name == RESULTS_FILE else given
     if (folder / RESULTS_FILE).is_file():
         return folder
@@ -56,7 +56,7 @@ def read_results(folder: Path) -> Results:
 
 
 def _with_implied(results: Results) -> Results:
-    """Results up to 0.2.0 imply which comparator knows the most, and what a positive marker predicts."""
+    """Fill in what results up to 0.2.0 only imply: the base model, and what a positive marker predicts."""
     rivals, marker = (
         [Plan(name, results.models[name].kind, "baseline") for name in results.leads],
         results.biomarker,
@@ -71,7 +71,7 @@ def _with_implied(results: Results) -> Results:
 
 
 def read_predictions(folder: Path) -> pd.DataFrame:
-    """As `run` returned them. With no rows if the folder has no such file."""
+    """Read `predictions.csv` as `run` returned it. The table has no rows if the file is missing."""
     path = folder / "predictions.csv"
     if not path.is_file():
         return pd.DataFrame(columns=_PREDICTED)

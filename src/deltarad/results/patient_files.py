@@ -20,7 +20,7 @@ _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
 
 def page_names(patients: Sequence[str]) -> dict[str, str]:
-    """An id that any file system can hold as it is names its page. Any other gets a digest as well."""
+    """Return each patient's page name: their id, and a digest too if some file system could not hold it."""
     alike = Counter(patient.casefold() for patient in patients)
     names = {}
     for patient in patients:

@@ -34,7 +34,7 @@ NO_METHODS = (
 
 
 def is_drawn(name: str) -> bool:
-    """Whether a file of a results folder is part of the report."""
+    """Return whether a file of a results folder is part of the report."""
     pages = (REPORT, RESPONSES_PAGE, CONTENTS, METHODS_IN_WORD)
     return name in pages or name.startswith(("figures/", "tables/"))
 
@@ -61,7 +61,7 @@ def redraw_folder(source: Path, output: Path, settings: SettingsSource, executor
 
 
 def _check_holds_no_other_study(output: Path, source: Path) -> None:
-    """An earlier redrawing of the same results may be replaced, and nothing else that took work."""
+    """Refuse an output folder that holds any results but a copy of these."""
     others = [name for name in result_files(output) if not is_drawn(name)]
     is_same = all(
         digest(output / name) == digest(source / name) for name in others if (source / name).exists()
@@ -71,7 +71,7 @@ def _check_holds_no_other_study(output: Path, source: Path) -> None:
 
 
 def _write_companions(results: Results, source: Path, staging: Path) -> None:
-    """What the report links to and the results can give. Earlier releases wrote no formula files."""
+    """Write the page of responses, and the formula files that earlier releases did not write."""
     if results.response:
         page = render_responses(results.response, results.settings)
         (staging / RESPONSES_PAGE).write_text(page, encoding="utf-8")
@@ -88,7 +88,7 @@ def _without_dead_links(section: Section, folders: Sequence[Path]) -> Section:
 
 
 def _methods_as_written(folder: Path) -> list[Block]:
-    """From the stored page. Today's text would describe today's procedure, which is not the one that ran."""
+    """Return the Methods from the stored page, since today's text describes today's procedure."""
     page = folder / REPORT
     parser = etree.HTMLParser(encoding="utf-8", huge_tree=True)
     root = etree.fromstring(page.read_bytes(), parser) if page.is_file() else None

@@ -8,22 +8,24 @@ from deltarad.evaluation.results import Results
 from deltarad.execution.progress import log
 from deltarad.modelling.preprocessing.aggregation import feature_of
 from deltarad.settings.loading import SettingsSource, load_settings
+from deltarad.settings.study import Settings
 from deltarad.tables.table import name_key
 
 _FREE: dict[str, Any] = {"figures": True, "report": {"title", "labels"}}
 
 
 def restyled(results: Results, settings: SettingsSource) -> Results:
-    """`settings` may repeat any that ran, so a study's own file will do. `InputError` names each change."""
+    """Return the results with other figure settings, title or labels.
+
+    `settings` may repeat any that ran, so a study's own file will do. `InputError` names each other change.
+    """
     if settings is None:
         return results
     stored = results.settings.model_dump()
     ran, asked = load_settings(stored), load_settings(stored, settings)
     if ran.survival.is_outcome and asked.survival.is_outcome:
         ran, asked = ran.predicting_survival(), asked.predicting_survival()
-    before, after = (dict(_flattened(one.model_dump(mode="json", exclude=_FREE))) for one in (ran, asked))
-    if changed := [key for key in after if key not in before or after[key] != before[key]]:
-        raise InputError(*(_refusal(key, before.get(key), after[key]) for key in changed))
+    _check_needs_no_fit(ran, asked)
     chosen = results.settings.model_copy(update={"figures": asked.figures, "report": asked.report})
     labels = {
         name: label for name, label in asked.report.labels.items() if ran.report.labels.get(name) != label
@@ -31,6 +33,12 @@ def restyled(results: Results, settings: SettingsSource) -> Results:
     return results.model_copy(
         update={"settings": chosen, "labels": results.labels | _by_variable(labels, results)}
     )
+
+
+def _check_needs_no_fit(ran: Settings, asked: Settings) -> None:
+    before, after = (dict(_flattened(one.model_dump(mode="json", exclude=_FREE))) for one in (ran, asked))
+    if changed := [key for key in after if key not in before or after[key] != before[key]]:
+        raise InputError(*(_refusal(key, before.get(key), after[key]) for key in changed))
 
 
 def _flattened(table: Mapping[str, Any], *within: str) -> Iterator[tuple[str, Any]]:
@@ -46,9 +54,9 @@ def _refusal(key: str, ran: object, asked: object) -> str:
     return f"{key} = {asked!r} needs a new fit, since the run {had}. Take it out, or run the study again."
 
 
-def _by_variable(labels: Mapping[str, str], results: Results) -> dict[str, str]:
-    """Names are matched as a run matches them, whatever their case and spacing."""
-    variables = {
+def _variables(results: Results) -> set[str]:
+    """Return the name of every variable that the report can show."""
+    return {
         *results.labels,
         *(
             one.name
@@ -61,6 +69,11 @@ def _by_variable(labels: Mapping[str, str], results: Results) -> dict[str, str]:
         *map(feature_of, results.stability or ()),
         *filter(None, [results.settings.biomarker.column]),
     }
+
+
+def _by_variable(labels: Mapping[str, str], results: Results) -> dict[str, str]:
+    """Return the labels by their variables' exact names, matched whatever their case and spacing."""
+    variables = _variables(results)
     known = set(map(name_key, variables))
     for name in (name for name in labels if name_key(name) not in known):
         log.warning(

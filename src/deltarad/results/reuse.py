@@ -10,7 +10,7 @@ import re
 import shutil
 import sys
 from base64 import b64decode
-from functools import cache, cached_property
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from types import SimpleNamespace
@@ -32,7 +32,6 @@ _STUDY, _LACKS_CHARACTERS = "study", "lacks characters"
 _EMBEDDED_PICTURE = re.compile(rb'src="data:image/png;base64,([^"]*)"')
 
 
-@cache
 def installation_key() -> str:
     """Return a digest of every file of this package, and of the versions of Python and of each library."""
     own = sorted(path for path in PACKAGE.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
@@ -42,10 +41,14 @@ def installation_key() -> str:
     return sha256(to_json([sys.version, libraries, files])).hexdigest()
 
 
+# Taken now, since a notebook that is open during an upgrade goes on running the code that it imported.
+_INSTALLATION = installation_key()
+
+
 def study_key(study: "Study") -> str:
     """Return the key of all the results of a loaded study, which holds every value that was read."""
     key = sha256()
-    parts = installation_key(), font_files(study.settings.figures.font), study
+    parts = _INSTALLATION, font_files(study.settings.figures.font), study
     _ValuePickler(SimpleNamespace(write=key.update)).dump(parts)
     return key.hexdigest()
 
@@ -77,7 +80,7 @@ class FigureReuse:
 
     def __init__(self, earlier: Path | None, staging: Path, settings: FigureSettings) -> None:
         self._earlier, self._staging = earlier, staging
-        self._shared = [installation_key(), font_files(settings.font), settings]
+        self._shared = [_INSTALLATION, font_files(settings.font), settings]
         self._stored = stored_keys(earlier) if earlier else {}
         self._keys: dict[str, str] = {}
 

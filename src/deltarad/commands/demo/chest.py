@@ -36,7 +36,7 @@ class Session:
     spacing_mm: tuple[float, float, float] = (2.5, 1.5, 1.5)
 
     def where(self, place: Place) -> Place:
-        """In the scan's coordinates."""
+        """Return a place in the chest in this scan's coordinates."""
         x, y, z = np.add(np.multiply(place, (1, 1, self.breath)), self.table_mm).tolist()
         return x, y, z
 
@@ -44,7 +44,7 @@ class Session:
 def scan_chest(
     seed: int, session: Session, lesions: Mapping[int, Ball]
 ) -> tuple[SimpleITK.Image, SimpleITK.Image]:
-    """The CT of the patient that `seed` stands for, and the mask of the lesions by their labels."""
+    """Return the CT of the patient that `seed` stands for, and the mask of the lesions by their labels."""
     spacing = np.array(session.spacing_mm)
     shape = tuple((_SIZE_MM // spacing).astype(int).tolist())
     axes = [
@@ -83,7 +83,7 @@ def _anatomy(x: Singles, y: Singles, z: Singles, random: np.random.Generator) ->
 def _add_vessels(
     hu: Singles, lungs: NDArray[np.bool_], xyz: tuple[Singles, ...], random: np.random.Generator
 ) -> None:
-    """Short streaks, each worked out only in its own box."""
+    """Add short streaks to the lungs, working each one out only in its own box."""
     for _ in range(_VESSELS):
         centre = random.uniform((-110, -65, -70), (110, 65, 75))
         radii = random.permutation([2.2, 2.2, random.uniform(6, 16)])

@@ -91,7 +91,7 @@ def _scan(
 def _depth_mm(
     shape: Floats, spacing: Floats, look: Appearance, form: np.random.Generator, random: np.random.Generator
 ) -> Floats:
-    """How far inside a lobed ellipsoid each voxel lies. `form` gives the same shape at both visits."""
+    """Return how far inside a lobed ellipsoid each voxel lies. `form` gives one shape at both visits."""
     points = (np.moveaxis(np.indices(tuple(shape)), 0, -1) - shape / 2 + random.random(3)) * spacing
     stretch = Rotation.from_quat(form.normal(size=4)).as_matrix() / [1, *form.uniform(0.7, 1, 2)]
     points = (points @ stretch).astype(np.float32)

@@ -55,7 +55,7 @@ class Appearance:
 
 @dataclass(frozen=True)
 class Lesion:
-    """No baseline makes a new lesion, and no follow-up a vanished one."""
+    """A lesion at both visits. A new one has no baseline, and a vanished one no follow-up."""
 
     baseline: Appearance | None
     followup: Appearance | None
@@ -131,7 +131,7 @@ def _pd_l1(progresses: bool, random: np.random.Generator) -> str:
 def _lesions(
     count: int, progresses: bool, flare: float | None, random: np.random.Generator
 ) -> tuple[Lesion, ...]:
-    """In a responder, lesions tend to shrink, and to turn less dense and more mottled.
+    """Return a patient's lesions. A responder's tend to shrink, and to turn less dense and more mottled.
 
     `flare` is the log growth of a pseudo- or hyper-progression.
     """

@@ -95,7 +95,7 @@ def _is_untouched(study: Path) -> bool:
 
 
 def _check_free(study: Path) -> None:
-    """Only an untouched demo is written over: it is the example of a study, and users edit it into theirs."""
+    """Refuse a folder that holds anything but an untouched demo, since users edit the demo into a study."""
     if not study.exists() or (study.is_dir() and not any(study.iterdir())):
         return
     if not _is_untouched(study):

@@ -30,18 +30,34 @@ def checklist_section(results: Results, sections: Sequence[Section], words: Word
     return Section("Checklists", tables, is_supplement=True)
 
 
-def _evidence(results: Results, sections: Sequence[Section], words: Words) -> dict[str, str]:
-    main = [section for section in sections if not section.is_supplement]
-    numbers = [pair for kind in (Table, Figure) for pair in numbered(main, kind).items()]
+class _See:
+    """Points to the main text's tables and figures by their numbers."""
 
-    def see(*stems: str, saying: str = "") -> str:
-        found = [number for name, number in numbers if name.startswith(stems)]
+    def __init__(self, sections: Sequence[Section]) -> None:
+        main = [section for section in sections if not section.is_supplement]
+        self._numbers = [pair for kind in (Table, Figure) for pair in numbered(main, kind).items()]
+
+    def __call__(self, *stems: str, saying: str = "") -> str:
+        """Return `saying` and the numbers of those whose names start with a stem, or nothing if none does."""
+        found = [number for name, number in self._numbers if name.startswith(stems)]
         return f"{saying} {joined(found)}.".strip() if found else ""
 
-    settings, from_scans = results.settings, results.source == "scans"
-    is_ensemble = settings.signature.learner == "ensemble"
-    rivals = joined([words.model_in_sentence(pair.second) for pair in results.against_comparators])
-    factors = joined([words.variable(name) for name in settings.clinical.factors])
+
+def _evidence(results: Results, sections: Sequence[Section], words: Words) -> dict[str, str]:
+    """Return the text for each kind of evidence that the checklists' items name."""
+    see = _See(sections)
+    return {
+        "": "",
+        "checklist": "METRICS, CLEAR and TRIPOD+AI are begun here, for the author to complete.",
+        **_of_the_cohort(results, see),
+        **_of_the_inputs(results, words, see),
+        **_of_the_modelling(results, see),
+        **_of_the_results(results, words, see),
+    }
+
+
+def _of_the_cohort(results: Results, see: _See) -> dict[str, str]:
+    settings = results.settings
     is_derived = results.response is not None and settings.outcome.column is None
     centres = len(results.centres.held_out) if results.centres else 0
     external = joined(settings.split.test_centres)
@@ -49,8 +65,6 @@ def _evidence(results: Results, sections: Sequence[Section], words: Words) -> di
         results.centres and results.centres.held_out_pooled
     )
     return {
-        "": "",
-        "checklist": "METRICS, CLEAR and TRIPOD+AI are begun here, for the author to complete.",
         "reference standard": is_derived
         * (
             "Derived from the assessments by rule (Methods). It rests partly on the scans that also give the "
@@ -65,6 +79,13 @@ def _evidence(results: Results, sections: Sequence[Section], words: Words) -> di
         "subgroups": see("subgroups", saying="Performance in subgroups:"),
         "acquisition": see("acquisition", saying="As far as the files record them:"),
         "checks": "Every table and file was checked before the analysis; see the notes under Patients.",
+    }
+
+
+def _of_the_inputs(results: Results, words: Words, see: _See) -> dict[str, str]:
+    settings, from_scans = results.settings, results.source == "scans"
+    factors = joined([words.variable(name) for name in settings.clinical.factors])
+    return {
         "extraction": "Methods, and every setting in results.json." * from_scans,
         "standard": from_scans
         * (
@@ -78,6 +99,13 @@ def _evidence(results: Results, sections: Sequence[Section], words: Words) -> di
         * bool(settings.reliability.least_icc),
         "factors": factors and f"Offered: {factors}.",
         "predictors": f"Every feature was offered{f', with {factors}' * bool(factors)}; see Methods.",
+        "feature file": "lesions.csv is ready for the author to publish." * from_scans,
+    }
+
+
+def _of_the_modelling(results: Results, see: _See) -> dict[str, str]:
+    is_ensemble = results.settings.signature.learner == "ensemble"
+    return {
         "sample size": sample_size_text(results.sample_size) if results.sample_size else "",
         "missing": "A missing value takes the training median, or the commonest level; see Methods.",
         "imbalance": "No resampling or weighting, so probabilities keep their meaning. Folds are stratified.",
@@ -90,6 +118,12 @@ def _evidence(results: Results, sections: Sequence[Section], words: Words) -> di
         "algorithm": "Methods. Penalties were tuned inside each training set.",
         "selection": "The headline was fixed by the study’s design, before any result.",
         "split": see("patient-flow", saying="By patient, with every fitted step inside the folds:"),
+    }
+
+
+def _of_the_results(results: Results, words: Words, see: _See) -> dict[str, str]:
+    rivals = joined([words.model_in_sentence(pair.second) for pair in results.against_comparators])
+    return {
         "testing": see("discrimination", saying="A held-out test set, and repeated cross-validation:"),
         "performance": see("discrimination", "classification", "roc", "decision"),
         "uncertainty": see("discrimination", saying="95% intervals:"),
@@ -103,7 +137,6 @@ def _evidence(results: Results, sections: Sequence[Section], words: Words) -> di
         "features": see("drivers", "features", "radscores", "stability"),
         "characteristics": see("characteristics", "patients"),
         "flow": see("patient-flow"),
-        "feature file": "lesions.csv is ready for the author to publish." * from_scans,
         "settings file": "results.json holds the settings, seed and versions, for the author to publish.",
         "code": "deltarad is open source, and results.json holds its version and the settings that ran.",
         "model file": "model.json scores new patients, and is ready for the author to publish.",

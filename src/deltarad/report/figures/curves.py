@@ -78,7 +78,7 @@ class ModelCurves(NamedTuple):
 
 
 def line_of(kind: Kind, rank: int) -> dict[str, Any]:
-    """The first model is the one that the figure is about. Greys are told apart by their markers."""
+    """Return a model's line style. Rank 0 is emphasised, and greyscale lines get markers."""
     line = {
         "color": paint(KIND_COLOURS[kind]),
         "linewidth": 1.6 if rank == 0 else 1.0,
@@ -111,7 +111,7 @@ def draw_roc(models: Mapping[str, ModelCurves]) -> Figure:
 
 
 def squares(count: int, beneath: float) -> tuple[Figure, list[Axes]]:
-    """For one or two square plots, with room beneath each for its key."""
+    """Return a figure of one or two square plots, with room beneath each for its key."""
     margins = Margins(left=0.62, below=_UNDER_THE_AXIS_IN + beneath)
     return grid(count, columns_for(count), (_side(), _side()), margins)
 
@@ -147,7 +147,7 @@ def roc_axes(axes: Axes) -> None:
 
 
 def _ticks(axes: Axes) -> list[float]:
-    """From 0 to 1."""
+    """Return ticks from 0 to 1, fewer on a narrow plot."""
     return list(map(float, np.linspace(0, 1, 6 if width_of(axes) > 1.4 else 3)))
 
 
@@ -257,7 +257,7 @@ def decision_panel(axes: Axes, curves: Sequence[tuple[Kind, list[float]]], treat
 
 
 def say_in_place(axes: Axes, text: str) -> None:
-    """Why a panel is empty."""
+    """Replace a panel with a sentence that says why it is empty."""
     axes.clear()
     axes.set_axis_off()
     axes.text(0.5, 0.5, fitted(text, width_of(axes), lines=5), ha="center", va="center")

@@ -29,7 +29,10 @@ Bar = tuple[str, float, str]
 def draw_drivers(
     features: Sequence[tuple[str, float, bool]], groupings: Mapping[str, Mapping[str, float]]
 ) -> Figure:
-    """Each feature has its title, its share, and whether a higher value raises the Radscore."""
+    """Draw bars of the shares of the Radscore's variance, by feature and by each grouping.
+
+    A feature is given as its title, its share, and whether a higher value raises the Radscore.
+    """
 
     def label(name: str) -> str:
         return fitted(name, 0.54 * page_width(), LABEL_POINTS, lines=4)

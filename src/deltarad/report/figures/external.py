@@ -11,7 +11,7 @@ _STATISTICS_IN = 0.45
 
 
 def draw_accuracy(found: ExternalValidation, event: str) -> Figure:
-    """ROC curves, if there are any, and the model's calibration."""
+    """Draw the ROC curves, if there are any, and the model's calibration."""
     own = found.models[0]
     rocs = [
         (capitalised(one.title), one.kind, one.roc, one.auc_at_horizon or one.external)

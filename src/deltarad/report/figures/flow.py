@@ -18,7 +18,10 @@ Arrow = Sequence[tuple[float, float]]
 
 @dataclass(frozen=True)
 class Stage:
-    """Each box is a heading followed by its lines."""
+    """A step of the patient flow: its box, who was lost before it, and the sets that it splits into.
+
+    Each box is a heading followed by its lines.
+    """
 
     box: Sequence[str]
     lost_before: Sequence[str] = ()

@@ -41,7 +41,7 @@ _SHAPING_TABLES = {"GDEF", "GPOS", "GSUB"}
 
 
 class _InstalledFont(NamedTuple):
-    """Sorts with the plainest first."""
+    """An installed font and the wanted characters that it has. Plain sans-serif fonts sort first."""
 
     is_styled: bool
     is_serif: bool
@@ -51,7 +51,7 @@ class _InstalledFont(NamedTuple):
 
 
 def installed_families(font: str | None) -> list[str]:
-    """The chosen font, and after it the usual ones. `InputError` says if it is not installed."""
+    """Return the chosen font family and then the usual ones. Raise `InputError` if it is missing."""
     installed = _installed()
     usual = [name for name in JOURNAL_FONTS if name.casefold() in installed]
     if font is None:
@@ -78,7 +78,7 @@ def font_files(font: str | None) -> list[tuple[str, int, int]]:
 
 
 def _installed() -> dict[str, str]:
-    """Each family's name, by that name in lower case."""
+    """Return each installed family's name, by that name in lower case."""
     own = Path(get_data_path())
     return {
         font.name.casefold(): font.name
@@ -89,7 +89,7 @@ def _installed() -> dict[str, str]:
 
 
 def _find_new_fonts() -> None:
-    """matplotlib's own list lacks whatever was installed after it made its cache."""
+    """Add to matplotlib's list the fonts that were installed after it made its cache."""
     for path in set(font_manager.findSystemFonts()) - {
         font.fname for font in font_manager.fontManager.ttflist
     }:
@@ -223,7 +223,7 @@ def _convert_to_truetype(font: TTFont) -> None:
 
 
 def _has_only_own_fonts() -> bool:
-    """Whether matplotlib was told to use only the fonts it ships with, so that it would find no copy."""
+    """Return whether matplotlib was told to use only the fonts that it ships with."""
     return bool(os.getenv("MPL_IGNORE_SYSTEM_FONTS"))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -52,10 +53,11 @@ class Trend(NamedTuple):
 
 
 def draw_trends(trends: Sequence[Trend], days: Mapping[str, float | None], measure: str) -> Figure:
-    """The first is the main one. Follow-ups stand at their `days`, or evenly if those give no order."""
-    known = [day for day in days.values() if day is not None]
-    is_timed = len(known) == len(days) and known == sorted(set(known))
-    times = dict(zip(days, known if is_timed else range(1, len(days) + 1), strict=True))
+    """Draw each model's AUC over the follow-ups. The first model is emphasised.
+
+    Follow-ups stand at their `days`, or evenly if those give no order.
+    """
+    times, is_timed = _visit_times(days)
     last = max(times.values())
     styles: list[dict[str, Any]] = [
         {"color": paint(trend.colour), "marker": mark, "linestyle": dashes, "markersize": 4.5}
@@ -65,9 +67,7 @@ def draw_trends(trends: Sequence[Trend], days: Mapping[str, float | None], measu
     figure, axes = lone_panel(2.9 + key.height)
     for at, (trend, style) in enumerate(zip(trends, styles, strict=True)):
         x = [times[name] + 0.018 * last * (at - (len(trends) - 1) / 2) for name in trend.aucs]
-        aucs = trend.aucs.values()
-        axes.vlines(x, [one.low for one in aucs], [one.high for one in aucs], style["color"], linewidth=0.8)
-        axes.plot(x, [one.auc for one in aucs], linewidth=1.1 if at else 1.8, clip_on=False, **style)
+        _draw_trend(axes, x, list(trend.aucs.values()), style, is_main=at == 0)
     room = (page_width() - 0.8) * min(later - one for one, later in pairwise(times.values())) / (1.15 * last)
     labels = [fitted(name, room) + f"\n{times[name]:.0f}" * is_timed for name in days]
     axes.set_xticks([0, *times.values()], ["Baseline" + "\n0" * is_timed, *labels])
@@ -77,6 +77,20 @@ def draw_trends(trends: Sequence[Trend], days: Mapping[str, float | None], measu
     axes.set_xlabel("Median days from the baseline scan" if is_timed else "Follow-up")
     key.draw(figure)
     return figure
+
+
+def _visit_times(days: Mapping[str, float | None]) -> tuple[dict[str, float], bool]:
+    """Return each follow-up's place on the axis, and whether those places are its days."""
+    known = [day for day in days.values() if day is not None]
+    is_timed = len(known) == len(days) and known == sorted(set(known))
+    return dict(zip(days, known if is_timed else range(1, len(days) + 1), strict=True)), is_timed
+
+
+def _draw_trend(
+    axes: Axes, x: Sequence[float], aucs: Sequence[Auc], style: dict[str, Any], *, is_main: bool
+) -> None:
+    axes.vlines(x, [one.low for one in aucs], [one.high for one in aucs], style["color"], linewidth=0.8)
+    axes.plot(x, [one.auc for one in aucs], linewidth=1.8 if is_main else 1.1, clip_on=False, **style)
 
 
 def draw_forest(estimates: Sequence[Estimate], measure: str) -> Figure:

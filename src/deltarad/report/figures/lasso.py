@@ -42,7 +42,7 @@ def tuning_panel(axes: Axes, lasso: LassoResult, rule: PenaltyRule, *, is_surviv
 
 
 def _penalty_scales(axes: Axes, lasso: LassoResult, rule: PenaltyRule) -> None:
-    """The penalty below, and above it how many features that keeps."""
+    """Draw the penalty's scale below the plot, and the number of features kept above it."""
     log_penalties = np.log(lasso.penalties)
     for marked, index in lasso.indices.items():
         dashes = (0, (4, 2)) if marked == rule else (0, (1, 2))

@@ -47,7 +47,7 @@ class Drawing(Figure):
 
 
 def blank(height: float, *, is_constrained: bool = False) -> Figure:
-    """As wide as the page. With `is_constrained`, matplotlib makes room for labels of any length."""
+    """Return an empty figure as wide as the page. With `is_constrained`, matplotlib makes room for labels."""
     size = (page_width() * enlargement(), height * enlargement())
     return Drawing(figsize=size, layout="constrained" if is_constrained else None)
 
@@ -59,7 +59,7 @@ def lone_panel(height: float) -> tuple[Figure, Axes]:
 
 @dataclass(frozen=True)
 class Margins:
-    """Round each panel's plot, for its labels."""
+    """The room for labels round each panel's plot, in inches."""
 
     left: float = 0.56
     right: float = 0.12
@@ -84,9 +84,9 @@ def grid(
     foot: float = 0,
     down: bool = False,
 ) -> tuple[Figure, list[Axes]]:
-    """Plots of one size, lettered if there are several, in rows or else `down` the columns.
+    """Return a figure with `count` plots of one size, which are lettered if there are several.
 
-    `foot` is left clear beneath them all.
+    They fill the rows first, or with `down` the columns. `foot` is left clear beneath them all.
     """
     (width, height), rows, page = size, ceil(count / columns), page_width()
     row_height = margins.above + height + margins.below
@@ -119,7 +119,10 @@ def alone(part: Part) -> Figure:
 
 
 def lettered(rows: Sequence[Mapping[str, Callable[[], Part]]]) -> Figure:
-    """Each row has its parts by title. They stand side by side, if each is then as wide as a column."""
+    """Return a figure of lettered parts. `rows` has each row's parts by their titles.
+
+    A row's parts stand side by side if each is then as wide as a column, and otherwise one above another.
+    """
     lines: list[list[tuple[str, Part]]] = []
     for row in filter(None, rows):
         count = len(row) if page_width() / len(row) >= LEAST_COLUMN_IN else 1
@@ -181,7 +184,7 @@ class Key:
 
 
 def width_of(axes: Axes) -> float:
-    """Of one of a grid's plots."""
+    """Return the width of one of a grid's plots, in inches."""
     return float(axes.get_position().width * page_width())
 
 

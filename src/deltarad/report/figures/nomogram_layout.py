@@ -36,7 +36,10 @@ class Text:
 
 @dataclass(frozen=True)
 class Ruler:
-    """Positions are in inches. A label's lane is 0 just below the line, 1 just above, 2 further below..."""
+    """One scale of a nomogram, with positions in inches.
+
+    A label's lane is 0 just below the line, 1 just above it, 2 further below, and so on.
+    """
 
     title: str
     ticks: Sequence[float]
@@ -51,7 +54,7 @@ class Ruler:
 def lay_out(
     nomogram: Nomogram, titles: Sequence[str], event: str, colour: str
 ) -> tuple[list[Ruler], list[float], float]:
-    """The rulers, how far down each one's line is, and the height of the whole."""
+    """Return the rulers, how far down each one's line is, and the height of the whole."""
     total = total_ticks(nomogram)
     rulers = [_scale("Points", list(range(0, 101, 10)), lane=1, minor_steps=4)]
     rulers += [_term(title, axis, colour) for title, axis in zip(titles, nomogram.axes, strict=True)]
@@ -72,7 +75,7 @@ def lay_out(
 
 
 def _span() -> tuple[float, float]:
-    """The ends of a whole ruler. On a narrow page its title is above it, and otherwise to its left."""
+    """Return the ends of a full ruler. Its title is above it on a narrow page, and otherwise to its left."""
     return (0.25, page_width() - 0.25) if is_narrow() else (1.95, page_width() - 0.45)
 
 
@@ -84,13 +87,16 @@ def _title(ruler: Ruler) -> str:
 
 
 def _centre(place: float, text: str) -> float:
-    """Of a label: at its tick, unless it would then pass the page's edge or run into the titles."""
+    """Return a label's centre: its tick, unless it would pass the page's edge or run into the titles."""
     half_width, least = CHARACTER_IN * len(text) / 2, EDGE_IN / 2 if is_narrow() else 1.6
     return min(max(place, least + half_width), page_width() - EDGE_IN / 2 - half_width)
 
 
 def total_ticks(nomogram: Nomogram) -> list[float]:
-    """Only the stretch where the probability changes, if that would be too short to read with a ruler."""
+    """Return the ticks of the total points.
+
+    They cover only the stretch where the probability changes, if that would be too short to read otherwise.
+    """
     whole, risks = nomogram.total_points, nomogram.risk_points
     if len(risks) < 2 or risks[-1] - risks[0] >= LEAST_RISK_SHARE * whole[-1]:
         return whole
@@ -142,7 +148,7 @@ def _risk(nomogram: Nomogram, event: str, colour: str) -> Ruler:
 def _in_lanes(
     places: Sequence[float], texts: Sequence[str], *, most_lanes: int
 ) -> list[tuple[float, str, int]]:
-    """Each label takes the nearest lane with room; a number that finds none is left off."""
+    """Give each label the nearest lane with room. A number that finds none is left off."""
     filled_to = [-np.inf] * most_lanes
     labels = []
     for place, text in sorted(zip(places, texts, strict=True)):
@@ -155,7 +161,7 @@ def _in_lanes(
 
 
 def ruler_parts(ruler: Ruler, line: float) -> tuple[list[Stroke], list[Text]]:
-    """The line and the title come first."""
+    """Return a ruler's strokes and texts. Its line is the first stroke, and its title the first text."""
     title = _title(ruler)
     lift = 0.07 + TIER_IN * ruler.tiers(1) + text_height(line_count(title), TITLE_POINTS) / 2
     texts = [Text(EDGE_IN, line - lift * is_narrow(), title, TITLE_POINTS, is_centred=False)]

@@ -30,7 +30,7 @@ _LUMA = (0.299, 0.587, 0.114)
 
 
 def in_palette(colour: str, settings: FigureSettings) -> str:
-    """What stands for one of the default colours in the chosen palette."""
+    """Return the colour that replaces one of the defaults in the chosen palette."""
     colour, palette = to_hex(colour), settings.palette
     if palette == "greyscale":
         luma = sum(weight * part for weight, part in zip(_LUMA, to_rgb(colour), strict=True))

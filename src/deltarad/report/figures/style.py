@@ -87,7 +87,7 @@ _DRAWING = RLock()
 
 @contextmanager
 def styled(settings: FigureSettings, families: Sequence[str]) -> Iterator[None]:
-    """Figures that are made in the block have these settings and fonts."""
+    """Apply these settings and fonts to the figures that are made in the block."""
     token = _SETTINGS.set(settings)
     own = {name: points(size) for name, size in _POINTS.items()} | {
         "font.family": list(families),
@@ -110,7 +110,7 @@ def styled(settings: FigureSettings, families: Sequence[str]) -> Iterator[None]:
 
 @contextmanager
 def in_columns(count: int) -> Iterator[None]:
-    """In the block, the page is as wide as one of `count` columns."""
+    """Narrow the page to one of `count` columns within the block."""
     settings = _SETTINGS.get()
     token = _SETTINGS.set(settings.model_copy(update={"width_mm": settings.width_mm / count}))
     try:
@@ -140,7 +140,7 @@ def is_greyscale() -> bool:
 
 
 def paint(colour: str) -> str:
-    """Every colour but black and white goes through this as it is drawn."""
+    """Return a default colour in the chosen palette. Use it for every colour but black and white."""
     return palettes.in_palette(colour, _SETTINGS.get())
 
 
@@ -160,7 +160,7 @@ def line_count(text: str) -> int:
 
 
 def wrapped(text: str, width: int, *, lines: int = 2) -> str:
-    """At `width` characters. Too long a text loses its middle, since like names differ at their ends."""
+    """Wrap text at `width` characters. If too long it loses its middle, since names differ at their ends."""
     joined = _UNBROKEN.sub(lambda match: match[0].replace(" ", _HARD_SPACE), text)
     has_long_word = any(len(word) > width for word in joined.split(" "))
     parts = [
@@ -173,7 +173,7 @@ def wrapped(text: str, width: int, *, lines: int = 2) -> str:
 
 
 def fitted(text: str, room: float, size: float = BASE_POINTS, *, lines: int = 2, bold: bool = False) -> str:
-    """`text`, wrapped to be no wider than `room`."""
+    """Return `text` wrapped to be no wider than `room` inches."""
     whole = text_width(text, size, bold=bold)
     if whole <= room:
         return text

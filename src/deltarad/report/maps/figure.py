@@ -30,7 +30,7 @@ _LEAST_PANEL_IN, _MOST_FEATURES, _BAR_MM = 1.5, 3, 10
 
 @dataclass(frozen=True)
 class Plane:
-    """Rows run from front to back. `extent` is as `imshow` takes it, in mm from the lesion's middle."""
+    """An axial picture, from front to back. `extent` is `imshow`'s, in mm from the lesion's middle."""
 
     values: Floats
     extent: tuple[float, float, float, float]
@@ -55,7 +55,7 @@ class ColourScale:
 
 
 def features_a_figure(settings: FigureSettings) -> int:
-    """As many as fit beside the scan."""
+    """Return how many features' maps fit beside the scan."""
     width_in = settings.width_mm / MM_PER_INCH * BASE_POINTS / settings.font_size
     return min(max(int(width_in / _LEAST_PANEL_IN) - 1, 1), _MOST_FEATURES)
 
@@ -72,7 +72,10 @@ def draw_maps(
     *,
     most: int,
 ) -> Figure:
-    """The page has room for `most` features. Without a `window`, each scan is shown over its own range."""
+    """Draw a row for each visit: the scan with its outline, then each feature's map.
+
+    The page has room for `most` features. Without a `window`, each scan is shown over its own range.
+    """
     columns, side_in = len(scales) + 1, page_width() / (most + 1)
     size_in = side_in * columns, (side_in + 0.08) * len(visits) + 0.85
     figure = Figure(figsize=(size_in[0] * enlargement(), size_in[1] * enlargement()), layout="constrained")

@@ -61,7 +61,7 @@ class MapSet:
     notes: Sequence[str] = ()
 
     def whole_value(self, maps: LesionMaps, feature: Feature) -> float:
-        """The feature of the lesion, or ring, as a whole."""
+        """Return the feature's value for the whole lesion, or the whole ring."""
         assert maps.record is not None
         return float(maps.record.features[catalogue(self.choice.settings).index(feature)])
 
@@ -71,7 +71,7 @@ def number(value: float) -> str:
 
 
 def map_figures(found: MapSet) -> Iterator[Figure]:
-    """For the largest lesions, the first features."""
+    """Yield the figures of the first features in the largest lesions."""
     by_size = sorted(found.lesions, key=lambda one: -_volume_mm3(one.outlined[0]))
     features, most = found.choice.features[:FEATURES_DRAWN], features_a_figure(found.settings.figures)
     for rank, lesion in enumerate(by_size[:LESIONS_DRAWN], start=1):
@@ -114,7 +114,10 @@ def _limits(lesion: MappedLesion, feature: Feature) -> tuple[float, float] | Non
 
 
 def _section(found: MapSet, maps: LesionMaps, features: Sequence[Feature]) -> Section:
-    """Places are counted along the scan's own axes, from the middle of the lesion's box."""
+    """Return the axial slice where the lesion is largest, with the maps at that level.
+
+    Places are counted along the scan's own axes, from the middle of the lesion's box.
+    """
     outline = maps.lesion.outline
     scan, box = outline.grid, outline.box
     spacing_mm, middle = np.array(scan.spacing_mm), (np.add(box.start, box.stop) - 1) / 2
@@ -145,7 +148,7 @@ def _plane(values: np.ndarray, first_mm: Floats, step_mm: Floats) -> Plane:
 
 
 def reading_notes(found: MapSet) -> list[str]:
-    """How the maps were made, and what a reader should not take from them."""
+    """Return the notes on how the maps were made, and what a reader should not take from them."""
     settings, side = found.choice.settings, 2 * found.choice.radius + 1
     sizes = sorted(
         {times(np.round(one.grid.spacing_mm, 2).tolist()) for own in found.lesions for one in own.outlined}
@@ -170,7 +173,7 @@ def reading_notes(found: MapSet) -> list[str]:
 
 
 def model_notes(found: MapSet, model: Model) -> list[str]:
-    """What the maps say of the model, which is little."""
+    """Return the notes on how the maps relate to the model."""
     signature, names = model.formula.signature, {one.name for one in found.choice.features}
     inputs = signature.inputs if signature else ()
     notes = [
@@ -198,7 +201,7 @@ def model_notes(found: MapSet, model: Model) -> list[str]:
 
 
 def role_in(model: Model, feature: Feature) -> str:
-    """How the signature uses the feature, where it first does."""
+    """Return a sentence on how the signature first uses the feature."""
     signature = model.formula.signature
     pairs = zip(signature.inputs, signature.coefficients, strict=True) if signature else ()
     uses = [(at, *pair) for at, pair in enumerate(pairs, start=1) if pair[0].feature == feature.name]

@@ -34,7 +34,7 @@ class Approach:
 def draw_performance(
     approaches: Sequence[Approach], rule: PenaltyRule, judged_in: str, *, is_survival: bool
 ) -> Figure:
-    """An approach has a row, or on a narrow page a column."""
+    """Draw three panels for each approach, in a row or, on a narrow page, in a column."""
     kinds = [(label, model.kind) for label, model in approaches[0].models.items()]
     sets = [
         Line2D([], [], color=INK, linestyle=dashes, label=f"ROC, {SET_TITLES[name].lower()}")
@@ -74,7 +74,7 @@ def _roc_panel(axes: Axes, models: Sequence[curves.ModelCurves]) -> None:
 
 
 def _leading_panel(axes: Axes, approach: Approach) -> None:
-    """Each name stands above its bar, from the panel's margin: there is no room beside it."""
+    """Draw the leading features' shares. Each name stands above its bar, for lack of room beside it."""
     if not approach.leading:
         curves.say_in_place(
             axes,

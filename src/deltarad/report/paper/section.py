@@ -55,7 +55,7 @@ def paper_section(results: Results, words: Words) -> Section:
 
 
 def _approaches(results: Results, words: Words) -> dict[str, str]:
-    """The headline's LL twin and the headline, by title. A lone headline needs none."""
+    """Return the names of the headline's LL and TL models by title. A lone headline has no title."""
     largest = results.headline.replace("-TL-", "-LL-")
     if largest == results.headline or largest not in results.models or not words.is_shown(largest):
         return {"": results.headline}
@@ -88,7 +88,7 @@ def _waterfall_caption(cohort: DeltaCohort) -> str:
 
 
 def _response_and_nomograms(cohort: DeltaCohort | None, results: Results, words: Words) -> list[Block]:
-    """Nothing where it would be one panel, which the report has already."""
+    """Return the figure of waterfall, Sankey diagram and nomograms, if it has several panels."""
     responses = (
         results.response if results.response and any(one.visits for one in results.response.courses) else None
     )
@@ -176,7 +176,7 @@ def _approach(title: str, name: str, results: Results, words: Words) -> Approach
 
 
 def _areas(approaches: Sequence[Approach]) -> Iterator[str]:
-    """Of each approach's first model."""
+    """Yield a sentence with the AUCs of each approach's first model."""
     for one in approaches:
         label, model = next(iter(one.models.items()))
         areas = [

@@ -60,7 +60,7 @@ def _rows(title: str, found: GroupedCharacteristic, levels: list[str] | None) ->
 
 
 def accuracy_blocks(results: Results, words: Words) -> list[Block]:
-    """Nothing where LL only repeats TL."""
+    """Return the table of TL against LL accuracy, unless LL only repeats TL."""
     pairs = [
         pair
         for pair in (results.exhibits.accuracy if results.exhibits else ())

@@ -3,6 +3,7 @@
 from functools import partial
 
 from deltarad.errors import listing
+from deltarad.evaluation.centres import CentreResult
 from deltarad.evaluation.results import Results
 from deltarad.report.blocks import Block, Figure, Paragraph, Row, Section, Table
 from deltarad.report.figures.forest import Estimate, draw_forest
@@ -14,9 +15,16 @@ _POOLED = "All centres, pooled"
 
 
 def centre_section(results: Results, words: Words) -> Section:
-    found, metric = results.centres, results.metric
+    found = results.centres
     if found is None:
         return Section("Centres", [])
+    sentences = _sentences(found, results)
+    blocks: list[Block] = [Paragraph(" ".join(sentences))] if sentences else []
+    return Section("Centres", [*blocks, *_leave_one_out(found, words)])
+
+
+def _sentences(found: CentreResult, results: Results) -> list[str]:
+    metric = results.metric
     sentences = []
     if found.within:
         sentences.append(
@@ -33,7 +41,12 @@ def centre_section(results: Results, words: Words) -> Section:
             "Among patients who are alike, the features are not shown to differ between centres that are "
             "large enough to adjust, so they are used as measured."
         )
-    blocks: list[Block] = [Paragraph(" ".join(sentences))] if sentences else []
+    return sentences
+
+
+def _leave_one_out(found: CentreResult, words: Words) -> list[Block]:
+    """Return the table of leave-one-centre-out validation, after its forest plot if any centre was scored."""
+    metric, blocks = words.metric, list[Block]()
     title = "Leave-one-centre-out validation"
     note = (
         "Each centre is scored by the whole procedure fitted on the other centres, and so is not harmonised. "
@@ -62,4 +75,4 @@ def centre_section(results: Results, words: Words) -> Section:
         totals = [sum(one.patients for one in scored), sum(one.events for one in scored)]
         rows.append(Row([_POOLED, *map(str, totals), auc_text(pooled)], "strong"))
     columns = ["Centre", "Patients", capitalised(words.observed), f"{metric} (95% CI)"]
-    return Section("Centres", [*blocks, Table("centres", title, columns, rows, note)])
+    return [*blocks, Table("centres", title, columns, rows, note)]

@@ -136,6 +136,11 @@ def _further(results: Results, words: Words, cite: Citations) -> Iterator[str]:
         yield "The accuracy of the TL and LL models was compared by McNemar’s exact test."
     if results.centres and results.centres.held_out_pooled:
         yield "Each centre was also left out in turn, and scored by the whole procedure fitted on the rest."
+    yield from _survival(results, cite)
+    yield from _robustness(results, cite)
+
+
+def _survival(results: Results, cite: Citations) -> Iterator[str]:
     if analysed := [one for one in results.survival if one.curves]:
         yield (
             "Survival was compared between out-of-fold predicted groups by Kaplan–Meier curves, the log-rank "
@@ -143,6 +148,9 @@ def _further(results: Results, words: Words, cite: Citations) -> Iterator[str]:
         )
         if any(one.from_followup for one in analysed):
             yield f"Its clock started at the follow-up scan {cite('landmark')}."
+
+
+def _robustness(results: Results, cite: Citations) -> Iterator[str]:
     if results.variants:
         yield (
             f"Sensitivity analyses ({len(results.variants)}) repeated the headline’s whole procedure under "

@@ -38,51 +38,21 @@ def preparation_text(results: Results, cite: Citations) -> str:
 
 
 def model_sentences(results: Results, words: Words, cite: Citations) -> Iterator[str]:
-    settings, regression = results.settings, f"{'Cox' if words.is_survival else 'logistic'} regression"
-    is_combined, is_dense = words.headline.kind == "combined", settings.signature.learner == "ensemble"
+    """Yield the sentences on the regression, its clinical factors and the Radscore's learner."""
+    settings, is_combined = results.settings, words.headline.kind == "combined"
+    if is_combined:
+        yield from _regression(results, words, cite)
     factors, forced = (
         joined(list(map(words.variable, names)))
         for names in (settings.clinical.factors, settings.clinical.forced)
     )
-    if is_combined and settings.starts_from_base:
-        known = words.known(results.leads.keys() - {"centre"})
-        yield f"The base model was a {regression} on {known}."
-        if "size" in results.leads:
-            yield "The measure of size that followed the outcome best was always kept."
-        yield (
-            f"Other terms were eliminated backwards {_ELIMINATION[settings.combined.elimination]} on their "
-            f"Wald statistics, and those left were shrunk as in the non-negative garrote {cite('garrote')}."
-        )
-    elif is_combined:
-        yield (
-            f"The combined model was a {regression} on the Radscore and clinical factors, with backward "
-            f"elimination {_ELIMINATION[settings.combined.elimination]}."
-        )
     if factors:
         yield (
             "The factors offered were "
             f"{factors}{f', of which {forced} could not be eliminated' * bool(forced)}."
         )
-    if is_dense:
-        is_added = is_combined and settings.starts_from_base
-        yield (
-            "Features became ranks among the training patients"
-            + (
-                ", and what the base model explained was taken out of them and of the outcome. "
-                if is_added
-                else ". "
-            )
-            + f"The Radscore was the posterior mean of a Bayesian regression with up to four strong effects "
-            f"{cite('susie')}, each of a feature or a group of correlated features, on a background of weak "
-            "ones. Where a ridge regression agreed with it, it was averaged with that and a LASSO."
-        )
-        if is_added:
-            yield (
-                "The combined model added this Radscore to the base model’s terms, which were fitted again "
-                "beside it. If the Bayes factor for the features was under 1/3, it was the base model "
-                "alone. The signature was the same learner with no base model."
-            )
-        yield f"For comparison, the sparse signature followed Liu et al. {cite('liu')}."
+    if settings.signature.learner == "ensemble":
+        yield from _ensemble(cite, is_added=is_combined and settings.starts_from_base)
     yield _sparse(results, words, cite)
     if is_combined and not words.has_additions:
         if settings.starts_from_base:
@@ -92,6 +62,46 @@ def model_sentences(results: Results, words: Words, cite: Citations) -> Iterator
                 "In the combined model each training patient’s Radscore came from a signature that was "
                 f"selected and fitted without them {cite('pre-validation')}."
             )
+
+
+def _regression(results: Results, words: Words, cite: Citations) -> Iterator[str]:
+    settings, regression = results.settings, f"{'Cox' if words.is_survival else 'logistic'} regression"
+    if settings.starts_from_base:
+        known = words.known(results.leads.keys() - {"centre"})
+        yield f"The base model was a {regression} on {known}."
+        if "size" in results.leads:
+            yield "The measure of size that followed the outcome best was always kept."
+        yield (
+            f"Other terms were eliminated backwards {_ELIMINATION[settings.combined.elimination]} on their "
+            f"Wald statistics, and those left were shrunk as in the non-negative garrote {cite('garrote')}."
+        )
+    else:
+        yield (
+            f"The combined model was a {regression} on the Radscore and clinical factors, with backward "
+            f"elimination {_ELIMINATION[settings.combined.elimination]}."
+        )
+
+
+def _ensemble(cite: Citations, *, is_added: bool) -> Iterator[str]:
+    """Yield the sentences on the dense learner. `is_added` says that it adds to a base model."""
+    yield (
+        "Features became ranks among the training patients"
+        + (
+            ", and what the base model explained was taken out of them and of the outcome. "
+            if is_added
+            else ". "
+        )
+        + f"The Radscore was the posterior mean of a Bayesian regression with up to four strong effects "
+        f"{cite('susie')}, each of a feature or a group of correlated features, on a background of weak "
+        "ones. Where a ridge regression agreed with it, it was averaged with that and a LASSO."
+    )
+    if is_added:
+        yield (
+            "The combined model added this Radscore to the base model’s terms, which were fitted again "
+            "beside it. If the Bayes factor for the features was under 1/3, it was the base model "
+            "alone. The signature was the same learner with no base model."
+        )
+    yield f"For comparison, the sparse signature followed Liu et al. {cite('liu')}."
 
 
 def comparator_sentences(results: Results, words: Words, cite: Citations) -> Iterator[str]:

@@ -12,7 +12,7 @@ from deltarad.report.words import Words, signature_name
 
 
 def with_rivals(name: str, results: Results) -> dict[str, ModelResult]:
-    """A model, its signature alone, and the comparators if they were fitted on the same patients."""
+    """Return a model, its signature alone, and the comparators if they had the same patients."""
     names = [name, signature_name(name)]
     if results.models[name].patients == results.models[results.headline].patients:
         names += [rival for rival, model in results.models.items() if model.kind == "sparse"]
@@ -35,7 +35,7 @@ def nomogram_block(name: str, results: Results, words: Words) -> Block:
 
 
 def roc_figures(name: str, results: Results, words: Words) -> list[Block]:
-    """None where too few patients of a set have the event by the horizon, or reach it."""
+    """Return the ROC figure, unless too few patients of a set have the event by the horizon, or reach it."""
     intervals = (
         f"Patients with {words.event} are set against those still free of it, allowing for censoring. AUCs "
         "are given with 95% intervals."
@@ -81,7 +81,10 @@ def usefulness_figures(name: str, results: Results, words: Words) -> list[Block]
 
 
 def _curves(name: str, results: Results, words: Words) -> dict[str, ModelCurves]:
-    """The centre is a check on confounding, not a model to use. The base model stands for its parts."""
+    """Return the models whose curves are drawn, by title.
+
+    The centre is a check on confounding and not a model to use, and the base model stands for its parts.
+    """
     hidden = {"centre", *(("size-combined", "first-response") if results.base_model == "base" else ())}
     return {
         words.model(rival): ModelCurves.of(model)

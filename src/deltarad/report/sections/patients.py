@@ -48,7 +48,7 @@ def patient_section(results: Results, words: Words) -> Section:
 
 
 def _left_out(results: Results) -> Iterator[tuple[str, str]]:
-    """Each patient whom a follow-up's model lacks, after the title of their list."""
+    """Yield the reason and the id of each patient whom a follow-up's model leaves out."""
     if len(results.by_visit) > 1:
         for name, visit in results.by_visit.items():
             for patient, reason in visit.left_out.items():
@@ -61,7 +61,7 @@ def _left_out(results: Results) -> Iterator[tuple[str, str]]:
 
 
 def _headline_reasons(results: Results) -> dict[str, str]:
-    """Results up to 0.2.0 have none."""
+    """Return, by patient, why the last follow-up's model leaves them out. Up to 0.2.0 it is empty."""
     visit = results.by_visit.get(results.settings.visits.followup)
     return visit.left_out if visit else {}
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
-from deltarad.criteria.course import ResponseResults
+from deltarad.criteria.course import Course, ResponseResults
 from deltarad.criteria.labels import NON_RESPONDER, RESPONDER
 from deltarad.criteria.readings import ImmuneResponse
 from deltarad.report.blocks import (
@@ -107,31 +107,16 @@ def response_methods(results: ResponseResults) -> str:
 
 
 def _summary(results: ResponseResults) -> Table:
-    courses, total = results.courses, len(results.courses) + len(results.unassessed)
-    labels = Counter(course.label.value.capitalize() for course in courses if course.label.value)
-    reasons = Counter(
-        [*(course.label.reason for course in courses if not course.label.value), *results.unassessed.values()]
-    )
-    best = Counter(course.best_irecist for course in courses)
-    definitions = Counter(definition for course in courses for definition in course.hyper_progression)
+    total = len(results.courses) + len(results.unassessed)
+    best = Counter(course.best_irecist for course in results.courses)
     groups = {
-        results.label_title: {
-            **{name: labels[name] for name in ("Responder", "Non-responder")},
-            **{f"No label: {reason}": count for reason, count in reasons.most_common()},
-        },
+        results.label_title: _label_counts(results),
         "Best overall response" + " by iRECIST" * (results.criteria == "RECIST 1.1"): {
             response_name(response, targets_only=results.targets_only): best[response]
             for response in ImmuneResponse
             if best[response]
         },
-        "Patterns": {
-            "Pseudo-progression": sum(course.pseudo_progression for course in courses),
-            **{
-                f"Hyper-progression ({name})": count
-                for name, count in ({"Matos 2020": 0} | definitions).items()
-            },
-            "Mixed response (Bernard-Tessier 2020)": sum(course.mixed_response for course in courses),
-        },
+        "Patterns": _pattern_counts(results.courses),
     }
     rows = []
     for heading, counts in groups.items():
@@ -143,6 +128,25 @@ def _summary(results: ResponseResults) -> Table:
         "organs. A mixed response has one target down over 30% and another up over 20% and 5 mm."
     )
     return Table("response", f"Response by {results.criteria}", ["", f"Patients (n = {total})"], rows, note)
+
+
+def _label_counts(results: ResponseResults) -> dict[str, int]:
+    labels = Counter(course.label.value for course in results.courses)
+    reasons = Counter(course.label.reason for course in results.courses if not course.label.value)
+    reasons.update(results.unassessed.values())
+    return {
+        **{label.capitalize(): labels[label] for label in (RESPONDER, NON_RESPONDER)},
+        **{f"No label: {reason}": count for reason, count in reasons.most_common()},
+    }
+
+
+def _pattern_counts(courses: Sequence[Course]) -> dict[str, int]:
+    definitions = Counter(definition for course in courses for definition in course.hyper_progression)
+    return {
+        "Pseudo-progression": sum(course.pseudo_progression for course in courses),
+        **{f"Hyper-progression ({name})": count for name, count in ({"Matos 2020": 0} | definitions).items()},
+        "Mixed response (Bernard-Tessier 2020)": sum(course.mixed_response for course in courses),
+    }
 
 
 def _figures(results: ResponseResults) -> list[Figure]:

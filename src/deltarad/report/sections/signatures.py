@@ -21,7 +21,7 @@ _SUMMARIES = {"mean": "Mean of the lesions", "largest": "Largest lesion", "sprea
 
 
 def radscore_blocks(name: str, results: Results, predictions: pd.DataFrame, words: Words) -> list[Block]:
-    """Of the Radscore that the model `name` uses."""
+    """Return the text, tables and figures that describe the Radscore of the model `name`."""
     owner = name if words.has_additions else signature_name(name)
     model = results.models[owner]
     signature, blocks = model.formula.signature, list[Block]()

@@ -16,7 +16,7 @@ TITLE = "Accuracy at each follow-up"
 
 
 def visit_model_name(position: int) -> str:
-    """What the files of an earlier follow-up's model are called. A visit's own name is the user's text."""
+    """Return the file name of an earlier follow-up's model. A visit's own name may not suit a file."""
     return f"followup-{position + 1}"
 
 
@@ -143,7 +143,7 @@ def external_visit_section(found: ExternalValidation) -> Section:
 
 
 def history_methods(results: Results, words: Words) -> Iterator[str]:
-    """The Methods' sentences on the choice of visits, their history and the laboratory values."""
+    """Yield the Methods' sentences on the choice of visits, their history and the laboratory values."""
     visits, change = results.settings.visits, results.settings.change
     if words.has_change and visits.days:
         days = joined([str(day) for day in visits.days])

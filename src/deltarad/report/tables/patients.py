@@ -59,7 +59,10 @@ def characteristic_rows(
     *,
     number: Callable[[float], str] = significant,
 ) -> list[Row]:
-    """Its own row, then one for each level and for missing values. A column is a group or a P value."""
+    """Return a characteristic's row, then one for each level and one for missing values.
+
+    Each of `columns` is a group of patients or a P value.
+    """
 
     def cells(of_group: Callable[[GroupSummary], str], *, with_p: bool = False) -> list[str]:
         return [(one if with_p else "") if isinstance(one, str) else of_group(one) for one in columns]

@@ -12,7 +12,7 @@ _CHANGES = "Δ is follow-up minus baseline, and Δrel is that divided by baselin
 
 
 def signature_table(name: str, signature: Signature, words: Words) -> Table:
-    """Of a sparse signature: all that its equation needs."""
+    """Return the table of a sparse signature, with every number that its equation needs."""
     rows = []
     for given, coefficient in zip(signature.inputs, signature.coefficients, strict=True):
         limits = DASH if given.low is None else f"{_number(given.low)} to {_number(given.high)}"
@@ -53,7 +53,7 @@ def centre_table(name: str, signature: Signature, centres: Centres, words: Words
 
 
 def driver_table(name: str, signature: Signature, drivers: Drivers, words: Words) -> Table:
-    """Of a dense signature: the few inputs that matter most."""
+    """Return the table of the few inputs of a dense signature that matter most."""
     shown = list(zip(signature.inputs, signature.coefficients, drivers.inputs, strict=True))[:MOST_DRIVERS]
     rows = [
         Row(

@@ -20,17 +20,7 @@ def subgroup_table(number: int, found: SubgroupResult, results: Results, words: 
         rows.append(
             Row([words.model(name), "", "", "", "", p_text(found.interaction_p.get(name))], "heading")
         )
-        for group in found.groups:
-            auc = auc_text(group.aucs[name]) if group.aucs else "too few patients"
-            p = (
-                p_text(group.against_largest[name].p)
-                if group.against_largest
-                else "reference"
-                if group.aucs
-                else DASH
-            )
-            events = f"{group.events} ({group.events / group.patients:.0%})"
-            rows.append(Row([capitalised(group.level), str(group.patients), events, auc, p, ""], "indented"))
+        rows += [_subgroup_row(group, name) for group in found.groups]
     test = "an unpaired jackknife test" if words.is_survival else "DeLong’s unpaired test"
     note = f"{_out_of_fold(words)} P is from {test} against the largest subgroup."
     if found.interaction_p:
@@ -54,6 +44,14 @@ def subgroup_table(number: int, found: SubgroupResult, results: Results, words: 
         rows=rows,
         note=note,
     )
+
+
+def _subgroup_row(group: Subgroup, model: str) -> Row:
+    auc, p = (auc_text(group.aucs[model]), "reference") if group.aucs else ("too few patients", DASH)
+    if group.against_largest:
+        p = p_text(group.against_largest[model].p)
+    events = f"{group.events} ({group.events / group.patients:.0%})"
+    return Row([capitalised(group.level), str(group.patients), events, auc, p, ""], "indented")
 
 
 def not_progressed_table(found: Subgroup, words: Words) -> Table:

@@ -146,7 +146,7 @@ class Painter(RendererBase):
             self._note_clipped(gc)
 
     def _note_clipped(self, gc: GraphicsContextBase) -> None:
-        """What is clipped to a plot counts as filling it."""
+        """Count what is clipped to a plot as filling that plot."""
         if (clip := gc.get_clip_rectangle()) is not None:
             self._corners.append(clip.get_points())
 

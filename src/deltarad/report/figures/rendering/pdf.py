@@ -91,7 +91,7 @@ class PdfPage(RendererBase):
         )
 
     def _add(self, gc: GraphicsContextBase, operators: str) -> None:
-        """Objects that follow one another with the same clip share it, so an editor shows them as a group."""
+        """Add an object to the page. Successive objects with the same clip share it, as one group."""
         if (clip := _clip_operators(gc)) != self._clip:
             self._clip = clip
             self._content.append(f"Q q {clip}\n")

@@ -42,7 +42,7 @@ _PATTERNS = {"Pseudo-progression": ("o", palettes.ORANGE), "Hyper-progression": 
 
 @dataclass(frozen=True)
 class Bars:
-    """One for each patient, in the order of drawing."""
+    """A waterfall plot's bars, one for each patient, from left to right."""
 
     percents: Sequence[float]
     groups: Sequence[str]
@@ -56,7 +56,7 @@ class Bars:
 
 
 def waterfall_bars(results: ResponseResults) -> list[tuple[float, Course]]:
-    """Each patient's change at first follow-up, the greatest first."""
+    """Return each patient's change at first follow-up, the greatest first."""
     firsts = [(course.change(course.visits[0]), course) for course in results.courses if course.visits]
     return sorted(
         ((change, course) for change, course in firsts if change is not None), key=lambda bar: -bar[0]
@@ -112,7 +112,7 @@ def waterfall_part(bars: Bars, *, height: float = 2.4) -> Part:
 
 
 def _marks(bars: Bars) -> list[tuple[Any, Any, dict[str, Any]]]:
-    """Where each kind of mark goes, and its look."""
+    """Return the x, y and style of each kind of mark that some bar has."""
     tips = np.minimum(bars.percents, LARGEST_CHANGE_SHOWN)
     marks: list[tuple[str, Any, Any, dict[str, Any]]] = []
     size = 3 if len(tips) < 35 * page_width() else 1.8
@@ -134,13 +134,19 @@ def _marks(bars: Bars) -> list[tuple[Any, Any, dict[str, Any]]]:
     ]
 
 
-def draw_spider(results: ResponseResults) -> Figure:
+def _spider_lines(results: ResponseResults) -> dict[str, list[list[tuple[float, float]]]]:
+    """Return, by label, each patient's points: the month and the change in the target sum."""
     lines: dict[str, list[list[tuple[float, float]]]] = {label: [] for label in LABEL_COLOURS}
     for course in results.courses:
         changes = [(months(visit.day), course.change(visit)) for visit in course.visits]
         if points := [(month, change) for month, change in changes if change is not None]:
             lines[label_of(course)].append([(0.0, 0.0), *points])
-    lines = {label: group for label, group in lines.items() if group}
+    return {label: group for label, group in lines.items() if group}
+
+
+def draw_spider(results: ResponseResults) -> Figure:
+    """Draw a panel for each label, with a line for each patient."""
+    lines = _spider_lines(results)
     every = np.array([point for group in lines.values() for line in group for point in line])
     columns, margins = columns_for(len(lines)), Margins(left=0.6)
     size = (plot_width(columns, margins), 1.55 if is_narrow() else 2.3)

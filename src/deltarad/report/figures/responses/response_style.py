@@ -23,7 +23,7 @@ _TARGETS_ONLY_NAMES = {ImmuneResponse.UNCONFIRMED: "Unconfirmed PD", ImmuneRespo
 
 
 def response_colours() -> dict[ImmuneResponse, str]:
-    """In the chosen palette."""
+    """Return each response's colour in the chosen palette."""
     return {
         response: grey if is_greyscale() else paint(colour)
         for response, (colour, grey) in _RESPONSE_SHADES.items()

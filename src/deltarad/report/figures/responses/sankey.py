@@ -42,7 +42,7 @@ class _Node(NamedTuple):
 
 
 def sankey_paths(results: ResponseResults) -> tuple[list[str], list[list[str]]]:
-    """The stages' titles, and where each patient stands at each."""
+    """Return the stages' titles, and each patient's response at every stage."""
     courses = [course for course in results.courses if course.visits]
     shown = min(FOLLOWUPS_SHOWN, max(len(course.visits) for course in courses))
     names = {
@@ -99,7 +99,7 @@ def sankey_part(results: ResponseResults, *, flow_height: float = FLOW_IN) -> Pa
 def _nodes(
     counts: Counter[str], order: list[str], scale: float, room: float, size: float
 ) -> tuple[list[_Node], float]:
-    """One stage's, each with room for its label; and the height of them all."""
+    """Return one stage's nodes, spaced to fit their labels, and their total height."""
     nodes, depth = [], 0.0
     for name in sorted(counts, key=order.index):
         label, extent = fitted(f"{name} ({counts[name]})", room, size, lines=4), counts[name] * scale
@@ -131,7 +131,7 @@ def _draw_flows(
 
 
 def _status(course: Course, index: int, names: dict[ImmuneResponse, str]) -> str:
-    """Confirmed progression is final, so it needs no further scan."""
+    """Return a patient's response at a follow-up. Confirmed progression stands without a further scan."""
     visit = course.visits[min(index, len(course.visits) - 1)]
     if index >= len(course.visits) and visit.irecist is not ImmuneResponse.CONFIRMED:
         return NO_SCAN
