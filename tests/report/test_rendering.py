@@ -74,7 +74,7 @@ def worst_difference(one, other):
 
 def test_the_pixels_are_those_that_matplotlib_saves(painted):
     ours, theirs = Image.fromarray(painted.pixels), Image.open(BytesIO(saved_by_matplotlib("png")))
-    assert worst_difference(ours, theirs) < 40
+    assert worst_difference(ours, theirs) < 15
     assert worst_difference(ours, theirs.rotate(0, translate=(2, 0), fillcolor="white")) > 80
 
 

@@ -147,8 +147,7 @@ def paint(colour: str) -> str:
 def text_width(text: str, size: float = BASE_POINTS, *, bold: bool = False) -> float:
     """Return the width in inches of the text's longest line, in the font in use."""
     font = FontProperties(weight="bold" if bold else "normal")
-    lines = [shaped_line(line, font) for line in text.split("\n")]
-    return max(line.right - line.left for line in lines) * size / EM / POINTS_PER_INCH
+    return max(shaped_line(line, font).width for line in text.split("\n")) * size / EM / POINTS_PER_INCH
 
 
 def text_height(lines: int, size: float = BASE_POINTS) -> float:

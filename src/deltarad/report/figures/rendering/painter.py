@@ -76,7 +76,7 @@ class Painter(RendererBase):
         self, s: str, prop: FontProperties, ismath: Any
     ) -> tuple[float, float, float]:
         line, scale = shaped_line(s, prop), self.points_to_pixels(prop.get_size_in_points()) / EM
-        return (line.right - line.left) * scale, (line.top - line.bottom) * scale, -line.bottom * scale
+        return line.width * scale, (line.top - line.bottom) * scale, -line.bottom * scale
 
     def draw_text(
         self,

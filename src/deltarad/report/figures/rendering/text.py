@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.font_manager import FontProperties, findfont, get_font
-from matplotlib.ft2font import LoadFlags
+from matplotlib.ft2font import FT2Font, LoadFlags
 from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
@@ -17,6 +17,7 @@ from deltarad.report.figures.fonts import LIGATURES
 EM = text_to_path.FONT_SCALE
 """The type size that all lengths here are for."""
 GLYPH_UNITS = 1000
+_SUBPIXELS = 64
 _NO_INK = np.zeros((1, 2))
 
 
@@ -38,16 +39,18 @@ PlacedGlyph = tuple[Glyph, float, float]
 class _Word:
     glyphs: list[PlacedGlyph]
     outline: Path
+    width: float
     advance: float
     """To the start of the next word."""
 
 
 class Line:
-    """A line of text, with its baseline's start at the origin."""
+    """A line of text, with its baseline's start at the origin. Its four sides are those of its ink."""
 
     def __init__(self, words: list[_Word]) -> None:
         starts = np.cumsum([0.0, *(word.advance for word in words[:-1])]).tolist()
         self._words = list(zip(words, starts, strict=True))
+        self.width = starts[-1] + words[-1].width
         self.outline = _joined([(word.outline, start, 0.0) for word, start in self._words])
         ink = self.outline.vertices[self.outline.codes != Path.CLOSEPOLY]  # type: ignore[index]
         ink = ink if len(ink) else _NO_INK
@@ -73,14 +76,16 @@ class Typeface:
     def _line(self, text: str) -> Line:
         # Right-to-left text reorders its words, so it is shaped whole.
         if not text.isascii() and {"R", "AL"} & set(map(unicodedata.bidirectional, text)):
-            glyphs = self._glyphs(text)
-            return Line([_Word(glyphs, _joined(glyphs), 0.0)])
+            glyphs, font = self._glyphs(text), self._font()
+            font.set_text(text, flags=LoadFlags.NO_HINTING)
+            width = font.get_width_height()[0] / _SUBPIXELS
+            return Line([_Word(glyphs, _joined(glyphs), width, width)])
         return Line(list(map(self._word, text.split(" "))))
 
     def _shape_word(self, word: str) -> _Word:
-        # The second space starts where the next word would.
+        # The first space starts where the word ends, and the second where the next word would start.
         *glyphs, (_, advance, _) = self._glyphs(f"{word}  ")
-        return _Word(glyphs, _joined(glyphs), advance)
+        return _Word(glyphs, _joined(glyphs), glyphs[-1][1], advance)
 
     def _glyphs(self, text: str) -> list[PlacedGlyph]:
         candidates = {*text, *unicodedata.normalize("NFC", text), *(LIGATURES if "f" in text else "")}
@@ -100,10 +105,14 @@ class Typeface:
         return name, Glyph(vertices, codes, character, file, round(GLYPH_UNITS * advance / font.units_per_EM))
 
     def _shape(self, text: str) -> list[tuple[str, float, float]]:
+        glyphs = text_to_path.get_glyphs_with_font(self._font(), text, self._outlines)[0]
+        return [(name, x, y) for name, x, y, _ in glyphs]
+
+    def _font(self) -> FT2Font:
+        """Return matplotlib's shared font for these families, set to our size."""
         font = get_font(self._files)
         font.set_size(EM, text_to_path.DPI)
-        glyphs = text_to_path.get_glyphs_with_font(font, text, self._outlines)[0]
-        return [(name, x, y) for name, x, y, _ in glyphs]
+        return font
 
 
 _typeface = lru_cache(32)(Typeface)
