@@ -103,7 +103,7 @@ def test_text_is_as_wide_as_matplotlib_measures_it(text):
         assert text_width(text) == pytest.approx(pixels / 1000, abs=0.003)
 
 
-@pytest.mark.parametrize("shape", [(7, 5), (5, 7, 3)])
+@pytest.mark.parametrize("shape", [(7, 5), (70, 7, 3)])
 def test_a_png_file_holds_every_pixel_and_its_resolution(shape):
     pixels = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
     content = png_bytes(Image.fromarray(pixels), 300)

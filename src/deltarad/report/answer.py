@@ -196,7 +196,7 @@ def _what_it_lacks(results: Results, words: Words) -> Iterator[str]:
     if count := len(results.excluded):
         yield f"Of the {results.listed} patients listed, {count} {'was' if count == 1 else 'were'} excluded."
     if results.without_followup and model.formula.timing != "baseline":
-        last = f" at {[*results.by_visit][-1]}" * (len(results.by_visit) > 1)
+        last = f" at {[*results.by_visit][-1]}" if len(results.by_visit) > 1 else ""
         count = len(results.without_followup)
         yield f"Patients with no usable follow-up{last} are not in this model ({count})."
     if "delta" in results.unavailable:
