@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import stats
 
 from deltarad.arrays import Bools, Column, Floats, Ints
 from deltarad.cohort.lesion_table import is_categorical, is_known
 from deltarad.evaluation.statistics.fisher import fisher_p
+from deltarad.evaluation.statistics.group_tests import chi_square_p, expected_counts, kruskal_wallis_p, mann_whitney_p, shapiro_wilk_p, welch_p
 from deltarad.record import Record
 from deltarad.tables.table import level_key
 
@@ -81,12 +81,10 @@ def compare_counts(counts: Ints, *, exact: bool = True) -> tuple[str | None, flo
     counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
     if min(counts.shape) < 2:
         return None, None
-    sparse = stats.contingency.expected_freq(counts).min() < LEAST_EXPECTED_COUNT
+    sparse = expected_counts(counts).min() < LEAST_EXPECTED_COUNT
     if sparse and (exact or counts.shape != (2, 2)):
         return "Fisher", fisher_p(counts)
-    return "Yates" if sparse else "chi-square", float(
-        stats.chi2_contingency(counts, correction=sparse).pvalue
-    )
+    return "Yates" if sparse else "chi-square", chi_square_p(counts, yates=sparse)
 
 
 def compare_numbers(*samples: Floats) -> tuple[str | None, float | None]:
@@ -95,15 +93,15 @@ def compare_numbers(*samples: Floats) -> tuple[str | None, float | None]:
     if len(groups) < 2 or np.ptp(np.concatenate(groups)) == 0:
         return None, None
     if len(groups) > 2:
-        return "Kruskal-Wallis", float(stats.kruskal(*groups).pvalue)
+        return "Kruskal-Wallis", kruskal_wallis_p(groups)
     if all(map(_looks_normal, groups)):
-        return "Welch", float(stats.ttest_ind(*groups, equal_var=False).pvalue)
-    return "Mann-Whitney", float(stats.mannwhitneyu(*groups, method="asymptotic").pvalue)
+        return "Welch", welch_p(*groups)
+    return "Mann-Whitney", mann_whitney_p(*groups)
 
 
 def _looks_normal(values: Floats) -> bool:
     testable = len(values) in SHAPIRO_SIZES and np.ptp(values) > 0
-    return bool(testable and stats.shapiro(values).pvalue > NORMALITY_LEVEL)
+    return bool(testable and shapiro_wilk_p(values) > NORMALITY_LEVEL)
 
 
 def _with_levels(values: Column) -> tuple[Column, list[str] | None]:

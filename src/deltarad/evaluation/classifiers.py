@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
 
 from deltarad.arrays import Bools, Floats
 from deltarad.cohort.cohort import Cohort
@@ -36,6 +35,8 @@ class ClassifierResult(Record):
 
 
 def check_classifier(classifier: Any) -> None:
+    from sklearn.base import is_classifier  # slow to import, and few runs have a classifier
+
     if isinstance(classifier, type) or not (
         hasattr(classifier, "__sklearn_tags__") and is_classifier(classifier)
     ):
@@ -46,6 +47,8 @@ def validate_classifier(
     classifier: Any, cohort: Cohort, rivals: Mapping[str, Trial], settings: Settings, executor: Executor
 ) -> ClassifierResult:
     """The first of `rivals` is the headline."""
+    from sklearn.base import clone
+
     headline, outcome = next(iter(rivals.values())), cohort.patients.outcome
     if outcome.survival:
         raise InputError("A classifier needs an outcome with two values, and this study's is survival.")
@@ -82,6 +85,8 @@ def _scores(
     held_out: Bools,
 ) -> Floats:
     """Its columns are the prepared features, and then the headline's other terms, standardised."""
+    from sklearn.base import clone
+
     seen, new = table[training], table[held_out]
     unreliable = unreliable_features(seen, settings.reliability.least_icc)
     trainer = Trainer(seen, plan.timing, outcome[training], settings, unreliable)

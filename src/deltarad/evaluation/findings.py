@@ -35,7 +35,7 @@ from deltarad.settings.study import Settings
 from deltarad.study.assessments.first_response import PROGRESSED
 from deltarad.tables.table import name_key
 
-RECORDED_VERSIONS = ("deltarad", "numpy", "scipy", "numba", "scikit-learn", "statsmodels", "pandas")
+RECORDED_VERSIONS = ("deltarad", "numpy", "scipy", "numba", "scikit-learn", "pandas")
 
 
 def gather_results(

@@ -1,20 +1,19 @@
 """Survival by predicted group: Kaplan-Meier curves, the log-rank test, hazard ratios and the C-index."""
 
-import warnings
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
 import numpy as np
-from statsmodels.duration.hazard_regression import PHReg
-from statsmodels.duration.survfunc import SurvfuncRight, survdiff
 
 from deltarad.arrays import Bools, Floats, Ints
 from deltarad.cohort.outcome import Endpoint, Survival
 from deltarad.evaluation.statistics.discrimination import with_interval
 from deltarad.evaluation.statistics.intervals import Z_95, Auc, Difference, between_repeats, difference_test
 from deltarad.evaluation.statistics.proportional_hazards import proportional_hazards
-from deltarad.modelling.regression.cox import martingale_residuals
+from deltarad.cohort.rank_statistics import log_rank_z
+from deltarad.evaluation.statistics.efron import efron_regression
+from deltarad.modelling.regression.elimination import with_intercept
+from deltarad.modelling.regression.logistic import independent_columns
 from deltarad.record import Record
 
 LEAST_EVENTS = 5
@@ -74,17 +73,7 @@ def survival_analysis(
     known = patients & ~np.isnan(time)
     rows = known & (time > 0 if start is not None else True)
     survival, high = Survival(time, endpoint.survival.happened)[rows], high_risk[:, rows]
-    has_enough = survival.happened.sum() >= LEAST_EVENTS
-    own = {name: repeats[:, rows] for name, repeats in scores.items() if has_enough}
-    groups = {name: side for name, side in (("low", ~high[0]), ("high", high[0])) if own and side.any()}
-    designs: dict[str, list[Floats]] = {}
-    if own:
-        score = _standardised(next(iter(own.values())))
-        designs = {"group": [high.astype(np.float64)], "score": [score]}
-        designs |= {"beside size": [score, _standardised(own["size"])]} if "size" in own else {}
-    ratios = {name: pooled_hazard_ratio(np.stack(parts, axis=2), survival) for name, parts in designs.items()}
-    constancy = proportional_hazards({"score": score[0]}, survival) if own else None
-    return SurvivalResult(
+    counted = SurvivalResult(
         name=endpoint.name,
         unit=endpoint.unit,
         from_followup=start is not None,
@@ -92,12 +81,39 @@ def survival_analysis(
         events=int(survival.happened.sum()),
         unknown=int((patients & ~known).sum()),
         ended_before_clock=int((known & ~rows).sum()),
-        curves={name: kaplan_meier(survival[side]) for name, side in groups.items()},
-        log_rank_p=log_rank_p(survival, high) if len(groups) == 2 else None,
-        hazard_ratios={name: found for name, found in ratios.items() if found},
-        concordance={name: with_interval(survival, repeats) for name, repeats in own.items()},
-        proportional_hazards_p=constancy.p if constancy else None,
+        curves={},
+        log_rank_p=None,
+        hazard_ratios={},
+        concordance={},
     )
+    if counted.events < LEAST_EVENTS:
+        return counted
+    own = {name: repeats[:, rows] for name, repeats in scores.items()}
+    return counted.model_copy(update=_by_group(survival, high) | _by_score(survival, high, own))
+
+
+def _by_group(survival: Survival, high: Bools) -> dict[str, object]:
+    """The curves of the first repeat's risk groups, and the log-rank test over all repeats."""
+    groups = {name: side for name, side in (("low", ~high[0]), ("high", high[0])) if side.any()}
+    return {
+        "curves": {name: kaplan_meier(survival[side]) for name, side in groups.items()},
+        "log_rank_p": log_rank_p(survival, high) if len(groups) == 2 else None,
+    }
+
+
+def _by_score(survival: Survival, high: Bools, scores: Mapping[str, Floats]) -> dict[str, object]:
+    """The headline's hazard ratios and the test of their constancy, and every model's C-index."""
+    score = _standardised(next(iter(scores.values())))
+    designs = {"group": [high.astype(np.float64)], "score": [score]}
+    if "size" in scores:
+        designs["beside size"] = [score, _standardised(scores["size"])]
+    ratios = {name: pooled_hazard_ratio(np.stack(parts, axis=2), survival) for name, parts in designs.items()}
+    constancy = proportional_hazards({"score": score[0]}, survival)
+    return {
+        "hazard_ratios": {name: found for name, found in ratios.items() if found},
+        "concordance": {name: with_interval(survival, repeats) for name, repeats in scores.items()},
+        "proportional_hazards_p": constancy.p if constancy else None,
+    }
 
 
 def centred_in_folds(scores: Floats, folds: Ints) -> Floats:
@@ -112,20 +128,18 @@ def centred_in_folds(scores: Floats, folds: Ints) -> Floats:
 
 def kaplan_meier(survival: Survival) -> Curve:
     times, ending = np.unique(survival.time, return_counts=True)
-    with np.errstate(all="ignore"):
-        fit = SurvfuncRight(survival.time, survival.happened.astype(int))
-        steps = np.searchsorted(fit.surv_times, times, "right")
-        share, error = np.append(1, fit.surv_prob)[steps], np.append(0, fit.surv_prob_se)[steps]
-        reach = np.exp(Z_95 * np.nan_to_num(error / share))
+    at_risk = ending[::-1].cumsum()[::-1]
+    events = np.bincount(np.searchsorted(times, survival.time[survival.happened]), minlength=len(times))
+    share = np.cumprod(1 - events / at_risk)
+    # Greenwood's variance of the logarithm. It has no value once the curve is at 0.
+    reach = np.exp(Z_95 * np.sqrt(np.cumsum(events / at_risk / np.maximum(at_risk - events, 1))))
     reached, passed = times[share <= 0.5 + 1e-12], times[share < 0.5 - 1e-12]
     return Curve(
         patients=len(survival),
         events=int(survival.happened.sum()),
         times=times.tolist(),
-        at_risk=ending[::-1].cumsum()[::-1].tolist(),
-        censored=np.bincount(
-            np.searchsorted(times, survival.time[~survival.happened]), minlength=len(times)
-        ).tolist(),
+        at_risk=at_risk.tolist(),
+        censored=(ending - events).tolist(),
         survival=share.tolist(),
         low=(share / reach).tolist(),
         high=np.minimum(share * reach, 1).tolist(),
@@ -136,25 +150,17 @@ def kaplan_meier(survival: Survival) -> Curve:
 
 def log_rank_p(survival: Survival, groups: Bools) -> float | None:
     """`groups` may have a row for each repeat, whose signed statistics are pooled."""
-    residuals, found = martingale_residuals(survival), []
-    for high in np.atleast_2d(groups):
-        # There is no statistic for one group, or with no event while both were followed.
-        with suppress(np.linalg.LinAlgError):
-            if high.any() and not high.all():
-                square = survdiff(survival.time, survival.happened.astype(int), high)[0]
-                found.append((np.sign(residuals[high].sum()) * np.sqrt(square), 1.0))
+    found = [(z, 1.0) for high in np.atleast_2d(groups) if (z := log_rank_z(survival, high)) is not None]
     return _pooled(found).p if found else None
 
 
 def pooled_hazard_ratio(designs: Floats, survival: Survival) -> HazardRatio | None:
     """Of each repeat's first column, by Cox regression with Efron's ties. None if not finite."""
-    found = []
-    for design in designs:
-        with warnings.catch_warnings(action="ignore"), suppress(np.linalg.LinAlgError):
-            if np.ptp(design[:, 0]):
-                fit = PHReg(survival.time, design, survival.happened.astype(int), ties="efron").fit()
-                found.append((fit.params[0], fit.bse[0] ** 2))
-    if not found or not np.isfinite(found).all():
+    # A repeat in which the comparison or the term beside it is constant has nothing to add.
+    usable = [design for design in designs if independent_columns(with_intercept([design], len(design))).all()]
+    fits = [efron_regression(design, survival) for design in usable]
+    found = [(fit[0][0], fit[1][0]) for fit in fits if fit]
+    if not found or len(found) < len(fits):
         return None
     log = _pooled(found)
     if max(-log.low, log.high) > _INFINITE_LOG_RATIO:

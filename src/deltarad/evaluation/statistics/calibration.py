@@ -1,15 +1,14 @@
 """Whether predicted probabilities can be taken at their word."""
 
 import numpy as np
-from scipy import stats
-from scipy.special import logit
-from statsmodels.nonparametric.smoothers_lowess import lowess
+from scipy.special import chdtrc, logit
 
 from deltarad.arrays import Bools, Floats
 from deltarad.cohort.outcome import Survival, Target
 from deltarad.evaluation.statistics.censoring import cases_and_controls, censoring_weights, reaches_horizon
 from deltarad.evaluation.statistics.classification import Proportion
 from deltarad.evaluation.statistics.horizon import observed_risk
+from deltarad.evaluation.statistics.smoothing import lowess
 from deltarad.modelling.regression.cox import slope_and_curvature
 from deltarad.modelling.regression.elimination import with_intercept
 from deltarad.modelling.regression.logistic import independent_columns, maximum_likelihood
@@ -59,12 +58,9 @@ def _of_outcome(outcome: Bools, probability: Floats, *, held_out: bool) -> Calib
     has_line = line.converged and independent_columns(design).all()
     shift = maximum_likelihood(design[:, :1], outcome, offset=log_odds)
     groups = risk_groups(outcome, probability, _group_count(len(outcome)))
-    curve = np.empty((0, 2))
+    predicted = observed = np.empty(0)
     if len(np.unique(probability)) >= LEAST_DISTINCT_FOR_CURVE:
-        with np.errstate(invalid="ignore"):
-            curve = lowess(
-                outcome.astype(np.float64), probability, frac=2 / 3, it=0, delta=0.01 * np.ptp(probability)
-            )
+        predicted, observed = lowess(probability, outcome.astype(np.float64))
     return Calibration(
         brier=float(np.mean((probability - outcome) ** 2)),
         slope=line.coefficients[1] if has_line else None,
@@ -72,8 +68,8 @@ def _of_outcome(outcome: Bools, probability: Floats, *, held_out: bool) -> Calib
         in_the_large=shift.coefficients[0] if shift.converged else None,
         hosmer_lemeshow_p=hosmer_lemeshow_p(groups, held_out=held_out),
         groups=groups,
-        curve_predicted=curve[:, 0].tolist(),
-        curve_observed=curve[:, 1].tolist(),
+        curve_predicted=predicted.tolist(),
+        curve_observed=observed.tolist(),
     )
 
 
@@ -130,4 +126,4 @@ def hosmer_lemeshow_p(groups: list[RiskGroup], *, held_out: bool = True) -> floa
         / (group.predicted * (1 - group.predicted))
         for group in groups
     )
-    return float(stats.chi2.sf(statistic, len(groups) if held_out else len(groups) - 2))
+    return float(chdtrc(len(groups) if held_out else len(groups) - 2, statistic))

@@ -1,7 +1,6 @@
 """Accuracy at a threshold, and McNemar's test."""
 
-from scipy import stats
-from statsmodels.stats.proportion import proportion_confint
+from scipy.special import bdtr, betaincinv
 
 from deltarad.arrays import Bools
 from deltarad.record import Record
@@ -25,7 +24,8 @@ class Classification(Record):
 
 def proportion(hits: Bools) -> Proportion:
     count, total = int(hits.sum()), len(hits)
-    low, high = proportion_confint(count, total, method="beta")
+    low = betaincinv(count, total - count + 1, 0.025) if count else 0.0
+    high = betaincinv(count + 1, total - count, 0.975) if count < total else 1.0
     return Proportion(count=count, of=total, value=count / total, low=low, high=high)
 
 
@@ -41,4 +41,4 @@ def mcnemar_p(first_right: Bools, second_right: Bools) -> float:
     """The exact test, since few patients are called differently."""
     discordant = int((first_right != second_right).sum())
     wins = int((first_right & ~second_right).sum())
-    return float(stats.binomtest(wins, discordant).pvalue) if discordant else 1.0
+    return min(2 * float(bdtr(min(wins, discordant - wins), discordant, 0.5)), 1.0)

@@ -1,7 +1,7 @@
 """The paper's Table 3: each coefficient with its interval and P value."""
 
 import numpy as np
-from scipy import optimize, stats
+from scipy.special import chdtrc, ndtr
 
 from deltarad.cohort.outcome import Survival, events_of
 from deltarad.evaluation.statistics.intervals import Z_95
@@ -30,13 +30,7 @@ class Coefficient(Record):
 
 
 def coefficient_table(regression: Regression) -> list[Coefficient]:
-    columns: list[tuple[str, str, str | None, str | None]] = [("intercept", "intercept", None, None)]
-    for term in (block.term for block in regression.blocks):
-        if isinstance(term, CategoricalTerm):
-            reference, *others = term.coefficients
-            columns += [(term.factor, term.kind, level, reference) for level in others]
-        else:
-            columns.append((term_name(term), term.kind, None, None))
+    columns = _column_labels(regression)
     estimable = [column for column, kept in zip(columns, regression.estimable, strict=True) if kept]
     fit, rows = regression.fit, []
     errors = np.sqrt(np.diag(wald_covariance(fit.design, fit.scores, fit.outcome, is_ridged=fit.is_ridged)))
@@ -67,12 +61,26 @@ def coefficient_table(regression: Regression) -> list[Coefficient]:
     return rows
 
 
+def _column_labels(regression: Regression) -> list[tuple[str, str, str | None, str | None]]:
+    """For each column of the design matrix: its term's name and kind, its level and the reference level."""
+    columns: list[tuple[str, str, str | None, str | None]] = [("intercept", "intercept", None, None)]
+    for term in (block.term for block in regression.blocks):
+        if isinstance(term, CategoricalTerm):
+            reference, *others = term.coefficients
+            columns += [(term.factor, term.kind, level, reference) for level in others]
+        else:
+            columns.append((term_name(term), term.kind, None, None))
+    return columns
+
+
 def wald_inference(estimate: float, error: float) -> Inference:
-    return estimate - Z_95 * error, estimate + Z_95 * error, float(2 * stats.norm.sf(abs(estimate) / error))
+    return estimate - Z_95 * error, estimate + Z_95 * error, float(2 * ndtr(-abs(estimate) / error))
 
 
 def profile_inference(fit: LogisticFit, position: int, error: float, peak: float) -> Inference:
     """`peak` is the fit's penalised log likelihood. Wald's `error` only sets the steps of the search."""
+    from scipy.optimize import brentq  # slow to import, and only a separated fit needs it
+
     estimate = fit.coefficients[position]
     solved = {estimate: fit.coefficients}
 
@@ -89,7 +97,7 @@ def profile_inference(fit: LogisticFit, position: int, error: float, peak: float
         for _ in range(BRACKET_STEPS):
             outside = inside + direction * error / 2
             if likelihood_ratio(outside) > Z_95**2:
-                root = optimize.brentq(
+                root = brentq(
                     lambda value: likelihood_ratio(value) - Z_95**2, inside, outside, xtol=error * 1e-7
                 )
                 return float(root)
@@ -101,4 +109,4 @@ def profile_inference(fit: LogisticFit, position: int, error: float, peak: float
     at_zero = 2 * (
         peak - firth(fit.design, events_of(fit.outcome), start=start, fixed=position).log_likelihood
     )
-    return low, high, float(stats.chi2.sf(max(at_zero, 0), 1))
+    return low, high, float(chdtrc(1, max(at_zero, 0)))

@@ -6,7 +6,6 @@ SciPy's only samples tables larger than 2 x 2, or permutes the patients.
 import math
 
 import numpy as np
-from scipy import stats
 from scipy.special import gammaln
 
 from deltarad.arrays import Floats, Ints
@@ -66,7 +65,9 @@ def _half_tables(sizes: list[int], rarer: int) -> list[Floats]:
 
 
 def _sampled(sizes: Ints, totals: Ints, limit: float) -> float:
-    tables = stats.random_table(sizes, totals, seed=np.random.default_rng(0))
+    from scipy.stats import random_table  # slow to import, and few studies get here
+
+    tables = random_table(sizes, totals, seed=np.random.default_rng(0))
     log_factorial = gammaln(np.arange(sizes[-1] + 1) + 1)
     count = max(LEAST_SAMPLED_TABLES, SAMPLED_CELLS // (len(sizes) * len(totals))) // _BATCH
     batches = (tables.rvs(_BATCH, method="patefield") for _ in range(count))

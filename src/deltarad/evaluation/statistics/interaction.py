@@ -1,7 +1,7 @@
 """Whether a score predicts more strongly in some groups than in others."""
 
 import numpy as np
-from scipy import stats
+from scipy.special import chdtrc
 
 from deltarad.arrays import Floats, Ints
 from deltarad.cohort.outcome import Target
@@ -23,4 +23,4 @@ def interaction_p(target: Target, scores: Floats, groups: Ints) -> float | None:
     degrees = designs[1].shape[1] - designs[0].shape[1]
     if not (degrees and without.converged):
         return None
-    return float(stats.chi2.sf(2 * max(full.log_likelihood - without.log_likelihood, 0), degrees))
+    return float(chdtrc(degrees, 2 * max(full.log_likelihood - without.log_likelihood, 0)))

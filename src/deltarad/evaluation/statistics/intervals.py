@@ -1,12 +1,12 @@
 """Estimates with their 95% intervals."""
 
 import numpy as np
-from scipy import stats
+from scipy.special import ndtri, stdtr, stdtrit
 
 from deltarad.arrays import Floats
 from deltarad.record import Record
 
-Z_95 = float(stats.norm.ppf(0.975))
+Z_95 = float(ndtri(0.975))
 
 
 class Auc(Record):
@@ -30,8 +30,8 @@ def bounded_auc(auc: float, margin: float) -> Auc:
 
 def difference_test(difference: float, variance: float, degrees: float) -> Difference:
     error = np.sqrt(variance)
-    margin = stats.t.ppf(0.975, degrees) * error
-    p = 2 * stats.t.sf(abs(difference) / error, degrees) if error else float(difference == 0)
+    margin = stdtrit(degrees, 0.975) * error
+    p = 2 * stdtr(degrees, -abs(difference) / error) if error else float(difference == 0)
     return Difference(difference=difference, low=difference - margin, high=difference + margin, p=p)
 
 

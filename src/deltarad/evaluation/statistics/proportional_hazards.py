@@ -6,7 +6,7 @@ It tests the product of each term with time, on the Kaplan-Meier scale, as an ad
 from collections.abc import Mapping
 
 import numpy as np
-from scipy import stats
+from scipy.special import chdtrc
 
 from deltarad.arrays import Floats
 from deltarad.cohort.outcome import Survival
@@ -34,7 +34,7 @@ def proportional_hazards(blocks: Mapping[str, Floats], survival: Survival) -> Pr
     design = np.column_stack([np.ones(len(survival)), *blocks.values()])
     if not independent_columns(design).all():
         return None
-    terms = design[:, 1:] = stats.zscore(design[:, 1:])
+    terms = design[:, 1:] = (design[:, 1:] - design[:, 1:].mean(axis=0)) / design[:, 1:].std(axis=0)
     with np.errstate(all="ignore"):
         fit = maximum_likelihood(design, survival)
     if not fit.converged:
@@ -47,7 +47,7 @@ def proportional_hazards(blocks: Mapping[str, Floats], survival: Survival) -> Pr
 
     def p_of(columns: slice) -> float:
         part = score[columns]
-        return float(stats.chi2.sf(part @ np.linalg.solve(variance[columns, columns], part), len(part)))
+        return float(chdtrc(len(part), max(part @ np.linalg.solve(variance[columns, columns], part), 0)))
 
     spans = zip(blocks, np.cumsum(widths), widths, strict=True)
     return ProportionalHazards(
