@@ -99,7 +99,7 @@ class LesionTable:
         lesions += np.arange(len(lesions))
         return replace(
             self,
-            patients=tuple(self.patients[row] for row in rows),
+            patients=tuple(self.patients[row] for row in rows.tolist()),
             lesion_counts=counts,
             values=self.values.take(lesions, axis=1),
             states=self.states[lesions],
@@ -114,9 +114,52 @@ class LesionTable:
     def shape(self) -> tuple[int]:
         return (len(self),)
 
-    @property
+    @cached_property
     def first_lesions(self) -> Ints:
         return np.asarray(self.lesion_counts.cumsum() - self.lesion_counts)
+
+    @cached_property
+    def largest_lesions(self) -> "LesionTable":
+        """The table with only each patient's largest lesion at baseline."""
+        first = self.first_lesions
+        return replace(
+            self,
+            lesion_counts=np.ones_like(first),
+            values=self.values.take(first, axis=1),
+            states=self.states[first],
+            repeats=self.repeats.take(first, axis=1),
+            previous=None if self.previous is None else self.previous[first],
+            course={name: values[first] for name, values in self.course.items()},
+        )
+
+    @cached_property
+    def vanished_share(self) -> Floats:
+        """Each patient's share of baseline volume that vanished; of lesions, if volumes are unknown."""
+        weights = np.ones(len(self.states))
+        if self.volume:
+            volumes = self.values[0, :, self.positions([self.volume])[0]]
+            usable = np.logical_and.reduceat(volumes > 0, self.first_lesions)
+            weights = np.where(np.repeat(usable, self.lesion_counts), volumes, 1.0)
+        vanished = np.add.reduceat(weights * (self.states == State.VANISHED), self.first_lesions)
+        evaluated = np.add.reduceat(weights * (self.states != State.NOT_EVALUATED), self.first_lesions)
+        return np.asarray(vanished / np.where(evaluated > 0, evaluated, np.nan))
+
+    @cached_property
+    def has_no_size(self) -> Bools:
+        """The lesions of size 0 at follow-up: those that vanished, or merged into a mass that is counted."""
+        any_measured = np.logical_or.reduceat(self.states == State.MEASURED, self.first_lesions)
+        absorbed = (self.states == State.MERGED) & np.repeat(any_measured, self.lesion_counts)
+        return np.asarray(absorbed | (self.states == State.VANISHED))
+
+    @cached_property
+    def is_size(self) -> Bools:
+        """For each measure."""
+        return np.array([measure.is_size for measure in self.measures], dtype=bool)
+
+    @cached_property
+    def followed(self) -> "LesionTable":
+        """The table with only the patients who have a follow-up."""
+        return self[self.has_followup]
 
     @property
     def has_followup(self) -> Bools:
@@ -126,7 +169,7 @@ class LesionTable:
     def size_names(self) -> tuple[str, ...]:
         return tuple(name for name in (self.diameter, self.volume) if name)
 
-    @property
+    @cached_property
     def lab_names(self) -> tuple[str, ...]:
         return tuple(measure.name for measure in self.measures if measure.is_lab)
 
@@ -168,8 +211,11 @@ class LesionTable:
         )
 
     def positions(self, names: Sequence[str]) -> list[int]:
-        position = {measure.name: index for index, measure in enumerate(self.measures)}
-        return [position[name] for name in names]
+        return list(map(self._positions.__getitem__, names))
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {measure.name: position for position, measure in enumerate(self.measures)}
 
 
 def is_categorical(values: Column) -> bool:

@@ -1,6 +1,7 @@
 """What a model is fitted to: one of two outcomes, or a time to an event."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +23,12 @@ class Survival:
 
     def __getitem__(self, rows: Bools | Ints) -> "Survival":
         return replace(self, time=self.time[rows], happened=self.happened[rows])
+
+    @cached_property
+    def risk_sets(self) -> tuple[Ints, Ints]:
+        """The patients by descending time, and for each the last place in that order that is at risk."""
+        order = np.argsort(-self.time, kind="stable")
+        return order, np.searchsorted(-self.time[order], -self.time, "right") - 1
 
 
 Target = Bools | Survival

@@ -7,7 +7,14 @@ import numpy as np
 from deltarad.arrays import Bools, Column, Floats, Ints
 from deltarad.cohort.lesion_table import is_categorical, is_known
 from deltarad.evaluation.statistics.fisher import fisher_p
-from deltarad.evaluation.statistics.group_tests import chi_square_p, expected_counts, kruskal_wallis_p, mann_whitney_p, shapiro_wilk_p, welch_p
+from deltarad.evaluation.statistics.group_tests import (
+    chi_square_p,
+    expected_counts,
+    kruskal_wallis_p,
+    mann_whitney_p,
+    shapiro_wilk_p,
+    welch_p,
+)
 from deltarad.record import Record
 from deltarad.tables.table import level_key
 

@@ -14,6 +14,7 @@ from deltarad.cohort.outcome import Outcome, Survival, Target
 from deltarad.evaluation.statistics.discrimination import discrimination
 from deltarad.evaluation.statistics.intervals import Auc, Difference, bounded_auc, difference_test
 from deltarad.evaluation.statistics.roc import youden_threshold
+from deltarad.modelling.held_out import HeldOut
 from deltarad.modelling.plans import Plan
 from deltarad.modelling.regression.folds import stratified_folds
 from deltarad.modelling.training import fit_models, patients_of, target_of
@@ -117,6 +118,7 @@ def risk_threshold(target: Target, probability: Floats) -> float:
 def validate_on_folds(
     plans: Sequence[Plan], table: LesionTable, outcome: Outcome, settings: Settings, folds: Ints
 ) -> dict[str, OutOfFold]:
+    """One repeat: fit every model without each fold in turn, and score that fold."""
     numbers = np.unique(folds)
     results = {
         plan.name: OutOfFold(
@@ -124,23 +126,25 @@ def validate_on_folds(
             np.full((1, len(table)), np.nan),
             np.full((1, len(table)), np.nan),
             [],
-            np.empty((len(numbers), len(table))),
+            np.full((len(numbers), len(table)), np.nan),
         )
         for plan in plans
     }
     for position, number in enumerate(numbers):
         training = folds != number
+        others = HeldOut(table[~training])
         for name, fitted in fit_models(plans, table[training], outcome[training], settings).items():
-            eligible = patients_of(fitted.formula.timing, table)
-            seen, held_out = eligible & training, eligible & ~training
-            scores = fitted.formula.score(table)
-            probability, results[name].radscores[position] = scores.probability, scores.radscore
-            target = target_of(fitted.formula.timing, outcome)
-            threshold = risk_threshold(target[seen], probability[seen])
-            results[name].selected.extend(fitted.selected)
-            results[name].fold_aucs[position] = discrimination(target[held_out], probability[held_out])
-            results[name].probabilities[0, held_out] = probability[held_out]
-            results[name].margins[0, held_out] = probability[held_out] - threshold
+            eligible, target = patients_of(fitted.timing, table), target_of(fitted.timing, outcome)
+            seen, held_out, result = eligible & training, eligible & ~training, results[name]
+            own, new = fitted.training_scores(int(seen.sum())), others.score(fitted)
+            result.radscores[position, seen], result.radscores[position, held_out] = (
+                own.radscore,
+                new.radscore,
+            )
+            result.selected.extend(fitted.selected)
+            result.fold_aucs[position] = discrimination(target[held_out], new.probability)
+            result.probabilities[0, held_out] = new.probability
+            result.margins[0, held_out] = new.probability - risk_threshold(target[seen], own.probability)
     return results
 
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from deltarad.arrays import Bools, Floats, Ints
 from deltarad.cohort.outcome import Endpoint, Survival
+from deltarad.cohort.rank_statistics import log_rank_z
 from deltarad.evaluation.statistics.discrimination import with_interval
+from deltarad.evaluation.statistics.efron import efron_regression
 from deltarad.evaluation.statistics.intervals import Z_95, Auc, Difference, between_repeats, difference_test
 from deltarad.evaluation.statistics.proportional_hazards import proportional_hazards
-from deltarad.cohort.rank_statistics import log_rank_z
-from deltarad.evaluation.statistics.efron import efron_regression
 from deltarad.modelling.regression.elimination import with_intercept
-from deltarad.modelling.regression.logistic import independent_columns
+from deltarad.modelling.regression.linear_algebra import independent_columns
 from deltarad.record import Record
 
 LEAST_EVENTS = 5
@@ -157,7 +157,9 @@ def log_rank_p(survival: Survival, groups: Bools) -> float | None:
 def pooled_hazard_ratio(designs: Floats, survival: Survival) -> HazardRatio | None:
     """Of each repeat's first column, by Cox regression with Efron's ties. None if not finite."""
     # A repeat in which the comparison or the term beside it is constant has nothing to add.
-    usable = [design for design in designs if independent_columns(with_intercept([design], len(design))).all()]
+    usable = [
+        design for design in designs if independent_columns(with_intercept([design], len(design))).all()
+    ]
     fits = [efron_regression(design, survival) for design in usable]
     found = [(fit[0][0], fit[1][0]) for fit in fits if fit]
     if not found or len(found) < len(fits):

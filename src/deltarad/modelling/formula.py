@@ -1,5 +1,6 @@
 """A fitted model's arithmetic: from the lesion table to a probability."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -80,31 +81,48 @@ class Formula(Record):
         return [term for term in self.factor_terms if term.factor != FIRST_RESPONSE]
 
     def score(self, table: LesionTable) -> Scores:
-        radscore = self._radscores(table)
-        log_odds = np.full(len(table), self.intercept)
-        for term in self.terms:
-            log_odds += term_effect(term, self._value(term, table, radscore))
-        return Scores(radscore, log_odds, to_probability(log_odds, self.link))
+        """Each patient's Radscore, linear predictor and probability."""
+        lesions = chosen_lesions(table, self.approach)
+        return score_terms(
+            self.terms, self.intercept, self.link, lesions, self.timing, self._radscores(lesions)
+        )
 
     def term_values(self, table: LesionTable) -> list[Column]:
         """For each term, every patient's number or level."""
-        radscore = self._radscores(table)
-        return [self._value(term, table, radscore) for term in self.terms]
+        lesions = chosen_lesions(table, self.approach)
+        radscore = self._radscores(lesions)
+        return [_value(term, lesions, self.timing, radscore) for term in self.terms]
 
     def effects(self, table: LesionTable) -> Floats:
         """Patient x term: what each adds to the intercept."""
         effects = list(map(term_effect, self.terms, self.term_values(table)))
         return np.reshape(effects, (len(self.terms), len(table))).T
 
-    def _radscores(self, table: LesionTable) -> Floats:
+    def _radscores(self, lesions: LesionTable) -> Floats:
         if self.signature is None:
-            return np.full(len(table), np.nan)
-        return self.signature.radscores(chosen_lesions(table, self.approach), self.timing)
+            return np.full(len(lesions), np.nan)
+        return self.signature.radscores(lesions, self.timing)
 
-    def _value(self, term: Term, table: LesionTable, radscore: Floats) -> Column:
-        if isinstance(term, RadscoreTerm):
-            return radscore
-        if isinstance(term, SizeTerm):
-            return term.values(chosen_lesions(table, self.approach), self.timing)
-        column = table.clinical[term.factor]
-        return term.values(column) if isinstance(term, NumericTerm) else np.array(term.levels(column))
+
+def score_terms(
+    terms: Sequence[Term],
+    intercept: float,
+    link: Link,
+    lesions: LesionTable,
+    timing: Timing,
+    radscore: Floats,
+) -> Scores:
+    """Add up a model's terms, given the Radscores and the lesions that its approach takes."""
+    linear = np.full(len(lesions), intercept)
+    for term in terms:
+        linear += term_effect(term, _value(term, lesions, timing, radscore))
+    return Scores(radscore, linear, to_probability(linear, link))
+
+
+def _value(term: Term, lesions: LesionTable, timing: Timing, radscore: Floats) -> Column:
+    if isinstance(term, RadscoreTerm):
+        return radscore
+    if isinstance(term, SizeTerm):
+        return term.values(lesions, timing)
+    column = lesions.clinical[term.factor]
+    return term.values(column) if isinstance(term, NumericTerm) else np.array(term.levels(column))

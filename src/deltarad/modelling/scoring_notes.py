@@ -9,7 +9,7 @@ from deltarad.cohort.lesion_table import (
 )
 from deltarad.errors import listing
 from deltarad.modelling.formula import Formula
-from deltarad.modelling.preprocessing.aggregation import chosen_lesions, vanished_share
+from deltarad.modelling.preprocessing.aggregation import chosen_lesions
 from deltarad.modelling.terms import CategoricalTerm, measured_values
 from deltarad.study.assessments.first_response import FROM_OUTLINES
 from deltarad.tables.table import level_key
@@ -40,7 +40,7 @@ def scoring_notes(table: LesionTable, formula: Formula) -> list[str]:
         np.array(list(lacking), dtype=str),
         np.reshape(list(lacking.values()), (-1, len(table))),
     )
-    for patient, vanished in enumerate(vanished_share(lesions) == 1):
+    for patient, vanished in enumerate(lesions.vanished_share == 1):
         imputed = names[gaps[:, patient].astype(bool)].tolist()
         cause = VANISHED_NOTE if vanished else "missing or unseen in training, so imputed"
         own = [f"{cause}: {listing(imputed)}"] * bool(imputed)

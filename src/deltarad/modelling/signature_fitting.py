@@ -1,12 +1,12 @@
 """From prepared features to a stored signature: harmonise, learn, and give back the centres' case mix."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from deltarad.arrays import Column, Floats
+from deltarad.arrays import Column, Floats, Ints
 from deltarad.cohort.lesion_table import LesionTable
 from deltarad.cohort.outcome import Target, events_of
 from deltarad.modelling.learners.ensemble import Ensemble, learn_ensemble
@@ -19,14 +19,14 @@ from deltarad.modelling.regression.elimination import with_intercept
 from deltarad.modelling.regression.fitting import Block, design_of
 from deltarad.modelling.regression.folds import stratified_folds
 from deltarad.modelling.regression.lasso import as_response
+from deltarad.modelling.regression.linear_algebra import independent_columns
 from deltarad.modelling.regression.logistic import (
     best_intercept,
-    independent_columns,
     term_information,
     weak_penalty,
     weakly_penalised,
 )
-from deltarad.modelling.terms import Centres, Signature, SizeTerm
+from deltarad.modelling.terms import Centres, Signature, SizeTerm, centre_offsets, size_allowance
 from deltarad.settings.study import Learner, Settings
 
 # Harmonising costs precision, so it takes this much evidence that there is something to harmonise.
@@ -69,6 +69,10 @@ class Features:
         return ranked(self.values, self.knots)
 
     @cached_property
+    def unharmonised_ranks(self) -> Floats:
+        return ranked(self.prepared.values, self.knots)
+
+    @cached_property
     def members(self) -> Floats:
         """Patient x harmonised centre."""
         return np.asarray(self.centres[:, None] == np.array(list(self.combat.lines), dtype=str), np.float64)
@@ -77,46 +81,99 @@ class Features:
         """With the harmonised centres, since what differs between them is no longer evidence of anything."""
         return np.hstack([design_of(blocks, len(self.values)), self.members])
 
-    def of_others(self, lesions: LesionTable) -> Floats:
+    def of_others(self, lesions: LesionTable, *, as_ranks: bool = False) -> Floats:
+        """Other patients' `values`, or their `ranks`."""
         measured = self.prepared.measure(lesions)
         values = self.prepared.complete(measured, lesions)
-        if not (self.centre and self.combat.lines):
-            return values
-        return self.combat.transform(values, lesions.clinical[self.centre], measured=measured)
+        if self.centre and self.combat.lines:
+            values = self.combat.transform(values, lesions.clinical[self.centre], measured=measured)
+        return ranked(values, self.knots) if as_ranks else values
 
 
 @dataclass(frozen=True)
 class FittedSignature:
-    stored: Signature
+    """A Radscore is the learner's score, the centre's offset, the allowance for size and `shift`."""
+
     features: Features
     learnt: Learnt
-    radscores: Floats
+    unshifted: Floats
+    """The sum of the first three, for each training patient."""
+    shift: float = 0.0
+    offsets: Mapping[str, float] = field(default_factory=dict)
+    """By harmonised centre."""
+    sizes: tuple[SizeTerm, ...] = ()
+
+    @property
+    def radscores(self) -> Floats:
+        """Of the training patients."""
+        return self.unshifted + self.shift
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether it weighs ranks, and not the features' own values."""
+        return isinstance(self.learnt, Ensemble)
+
+    @property
+    def kept(self) -> Ints:
+        """The columns that have a coefficient, the most important first."""
+        return self.learnt.candidates[self.learnt.coefficients[self.learnt.candidates] != 0]
+
+    def radscores_of(self, inputs: Floats, lesions: LesionTable) -> Floats:
+        """Of other patients, whose `inputs` come from `Features.of_others`."""
+        radscores = self.learnt.scores(inputs)
+        if self.features.centre and self.offsets:
+            radscores += centre_offsets(self.offsets, lesions.clinical[self.features.centre])
+        return radscores + size_allowance(self.sizes, lesions, self.features.prepared.timing) + self.shift
+
+    @cached_property
+    def stored(self) -> Signature:
+        """As a model file holds it."""
+        features, kept, centres = self.features, self.kept, None
+        if features.centre and self.offsets:
+            lines = {name: line[:, kept].tolist() for name, line in features.combat.lines.items()}
+            centres = Centres(column=features.centre, lines=lines, offsets=dict(self.offsets))
+        return Signature(
+            intercept=self.learnt.intercept + self.shift,
+            inputs=tuple(features.prepared.stored_inputs(kept.tolist())),
+            coefficients=self.learnt.coefficients[kept].tolist(),
+            centres=centres,
+            knots=features.knots[kept].tolist() if self.is_dense else None,
+            sizes=self.sizes,
+        )
 
     @property
     def selected(self) -> list[str]:
-        return [self.features.prepared.names[column] for column in self.learnt.selected]
+        return list(map(self.features.prepared.name_of, self.learnt.selected.tolist()))
 
 
 def fit_signature(features: Features, learner: Learner, settings: Settings) -> FittedSignature:
     """The images alone. Its Radscore is in log odds, or is the log of the hazard up to the horizon."""
     target = features.target
     if learner == "lasso":
-        return _stored(features, learn_sparse(features.values, target, settings.signature, settings.seed), [])
-    return _stored(features, _learn_dense(features, [], settings), [])
+        return _signature_of(
+            features, learn_sparse(features.values, target, settings.signature, settings.seed), []
+        )
+    return _signature_of(features, _learn_dense(features, [], settings), [])
 
 
 def fit_addition(features: Features, base: Sequence[Block], settings: Settings) -> FittedSignature:
     """What the images add to the base model's terms. Its Radscore is 0 on average."""
-    fitted = _stored(features, _learn_dense(features, base, settings), base)
-    middle = float(fitted.radscores.mean())
-    stored = fitted.stored.model_copy(update={"intercept": fitted.stored.intercept - middle})
-    return replace(fitted, stored=stored, radscores=fitted.radscores - middle)
+    learnt = _learn_dense(features, base, settings)
+    fitted = _signature_of(features, learnt, base)
+    allowance, sizes = np.zeros(len(features.values)), []
+    starts = np.cumsum([1, *(block.columns.shape[1] for block in base)])
+    for block, column in zip(base, starts, strict=False):
+        if isinstance(block.term, SizeTerm) and block.term.kind == "size":
+            sizes.append(block.term.model_copy(update={"coefficient": -float(learnt.explained[column])}))
+            allowance += sizes[-1].coefficient * block.columns[:, 0]
+    unshifted = fitted.unshifted + allowance
+    return replace(fitted, unshifted=unshifted, shift=-float(unshifted.mean()), sizes=tuple(sizes))
 
 
 def held_out_radscores(signature: FittedSignature, settings: Settings) -> Floats:
     """Each patient's Radscore from a signature that was selected and fitted without them."""
     features, target = signature.features, signature.features.target
-    is_dense = isinstance(signature.learnt, Ensemble)
+    is_dense = signature.is_dense
     inputs, known = features.ranks if is_dense else features.values, features.known([])
     random = np.random.default_rng(settings.seed)
     folds = stratified_folds(events_of(target).astype(np.intp), RADSCORE_FOLDS, random)
@@ -126,7 +183,7 @@ def held_out_radscores(signature: FittedSignature, settings: Settings) -> Floats
         learnt = (
             learn_ensemble(*seen, known[~held_out], settings.signature, settings.seed)
             if is_dense
-            else learn_sparse(*seen, settings.signature, settings.seed)
+            else learn_sparse(*seen, settings.signature, settings.seed, whole_path=False)
         )
         own = learnt.scores(inputs)
         scores[held_out] = own[held_out] - own.mean()
@@ -140,39 +197,22 @@ def _learn_dense(features: Features, base: Sequence[Block], settings: Settings) 
     )
 
 
-def _stored(features: Features, learnt: Learnt, base: Sequence[Block]) -> FittedSignature:
-    prepared, is_dense = features.prepared, isinstance(learnt, Ensemble)
-    kept = learnt.candidates[learnt.coefficients[learnt.candidates] != 0]
-    radscores, intercept = learnt.scores(features.ranks if is_dense else features.values), learnt.intercept
-    centres, sizes = None, []
-    if features.centre and features.combat.lines and len(kept):
-        as_measured = learnt.scores(ranked(prepared.values, features.knots) if is_dense else prepared.values)
-        offsets = np.zeros(len(features.combat.lines))
-        # A score that says nothing within centres has no case mix to give back, only the centres' event
-        # rates.
-        if learnt.is_convincing:
-            offsets = _case_mix_offsets(features, base, radscores, as_measured)
-        lines = {name: line[:, kept].tolist() for name, line in features.combat.lines.items()}
-        centres = Centres(column=features.centre, lines=lines, offsets=dict(zip(lines, offsets, strict=True)))
-        if offsets.any():
-            radscores = radscores + features.members @ offsets
-            shift = best_intercept(radscores, features.target)
-            radscores, intercept = radscores + shift, intercept + shift
-    if isinstance(learnt, Ensemble):
-        starts = np.cumsum([1, *(block.columns.shape[1] for block in base)])
-        for block, column in zip(base, starts, strict=False):
-            if isinstance(block.term, SizeTerm) and block.term.kind == "size":
-                sizes.append(block.term.model_copy(update={"coefficient": -float(learnt.explained[column])}))
-                radscores = radscores + sizes[-1].coefficient * block.columns[:, 0]
-    stored = Signature(
-        intercept=intercept,
-        inputs=tuple(prepared.stored_inputs(kept.tolist())),
-        coefficients=learnt.coefficients[kept].tolist(),
-        centres=centres,
-        knots=features.knots[kept].tolist() if is_dense else None,
-        sizes=tuple(sizes),
+def _signature_of(features: Features, learnt: Learnt, base: Sequence[Block]) -> FittedSignature:
+    """Score the training patients, and give the harmonised centres their case mix back."""
+    is_dense, centres = isinstance(learnt, Ensemble), features.combat.lines
+    fitted = FittedSignature(features, learnt, learnt.scores(features.ranks if is_dense else features.values))
+    if not (centres and len(fitted.kept)):
+        return fitted
+    offsets = np.zeros(len(centres))
+    # A score that says nothing within centres has no case mix to give back, only the centres' event rates.
+    if learnt.is_convincing:
+        as_measured = learnt.scores(features.unharmonised_ranks if is_dense else features.prepared.values)
+        offsets = _case_mix_offsets(features, base, fitted.radscores, as_measured)
+    unshifted = fitted.unshifted + features.members @ offsets
+    shift = best_intercept(unshifted, features.target) if offsets.any() else 0.0
+    return FittedSignature(
+        features, learnt, unshifted, shift, dict(zip(centres, offsets.tolist(), strict=True))
     )
-    return FittedSignature(stored, features, learnt, radscores)
 
 
 def _case_mix_offsets(

@@ -1,6 +1,6 @@
 """The terms of a stored model. Each knows how to prepare its own input."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -66,8 +66,13 @@ class Centres(Record):
     """What is added to a centre's Radscores, to give back the case mix that its lines took out."""
 
     def offsets_of(self, centres: Column) -> Floats:
-        known = {level_key(name): offset for name, offset in self.offsets.items()}
-        return np.array([known.get(level_key(centre), 0.0) for centre in centres.tolist()])
+        return centre_offsets(self.offsets, centres)
+
+
+def centre_offsets(offsets: Mapping[str, float], centres: Column) -> Floats:
+    """Each patient's offset, which is 0 for a centre that is not listed."""
+    known = {level_key(name): offset for name, offset in offsets.items()}
+    return np.array([known.get(level_key(centre), 0.0) for centre in centres.tolist()])
 
 
 class Signature(Record):
@@ -99,9 +104,7 @@ class Signature(Record):
         total = np.zeros(len(lesions))
         if self.centres:
             total += self.centres.offsets_of(lesions.clinical[self.centres.column])
-        for size in self.sizes:
-            total += size.coefficient * size.coded(size.values(lesions, timing))
-        return total
+        return total + size_allowance(self.sizes, lesions, timing)
 
     def radscores(self, lesions: LesionTable, timing: Timing) -> Floats:
         # Each patient's sum runs along their own row, so its rounding does not depend on who else is scored.
@@ -115,6 +118,10 @@ class Signature(Record):
             len(part) != len(self.inputs) for part in (self.coefficients, *lines, self.knots or self.inputs)
         ):
             raise ValueError("the signature needs one coefficient for each input")
+        return self
+
+    @model_validator(mode="after")
+    def _has_ascending_knots(self) -> Self:
         if any(len(row) != KNOTS or sorted(row) != list(row) for row in self.knots or ()):
             raise ValueError(f"each input needs {KNOTS} ascending knots")
         return self
@@ -154,6 +161,14 @@ class CategoricalTerm(Record):
 
 
 Term = Annotated[RadscoreTerm | SizeTerm | NumericTerm | CategoricalTerm, Field(discriminator="kind")]
+
+
+def size_allowance(sizes: Sequence[SizeTerm], lesions: LesionTable, timing: Timing) -> Floats:
+    """What these terms add to each patient's Radscore."""
+    total = np.zeros(len(lesions))
+    for size in sizes:
+        total += term_effect(size, size.values(lesions, timing))
+    return total
 
 
 def term_name(term: Term) -> str:
@@ -198,7 +213,8 @@ def limited_values(measured: Floats, inputs: Sequence[FeatureInput], lesions: Le
         return np.array([otherwise if value is None else value for value in values])
 
     stand_ins = gathered([given.if_vanished for given in inputs], np.nan)
-    values = fill_vanished(measured, lesions, [given.summary for given in inputs], stand_ins)
+    is_largest = np.array([given.summary == "largest" for given in inputs], dtype=bool)
+    values = fill_vanished(measured, lesions, is_largest, stand_ins)
     limits = Limits(
         missing=np.array([given.if_missing for given in inputs]),
         low=gathered([given.low for given in inputs], -np.inf),

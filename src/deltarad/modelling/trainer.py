@@ -9,14 +9,15 @@ from scipy.special import expit
 from deltarad.arrays import Floats
 from deltarad.cohort.lesion_table import VANISHED_SHARE, LesionTable
 from deltarad.cohort.outcome import Survival, Target, events_of
-from deltarad.modelling.formula import Formula
+from deltarad.modelling.formula import Formula, Scores
 from deltarad.modelling.learners.ensemble import Ensemble
 from deltarad.modelling.plans import Kind, Plan
-from deltarad.modelling.preprocessing.aggregation import Timing
+from deltarad.modelling.preprocessing.aggregation import Approach, Timing
 from deltarad.modelling.preprocessing.preparation import prepare_features
 from deltarad.modelling.preprocessing.sizes import lab_candidates, mean_sizes, size_candidates
 from deltarad.modelling.preprocessing.views import lab_views, size_views
 from deltarad.modelling.regression.fitting import Block, Regression, factor_block, fit_regression, varying
+from deltarad.modelling.regression.links import Link, to_probability
 from deltarad.modelling.regression.shrinkage import Selection, select
 from deltarad.modelling.signature_fitting import (
     Features,
@@ -25,7 +26,7 @@ from deltarad.modelling.signature_fitting import (
     fit_signature,
     held_out_radscores,
 )
-from deltarad.modelling.terms import RadscoreTerm, SizeTerm, term_name
+from deltarad.modelling.terms import RadscoreTerm, SizeTerm, Term, term_name
 from deltarad.settings.study import Settings
 
 # Where the outcomes are three times as likely if the images add nothing, the model is the base model alone.
@@ -34,19 +35,53 @@ LEAST_BAYES_FACTOR = 1 / 3
 
 @dataclass(frozen=True)
 class Fitted:
-    formula: Formula
+    """A model, with the training values that it was fitted to."""
+
+    timing: Timing
+    approach: Approach
+    intercept: float
+    link: Link
     blocks: tuple[Block, ...]
-    """One for each of the formula's terms."""
+    """One for each term."""
     signature: FittedSignature | None
-    """It is here even if the formula went without it."""
+    """It is here even if the model went without it."""
     regression: Regression | None
     offered: int
     """The columns that the regression could choose from, the Radscore aside."""
 
     @property
+    def terms(self) -> tuple[Term, ...]:
+        return tuple(block.term for block in self.blocks)
+
+    @property
+    def used_signature(self) -> FittedSignature | None:
+        """The signature, if its Radscore is among the terms."""
+        return self.signature if any(isinstance(term, RadscoreTerm) for term in self.terms) else None
+
+    @property
     def selected(self) -> list[str]:
         """The features that the LASSO kept, or the few that drive a dense Radscore most."""
-        return self.signature.selected if self.signature and self.formula.signature else []
+        return signature.selected if (signature := self.used_signature) else []
+
+    @cached_property
+    def formula(self) -> Formula:
+        """As a model file holds it."""
+        return Formula(
+            timing=self.timing,
+            approach=self.approach,
+            signature=signature.stored if (signature := self.used_signature) else None,
+            intercept=self.intercept,
+            terms=self.terms,
+            link=self.link,
+        )
+
+    def training_scores(self, patients: int) -> Scores:
+        """The scores of the patients that it was fitted on."""
+        linear = np.full(patients, self.intercept)
+        for block in self.blocks:
+            linear += block.effects
+        radscore = signature.radscores if (signature := self.used_signature) else np.full(patients, np.nan)
+        return Scores(radscore, linear, to_probability(linear, self.link))
 
 
 class Trainer:
@@ -111,7 +146,7 @@ class Trainer:
     def _beside_signature(self, plan: Plan) -> Regression:
         """The regression weighs a signature that was fitted to the images alone."""
         settings, signature = self.settings, self._signature
-        if not signature.stored.inputs:
+        if not len(signature.kept):
             return self._comparator(plan)
         is_in_sample = settings.combined.radscores == "in-sample"
         radscore = _radscore_block(
@@ -139,17 +174,16 @@ class Trainer:
                 replace(block, columns=radscore.columns) if isinstance(block.term, RadscoreTerm) else block
                 for block in (blocks if regression else [radscore])
             ]
-        keeps_radscore = any(isinstance(block.term, RadscoreTerm) for block in blocks)
-        formula = Formula(
+        return Fitted(
             timing=plan.timing,
             approach=plan.approach,
-            signature=signature.stored if signature and keeps_radscore else None,
             intercept=regression.intercept if regression else 0.0,
-            terms=tuple(block.term for block in blocks),
             link="cloglog" if isinstance(self.target, Survival) else "logit",
+            blocks=tuple(blocks),
+            signature=signature,
+            regression=regression,
+            offered=sum(block.columns.shape[1] for block in varying(self.terms(plan))),
         )
-        offered = sum(block.columns.shape[1] for block in varying(self.terms(plan)))
-        return Fitted(formula, tuple(blocks), signature, regression, offered)
 
     @cached_property
     def _signature(self) -> FittedSignature:

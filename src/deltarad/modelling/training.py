@@ -19,6 +19,10 @@ def patients_of(timing: Timing, table: LesionTable) -> Bools:
     return np.ones(len(table), dtype=bool) if timing == "baseline" else table.has_followup
 
 
+def cohort_of(timing: Timing, table: LesionTable) -> LesionTable:
+    return table if timing == "baseline" else table.followed
+
+
 def target_of(timing: Timing, outcome: Outcome) -> Target:
     return outcome.target(from_followup=timing != "baseline")
 
@@ -26,10 +30,10 @@ def target_of(timing: Timing, outcome: Outcome) -> Target:
 def fit_models(
     plans: Sequence[Plan], table: LesionTable, outcome: Outcome, settings: Settings
 ) -> dict[str, Fitted]:
+    """Fit each plan's model on those of these patients whom its timing takes."""
     fitted = {}
     for timing in dict.fromkeys(plan.timing for plan in plans):
-        rows = patients_of(timing, table)
-        patients, target = table[rows], target_of(timing, outcome)[rows]
+        patients, target = cohort_of(timing, table), target_of(timing, outcome)[patients_of(timing, table)]
         unreliable = unreliable_features(patients, settings.reliability.least_icc)
         trainers: dict[Approach, Trainer] = {}
         for plan in (plan for plan in plans if plan.timing == timing):
@@ -39,8 +43,5 @@ def fit_models(
                 trainers[approach] = Trainer(
                     chosen_lesions(patients, approach), timing, target, settings, unreliable
                 )
-            model = trainers[approach].fit(plan)
-            fitted[plan.name] = replace(
-                model, formula=model.formula.model_copy(update={"approach": plan.approach})
-            )
+            fitted[plan.name] = replace(trainers[approach].fit(plan), approach=plan.approach)
     return fitted

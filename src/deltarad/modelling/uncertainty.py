@@ -17,8 +17,9 @@ from deltarad.modelling.learners.linearisation import residuals_and_weights
 from deltarad.modelling.regression.cox import covariance_at_horizon
 from deltarad.modelling.regression.elimination import with_intercept
 from deltarad.modelling.regression.fitting import design_of
+from deltarad.modelling.regression.linear_algebra import independent_columns
 from deltarad.modelling.regression.links import to_probability
-from deltarad.modelling.regression.logistic import independent_columns, information, weak_penalty
+from deltarad.modelling.regression.logistic import information, weak_penalty
 from deltarad.modelling.terms import RadscoreTerm, term_columns
 from deltarad.modelling.trainer import Fitted
 

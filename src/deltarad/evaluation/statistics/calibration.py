@@ -11,7 +11,8 @@ from deltarad.evaluation.statistics.horizon import observed_risk
 from deltarad.evaluation.statistics.smoothing import lowess
 from deltarad.modelling.regression.cox import slope_and_curvature
 from deltarad.modelling.regression.elimination import with_intercept
-from deltarad.modelling.regression.logistic import independent_columns, maximum_likelihood
+from deltarad.modelling.regression.linear_algebra import independent_columns
+from deltarad.modelling.regression.logistic import maximum_likelihood
 from deltarad.record import Record
 
 PROBABILITY_FLOOR = 1e-15

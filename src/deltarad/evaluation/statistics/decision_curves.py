@@ -10,7 +10,8 @@ THRESHOLDS = np.arange(1, 100) / 100
 
 
 def net_benefit(target: Target, probability: Floats) -> list[float]:
-    called = probability >= THRESHOLDS[:, None]
+    # A group's event rate can be a threshold exactly, and rounding error must not decide its side.
+    called = probability >= THRESHOLDS[:, None] - 1e-10
     if isinstance(target, Survival):
         gained = called.mean(axis=1) * risks_by_horizon(target, called)
     else:

@@ -1,4 +1,7 @@
-"""P values of the classical tests between groups. `scipy.stats` is slow to import, and is their test oracle."""
+"""P values of the classical tests between groups.
+
+`scipy.stats` is slow to import, so it is only their test oracle.
+"""
 
 import math
 from collections.abc import Sequence

@@ -5,7 +5,8 @@ from scipy.special import chdtrc
 
 from deltarad.arrays import Floats, Ints
 from deltarad.cohort.outcome import Target
-from deltarad.modelling.regression.logistic import independent_columns, maximum_likelihood
+from deltarad.modelling.regression.linear_algebra import independent_columns
+from deltarad.modelling.regression.logistic import maximum_likelihood
 
 
 def interaction_p(target: Target, scores: Floats, groups: Ints) -> float | None:

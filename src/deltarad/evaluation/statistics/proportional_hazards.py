@@ -10,7 +10,8 @@ from scipy.special import chdtrc
 
 from deltarad.arrays import Floats
 from deltarad.cohort.outcome import Survival
-from deltarad.modelling.regression.logistic import independent_columns, maximum_likelihood
+from deltarad.modelling.regression.linear_algebra import independent_columns
+from deltarad.modelling.regression.logistic import maximum_likelihood
 from deltarad.record import Record
 
 LEAST_EVENTS = 5

@@ -11,7 +11,7 @@ from deltarad.evaluation.null_model import PATIENTS_A_LESSER_COLUMN, best_step, 
 from deltarad.modelling.learners.linearisation import linearise
 from deltarad.modelling.preprocessing.aggregation import patient_values
 from deltarad.modelling.preprocessing.imputation import learn_limits
-from deltarad.modelling.preprocessing.sizes import is_news, lab_terms
+from deltarad.modelling.preprocessing.sizes import adds_variation, lab_terms
 from deltarad.modelling.preprocessing.views import PER_DAY, Timing, lab_views, size_views
 from deltarad.settings.visits import ChangeSettings
 
@@ -26,7 +26,7 @@ def with_history(
         return design, fitted
     first = design[:, :fitted]
     for column in columns:
-        if is_news(column, first):
+        if adds_variation(column, first):
             first = np.column_stack([first, column])
     design = np.hstack([first, design[:, fitted:]])
     curves = np.hstack([curves_of(column, min(2 + len(table) // 100, 5)) for column in columns])

@@ -61,7 +61,7 @@ def learn_ensemble(
         coefficients,
         order,
         order[:LEADING_FEATURES],
-        explained=problem.explained @ coefficients,
+        explained=problem.explained(coefficients),
         shares=shares,
         log_bayes_factor=evidence,
     )
@@ -87,9 +87,7 @@ def _solve(problem: Linearised) -> tuple[Spectrum, Posterior] | None:
 
 
 def _varies(problem: Linearised) -> Bools:
-    return np.asarray(
-        np.linalg.norm(problem.features, axis=0) > LEAST_UNEXPLAINED * np.sqrt(problem.weights.sum())
-    )
+    return np.asarray(problem.lengths > LEAST_UNEXPLAINED * np.sqrt(problem.weights.sum()))
 
 
 def _residual_spread(problem: Linearised) -> float:
@@ -116,7 +114,8 @@ def _blended(
     weight = float(np.interp(product(ridge, direction(bayesian)), AGREEMENT, (0, 1)))
     if not weight:
         return bayesian
-    remainders = problem.features / np.sqrt(problem.weights)[:, None] * _varies(problem)
-    lasso = direction(learn_sparse(remainders, target, settings, seed).coefficients)
+    remainders = problem.features / np.sqrt(problem.weights)[:, None]
+    remainders[:, ~_varies(problem)] = 0
+    lasso = direction(learn_sparse(remainders, target, settings, seed, whole_path=False).coefficients)
     blend = direction(direction(bayesian) + weight * (ridge + lasso))
     return blend * product(blend, bayesian)

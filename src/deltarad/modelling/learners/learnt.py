@@ -24,4 +24,5 @@ class Learnt:
         return self.lasso is not None and bool(self.lasso.path[self.lasso.index_of("1se"), 1:].any())
 
     def scores(self, inputs: Floats) -> Floats:
-        return np.asarray(inputs @ self.coefficients + self.intercept)
+        # Not a matrix product, whose rounding depends on a row's place and would part tied patients.
+        return np.asarray((inputs * self.coefficients).sum(axis=1) + self.intercept)

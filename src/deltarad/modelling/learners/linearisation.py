@@ -5,14 +5,16 @@ be regressed on what is left of the other by least squares. It is the first step
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit
 
-from deltarad.arrays import Floats
+from deltarad.arrays import Bools, Floats
 from deltarad.cohort.outcome import Survival, Target
 from deltarad.modelling.regression.cox import cumulative_hazard
-from deltarad.modelling.regression.logistic import independent_columns, weakly_penalised
+from deltarad.modelling.regression.linear_algebra import by_column, independent_columns
+from deltarad.modelling.regression.logistic import weakly_penalised
 
 # Of the mean weight. Without it, one patient whom the known terms get badly wrong would outweigh all the
 # rest.
@@ -28,8 +30,23 @@ class Linearised:
     weights: Floats
     basis: Floats
     """Orthonormal columns that span the known terms."""
-    explained: Floats
-    """Known column x feature: the coefficients of the part that was taken out."""
+    used: Bools
+    """The known columns that do not repeat earlier ones."""
+    triangle: Floats
+    """Those columns in terms of `basis`."""
+    along: Floats
+    """Feature x basis column: the part that was taken out."""
+
+    @cached_property
+    def lengths(self) -> Floats:
+        """The norm of each feature."""
+        return np.asarray(np.sqrt(np.einsum("ij,ij->j", self.features, self.features)))
+
+    def explained(self, coefficients: Floats) -> Floats:
+        """Each known column's coefficient in the part that they explain of this sum of the features."""
+        found = np.zeros(len(self.used))
+        found[self.used] = np.linalg.solve(self.triangle, coefficients @ self.along)
+        return found
 
     @property
     def degrees(self) -> int:
@@ -52,12 +69,11 @@ def linearise(features: Floats, target: Target, known: Floats, *, fitted: int | 
     residuals, weights = residuals_and_weights(first @ weakly_penalised(first, target).coefficients, target)
     roots = np.sqrt(weights)
     basis, triangle = np.linalg.qr(design * roots[:, None])
-    weighted, residuals = features * roots[:, None], residuals / roots
-    along = basis.T @ weighted
-    weighted -= basis @ along
-    explained = np.zeros((len(used), features.shape[1]))
-    explained[used] = np.linalg.solve(triangle, along)
-    return Linearised(weighted, residuals - basis @ (basis.T @ residuals), weights, basis, explained)
+    columns, residuals = by_column(features) * roots, residuals / roots
+    along = columns @ basis
+    columns -= along @ basis.T
+    residuals -= basis @ (basis.T @ residuals)
+    return Linearised(columns.T, residuals, weights, basis, used, triangle, along)
 
 
 def residuals_and_weights(scores: Floats, target: Target) -> tuple[Floats, Floats]:

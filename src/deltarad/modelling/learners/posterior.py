@@ -8,10 +8,10 @@ strength of background are averaged by their evidence.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
 from deltarad.arrays import Floats
-from deltarad.modelling.learners.spectrum import Spectrum
+from deltarad.modelling.learners.single_effects import Effects, fit_effects
+from deltarad.modelling.learners.spectrum import Spectrum, softmax
 
 # The share of the variance that the background explains, and the prior probability of each share.
 BACKGROUNDS = np.array([0, 0.03, 0.1, 0.25, 0.45, 0.7])
@@ -25,7 +25,6 @@ EFFECT_VARIANCE = 0.12
 # Groups are formed round the features that follow the outcome best; the rest would never be chosen.
 GROUPS = 64
 GROUP_PRIOR = 0.9
-SWEEPS = 3
 # Linear discriminant analysis divides a least-squares effect by the noise that it leaves, to get log odds.
 # For ranks that overshoots, and this power of the noise gives calibrated scores in simulations.
 NOISE_POWER = 0.7
@@ -43,11 +42,14 @@ class Posterior:
 
 
 def posterior(spectrum: Spectrum) -> Posterior:
-    groups, log_prior = _groups(spectrum)
-    candidates = np.hstack([spectrum.features, spectrum.features @ groups])
+    """Fit the strong effects on each background, and average the fits by their evidence."""
+    groups, grouped, log_prior = _groups(spectrum)
     # Every array below has a row for each background. `left` whitens the residuals against it.
     left = 1 / (1 + spectrum.prior(BACKGROUNDS))
-    effects = _fit_effects(spectrum, candidates, log_prior, left)
+    variance = EFFECT_VARIANCE * spectrum.degrees * len(groups) / spectrum.variances.sum()
+    effects = fit_effects(
+        spectrum, grouped, left, log_prior=log_prior, presences=EFFECT_PRIOR, prior_variance=variance
+    )
     weights = softmax(effects.evidence + np.log(BACKGROUND_PRIOR))
     stretch = effects.noise[:, None] ** -NOISE_POWER
     strong, count = weights @ (stretch * effects.coefficients), len(groups)
@@ -60,69 +62,27 @@ def posterior(spectrum: Spectrum) -> Posterior:
     )
 
 
-@dataclass(frozen=True)
-class _Effects:
-    coefficients: Floats
-    residuals: Floats
-    noise: Floats
-    spread: Floats
-    """The posterior variance of the strong effects' fit, summed over patients."""
-    evidence: Floats
-    """The lower bound on the log marginal likelihood, against no effect at all."""
+def _groups(spectrum: Spectrum) -> tuple[Floats, Floats, Floats]:
+    """Feature x group weights, component x group values, and the log prior of each feature and group.
 
-
-def _groups(spectrum: Spectrum) -> tuple[Floats, Floats]:
-    """Feature x group weights, the cubed correlations with its leader; and each candidate's log prior."""
+    A feature's weight is its cubed correlation with the group's leader.
+    """
     features = spectrum.features
-    lengths = np.maximum(np.linalg.norm(features, axis=0), 1e-6 * np.sqrt(spectrum.variances[-1]))
+    lengths = np.maximum(
+        np.sqrt(np.einsum("ij,ij->j", features, features)), 1e-6 * np.sqrt(spectrum.variances[-1])
+    )
     leaders = np.argsort(-np.abs(spectrum.residuals @ features / lengths).round(9), kind="stable")[:GROUPS]
-    correlations = features.T @ features[:, leaders] / np.outer(lengths, lengths[leaders])
-    groups = correlations * correlations * correlations
-    groups *= lengths[leaders] / np.maximum(np.linalg.norm(features @ groups, axis=0), lengths[leaders])
+    correlations = (features[:, leaders] / lengths[leaders]).T @ features
+    correlations /= lengths
+    groups = (correlations * correlations * correlations).T
+    grouped = features @ groups
+    scales = lengths[leaders] / np.maximum(np.linalg.norm(grouped, axis=0), lengths[leaders])
     prior = np.append(np.ones(len(lengths)), np.full(len(leaders), GROUP_PRIOR))
     prior[leaders] = 1 - GROUP_PRIOR
-    return groups, np.log(prior / len(lengths))
+    return groups * scales, grouped * scales, np.log(prior / len(lengths))
 
 
-def _fit_effects(spectrum: Spectrum, candidates: Floats, log_prior: Floats, left: Floats) -> _Effects:
-    """Coordinate ascent on the variational bound: each effect in turn is fitted to what the others leave."""
-    degrees, squares = spectrum.degrees, left @ candidates**2
-    prior_variance = EFFECT_VARIANCE * degrees * spectrum.features.shape[1] / spectrum.variances.sum()
-    precision = squares + 1 / prior_variance
-    log_odds_at_zero = log_prior - np.log(prior_variance * precision) / 2
-    coefficients = np.zeros((len(EFFECT_PRIOR), *squares.shape))
-    fits = np.zeros((len(EFFECT_PRIOR), *left.shape))
-    divergences, spreads = np.zeros((2, len(EFFECT_PRIOR), len(left)))
-    residuals = np.tile(spectrum.residuals, (len(left), 1))
-
-    def noise_left() -> Floats:
-        squares = (left * residuals**2).sum(axis=1) + spreads.sum(axis=0) + spectrum.outside
-        return np.asarray(np.maximum(squares / degrees, 1 / degrees))
-
-    for _ in range(SWEEPS):
-        for effect, presence in enumerate(EFFECT_PRIOR):
-            noise = noise_left()[:, None]
-            residuals += fits[effect]
-            products = (left * residuals) @ candidates
-            means = products / precision
-            log_odds = log_odds_at_zero + products * means / (2 * noise)
-            peak = np.maximum(log_odds.max(axis=1), 0)
-            odds = presence * np.exp(log_odds - peak[:, None])
-            total = odds.sum(axis=1) + (1 - presence) * np.exp(-peak)
-            inclusion = odds / total[:, None]
-            coefficients[effect] = inclusion * means
-            fits[effect] = coefficients[effect] @ candidates.T
-            residuals -= fits[effect]
-            second_moment = (inclusion * (means * means + noise / precision) * squares).sum(axis=1)
-            gain = ((coefficients[effect] * products).sum(axis=1) - second_moment / 2) / noise[:, 0]
-            divergences[effect] = gain - np.log(total) - peak
-            spreads[effect] = second_moment - (left * fits[effect] ** 2).sum(axis=1)
-    noise = noise_left()
-    evidence = (np.log(left).sum(axis=1) - degrees * np.log(noise)) / 2 - divergences.sum(axis=0)
-    return _Effects(coefficients.sum(axis=0), residuals, noise, spreads.sum(axis=0), evidence)
-
-
-def _variance(spectrum: Spectrum, effects: _Effects, left: Floats, bias: Floats) -> float:
+def _variance(spectrum: Spectrum, effects: Effects, left: Floats, bias: Floats) -> float:
     """One SD above its posterior mean, so that intervals hold in most studies and not just on average."""
     degrees = spectrum.degrees
     # As in generalised cross-validation, this is the share of a patient's residual that the fit leaves.

@@ -12,10 +12,18 @@ from deltarad.modelling.regression.lasso import as_response, cross_validate_lass
 from deltarad.settings.study import SignatureSettings
 
 
-def learn_sparse(features: Floats, target: Target, settings: SignatureSettings, seed: int | None) -> Learnt:
+def learn_sparse(
+    features: Floats,
+    target: Target,
+    settings: SignatureSettings,
+    seed: int | None,
+    *,
+    whole_path: bool = True,
+) -> Learnt:
+    """`whole_path` is needed only where the LASSO's path is shown."""
     candidates = rank_by_mrmr(features, as_response(target), settings.mrmr_features)
     folds = stratified_folds(events_of(target).astype(np.intp), settings.folds, np.random.default_rng(seed))
-    lasso = cross_validate_lasso(features[:, candidates], target, folds)
+    lasso = cross_validate_lasso(features[:, candidates], target, folds, whole_path=whole_path)
     chosen, coefficients = lasso.path[lasso.index_of(settings.penalty)], np.zeros(features.shape[1])
     coefficients[candidates] = chosen[1:]
     intercept = (

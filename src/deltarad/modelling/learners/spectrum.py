@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
-from scipy.special import softmax
 
 from deltarad.arrays import Floats
 from deltarad.modelling.learners.linearisation import Linearised
@@ -34,9 +32,7 @@ class Spectrum:
         features, degrees = problem.features, problem.degrees
         residuals = problem.residuals * np.sqrt(degrees) / np.linalg.norm(problem.residuals)
         is_wide = features.shape[1] > len(features)
-        variances, vectors = eigh(
-            features @ features.T if is_wide else features.T @ features, driver="evd", check_finite=False
-        )
+        variances, vectors = np.linalg.eigh(features @ features.T if is_wide else features.T @ features)
         kept = variances > LEAST_VARIANCE_SHARE * variances[-1]
         variances, vectors = variances[kept], vectors[:, kept]
         if is_wide:
@@ -54,6 +50,12 @@ class Spectrum:
     def coefficients(self, fitted: Floats) -> Floats:
         """The least coefficients that give these values along the components."""
         return np.asarray(fitted / self.variances @ self.features)
+
+
+def softmax(logarithms: Floats) -> Floats:
+    """Weights that add up to 1. SciPy's takes several times as long to check its argument."""
+    weights = np.exp(logarithms - logarithms.max())
+    return np.asarray(weights / weights.sum())
 
 
 def averaged_ridge(spectrum: Spectrum) -> Floats:

@@ -1,14 +1,14 @@
 """From lesions to one row a patient, at one visit or as change."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Literal, get_args
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from deltarad.arrays import Bools, Floats
-from deltarad.cohort.lesion_table import VANISHED_SHARE, LesionTable, State
+from deltarad.arrays import Bools, Floats, Ints
+from deltarad.cohort.lesion_table import VANISHED_SHARE, LesionTable
+from deltarad.compiled import kernel
 from deltarad.modelling.preprocessing.views import (
     PER_DAY,
     SINCE_LAST,
@@ -33,18 +33,7 @@ LEAST_RATIO = 2.0**-10
 
 def chosen_lesions(table: LesionTable, approach: Approach) -> LesionTable:
     """All target lesions (TL), or only the largest at baseline (LL)."""
-    if approach == "TL":
-        return table
-    first = table.first_lesions
-    return replace(
-        table,
-        lesion_counts=np.ones_like(first),
-        values=table.values.take(first, axis=1),
-        states=table.states[first],
-        repeats=table.repeats.take(first, axis=1),
-        previous=None if table.previous is None else table.previous[first],
-        course={name: values[first] for name, values in table.course.items()},
-    )
+    return table if approach == "TL" else table.largest_lesions
 
 
 def available_summaries(table: LesionTable) -> tuple[Summary, ...]:
@@ -85,85 +74,97 @@ def patient_values(
         ]
         return np.asarray(np.fmin.reduce(changes))
     table, timing = summarised_lesions(table, summary), timing_in(view, timing)
-    is_share = np.array([name == VANISHED_SHARE for name in names], dtype=bool)
+    if VANISHED_SHARE not in names:
+        return _summarised(table, table.positions(names), timing, relative, summary, view, as_log_ratio)
+    is_measured = np.array([name != VANISHED_SHARE for name in names])
     positions = table.positions([name for name in names if name != VANISHED_SHARE])
-    earlier = table.previous if view in SINCE_LAST and table.previous is not None else table.values[0]
-    visits = [] if timing == "followup" else [earlier.take(positions, axis=1)]
-    visits += [] if timing == "baseline" else [_later_values(table, positions, view)]
+    values = np.empty((len(names), len(table)))
+    values[is_measured] = _summarised(
+        table, positions, timing, relative[is_measured], summary, view, as_log_ratio
+    ).T
+    values[~is_measured] = table.vanished_share
+    return values.T
+
+
+def _summarised(
+    table: LesionTable,
+    positions: list[int],
+    timing: Timing,
+    relative: Bools,
+    summary: Summary,
+    view: View,
+    as_log_ratio: bool,
+) -> Floats:
+    before, after = _visits(table, np.array(positions, dtype=np.intp), timing, view)
     # A mean is taken before the change, and a spread is of each lesion's own change.
-    if summary != "spread":
-        unknown = np.isnan(visits[0]) | np.isnan(visits[-1])
-        visits = [_mean(values, unknown, table) for values in visits]
-    measured = visits[0]
-    if timing == "delta":
-        measured = change(visits[0], visits[1], relative[~is_share], as_log_ratio=as_log_ratio)
+    if summary != "spread" and len(before) > len(table):
+        before, after = _lesion_means(before, after, table.lesion_counts)
+    measured = change(before, after, relative, as_log_ratio=as_log_ratio) if timing == "delta" else before
     if summary == "spread":
-        measured = _spread(measured, table)
-    if view in PER_DAY:
-        measured = measured / table.days_from(previous=view in SINCE_LAST)[:, None]
-    if not is_share.any():
-        return measured
-    values = np.empty((len(table), len(names)))
-    values[:, ~is_share], values[:, is_share] = measured, vanished_share(table)[:, None]
-    return values
+        measured = _lesion_ranges(measured, table.lesion_counts)
+    return measured / table.days_from(previous=view in SINCE_LAST)[:, None] if view in PER_DAY else measured
 
 
-def _spread(values: Floats, table: LesionTable) -> Floats:
-    """Over the lesions that have a value, so it is 0 for one lesion."""
-    least = most = values[table.first_lesions]
-    # Lesion by lesion, which on wide tables is many times quicker than `reduceat`.
-    for nth in range(1, table.lesion_counts.max()):
-        own = values[table.first_lesions + np.minimum(nth, table.lesion_counts - 1)]
-        least, most = np.fmin(least, own), np.fmax(most, own)
-    return np.asarray(most - least)
+def _visits(table: LesionTable, positions: Ints, timing: Timing, view: View) -> tuple[Floats, Floats]:
+    """Lesion x measure, before and after the change. At a single visit both are that visit's."""
+    if timing == "followup":
+        later = _later_values(table, positions, view)
+        return later, later
+    since = table.previous if view in SINCE_LAST and table.previous is not None else table.values[0]
+    earlier = since.take(positions, axis=1)
+    return earlier, earlier if timing == "baseline" else _later_values(table, positions, view)
+
+
+@kernel
+def _lesion_means(before: Floats, after: Floats, counts: Ints) -> tuple[Floats, Floats]:
+    """Each patient's means at both visits, over the lesions that have a value at both."""
+    width, lesion = before.shape[1], 0
+    first, second = np.zeros((len(counts), width)), np.zeros((len(counts), width))
+    for patient in range(len(counts)):
+        known = np.zeros(width)
+        for _ in range(counts[patient]):
+            for j in range(width):
+                if not (math.isnan(before[lesion, j]) or math.isnan(after[lesion, j])):
+                    first[patient, j] += before[lesion, j]
+                    second[patient, j] += after[lesion, j]
+                    known[j] += 1
+            lesion += 1
+        for j in range(width):
+            first[patient, j] /= known[j]
+            second[patient, j] /= known[j]
+    return first, second
+
+
+@kernel
+def _lesion_ranges(values: Floats, counts: Ints) -> Floats:
+    """Each patient's greatest value less their least, over the lesions that have one."""
+    width, lesion = values.shape[1], 0
+    ranges = np.empty((len(counts), width))
+    for patient in range(len(counts)):
+        least, most = values[lesion].copy(), values[lesion].copy()
+        for _ in range(counts[patient]):
+            for j in range(width):
+                least[j], most[j] = np.fmin(least[j], values[lesion, j]), np.fmax(most[j], values[lesion, j])
+            lesion += 1
+        for j in range(width):
+            ranges[patient, j] = most[j] - least[j]
+    return ranges
 
 
 def change(before: Floats, after: Floats, relative: Bools, *, as_log_ratio: bool = False) -> Floats:
     """A relative change from 0 is missing, never infinite. A log ratio is to base 2."""
-    found = (after - before) / np.where(relative, np.where(before == 0, np.nan, before), 1.0)
+    divisors = np.where(relative, before, 1.0)
+    divisors[divisors == 0] = np.nan
+    found = (after - before) / divisors
     return np.where(relative, np.log2(np.maximum(1 + found, LEAST_RATIO)), found) if as_log_ratio else found
 
 
-def vanished_share(table: LesionTable) -> Floats:
-    """The share of baseline volume that vanished; of lesions, where volumes are not known."""
-    weights = np.ones(len(table.states))
-    if table.volume:
-        volumes = table.values[0, :, table.positions([table.volume])[0]]
-        usable = np.logical_and.reduceat(volumes > 0, table.first_lesions)
-        weights = np.where(np.repeat(usable, table.lesion_counts), volumes, 1.0)
-    vanished = np.add.reduceat(weights * (table.states == State.VANISHED), table.first_lesions)
-    evaluated = np.add.reduceat(weights * (table.states != State.NOT_EVALUATED), table.first_lesions)
-    return np.asarray(vanished / np.where(evaluated > 0, evaluated, np.nan))
-
-
-def _later_values(table: LesionTable, positions: list[int], view: View) -> Floats:
+def _later_values(table: LesionTable, positions: Ints, view: View) -> Floats:
     """At the follow-up that the view names, or else at the present one."""
     if (number := followup_number(view)) is None:
-        return _followup_values(table, positions)
+        values = table.values[1].take(positions, axis=1)
+        np.copyto(values, 0.0, where=table.has_no_size[:, None] & table.is_size[positions])
+        return np.asarray(values)
     if number > table.earlier_followups:
         return np.full((len(table.states), len(positions)), np.nan)
     return np.column_stack([table.course[table.measures[at].name][:, number - 1] for at in positions])
-
-
-def _followup_values(table: LesionTable, positions: list[int]) -> Floats:
-    """A vanished lesion has size 0. So has a merged one, if the mass that holds it is counted."""
-    any_measured = np.logical_or.reduceat(table.states == State.MEASURED, table.first_lesions)
-    absorbed = (table.states == State.MERGED) & np.repeat(any_measured, table.lesion_counts)
-    is_size = np.array([table.measures[position].is_size for position in positions], dtype=bool)
-    gone = absorbed | (table.states == State.VANISHED)
-    values = table.values[1].take(positions, axis=1)
-    values[np.ix_(gone, is_size)] = 0
-    return np.asarray(values)
-
-
-def _mean(values: Floats, unknown: Bools, table: LesionTable) -> Floats:
-    """Each patient's mean over their lesions, leaving out what is `unknown`. Overwrites `values`."""
-    if len(values) == len(table):
-        return np.where(unknown, np.nan, values)
-    values[unknown] = 0
-    # A sparse product is several times quicker than `reduceat` on wide tables.
-    owners = csr_array(
-        (np.ones(len(values)), np.arange(len(values)), np.append(table.first_lesions, len(values)))
-    )
-    with np.errstate(invalid="ignore"):
-        return np.asarray(owners @ values / (owners @ ~unknown))

@@ -1,13 +1,16 @@
 """Imputation and clipping, with values learnt in training."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from deltarad.arrays import Floats
+from deltarad.compiled import kernel
 
 # Tukey's outer fences: they leave normal data alone, and unlike a percentile they hold in small samples.
 FENCE_IQRS = 3.0
+_QUARTILES = np.linspace(0, 1, 5)
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,9 @@ class Limits:
 
 
 def learn_limits(values: Floats, *, clip: bool, unclipped: tuple[int, ...] = ()) -> Limits:
-    least, lower, median, upper, most = np.nan_to_num(column_quantiles(values, np.linspace(0, 1, 5)))
+    """Each column's median, and Tukey's outer fences if it is clipped. An empty column has a median of 0."""
+    quartiles = column_quantiles(values, _QUARTILES)
+    least, lower, median, upper, most = np.where(np.isnan(quartiles), 0.0, quartiles)
     clipped = np.full(len(median), clip)
     clipped[list(unclipped)] = False
     reach = FENCE_IQRS * (upper - lower)
@@ -34,13 +39,25 @@ def learn_limits(values: Floats, *, clip: bool, unclipped: tuple[int, ...] = ())
 
 
 def column_quantiles(values: Floats, shares: Floats) -> Floats:
-    """`np.nanquantile` along the rows, which is far slower on wide tables."""
-    ordered = values.T.copy()
-    finite = np.isfinite(ordered)
-    np.copyto(ordered, np.inf, where=~finite)
+    """Share x column: the quantiles of the finite values, or NaN. `np.nanquantile` is far slower."""
+    ordered = np.array(values.T, dtype=np.float64, order="C")
     ordered.sort(axis=1)
-    position = shares[:, None] * np.maximum(np.count_nonzero(finite, axis=1) - 1, 0)
-    columns = np.arange(len(ordered))
-    below, above = ordered[columns, position.astype(int)], ordered[columns, np.ceil(position).astype(int)]
-    below[np.isinf(below)] = np.nan
-    return np.asarray(below + position % 1 * (above - below))
+    quantiles = np.empty((len(ordered), len(shares)))
+    _pick_quantiles(ordered, shares, quantiles)
+    return quantiles.T
+
+
+@kernel
+def _pick_quantiles(ordered: Floats, shares: Floats, quantiles: Floats) -> None:
+    for j in range(len(ordered)):
+        first, last = 0, ordered.shape[1] - 1
+        while last >= 0 and not math.isfinite(ordered[j, last]):
+            last -= 1
+        while first < last and not math.isfinite(ordered[j, first]):
+            first += 1
+        for k in range(len(shares)):
+            quantiles[j, k] = math.nan
+            if last >= 0:
+                position = shares[k] * (last - first)
+                below, above = ordered[j, first + int(position)], ordered[j, first + math.ceil(position)]
+                quantiles[j, k] = below + (position - int(position)) * (above - below)

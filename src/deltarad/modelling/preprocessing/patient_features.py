@@ -1,6 +1,5 @@
 """From the lesion table to a patient x feature matrix."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -12,7 +11,6 @@ from deltarad.modelling.preprocessing.aggregation import (
     Timing,
     patient_values,
     summarised_lesions,
-    vanished_share,
 )
 from deltarad.modelling.preprocessing.imputation import column_quantiles
 from deltarad.modelling.preprocessing.views import View, timing_in
@@ -28,7 +26,7 @@ class PatientFeatures:
 
     Two things are learnt from `lesions`. `relative` says which features change relatively. `vanished` holds
     the values for a patient with no lesion left: those of the training patients whose lesions shrank most,
-    since the median would make the best responders look average.
+    since the median would make the best responders look average. `training` is `measured(lesions)`.
     """
 
     def __init__(
@@ -51,14 +49,13 @@ class PatientFeatures:
         self.vanished = np.full(len(self.names), np.nan)
         if timing == "delta":
             self.relative[: len(names)] = _changes_relatively(lesions, names, change)
+        self.training = self.measured(lesions)
         if timing != "baseline" and lesions.size_names:
-            most_shrunk = self.measured(lesions[_most_shrunk(summarised_lesions(lesions, summary))])
+            most_shrunk = self.training[_most_shrunk(summarised_lesions(lesions, summary))]
             self.vanished = column_quantiles(most_shrunk, np.array([0.5]))[0]
 
     def measured(self, lesions: LesionTable) -> Floats:
         """The values as they are, before any stands in for a vanished lesion's."""
-        if not len(lesions):
-            return np.full((1, len(self.names)), np.nan)
         return patient_values(
             lesions,
             self.names,
@@ -83,29 +80,43 @@ def _changes_relatively(table: LesionTable, names: tuple[str, ...], change: Chan
     if change in ("relative", "absolute"):
         return np.full(len(names), change == "relative")
     positions = table.positions(names)
-    lowest = table.values[1] if table.previous is None else np.fmin(table.values[1], table.previous)
-    positive = ~((table.values[0] <= 0) | (lowest < 0)).any(axis=0)[positions]
-    positive[
-        [at for at, name in enumerate(names) if name in table.course and (table.course[name] < 0).any()]
-    ] = False
     stated = [table.measures[position].always_positive for position in positions]
-    return np.array([seen if known is None else known for known, seen in zip(stated, positive, strict=True)])
+    if None not in stated:
+        return np.array(stated, dtype=bool)
+    seen = _always_positive(table)[positions]
+    return np.array(
+        [own if known is None else known for known, own in zip(stated, seen.tolist(), strict=True)]
+    )
 
 
-def fill_vanished(
-    values: Floats, lesions: LesionTable, summaries: Sequence[Summary], stand_ins: Floats
-) -> Floats:
-    """`summaries` and `stand_ins` have an entry for each column."""
-    is_largest = np.array([summary == "largest" for summary in summaries], dtype=bool)
-    gone = (vanished_share(lesions) == 1)[:, None]
-    if is_largest.any():
-        gone = np.where(is_largest, (lesions.states[lesions.first_lesions] == State.VANISHED)[:, None], gone)
-    return np.where(gone & np.isnan(values), stand_ins, values)
+def _always_positive(table: LesionTable) -> Bools:
+    """For each measure, whether it is above 0 at baseline and never below 0 afterwards."""
+    lowest = table.values[1] if table.previous is None else np.fmin(table.values[1], table.previous)
+    positive = ~((table.values[0] <= 0) | (lowest < 0)).any(axis=0)
+    for name, earlier in table.course.items():
+        positive[table.positions([name])] &= not (earlier < 0).any()
+    return np.asarray(positive)
+
+
+def fill_vanished(values: Floats, lesions: LesionTable, is_largest: Bools, stand_ins: Floats) -> Floats:
+    """A copy, with a column's stand-in where the lesions that it summarises have all vanished.
+
+    `is_largest` marks the columns that are of the largest lesion alone.
+    """
+    filled = values.copy(order="F")
+    all_gone, largest_gone = (
+        lesions.vanished_share == 1,
+        lesions.states[lesions.first_lesions] == State.VANISHED,
+    )
+    if len(rows := np.flatnonzero(all_gone | largest_gone)):
+        gone = np.where(is_largest, largest_gone[rows, None], all_gone[rows, None])
+        filled[rows] = np.where(gone & np.isnan(values[rows]), stand_ins, values[rows])
+    return filled
 
 
 def _most_shrunk(lesions: LesionTable) -> Bools:
     size_change = patient_values(lesions, lesions.size_names[-1:], "delta", np.array([True]))[:, 0]
-    size_change[vanished_share(lesions) == 1] = np.nan
+    size_change[lesions.vanished_share == 1] = np.nan
     count = max(LEAST_MOST_SHRUNK, round(MOST_SHRUNK_SHARE * len(lesions)))
     ranked = np.sort(size_change[~np.isnan(size_change)])[:count]
     return np.asarray(size_change <= ranked.max(initial=-np.inf))

@@ -99,14 +99,15 @@ def lab_candidates(
 
 
 def _not_implied(blocks: Sequence[Block], others: Sequence[Block] = ()) -> list[Block]:
+    """In order, each that is not nearly a linear combination of those before it and the `others`."""
     kept = list(others)
     for block in blocks:
-        if is_news(block.columns[:, 0], design_of(kept, len(block.columns))):
+        if adds_variation(block.columns[:, 0], design_of(kept, len(block.columns))):
             kept.append(block)
     return kept[len(others) :]
 
 
-def is_news(column: Floats, design: Floats) -> bool:
+def adds_variation(column: Floats, design: Floats) -> bool:
     """Whether the design's columns together leave some of it unexplained."""
     left = column - design @ np.linalg.lstsq(design, column, rcond=None)[0]
     return bool(left.var() > LEAST_NEW_SHARE * column.var())
@@ -118,17 +119,22 @@ def _blocks(prepared: Preparation, columns: Sequence[int]) -> list[Block]:
 
 
 def _strength(block: Block, target: Target) -> float:
+    """A number that rises with the size of the block's correlation with the outcome."""
     response = as_response(target)
     return round(abs(float((response - response.mean()) @ block.columns[:, 0] / block.columns.std())), 9)
 
 
 def _unlike(blocks: Sequence[Block], others: Sequence[Block] = ()) -> list[Block]:
     """In order, each that repeats neither one before it nor one of the `others`."""
-    kept = list(others)
-    for block in blocks:
-        if all(abs(np.corrcoef(block.columns.T, other.columns.T)[0, 1]) < MOST_CORRELATION for other in kept):
-            kept.append(block)
-    return kept[len(others) :]
+    every = [*others, *blocks]
+    if len(every) < 2:
+        return list(blocks)
+    is_unlike = np.abs(np.corrcoef([block.columns[:, 0] for block in every])) < MOST_CORRELATION
+    kept = list(range(len(others)))
+    for at in range(len(others), len(every)):
+        if is_unlike[at, kept].all():
+            kept.append(at)
+    return [every[at] for at in kept[len(others) :]]
 
 
 def _is_a_size(given: FeatureInput) -> bool:
@@ -149,4 +155,6 @@ def _block(given: FeatureInput, measured: Floats, clipped: Floats) -> Block:
 
 
 def _skewness(values: Floats) -> float:
-    return abs(float(np.mean((values - values.mean()) ** 3) / values.std() ** 3))
+    centred = values - values.mean()
+    squares = centred * centred
+    return abs(float(squares @ centred / len(values) / squares.mean() ** 1.5))

@@ -15,7 +15,7 @@ def log_partial_likelihood(scores: Floats, survival: Survival) -> Floats:
 def cumulative_hazard(scores: Floats, survival: Survival, times: Floats) -> Floats:
     """Breslow's, for a score of 0."""
     steps = survival.happened / _at_risk(np.exp(scores), survival)
-    order = np.argsort(survival.time)
+    order = survival.risk_sets[0][::-1]
     return np.asarray(
         np.append(0, steps[order].cumsum())[np.searchsorted(survival.time[order], times, "right")]
     )
@@ -65,6 +65,5 @@ def _horizon(survival: Survival) -> float:
 
 def _at_risk(values: Floats, survival: Survival) -> Floats:
     """For each patient, the sum over those who were still followed at their time."""
-    order = np.argsort(-survival.time, kind="stable")
-    last = np.searchsorted(-survival.time[order], -survival.time, "right") - 1
+    order, last = survival.risk_sets
     return np.asarray(values[order].cumsum(axis=0)[last])

@@ -8,7 +8,8 @@ from scipy.special import chdtrc
 
 from deltarad.arrays import Bools, Floats
 from deltarad.cohort.outcome import Target
-from deltarad.modelling.regression.logistic import independent_columns, maximum_likelihood
+from deltarad.modelling.regression.linear_algebra import independent_columns
+from deltarad.modelling.regression.logistic import maximum_likelihood
 from deltarad.settings.study import Criterion
 
 SIGNIFICANCE = 0.05
@@ -23,7 +24,8 @@ class _Fit(NamedTuple):
 
 
 def with_intercept(blocks: Sequence[Floats], rows: int) -> Floats:
-    return np.column_stack([np.ones(rows), *blocks])
+    """The design matrix of these columns, after one of ones. Each column is adjacent in memory."""
+    return np.vstack([np.ones(rows), *(block.T for block in blocks)]).T
 
 
 def eliminate(

@@ -10,7 +10,8 @@ from deltarad.cohort.outcome import Survival, Target, events_of
 from deltarad.compiled import summing_kernel
 from deltarad.modelling.learners.mrmr import LEAST_RELATIVE_SPREAD
 from deltarad.modelling.regression.cox import log_partial_likelihood, martingale_residuals
-from deltarad.modelling.regression.lasso_solver import ROW_BLOCK, solve_path
+from deltarad.modelling.regression.lasso_solver import COLUMN_BLOCK, PRODUCT_LENGTH, ROW_BLOCK, solve_path
+from deltarad.modelling.regression.linear_algebra import by_column, exp_of_minus
 from deltarad.settings.study import PenaltyRule
 
 PENALTY_COUNT = 100
@@ -39,11 +40,11 @@ class LassoFit:
 
 
 def cross_validate_lasso(
-    features: Floats, target: Target, folds: Ints, penalties: Floats | None = None
+    features: Floats, target: Target, folds: Ints, *, whole_path: bool = True
 ) -> LassoFit:
-    columns, events = np.ascontiguousarray(features.T), events_of(target)
-    if penalties is None:
-        penalties = penalty_grid(columns, as_response(target))
+    """Without `whole_path`, the path ends at the penalty of least deviance. No rule chooses a later one."""
+    columns, events = by_column(features), events_of(target)
+    penalties = penalty_grid(columns, as_response(target))
     held_out = folds == np.unique(folds)[:, None]
     sums = np.empty((len(held_out), len(penalties)))
     for fold, rows in enumerate(held_out):
@@ -52,7 +53,8 @@ def cross_validate_lasso(
     sizes = held_out.sum(axis=1)
     deviance = sums.sum(axis=0) / len(events)
     spread = sizes @ (sums / sizes[:, None] - deviance) ** 2 / len(events)
-    path = lasso_path(columns, target, np.arange(len(events)), penalties, PATH_TOLERANCE)
+    solved = penalties if whole_path else penalties[: np.argmin(deviance) + 1]
+    path = lasso_path(columns, target, np.arange(len(events)), solved, PATH_TOLERANCE)
     return LassoFit(penalties, path, columns.std(axis=1), deviance, np.sqrt(spread / (len(sizes) - 1)))
 
 
@@ -61,10 +63,25 @@ def _held_out_deviance(features: Floats, target: Target, path: Floats, rows: Boo
         # What the fold adds to the partial likelihood of the rest, as a fold alone has too few at risk.
         scores = features @ path[:, 1:].T
         return _cox_deviance(scores, target) - _cox_deviance(scores[~rows], target[~rows])
-    limit, scores = np.log(1 / HELD_OUT_PROBABILITY_FLOOR - 1), path[:, 0] + features[rows] @ path[:, 1:].T
-    return np.asarray(
-        2 * np.log1p(np.exp(np.clip(scores * (1 - 2 * target[rows, None]), -limit, limit))).sum(axis=0)
-    )
+    deviance = np.zeros(len(path))
+    _add_binomial_deviance(features[rows] @ path[:, 1:].T + path[:, 0], 1.0 - 2.0 * target[rows], deviance)
+    return deviance
+
+
+@summing_kernel
+def _add_binomial_deviance(scores: Floats, signs: Floats, deviance: Floats) -> None:
+    """`scores` is patient x penalty, and `signs` is -1 for an event and 1 otherwise."""
+    limit = math.log(1 / HELD_OUT_PROBABILITY_FLOOR - 1)
+    for start in range(0, len(scores), PRODUCT_LENGTH):
+        products = np.ones(len(deviance))
+        for i in range(start, min(start + PRODUCT_LENGTH, len(scores))):
+            for k in range(len(deviance)):
+                against = signs[i] * scores[i, k]
+                size = abs(against) if abs(against) < limit else limit
+                products[k] *= 1 + exp_of_minus(size)
+                deviance[k] += 2 * size if against > 0 else 0.0
+        for k in range(len(deviance)):
+            deviance[k] += 2 * math.log(products[k])
 
 
 def _cox_deviance(scores: Floats, survival: Survival) -> Floats:
@@ -79,7 +96,8 @@ def lasso_path(columns: Floats, target: Target, rows: Ints, penalties: Floats, t
         rows = rows[np.argsort(-target.time[rows], kind="stable")]
         times = target.time[rows]
     design, means, scales = _standardised(columns, rows)
-    events = events_of(target)[rows].astype(np.float64)
+    events = np.zeros(design.shape[1])
+    events[: len(rows)] = events_of(target)[rows]
     rate = float(events.sum()) / len(rows)
     bounded = min(max(rate, HELD_OUT_PROBABILITY_FLOOR), 1 - HELD_OUT_PROBABILITY_FLOOR)
     path = np.zeros((len(penalties), len(design)))
@@ -92,9 +110,11 @@ def lasso_path(columns: Floats, target: Target, rows: Ints, penalties: Floats, t
 
 
 def _standardised(columns: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
+    """The padded design that the solver takes, with each of its rows' mean and standard deviation."""
     size = ROW_BLOCK * (len(columns) // ROW_BLOCK + 1)
-    design, means, scales = np.zeros((size, len(rows))), np.zeros(size), np.ones(size)
-    design[0] = 1
+    design = np.zeros((size, len(rows) + -len(rows) % COLUMN_BLOCK))
+    means, scales = np.zeros(size), np.ones(size)
+    design[0, : len(rows)] = 1
     _standardise_into(columns, rows, design[1:], means[1:], scales[1:])
     return design, means, scales
 
@@ -120,7 +140,7 @@ def _standardise_into(columns: Floats, rows: Ints, design: Floats, means: Floats
 def penalty_grid(columns: Floats, outcome: Floats) -> Floats:
     """From the least penalty that keeps no feature, down in even steps of its logarithm."""
     design = _standardised(columns, np.arange(len(outcome)))[0]
-    largest = np.abs(design[1:] @ (outcome - outcome.mean()) / len(outcome)).max(initial=1e-6)
+    largest = np.abs(design[1:, : len(outcome)] @ (outcome - outcome.mean()) / len(outcome)).max(initial=1e-6)
     return np.asarray(largest * SMALLEST_PENALTY_SHARE ** np.linspace(0, 1, PENALTY_COUNT))
 
 

@@ -5,7 +5,7 @@ prediction before it was. The Hessian is kept in swept form, so that a feature e
 O(p^2), and it is rebuilt only when the steps stop converging quickly.
 
 Row 0 of `design` is the intercept's column of ones, and is not penalised. Rows of zeros pad it to
-a multiple of `ROW_BLOCK`, so that every loop over coefficients runs in whole vectors.
+a multiple of `ROW_BLOCK`, and columns of zeros to one of `COLUMN_BLOCK`, so that loops run in whole vectors.
 """
 
 import math
@@ -14,8 +14,9 @@ import numpy as np
 
 from deltarad.arrays import Floats
 from deltarad.compiled import summing_kernel
+from deltarad.modelling.regression.linear_algebra import add_rows, dot, exp_of_minus, multiply
 
-ROW_BLOCK = 32
+ROW_BLOCK, COLUMN_BLOCK = 32, 16
 MAX_STEPS = 200
 # Added to the Hessian's diagonal so that collinear features stay solvable. It moves no solution.
 DAMPING = 1e-9
@@ -23,7 +24,7 @@ DAMPING = 1e-9
 SLOW_CONVERGENCE = 0.2
 ROUNDING = 1e-12
 # So many factors of at most 2 cannot overflow.
-PRODUCT_LENGTH = 1000
+PRODUCT_LENGTH = 992
 
 
 @summing_kernel
@@ -32,9 +33,11 @@ def solve_path(
 ) -> None:
     """Fill `path` (penalty x coefficient), whose first row comes in holding the null model.
 
-    With `times`, which must descend, it is a Cox model, and the intercept means nothing.
+    With `times`, which must descend, it is a Cox model, and the intercept means nothing. `outcome` is
+    padded as `design` is.
     """
     size, count = design.shape
+    share = 1 / dot(design[0], design[0])
     beta, accepted, predicted = np.zeros(size), np.zeros(size), np.zeros(size)
     gradient, signs, pull, move = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size)
     weights, work = np.zeros(count), np.zeros(count)
@@ -46,19 +49,11 @@ def solve_path(
         least_objective = last_error = math.inf
         if index:
             _newton_step(swept, signs, gradient, penalty, beta, pull, move)
-        for j in range(size):
-            guess, predicted[j] = beta[j] + path[index - 1, j] - predicted[j], beta[j]
-            if index and guess * beta[j] > 0:
-                beta[j] = guess
+        _correct(beta, predicted, path[max(index - 1, 0)], index > 0)
         for _ in range(MAX_STEPS):
-            objective = _evaluate(design, outcome, times, beta, gradient, weights, work)
-            error = abs(gradient[0])
-            for j in range(1, size):
-                objective += penalty * abs(beta[j])
-                if beta[j] == 0:
-                    error = max(error, abs(gradient[j]) - penalty)
-                else:
-                    error = max(error, abs(gradient[j] - math.copysign(penalty, beta[j])))
+            objective = _evaluate(design, outcome, times, share, beta, gradient, weights, work)
+            norm, error = _optimality(beta, gradient, penalty)
+            objective += penalty * norm
             if objective > least_objective + ROUNDING:
                 for j in range(size):
                     beta[j] = (beta[j] + accepted[j]) / 2
@@ -77,48 +72,81 @@ def solve_path(
 
 
 @summing_kernel
+def _correct(beta: Floats, predicted: Floats, last: Floats, has_last: bool) -> None:
+    """Move the prediction `beta` by the error of the last one, and keep it in `predicted` for the next."""
+    for j in range(len(beta)):
+        guess, predicted[j] = beta[j] + last[j] - predicted[j], beta[j]
+        if has_last and guess * beta[j] > 0:
+            beta[j] = guess
+
+
+@summing_kernel
+def _optimality(beta: Floats, gradient: Floats, penalty: float) -> tuple[float, float]:
+    """The coefficients' L1 norm, and the largest error in the optimality conditions."""
+    norm, error = 0.0, abs(gradient[0])
+    for j in range(1, len(beta)):
+        norm += abs(beta[j])
+        if beta[j] == 0:
+            error = max(error, abs(gradient[j]) - penalty)
+        else:
+            error = max(error, abs(gradient[j] - math.copysign(penalty, beta[j])))
+    return norm, error
+
+
+@summing_kernel
 def _evaluate(
     design: Floats,
     outcome: Floats,
     times: Floats,
+    share: float,
     beta: Floats,
     gradient: Floats,
     weights: Floats,
     work: Floats,
 ) -> float:
-    """The mean negative log-likelihood; also fills the log-likelihood's gradient and the row weights."""
-    size, count = design.shape
-    for i in range(count):
+    """The mean negative log-likelihood, up to a constant. Also fills the gradient and the row weights.
+
+    `share` is one over the number of patients.
+    """
+    for i in range(len(work)):
         work[i] = 0.0
-    for block in range(size // 4):
-        j = 4 * block
-        a, b, c, d = beta[j], beta[j + 1], beta[j + 2], beta[j + 3]
-        for i in range(count):
-            work[i] += a * design[j, i] + b * design[j + 1, i] + c * design[j + 2, i] + d * design[j + 3, i]
-    loss = _cox_loss(outcome, times, weights, work) if len(times) else 0.0
-    for start in range(0, 0 if len(times) else count, PRODUCT_LENGTH):
-        # One logarithm of a product costs far less than one for each row.
-        product = 1.0
-        for i in range(max(start, 0), min(start + PRODUCT_LENGTH, count)):
-            score = work[i]
-            odds = _exp_of_minus(abs(score))
-            larger = 1 / (1 + odds)
-            product *= 1 + odds
-            loss += (score if score > 0 else 0.0) - outcome[i] * score
-            work[i] = (outcome[i] - (larger if score > 0 else odds * larger)) / count
-            weights[i] = odds * larger * larger / count
-        loss += math.log(product)
-    _multiply(design, work, gradient, size)
-    return float(loss / count)
+    add_rows(design, beta, work, 0, len(design))
+    if len(times):
+        loss = _cox_loss(outcome, times, share, weights, work)
+    else:
+        loss = _logistic_loss(outcome, share, weights, work)
+    multiply(design, work, gradient, 0, len(design))
+    return loss * share
 
 
 @summing_kernel
-def _cox_loss(events: Floats, times: Floats, weights: Floats, work: Floats) -> float:
+def _logistic_loss(events: Floats, share: float, weights: Floats, work: Floats) -> float:
+    """`work` turns from scores to residuals."""
+    # A loop of its own lets the long chains of several rows' exponentials overlap.
+    for i in range(len(work)):
+        weights[i] = exp_of_minus(abs(work[i]))
+    loss = 0.0
+    for start in range(0, len(work), PRODUCT_LENGTH):
+        # One logarithm of a product costs far less than one for each row.
+        product = 1.0
+        for i in range(max(start, 0), min(start + PRODUCT_LENGTH, len(work))):
+            score, odds = work[i], weights[i]
+            larger = 1 / (1 + odds)
+            product *= 1 + odds
+            loss += (score if score > 0 else 0.0) - events[i] * score
+            work[i] = (events[i] - (larger if score > 0 else odds * larger)) * share
+            weights[i] = odds * larger * larger * share
+        loss += math.log(product)
+    return loss
+
+
+@summing_kernel
+def _cox_loss(events: Floats, times: Floats, share: float, weights: Floats, work: Floats) -> float:
     """With Breslow's ties. `work` turns from scores to residuals.
 
     The weights are the expected events. They bound the Hessian from above, which is all that a step needs.
     """
-    count, top = len(work), work[0]
+    count, top = len(times), work[0]
     for i in range(count):
         top = max(top, work[i])
     loss = at_risk = tied = 0.0
@@ -132,33 +160,9 @@ def _cox_loss(events: Floats, times: Floats, weights: Floats, work: Floats) -> f
     hazard = 0.0
     for i in range(count - 1, -1, -1):
         hazard += work[i]
-        weights[i] *= hazard / count
-        work[i] = events[i] / count - weights[i]
+        weights[i] *= hazard * share
+        work[i] = events[i] * share - weights[i]
     return loss
-
-
-@summing_kernel
-def _exp_of_minus(value: float) -> float:
-    """exp(-value) within 1e-13, by a series and eight squarings. `math.exp` does not vectorise."""
-    x = -(value if value < 64 else 64.0) / 256
-    power = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720))))))
-    for _ in range(8):
-        power *= power
-    return power
-
-
-@summing_kernel
-def _multiply(matrix: Floats, vector: Floats, product: Floats, rows: int) -> None:
-    """At least the first `rows` entries of matrix @ vector. At this size a call to BLAS is slower."""
-    for block in range((rows + 3) // 4):
-        j = 4 * block
-        a = b = c = d = 0.0
-        for i in range(len(vector)):
-            a += matrix[j, i] * vector[i]
-            b += matrix[j + 1, i] * vector[i]
-            c += matrix[j + 2, i] * vector[i]
-            d += matrix[j + 3, i] * vector[i]
-        product[j], product[j + 1], product[j + 2], product[j + 3] = a, b, c, d
 
 
 @summing_kernel
@@ -170,7 +174,7 @@ def _rebuild(
     for j in range(size):
         for i in range(count):
             work[i] = weights[i] * design[j, i]
-        _multiply(design, work, row, j + 1)
+        multiply(design, work, row, 0, j + 1)
         for k in range(j + 1):
             swept[j, k] = swept[k, j] = row[k]
         swept[j, j] += DAMPING
@@ -208,11 +212,9 @@ def _newton_step(
     for _ in range(4 * size):
         for j in range(size):
             pull[j] = penalty * signs[j] - gradient[j] if j == 0 or signs[j] != 0 else 0.0
-        _multiply(swept, pull, move, size)
-        length, leaving = 1.0, 0
-        for j in range(size):
-            if move[j] * signs[j] < 0 and -beta[j] / move[j] < length:
-                length, leaving = -beta[j] / move[j], j
+            move[j] = 0.0
+        add_rows(swept, pull, move, 0, size)
+        length, leaving = _first_to_leave(beta, move, signs)
         strongest, entering = penalty * (1 + 1e-10), 0
         for j in range(size):
             if j == 0 or signs[j] != 0:
@@ -229,3 +231,13 @@ def _newton_step(
         else:
             return
         _sweep(swept, leaving if leaving else entering, pull)
+
+
+@summing_kernel
+def _first_to_leave(beta: Floats, move: Floats, signs: Floats) -> tuple[float, int]:
+    """The share of `move` at which a coefficient first reaches 0, and which it is; or 1 and 0."""
+    length, leaving = 1.0, 0
+    for j in range(len(beta)):
+        if (beta[j] + move[j]) * signs[j] < 0 and move[j] * signs[j] < 0 and -beta[j] / move[j] < length:
+            length, leaving = -beta[j] / move[j], j
+    return length, leaving

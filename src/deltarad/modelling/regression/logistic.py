@@ -12,11 +12,13 @@ from scipy.special import expit
 
 from deltarad.arrays import Bools, Floats
 from deltarad.cohort.outcome import Survival, Target
+from deltarad.compiled import summing_kernel
 from deltarad.modelling.regression.cox import (
     log_hazard_at_horizon,
     log_partial_likelihood,
     slope_and_curvature,
 )
+from deltarad.modelling.regression.linear_algebra import by_column, dot, solve_in_place
 
 # Newton's method settles in under ten steps unless the classes are separated; then it never does.
 SEPARATION_STEPS = 30
@@ -24,7 +26,6 @@ FIRTH_STEPS = 1000
 SETTLED = 1e-8
 LONGEST_FIRTH_STEP = 5.0
 HALVINGS = 30
-ALIASED = 1e-7
 # Per squared SD of a term: it keeps a model finite where one group has no events.
 WEAK_RIDGE = 0.25
 
@@ -116,14 +117,37 @@ def maximum_likelihood(
     if isinstance(outcome, Survival):
         return _cox(design, outcome, offset, start, settled, ridge[1:])
 
+    columns, events = by_column(design), outcome.astype(np.float64)
+
     def evaluate(coefficients: Floats) -> tuple[float, Floats]:
-        scores = design @ coefficients + offset
-        probability = expit(scores)
-        slope = (outcome - probability) @ design - ridge * coefficients
-        step = _solve(information(design, probability) + np.diag(ridge), slope)
-        return _log_likelihood(scores, outcome) - float(ridge @ coefficients**2) / 2, step
+        step = ridge * coefficients
+        height = -float(step @ coefficients) / 2
+        return height + _logistic_step(columns, events, coefficients @ columns + offset, ridge, step), step
 
     return _ascend(evaluate, design, start, SEPARATION_STEPS, settled)
+
+
+@summing_kernel
+def _logistic_step(columns: Floats, events: Floats, scores: Floats, ridge: Floats, step: Floats) -> float:
+    """Return the log-likelihood. `step` turns from the penalty's gradient to the Newton step."""
+    size, count = columns.shape
+    residuals, weights, weighted = np.empty(count), np.empty(count), np.empty(count)
+    height = 0.0
+    for i in range(count):
+        odds = math.exp(-abs(scores[i]))
+        probability = (1.0 if scores[i] > 0 else odds) / (1 + odds)
+        residuals[i], weights[i] = events[i] - probability, probability * (1 - probability)
+        height += events[i] * scores[i] - max(scores[i], 0.0) - math.log(1 + odds)
+    curvature = np.empty((size, size))
+    for j in range(size):
+        step[j] = dot(columns[j], residuals) - step[j]
+        for i in range(count):
+            weighted[i] = weights[i] * columns[j, i]
+        for k in range(j, size):
+            curvature[j, k] = dot(weighted, columns[k])
+        curvature[j, j] += ridge[j]
+    solve_in_place(curvature, step)
+    return height
 
 
 def firth(design: Floats, outcome: Bools, *, start: Floats | None = None, fixed: int | None = None) -> Ascent:
@@ -164,18 +188,6 @@ def leverages(design: Floats, probability: Floats) -> Floats:
     return np.asarray((basis**2).sum(axis=1))
 
 
-def independent_columns(design: Floats) -> Bools:
-    """False for each column that the columns before it already span."""
-    basis, rank = np.empty(design.shape[::-1]), 0
-    independent = np.zeros(design.shape[1], dtype=bool)
-    for position, column in enumerate(design.T):
-        rest = column - basis[:rank] @ column @ basis[:rank]
-        if (length := math.sqrt(rest @ rest)) > ALIASED * math.sqrt(column @ column):
-            independent[position], basis[rank] = True, rest / length
-            rank += 1
-    return independent
-
-
 def _ascend(
     evaluate: Callable[[Floats], tuple[float, Floats]],
     design: Floats,
@@ -203,11 +215,9 @@ def _ascend(
 
 
 def _solve(matrix: Floats, vector: Floats) -> Floats:
-    try:
-        return np.asarray(np.linalg.solve(matrix, vector), dtype=np.float64)
-    except np.linalg.LinAlgError:
-        # Separation has driven some weights to 0.
-        return np.full_like(vector, np.nan)
+    """Overwrites both. The answer is not finite where separation has driven some weights to 0."""
+    solve_in_place(matrix, vector)
+    return vector
 
 
 def _log_likelihood(scores: Floats, outcome: Bools) -> float:

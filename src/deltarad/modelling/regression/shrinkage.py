@@ -6,17 +6,18 @@ non-negative garrote (Breiman 1995). That is 0 where AIC would drop the term, so
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from deltarad.arrays import Bools, Floats, Ints
+from deltarad.arrays import Floats, Ints
 from deltarad.cohort.outcome import Target
+from deltarad.compiled import kernel
 from deltarad.modelling.regression.elimination import gain_without
 from deltarad.modelling.regression.fitting import Block, Regression, design_of, regression_of, varying
+from deltarad.modelling.regression.linear_algebra import independent_columns
 from deltarad.modelling.regression.logistic import (
     LogisticFit,
-    independent_columns,
     maximum_likelihood,
     term_information,
     weak_penalty,
@@ -47,62 +48,68 @@ class Selection:
 
 
 def select(candidates: Sequence[Block], target: Target, criterion: Criterion) -> Selection:
+    """Eliminate the weak terms, and give each that stays its penalty."""
     blocks = varying(candidates)
     design = design_of(blocks, len(target))
-    widths = [block.columns.shape[1] for block in blocks]
-    owners, penalty = np.repeat(np.arange(-1, len(blocks)), [1, *widths]), np.zeros(design.shape[1])
+    owners = np.repeat(np.arange(-1, len(blocks)), [1, *(block.columns.shape[1] for block in blocks)])
+    is_forced = np.array([*(block.is_forced for block in blocks), True])[owners]
     # Of columns that say the same, a forced one is the one to keep.
-    order = np.argsort(
-        [not (owner < 0 or blocks[owner].is_forced) for owner in owners.tolist()], kind="stable"
-    )
+    order = np.argsort(~is_forced, kind="stable")
     used = np.sort(order[independent_columns(design[:, order])])
-    free = [at for at, block in enumerate(blocks) if not block.is_forced and at in owners[used]]
-    if free:
-        wald = _Wald.of(design[:, used], used[1:], target)
+    staying, penalty = set(owners[used[is_forced[used]]].tolist()), np.zeros(len(owners))
+    if free := sorted(set(owners[used].tolist()) - staying):
+        wald = _Wald(design[:, used], owners[used[1:]], target)
+        for block in wald.eliminate(free, len(target), criterion):
+            staying.add(block)
+            penalty[used[1:][wald.columns[block]]] = wald.garrote_penalty(block)
+    is_kept = np.array([owner in staying for owner in owners.tolist()])
+    return Selection(tuple(blocks[at] for at in sorted(staying - {-1})), penalty[is_kept])
+
+
+class _Wald:
+    """The full model's estimates and their covariance, given that the eliminated terms are 0."""
+
+    def __init__(self, design: Floats, owners: Ints, target: Target) -> None:
+        """`owners` has the block of each column after the intercept's."""
+        estimates = weakly_penalised(design, target).coefficients
+        precision = term_information(design, design @ estimates, target) + np.diag(weak_penalty(design)[1:])
+        self.estimates, self.covariance = estimates[1:], np.asarray(np.linalg.inv(precision), np.float64)
+        self.columns = {block: np.flatnonzero(owners == block) for block in set(owners.tolist())}
+
+    def test(self, block: int) -> tuple[float, int]:
+        """The block's chi-square statistic, and its degrees of freedom."""
+        own = self.columns[block]
+        return _hold_at_zero(self.estimates.copy(), self.covariance.copy(), own), len(own)
+
+    def eliminate(self, blocks: Sequence[int], patients: int, criterion: Criterion) -> list[int]:
+        """Drop the weakest of `blocks` while the criterion gains by it, and return the rest."""
+        free = list(blocks)
         while free:
-            tests = {at: wald.test(owners == at) for at in free}
-            gains = {at: gain_without(*tests[at], len(target), criterion) for at in free}
+            gains = {block: gain_without(*self.test(block), patients, criterion) for block in free}
             leaving = max(reversed(free), key=gains.__getitem__)
             if gains[leaving] < 0:
                 break
             free.remove(leaving)
-            wald = wald.without(owners == leaving)
-        for at in free:
-            (statistic, degrees), own = wald.test(owners == at), owners[wald.columns] == at
-            kept = max(1 - 2 * degrees / statistic, _LEAST_KEPT_SHARE)
-            penalty[wald.columns[own]] = (1 / kept - 1) / wald.covariance.diagonal()[own]
-    staying = [
-        at for at, block in enumerate(blocks) if (block.is_forced and at in owners[used]) or at in free
-    ]
-    return Selection(tuple(blocks[at] for at in staying), penalty[np.isin(owners, [-1, *staying])])
+            _hold_at_zero(self.estimates, self.covariance, self.columns[leaving])
+        return free
+
+    def garrote_penalty(self, block: int) -> Floats:
+        """The prior precisions that shrink the block's coefficients to the share that it keeps."""
+        statistic, degrees = self.test(block)
+        kept = max(1 - 2 * degrees / statistic, _LEAST_KEPT_SHARE)
+        return np.asarray((1 / kept - 1) / self.covariance.diagonal()[self.columns[block]])
 
 
-@dataclass(frozen=True)
-class _Wald:
-    columns: Ints
-    """Of the full design matrix."""
-    estimates: Floats
-    covariance: Floats
-
-    @classmethod
-    def of(cls, design: Floats, columns: Ints, target: Target) -> "_Wald":
-        estimates = weakly_penalised(design, target).coefficients
-        precision = term_information(design, design @ estimates, target) + np.diag(weak_penalty(design)[1:])
-        return cls(columns, estimates[1:], np.asarray(np.linalg.inv(precision), dtype=np.float64))
-
-    def test(self, marked: Bools) -> tuple[float, int]:
-        """The chi-square statistic of these columns, and its degrees of freedom."""
-        own = marked[self.columns]
-        estimates = self.estimates[own]
-        return float(estimates @ np.linalg.solve(self.covariance[own][:, own], estimates)), len(estimates)
-
-    def without(self, marked: Bools) -> "_Wald":
-        own = marked[self.columns]
-        rest = self.covariance[~own]
-        pull = np.linalg.solve(self.covariance[own][:, own], rest[:, own].T).T
-        return replace(
-            self,
-            columns=self.columns[~own],
-            estimates=self.estimates[~own] - pull @ self.estimates[own],
-            covariance=rest[:, ~own] - pull @ rest[:, own].T,
-        )
+@kernel
+def _hold_at_zero(estimates: Floats, covariance: Floats, columns: Ints) -> float:
+    """Condition both in place on these coefficients being 0, and return the Wald statistic of that."""
+    statistic = 0.0
+    for pivot in columns:
+        statistic += estimates[pivot] * estimates[pivot] / covariance[pivot, pivot]
+        for j in range(len(estimates)):
+            if j != pivot:
+                factor = covariance[j, pivot] / covariance[pivot, pivot]
+                estimates[j] -= factor * estimates[pivot]
+                for k in range(len(estimates)):
+                    covariance[j, k] -= factor * covariance[pivot, k]
+    return statistic
