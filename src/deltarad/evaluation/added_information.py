@@ -7,6 +7,7 @@ squares many weak ones (Goeman et al. 2004). Both are judged by flipping the res
 
 import numpy as np
 
+from deltarad.arrays import Floats
 from deltarad.cohort.cohort import LEAST_IN_TRAINING_CLASS
 from deltarad.cohort.lesion_table import LesionTable
 from deltarad.cohort.outcome import Target, rarer_count
@@ -26,7 +27,8 @@ from deltarad.settings.study import Settings
 FLIPS, FLIP_STREAM = 3999, 4
 # A feature whose ranks keep less of their spread than this, given what is known, is size under another name.
 LEAST_UNEXPLAINED = 0.01
-_FEATURES_AT_A_TIME = 1000
+# These bound the memory.
+_FLIPS_AT_A_TIME, _FEATURES_AT_A_TIME = 500, 1000
 
 
 class AddedInformation(Record):
@@ -75,20 +77,28 @@ def added_information(
 
 
 def sign_flip_p(problem: Linearised, random: np.random.Generator) -> float:
+    """The P value of the features' score statistics, against those of residuals with random signs."""
     residuals, basis = problem.residuals, problem.basis
-    spreads = np.linalg.norm(problem.features, axis=0) / np.sqrt(problem.weights.sum() / 12)
+    spreads = problem.lengths / np.sqrt(problem.weights.sum() / 12)
     features = problem.features[:, spreads > LEAST_UNEXPLAINED]
     if not (features.size and problem.degrees > 1 and residuals.any()):
         return 1.0
     # The fit has shrunk each residual by its leverage, and a flipped set would be fitted again.
     whole = residuals / np.sqrt(np.maximum(1 - (basis**2).sum(axis=1), 1e-6))
-    flipped = whole * random.choice([-1.0, 1.0], (FLIPS, len(whole)))
-    draws = np.vstack([residuals, flipped - flipped @ basis @ basis.T])
-    draws /= np.linalg.norm(draws, axis=1, keepdims=True)
     features /= np.linalg.norm(features, axis=0)
-    largest, total = np.zeros((2, len(draws)))
-    for start in range(0, features.shape[1], _FEATURES_AT_A_TIME):
-        squares = (draws @ features[:, start : start + _FEATURES_AT_A_TIME]) ** 2
-        largest, total = np.maximum(largest, squares.max(axis=1)), total + squares.sum(axis=1)
+    batches = [_statistics(residuals[None], features)]
+    for start in range(0, FLIPS, _FLIPS_AT_A_TIME):
+        flipped = whole * random.choice([-1.0, 1.0], (min(_FLIPS_AT_A_TIME, FLIPS - start), len(whole)))
+        batches.append(_statistics(flipped - flipped @ basis @ basis.T, features))
     # Bonferroni's rule for the two. It leaves a little room for a null model that is never quite right.
-    return min(1.0, 2 * min(float((found >= found[0] - 1e-12).mean()) for found in (largest, total)))
+    return min(1.0, 2 * min(float((found >= found[0] - 1e-12).mean()) for found in np.hstack(batches)))
+
+
+def _statistics(residuals: Floats, features: Floats) -> Floats:
+    """Two rows: the largest squared correlation of each row of `residuals` with a feature, and their sum."""
+    directions = residuals / np.linalg.norm(residuals, axis=1, keepdims=True)
+    largest, total = np.zeros((2, len(directions)))
+    for start in range(0, features.shape[1], _FEATURES_AT_A_TIME):
+        squares = (directions @ features[:, start : start + _FEATURES_AT_A_TIME]) ** 2
+        largest, total = np.maximum(largest, squares.max(axis=1)), total + squares.sum(axis=1)
+    return np.array([largest, total])

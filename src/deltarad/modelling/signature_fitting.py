@@ -69,10 +69,6 @@ class Features:
         return ranked(self.values, self.knots)
 
     @cached_property
-    def unharmonised_ranks(self) -> Floats:
-        return ranked(self.prepared.values, self.knots)
-
-    @cached_property
     def members(self) -> Floats:
         """Patient x harmonised centre."""
         return np.asarray(self.centres[:, None] == np.array(list(self.combat.lines), dtype=str), np.float64)
@@ -206,7 +202,8 @@ def _signature_of(features: Features, learnt: Learnt, base: Sequence[Block]) -> 
     offsets = np.zeros(len(centres))
     # A score that says nothing within centres has no case mix to give back, only the centres' event rates.
     if learnt.is_convincing:
-        as_measured = learnt.scores(features.unharmonised_ranks if is_dense else features.prepared.values)
+        values = features.prepared.values
+        as_measured = learnt.scores(ranked(values, features.knots) if is_dense else values)
         offsets = _case_mix_offsets(features, base, fitted.radscores, as_measured)
     unshifted = fitted.unshifted + features.members @ offsets
     shift = best_intercept(unshifted, features.target) if offsets.any() else 0.0

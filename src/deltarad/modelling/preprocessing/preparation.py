@@ -57,6 +57,10 @@ class Preparation:
         self._stand_ins = np.concatenate([part.vanished for part in self.parts])
         self._measures = lesions.measures
         self.measured = _side_by_side([part.training for part in self.parts])
+        for part, own in zip(
+            self.parts, np.split(self.measured, np.cumsum(self._widths)[:-1], axis=1), strict=True
+        ):
+            part.training = own  # a view, so that the values are held once
         filled = self._filled(self.measured, lesions)
         self.limits = learn_limits(
             filled, clip=clip, unclipped=tuple(np.flatnonzero(~self.is_measure).tolist())

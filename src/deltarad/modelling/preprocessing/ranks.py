@@ -21,7 +21,7 @@ def learn_knots(values: Floats) -> Floats:
 def ranked(values: Floats, knots: Floats) -> Floats:
     """From 0 to 1. A value that several knots share takes the middle of their levels."""
     result = np.empty(values.shape[::-1])
-    _interpolate(by_column(values), knots.reshape(-1, KNOTS), LEVELS, result)
+    _interpolate(by_column(values), np.ascontiguousarray(knots).reshape(-1, KNOTS), LEVELS, result)
     return result.T
 
 

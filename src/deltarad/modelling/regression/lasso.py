@@ -40,11 +40,12 @@ class LassoFit:
 
 
 def cross_validate_lasso(
-    features: Floats, target: Target, folds: Ints, *, whole_path: bool = True
+    features: Floats, target: Target, folds: Ints, penalties: Floats | None = None, *, whole_path: bool = True
 ) -> LassoFit:
     """Without `whole_path`, the path ends at the penalty of least deviance. No rule chooses a later one."""
     columns, events = by_column(features), events_of(target)
-    penalties = penalty_grid(columns, as_response(target))
+    if penalties is None:
+        penalties = penalty_grid(columns, as_response(target))
     held_out = folds == np.unique(folds)[:, None]
     sums = np.empty((len(held_out), len(penalties)))
     for fold, rows in enumerate(held_out):
