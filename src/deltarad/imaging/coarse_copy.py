@@ -44,7 +44,7 @@ def shows_anatomy(grid: Grid) -> bool:
 
 
 class CoarseCopier:
-    """It takes one slice in every 6 mm, so that few more need be decoded, and averages within the slice."""
+    """Builds a coarse copy from one slice in every 6 mm, averaged within the slice."""
 
     def __init__(self, grid: Grid) -> None:
         factors = np.clip(np.rint(SPACING_MM / np.array(grid.spacing_mm)).astype(int), 1, grid.shape)

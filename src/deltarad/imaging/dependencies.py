@@ -9,7 +9,10 @@ from deltarad.imaging.readers.sources import ITK_READERS, image_suffix, is_image
 
 
 def files_behind(path: Path, *, is_mask: bool) -> list[Path] | None:
-    """Some need not exist. None where that cannot be told, as for a header that lists its slices' files."""
+    """The files that opening `path` may read, of which some need not exist.
+
+    Return None where they cannot be told, as for a header that lists its slices' files.
+    """
     if inside := split_archive(path):
         return [inside[0]]
     if not is_image_file(path):

@@ -19,7 +19,7 @@ TIE = 1e-9  # far above rounding error, and far below any real difference
 def interpolate(
     values: NDArray[Any], positions: Sequence[Floats], method: str, *, first: Sequence[int], repeat_edge: bool
 ) -> Floats:
-    """Positions count from the voxel `first`. Outside the array is its edge, or else 0."""
+    """Interpolate at positions counted from the voxel `first`. Outside the array is its edge, or else 0."""
     if method == "cubic":
         from scipy.ndimage import spline_filter
 

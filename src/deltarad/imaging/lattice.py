@@ -37,6 +37,7 @@ class Placement:
 
 
 def place(box: Box, *, source: Grid, target: Grid) -> Placement:
+    """Find where a box of the grid `source` lies on the grid `target`."""
     if source is target:
         return Placement(box.start, [stop - 1 for stop in box.stop], True, box, (0, 1, 2), (1, 1, 1))
     columns, are_whole, source_axes, signs = _turn(source.axes, target.axes)

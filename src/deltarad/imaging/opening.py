@@ -26,7 +26,7 @@ ANY_CT = ImageChoice()
 
 
 def open_image(source: object, spacing_mm: tuple[float, ...] | None, choice: ImageChoice = ANY_CT) -> Volume:
-    """On a grid with right angles. `choice` decides between several DICOM series or acquisitions."""
+    """Open a scan on a grid with right angles. `choice` decides between DICOM series or acquisitions."""
     return straightened(_open_stored(source, spacing_mm, choice))
 
 
@@ -43,6 +43,7 @@ def _open_stored(source: object, spacing_mm: tuple[float, ...] | None, choice: I
 
 
 def open_mask(source: object) -> MaskFile:
+    """Read a label map, an RTSTRUCT, a DICOM SEG or a SimpleITK image as named segments."""
     if not isinstance(source, str | os.PathLike):
         return label_map([_open_object(source, "the mask")], {})
     if is_image_file(path := source if isinstance(source, Path) else Path(source)):
@@ -60,7 +61,7 @@ def open_mask(source: object) -> MaskFile:
 
 
 def open_mask_array(array: np.ndarray, image: Volume) -> MaskFile:
-    """An array has no position of its own: it lies on its image's grid."""
+    """Read a mask that is an array, which has no position of its own and so lies on its image's grid."""
     return label_map([open_array(array, image.stored_grid or image.grid, "the mask array")], {})
 
 

@@ -59,7 +59,7 @@ class Outline:
 
 
 def place_outline(label: Label, scan: Grid) -> Outline:
-    """A message is the rest of a sentence that begins with the lesion's name."""
+    """Put a label on the scan's grid. An error's message continues a sentence about the lesion."""
     box, mask = label.box, label.grid
     placed = place(box, source=mask, target=scan)
     if min(placed.high) < -0.5 or max(map(operator.sub, placed.low, scan.shape)) > -0.5:

@@ -31,7 +31,7 @@ class Sampled:
 
 
 def new_spacing(scan_mm: tuple[float, ...], settings: ExtractionSettings) -> tuple[float, ...]:
-    """In array order, as `scan_mm` is."""
+    """The voxel size that features are computed at, in array order, as `scan_mm` is."""
     wanted = settings.spacing_mm
     if wanted == "native":
         return scan_mm
@@ -39,7 +39,10 @@ def new_spacing(scan_mm: tuple[float, ...], settings: ExtractionSettings) -> tup
 
 
 def resample(outline: Outline, crop: Crop, settings: ExtractionSettings, margins: Sequence[int]) -> Sampled:
-    """The crop's padding must have been raised. The mask comes back empty if the lesion is too thin."""
+    """Sample the scan and the mask on the new grid, with `margins` voxels round the lesion.
+
+    The crop's padding must have been raised. The mask comes back empty if the lesion is too thin.
+    """
     spacing_mm = new_spacing(outline.grid.rounded_spacing_mm, settings)
     if settings.spacing_mm != "native":
         positions = new_positions(outline, settings, margins)
@@ -55,6 +58,7 @@ def resample(outline: Outline, crop: Crop, settings: ExtractionSettings, margins
 
 
 def sample_mask(outline: Outline, positions: Sequence[Floats]) -> Mask:
+    """The new voxels that the lesion covers by half or more."""
     cover = interpolate(
         outline.inside.view(np.uint8), positions, "linear", first=(0, 0, 0), repeat_edge=False
     )
@@ -64,6 +68,7 @@ def sample_mask(outline: Outline, positions: Sequence[Floats]) -> Mask:
 def sample_hu(
     outline: Outline, crop: Crop, positions: Sequence[Floats], settings: ExtractionSettings
 ) -> Floats:
+    """The scan's values at the new voxels."""
     first = [own - held for own, held in zip(outline.box.start, crop.box.start, strict=True)]
     method = settings.interpolation if all(map(len, positions)) else "linear"
     is_native = settings.spacing_mm == "native"
@@ -107,11 +112,12 @@ def _new_axes(
 
 
 def new_shape(outline: Outline, settings: ExtractionSettings, margins: Sequence[int]) -> list[int]:
+    """The shape that `resample` will give."""
     return [round(high - low) + 1 for _, _, low, high in _new_axes(outline, settings, margins)]
 
 
 @kernel
 def _settle(hu: Floats, whole: bool, lowest_hu: float) -> None:
-    """A spline can overshoot the floor. The first rounding makes a near tie an exact one."""
+    """Round to whole HU, with a near tie made exact first; and keep to the floor, which a spline can pass."""
     for index in range(len(hu)):
         hu[index] = max(np.rint(np.rint(hu[index] * 1e6) / 1e6) if whole else hu[index], lowest_hu)

@@ -18,7 +18,10 @@ _LEAST_SLAB_SAMPLE, _MOST_SAMPLE = 1000, 20_000
 
 
 class Survey:
-    """`lowest_hu` is the floor for the moments, which are summed only when `moments` is set."""
+    """Gathers a fingerprint and a sample from the slabs, and with `moments` their mean and SD.
+
+    `lowest_hu` is the floor for the moments.
+    """
 
     def __init__(self, shape: tuple[int, ...], *, lowest_hu: float, moments: bool) -> None:
         self._shape = shape
@@ -52,7 +55,7 @@ class Survey:
 
     @property
     def fingerprint(self) -> str:
-        """Of the middle slices' values. Copies of a scan share it in any format, as other scans rarely do."""
+        """A checksum of the middle slices, which copies of a scan share in any format."""
         return "-".join(f"{number:x}" for number in (*sorted(self._checksums), math.prod(self._shape)))
 
     def mean_and_sd(self) -> tuple[float, float]:
@@ -70,7 +73,7 @@ class Survey:
 
 
 def content_hash(scan: Volume) -> str:
-    """Of every voxel, through the sums of each plane, so that the format and the axes' order do not count."""
+    """A hash of each plane's sum, to which the file's format and the order of its axes make no difference."""
     profiles = [np.zeros(side) for side in scan.grid.shape]
     for first, slab in scan.all_slabs():
         # Whole numbers add up exactly in any order.
@@ -85,7 +88,7 @@ def content_hash(scan: Volume) -> str:
 
 @summing_kernel
 def _sum_powers(voxels: NDArray[np.float32], lowest_hu: float) -> tuple[float, float]:
-    """Exact for whole HU, so the order of the voxels does not matter. NaN counts as padding."""
+    """The sum of the values and of their squares, which is exact for whole HU. NaN counts as padding."""
     total = squares = 0.0
     padding = lowest_hu if lowest_hu > -np.inf else 0.0
     for index in range(len(voxels)):

@@ -52,6 +52,7 @@ class ValueSummary:
 
 
 def summarise(sample: NDArray[Any], *, scan_mm3: float, is_normalised: bool) -> ValueSummary:
+    """Summarise a sample of a scan's values, leaving out any that are not finite."""
     with np.errstate(over="ignore"):
         values = sample.astype(np.float32)
     values = np.sort(values[np.isfinite(values)])

@@ -40,11 +40,12 @@ class WholeScan:
 
 
 def load_scan(source: object, choice: ImageChoice = ANY_CT) -> WholeScan:
-    """`source` is an image file, a DICOM folder or archive, or a SimpleITK image."""
+    """Read all of an image file, a DICOM folder or archive, or a SimpleITK image."""
     return source if isinstance(source, WholeScan) else read_whole(open_image(source, None, choice))
 
 
 def read_whole(scan: Volume) -> WholeScan:
+    """Read every voxel, as int16 if that holds them. NaN and infinity become 0, or any lower value."""
     shape = scan.grid.shape
     if math.prod(shape) > MAX_UNSTREAMED_VOXELS:
         raise TooLarge(
@@ -64,6 +65,7 @@ def read_whole(scan: Volume) -> WholeScan:
 
 
 def itk_image(values: NDArray[Any], grid: Grid) -> "SimpleITK.Image":
+    """The array as a SimpleITK image with the grid's geometry."""
     # SimpleITK is slow to import, and most scans are read without it.
     import SimpleITK as sitk
 

@@ -14,39 +14,48 @@ NUMBERED_CENTRE = re.compile(r"centre\d+")
 
 def find_centres(patients: Sequence[Patient], *, folder_ids: bool) -> dict[Patient, str]:
     """Return the centre of each patient who has one; or nothing, if the folders are not of hospitals."""
-    paths = {home.above for patient in patients for home in patient.homes}
+    by_path = _centres_in({home.above for patient in patients for home in patient.homes})
+    centres = {}
+    for patient in patients:
+        name, *others = {by_path[home.above] for home in patient.homes}
+        if name and not others and (is_site(name) or not shows_header(name, patient.headers)):
+            centres[patient] = name
+    if _may_all_be_people(centres) or not _are_centres(centres, len(patients)):
+        return {}
+    return centres if folder_ids else _without_peoples_names(centres)
+
+
+def _centres_in(paths: set[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
+    """For each chain of folders above a patient, the folder that is likeliest to be a hospital, if any."""
     starts = Counter(path[: depth + 1] for path in paths for depth in range(len(path)))
-    shared = {start for start, count in starts.items() if count == len(paths)}
     siblings = defaultdict(set)
-    for path in paths:
-        for depth, name in enumerate(path):
-            siblings[path[:depth]].add(name)
+    for start in starts:
+        siblings[start[:-1]].add(start[-1])
 
     def centre(path: tuple[str, ...]) -> str:
         names = [
             name
             for depth, name in enumerate(path)
-            if path[: depth + 1] not in shared
+            if starts[path[: depth + 1]] < len(paths)
             and (is_site(name) or _may_be_site(name, siblings[path[:depth]]))
         ]
         return next(filter(is_site, names), names[0] if names else "")
 
-    centres = {}
-    for patient in patients:
-        name, *others = {centre(home.above) for home in patient.homes}
-        if name and not others and (is_site(name) or not shows_header(name, patient.headers)):
-            centres[patient] = name
+    return {path: centre(path) for path in paths}
+
+
+def _may_all_be_people(centres: dict[Patient, str]) -> bool:
+    """`Wang_Fang/old` and `Wang_Fang/new` could be two patients, but no result may call her a hospital."""
+    sure = {name for one, name in centres.items() if not any(home.is_guess for home in one.homes)}
+    return all(is_full_name(name) and name not in sure for name in set(centres.values()))
+
+
+def _are_centres(centres: dict[Patient, str], patients: int) -> bool:
+    """Whether there are several, which hold most patients, and half of which are credible as hospitals."""
     sizes = Counter(centres.values())
     # A folder of one patient may be named after them.
     credible = sum(size > 1 or is_site(name) for name, size in sizes.items())
-    # `Wang_Fang/old` and `Wang_Fang/new` could be two patients, but no result may call her a hospital.
-    sure = {name for one, name in centres.items() if not any(home.is_guess for home in one.homes)}
-    if all(is_full_name(name) and name not in sure for name in sizes):
-        return {}
-    are_centres = len(sizes) > 1 and 2 * credible >= len(sizes) and 2 * len(centres) > len(patients)
-    if not are_centres:
-        return {}
-    return centres if folder_ids else _without_peoples_names(centres)
+    return len(sizes) > 1 and 2 * credible >= len(sizes) and 2 * len(centres) > patients
 
 
 def _without_peoples_names(centres: dict[Patient, str]) -> dict[Patient, str]:

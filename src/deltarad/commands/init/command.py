@@ -2,7 +2,6 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.resources import files
 from os import PathLike
@@ -11,13 +10,14 @@ from pathlib import Path
 import pandas as pd
 
 from deltarad.commands.init.centres import NUMBERED_CENTRE, find_centres
-from deltarad.commands.init.finding import FoundScan, find_files
+from deltarad.commands.init.finding import Contents, find_files
 from deltarad.commands.init.grouping_notes import grouping_notes
 from deltarad.commands.init.ids import assign_ids
-from deltarad.commands.init.lesion_names import without_identifiers
+from deltarad.commands.init.lesion_names import Masked, without_identifiers
 from deltarad.commands.init.modality import keep_one_modality, with_modality
-from deltarad.commands.init.pairing import MaskRow, pair_masks, without_repeats
+from deltarad.commands.init.pairing import pair_masks, without_repeats
 from deltarad.commands.init.patients import Patient, group_patients
+from deltarad.commands.init.scan_table import scan_frame, visit_notes
 from deltarad.commands.init.unoutlined import Listing, list_scans
 from deltarad.errors import InputError, listing
 from deltarad.execution.progress import log
@@ -26,12 +26,11 @@ from deltarad.study.folder import SETTINGS_FILE, find_settings
 from deltarad.tables.reading import find_table
 from deltarad.tables.writing import write_csv
 
-REQUIRED_COLUMNS = ["patient", "timepoint", "image", "mask"]
-_COLUMNS = [*REQUIRED_COLUMNS, "label", "lesion", "state", "date", "acquisition"]
-
 
 @dataclass(frozen=True)
 class Draft:
+    """What `init` drafted: the table of scans, the files written, the files not placed, and notes."""
+
     scans: pd.DataFrame
     written: list[Path]
     unplaced: list[str]
@@ -75,6 +74,29 @@ def init(
             f"{study} already has {listing(present.values())}. Draft anew elsewhere with -o DIR."
         )
     contents, notes = find_files(source), list[str]()
+    masked, listed = _paired_and_listed(contents, source)
+    # The outlined are numbered first, so that scans without masks change nobody's id.
+    found = sorted(listed.visits, key=lambda one: masked.keys().isdisjoint(one.scans))
+    centres = find_centres(found, folder_ids=folder_ids)
+    patients = assign_ids(found, centres, notes, dicom_ids=dicom_ids, folder_ids=folder_ids)
+    notes += grouping_notes(patients, centres)
+    masked = without_identifiers(patients, masked, notes)
+    frame = scan_frame(patients, listed, masked, prefix=_as_seen_from(study.resolve(), source.resolve()))
+    notes += visit_notes(patients, listed, masked)
+    people = pd.DataFrame({"patient": list(patients), "response": "", "excluded": ""})
+    settings = _settings_text(listed, present, notes, has_centres=bool(centres))
+    if centres:
+        people["centre"] = [centres.get(patient, "") for patient in patients.values()]
+        notes.append(_centre_note(centres, present))
+    written = _write(study, {"scans.csv": frame, "patients.csv": people}, settings, present)
+    notes += [f"{name} exists, and is left as it is." for name in present.values()]
+    draft = Draft(frame, written, contents.unplaced, notes)
+    _report(draft, study)
+    return draft
+
+
+def _paired_and_listed(contents: Contents, source: Path) -> tuple[Masked, Listing]:
+    """Pair the masks with their scans, and choose the scans to list. The rest join `contents.unplaced`."""
     keep_one_modality(contents)
     masked = {scan: rows for scan, rows in pair_masks(contents).items() if rows}
     grouped = group_patients(contents.scans)
@@ -86,30 +108,24 @@ def init(
             f"{source} holds no scan to measure. Give the folder above the scans and their masks.",
             *contents.unplaced,
         )
-    # The outlined are numbered first, so that scans without masks change nobody's id.
-    found = sorted(listed.visits, key=lambda one: masked.keys().isdisjoint(one.scans))
-    centres = find_centres(found, folder_ids=folder_ids)
-    patients = assign_ids(found, centres, notes, dicom_ids=dicom_ids, folder_ids=folder_ids)
-    notes += grouping_notes(patients, centres)
-    masked = without_identifiers(patients, masked, notes)
-    frame = _scan_frame(patients, listed, masked, prefix=_as_seen_from(study.resolve(), source.resolve()))
-    notes += _visit_notes(patients, listed, masked)
-    people = pd.DataFrame({"patient": list(patients), "response": "", "excluded": ""})
-    settings = files("deltarad.commands.init").joinpath(SETTINGS_FILE).read_text(encoding="utf-8")
-    settings = with_modality(
-        settings,
-        [scan for own in listed.visits.values() for scan in own],
-        notes,
-        kept_file=present.get(SETTINGS_FILE),
-    )
-    if centres:
-        if "patients.csv" not in present:
-            people["centre"] = [centres.get(patient, "") for patient in patients.values()]
-        if not present.keys() & {"patients.csv", SETTINGS_FILE}:
-            settings = settings.replace('# centre = "hospital"', 'centre = "centre"')
-        notes.append(_centre_note(centres, present))
+    return masked, listed
+
+
+def _settings_text(listed: Listing, present: dict[str, str], notes: list[str], *, has_centres: bool) -> str:
+    """The template of `study.toml`, with the modality and the column of centres filled in."""
+    template = files("deltarad.commands.init").joinpath(SETTINGS_FILE).read_text(encoding="utf-8")
+    scans = [scan for own in listed.visits.values() for scan in own]
+    settings = with_modality(template, scans, notes, kept_file=present.get(SETTINGS_FILE))
+    if has_centres and "patients.csv" not in present:
+        return settings.replace('# centre = "hospital"', 'centre = "centre"')
+    return settings
+
+
+def _write(
+    study: Path, tables: dict[str, pd.DataFrame], settings: str, present: dict[str, str]
+) -> list[Path]:
+    """Write those of the study's files that are not `present`, and return their paths."""
     study.mkdir(parents=True, exist_ok=True)
-    tables = {"scans.csv": frame, "patients.csv": people}
     written = [study / name for name in (*tables, SETTINGS_FILE) if name not in present]
     for path in written:
         with written_whole(path) as aside:
@@ -119,10 +135,7 @@ def init(
                 write_csv(tables[path.name], aside, encoding="utf-8" if is_plain else "utf-8-sig")
             else:
                 aside.write_text(settings, encoding="utf-8")
-    notes += [f"{name} exists, and is left as it is." for name in present.values()]
-    draft = Draft(frame, written, contents.unplaced, notes)
-    _report(draft, study)
-    return draft
+    return written
 
 
 def _centre_note(centres: dict[Patient, str], present: dict[str, str]) -> str:
@@ -145,75 +158,16 @@ def _centre_note(centres: dict[Patient, str], present: dict[str, str]) -> str:
 
 
 def _as_seen_from(study: Path, source: Path) -> Path:
-    """No relative path leads to another drive."""
+    """The path from the study to the source: relative, unless they are on different drives."""
     return Path(os.path.relpath(source, study)) if source.anchor == study.anchor else source
 
 
 def _present(study: Path) -> dict[str, str]:
-    """By the name that would be written, the file that is there."""
+    """The study's files that exist already, by the names that `init` would give them."""
     if not study.is_dir():
         return {}
     found = {f"{stem}.csv": find_table(study, stem) for stem in ("scans", "patients")}
     return {name: path.name for name, path in (found | {SETTINGS_FILE: find_settings(study)}).items() if path}
-
-
-def _scan_frame(
-    patients: dict[str, Patient], listed: Listing, masked: dict[FoundScan, list[MaskRow]], *, prefix: Path
-) -> pd.DataFrame:
-    rows = []
-    for name, patient in patients.items():
-        visits = listed.visits[patient]
-        has_several = any(len(masked.get(scan, ())) > 1 for scan in visits)
-        # An anonymiser may have given every visit one date.
-        has_dates = len({scan.date for scan in visits}) == len(set(visits.values()))
-        for scan, visit in sorted(visits.items(), key=lambda pair: pair[1] or 0):
-            masks = masked.get(scan, [])
-            refers = masks and scan.header and all(scan.header.series in row.mask.drawn_on for row in masks)
-            cells = {
-                "patient": name,
-                "timepoint": {None: "", 0: "baseline", 1: "followup"}.get(visit, f"T{visit}"),
-                "image": (prefix / (scan.path if refers else scan.alone)).as_posix(),
-                "date": scan.date if has_dates else "",
-                "acquisition": listed.acquisitions.get(scan, ""),
-            }
-            outlines = [
-                {
-                    "mask": (prefix / row.mask.path).as_posix(),
-                    "label": row.label,
-                    "lesion": row.lesion if has_several else "",
-                }
-                for row in masks
-            ]
-            rows += [cells | outline for outline in outlines] or [cells]
-    frame = pd.DataFrame([dict.fromkeys(_COLUMNS, "") | row for row in rows])
-    return frame[
-        [name for name in frame if name in (*REQUIRED_COLUMNS, "lesion", "state") or frame[name].any()]
-    ]
-
-
-def _visit_notes(
-    patients: dict[str, Patient], listed: Listing, masked: dict[FoundScan, list[MaskRow]]
-) -> Iterator[str]:
-    visits = {name: listed.visits[patient] for name, patient in patients.items()}
-    if unordered := [name for name, own in visits.items() if None in own.values()]:
-        yield f"Nothing says which scan came first, so fill in the timepoints of: {listing(unordered)}."
-    if bare := Counter(name for name, own in visits.items() for scan in own if scan not in masked):
-        yield (
-            f"Scans with no mask yet are listed with an empty 'mask' ({bare.total()}), for: {listing(bare)}. "
-            "Outline them with `deltarad open` or `deltarad track`. `run` waits for those at baseline and "
-            "follow-up, and not for later ones; to go on without one, remove its row."
-        )
-    marked = {scan for scan, rows in masked.items() if rows[0].mask.is_markups}
-    if names := [name for name, own in visits.items() if not marked.isdisjoint(own)]:
-        yield (
-            f"3D Slicer's lines or points stand in place of a mask for: {listing(names)}. "
-            "`deltarad track` outlines the lesions that they mark."
-        )
-    if tied := [name for name, own in visits.items() if not listed.tied.isdisjoint(own)]:
-        yield (
-            "A visit has several series that seem equally good, such as phases that nothing names, and the "
-            f"first is listed. Look at those of: {listing(tied)}."
-        )
 
 
 def _report(draft: Draft, study: Path) -> None:

@@ -124,25 +124,10 @@ class Contents:
 
 
 def find_files(folder: Path) -> Contents:
+    """Find every scan and mask below a folder, and note the files that cannot be used."""
     contents, problems = Contents(), Problems()
-    images, others = [], []
-    for member in list_members(folder):
-        if image_suffix(member.path):
-            images.append(member)
-        elif member.path.suffix.lower() == ".zip":
-            with problems.gathering():
-                others += list_members(member.path)
-        else:
-            others.append(member)
-    for member in (
-        progress(images, total=len(images), doing=f"Looking at {len(images)} image files") if images else ()
-    ):
-        with problems.gathering():
-            try:
-                mask = open_mask(member.path)
-                contents.masks.append(FoundMask(_relative(member, folder), mask.names, mask.strays()))
-            except LooksLikeScan:
-                contents.scans.append(FoundScan(_relative(member, folder), root=folder))
+    images, others = _images_and_others(folder, problems)
+    _add_images(images, folder, contents, problems)
     index = index_files(tuple(others))
     _add_markups(others, folder, contents)
     contents.scans += dicom_scans(index, folder, problems)
@@ -162,6 +147,33 @@ def find_files(folder: Path) -> Contents:
     return contents
 
 
+def _images_and_others(folder: Path, problems: Problems) -> tuple[list[Member], list[Member]]:
+    """The image files, such as NIfTI; and all other files, with those inside zip archives."""
+    images, others = [], []
+    for member in list_members(folder):
+        if image_suffix(member.path):
+            images.append(member)
+        elif member.path.suffix.lower() == ".zip":
+            with problems.gathering():
+                others += list_members(member.path)
+        else:
+            others.append(member)
+    return images, others
+
+
+def _add_images(images: list[Member], folder: Path, contents: Contents, problems: Problems) -> None:
+    """Try each image file as a mask. One that looks like a scan is refused at its first slab."""
+    if not images:
+        return
+    for member in progress(images, total=len(images), doing=f"Looking at {len(images)} image files"):
+        with problems.gathering():
+            try:
+                mask = open_mask(member.path)
+                contents.masks.append(FoundMask(_relative(member, folder), mask.names, mask.strays()))
+            except LooksLikeScan:
+                contents.scans.append(FoundScan(_relative(member, folder), root=folder))
+
+
 def _add_markups(members: list[Member], folder: Path, contents: Contents) -> None:
     for member in members:
         if not _MARKUPS.search(member.inner or member.path.name):
@@ -176,7 +188,7 @@ def _add_markups(members: list[Member], folder: Path, contents: Contents) -> Non
 
 
 def _holds_marks(path: Path) -> bool:
-    """Slicer saves boxes, curves and angles under the same ending."""
+    """Whether a markups file has only lines and points. Boxes and curves have the same file ending."""
     try:
         markups = json.loads(read_text(path).removeprefix("\ufeff"))["markups"]
         return bool(markups) and all(
@@ -187,7 +199,8 @@ def _holds_marks(path: Path) -> bool:
 
 
 def _relative(member: Member, folder: Path) -> str:
-    return member.path.relative_to(folder).as_posix() + (f"/{member.inner}" if member.inner else "")
+    """The path from `folder`, which it lies in. `Path.relative_to` is slow for a large export."""
+    return "/".join(filter(None, (*member.path.parts[len(folder.parts) :], member.inner)))
 
 
 def dicom_scans(index: Index, folder: Path, problems: Problems) -> Iterator[FoundScan]:
@@ -212,7 +225,7 @@ def dicom_scans(index: Index, folder: Path, problems: Problems) -> Iterator[Foun
 
 
 def _file_technique(root: Path, path: str) -> Technique:
-    """From its grid, and the words of its name; or of its folder's, if the name is only such as `image`."""
+    """An image file's technique, from its grid and its name; or its folder's name, if it is `image`."""
     name = next(filter(without_roles, map(without_suffix, reversed(path.split("/")[-2:]))), "")
     grid = open_image(root / path, None).grid
     axis = int(np.argmax(np.abs(grid.steps_mm[:, 2]) / np.linalg.norm(grid.steps_mm, axis=1)))

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import TypeVar
 
 from deltarad.commands.init.ids import loose_id
-from deltarad.commands.init.layout import Placed
+from deltarad.commands.init.layout.tree import Placed
 from deltarad.commands.init.patients import Patient
 from deltarad.commands.init.vocabulary import IdLikeness, id_likeness, is_batch, is_group, is_site
 from deltarad.errors import listing

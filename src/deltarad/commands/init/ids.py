@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import count
 
 from deltarad.commands.init.identifiers import RECORD_NUMBER, like_identifiers, shows_header
@@ -23,19 +23,8 @@ def assign_ids(
     folder_ids: bool,
 ) -> dict[str, Patient]:
     """Give each patient an id of their own: the folder's name, the header's id, or else a number."""
-    names = _folder_names(patients)
-    by_header = {one: one.header_ids[0] for one in patients if dicom_ids and one.header_ids}
-    uses = Counter(by_header.values())
-    by_header = {one: name for one, name in by_header.items() if uses[name] == 1}
-    shown = [one for one in patients if one not in by_header and shows_header(names[one], one.headers)]
-    if not folder_ids:
-        suspect = like_identifiers(list(names.values()))
-        names = {one: "" if name in suspect or one in shown else name for one, name in names.items()}
-    elif shown:
-        notes.append(
-            "These ids show a name, birth date or record number from the DICOM headers, and results will "
-            f"show them: {listing(names[one] for one in shown)}. Leave out --folder-ids to number them."
-        )
+    by_header = _distinct_header_ids(patients) if dicom_ids else {}
+    names = _without_identifying(_folder_names(patients), by_header.keys(), notes, keep_all=folder_ids)
     names = _told_apart(names | by_header, centres, folder_ids=folder_ids)
     taken = set(map(loose_id, names.values()))
     free = (name for number in count(1) if loose_id(name := f"P{number:03}") not in taken)
@@ -55,35 +44,65 @@ def loose_id(name: str) -> str:
     return " ".join(part.lstrip("0") or "0" for part in re.findall(r"\d+|[^\W\d_]", name.casefold()))
 
 
+def _distinct_header_ids(patients: Sequence[Patient]) -> dict[Patient, str]:
+    """The id in each patient's DICOM headers, where no other patient has it."""
+    ids = {one: one.header_ids[0] for one in patients if one.header_ids}
+    uses = Counter(ids.values())
+    return {one: name for one, name in ids.items() if uses[name] == 1}
+
+
+def _without_identifying(
+    names: dict[Patient, str], named_otherwise: Collection[Patient], notes: list[str], *, keep_all: bool
+) -> dict[Patient, str]:
+    """Blank the names that could identify a patient; or with `keep_all`, only note those that surely do."""
+    shown = [one for one in names if one not in named_otherwise and shows_header(names[one], one.headers)]
+    if not keep_all:
+        suspect = like_identifiers(list(names.values()))
+        return {one: "" if name in suspect or one in shown else name for one, name in names.items()}
+    if shown:
+        notes.append(
+            "These ids show a name, birth date or record number from the DICOM headers, and results will "
+            f"show them: {listing(names[one] for one in shown)}. Leave out --folder-ids to number them."
+        )
+    return names
+
+
 def _folder_names(patients: Sequence[Patient]) -> dict[Patient, str]:
     """For each patient, the name of a folder or file that is theirs alone; or nothing."""
     residents = Counter(home for one in patients for home in one.homes)
     paths = {one: [read_path(scan.path).parts for scan in one.scans] for one in patients}
     owners = Counter(part for own in paths.values() for part in set().union(*own))
-    names = {}
-    for one, (first, *others) in paths.items():
-        if len({home.name for home in one.homes}) == 1 and all(residents[home] == 1 for home in one.homes):
-            own = [next(iter(one.homes)).name]
-        else:
-            own = [part for part in first if owners[part] == 1 and all(part in parts for parts in others)]
-        own.sort(key=lambda part: (part not in one.header_ids, not re.search(r"\d", part)))
-        names[one] = next((part for part in own if not _DICOM_UID.fullmatch(part)), "")
-    return names
+
+    def candidates(patient: Patient) -> list[str]:
+        homes, (first, *others) = {home.name for home in patient.homes}, paths[patient]
+        if len(homes) == 1 and all(residents[home] == 1 for home in patient.homes):
+            return list(homes)
+        return [part for part in first if owners[part] == 1 and all(part in parts for parts in others)]
+
+    return {one: _most_like_id(candidates(one), one.header_ids) for one in patients}
+
+
+def _most_like_id(names: list[str], header_ids: list[str]) -> str:
+    """The header's own id, else a name with a digit, else any; but never a DICOM UID."""
+    usable = (name for name in names if not _DICOM_UID.fullmatch(name))
+    return min(usable, key=lambda name: (name not in header_ids, not re.search(r"\d", name)), default="")
 
 
 def _told_apart(
     names: dict[Patient, str], centres: dict[Patient, str], *, folder_ids: bool
 ) -> dict[Patient, str]:
-    """Put the folder above before a name that several patients have, and drop what still collides."""
+    """Put the centre or folder above before a name that several patients have. Drop what still collides."""
     uses, longer = Counter(names.values()), dict(names)
     for one, name in names.items():
         if name and uses[name] > 1:
-            above = next(iter(one.homes)).above[-1:]
-            safe = [
-                part for part in above if folder_ids or is_site(part) or is_group(part) or part.isdecimal()
-            ]
-            prefix = centres.get(one) or "".join(safe)
-            is_safe = folder_ids or one in centres or not RECORD_NUMBER.search(prefix)
-            longer[one] = f"{prefix}-{name}" if prefix and is_safe else ""
+            prefix = centres.get(one) or _folder_above(one, folder_ids=folder_ids)
+            longer[one] = f"{prefix}-{name}" if prefix else ""
     uses = Counter(longer.values())
     return {one: name if uses[name] == 1 else "" for one, name in longer.items()}
+
+
+def _folder_above(patient: Patient, *, folder_ids: bool) -> str:
+    """The name of the folder that the patient's lies in, or nothing if it could identify somebody."""
+    name = "".join(next(iter(patient.homes)).above[-1:])
+    is_safe = (is_site(name) or is_group(name) or name.isdecimal()) and not RECORD_NUMBER.search(name)
+    return name if folder_ids or is_safe else ""

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from deltarad.commands.init.finding import FoundScan
+from deltarad.commands.init.finding import FoundScan, Header
 from deltarad.commands.init.identifiers import shows_header
 from deltarad.commands.init.pairing import MaskRow
 from deltarad.commands.init.patients import Patient
@@ -25,27 +25,12 @@ def without_identifiers(patients: dict[str, Patient], masked: Masked, notes: lis
 
     Such a word is a known one for a lesion, or one that tells lesions apart in several patients.
     """
-    own = {
-        name: {scan: masked[scan] for scan in patient.scans if scan in masked}
-        for name, patient in patients.items()
-    }
+    own = {name: _masks_of(patient, masked) for name, patient in patients.items()}
     uses = Counter(word for masks in own.values() for word in _telling_words(masks))
     cleaned, changed = Masked(), []
     for name, masks in own.items():
-        headers = patients[name].headers
-        safe = {word for word in _telling_words(masks) if uses[word] > 1 and not re.search(r"\d{4}", word)}
-        names = {
-            row.lesion: " ".join(
-                word
-                for word in row.lesion.split()
-                if (_LESION_WORD.fullmatch(word) or word.casefold() in safe)
-                and (len(word) < 3 or not shows_header(word, headers))
-            )
-            for rows in masks.values()
-            for row in rows
-        }
-        names = _kept_distinct(names, masks)
-        if any(old != new for old, new in names.items()) and any(len(rows) > 1 for rows in masks.values()):
+        names = _kept_distinct(_safe_names(masks, uses, patients[name].headers), masks)
+        if list(names) != list(names.values()) and max(map(len, masks.values())) > 1:
             changed.append(name)
         for scan, rows in masks.items():
             cleaned[scan] = [replace(row, lesion=names[row.lesion]) for row in rows]
@@ -55,6 +40,22 @@ def without_identifiers(patients: dict[str, Patient], masked: Masked, notes: lis
             f"of the lesion names of: {listing(changed)}. You may rename the lesions in scans.csv."
         )
     return cleaned
+
+
+def _masks_of(patient: Patient, masked: Masked) -> Masked:
+    return {scan: masked[scan] for scan in patient.scans if scan in masked}
+
+
+def _safe_names(masks: Masked, uses: Counter[str], headers: list[Header]) -> dict[str, str]:
+    """Each of one patient's lesion names with only its safe words. `uses` counts patients for each word."""
+    shared = {word for word in _telling_words(masks) if uses[word] > 1 and not re.search(r"\d{4}", word)}
+
+    def is_safe(word: str) -> bool:
+        is_known = bool(_LESION_WORD.fullmatch(word)) or word.casefold() in shared
+        return is_known and (len(word) < 3 or not shows_header(word, headers))
+
+    lesions = (row.lesion for rows in masks.values() for row in rows)
+    return {lesion: " ".join(filter(is_safe, lesion.split())) for lesion in lesions}
 
 
 def _telling_words(masks: Masked) -> set[str]:
@@ -68,14 +69,19 @@ def _telling_words(masks: Masked) -> set[str]:
     return telling - common
 
 
-def _kept_distinct(names: dict[str, str], masks: Masked) -> dict[str, str]:
-    """Number the lesions that lost their names, or what told them apart, alike at every visit."""
+def _lost_names(names: dict[str, str], masks: Masked) -> set[str]:
+    """The old names whose new one is empty, or is shared with another lesion of the same scan."""
     lost = {old for old, new in names.items() if old and not new}
     for rows in masks.values():
         uses = Counter(names[old] for old in {row.lesion for row in rows})
         lost |= {row.lesion for row in rows if row.lesion and uses[names[row.lesion]] > 1}
+    return lost
+
+
+def _kept_distinct(names: dict[str, str], masks: Masked) -> dict[str, str]:
+    """Number the lesions that lost their names, or what told them apart, alike at every visit."""
     numbered = dict(names)
-    for old in sorted(lost, key=natural_key):
+    for old in sorted(_lost_names(names, masks), key=natural_key):
         options = (f"{names[old] or 'lesion'} {number}" for number in range(1, len(names) + 2))
         numbered[old] = next(option for option in options if option not in numbered.values())
     return numbered

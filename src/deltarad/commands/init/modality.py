@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Collection
 
-from deltarad.commands.init.finding import Contents, FoundScan
-from deltarad.settings.modality import CT, MODALITIES
+from deltarad.commands.init.finding import Contents, FoundMask, FoundScan, Header
+from deltarad.settings.modality import CT, MODALITIES, Modality
 
 _PLACEHOLDER = '# modality = "ct"  # or "pet", or "mr"'
 
@@ -15,13 +15,9 @@ def keep_one_modality(contents: Contents) -> None:
     With no masks, it is the one in most examinations. A PET/CT comes with both, and a study measures one.
     """
     series = {scan: scan.header for scan in contents.scans if scan.header}
-    present = [one for one in MODALITIES.values() if any(own.modality is one for own in series.values())]
-    if len(present) < 2:
+    if len({header.modality.name for header in series.values()}) < 2:
         return
-    drawn_on = {uid for mask in contents.masks for uid in mask.drawn_on}
-    referred = Counter(header.modality.name for header in series.values() if header.series in drawn_on)
-    examinations = Counter(name for name, _ in {(own.modality.name, own.study) for own in series.values()})
-    chosen = max(present, key=lambda one: (referred if contents.masks else examinations)[one.name])
+    chosen = _usual_modality(series.values(), contents.masks)
     others = {scan: header.modality for scan, header in series.items() if header.modality is not chosen}
     contents.scans = [scan for scan in contents.scans if scan not in others]
     contents.unplaced += [
@@ -29,6 +25,16 @@ def keep_one_modality(contents: Contents) -> None:
         f"For a study of {other.title}, draft from a folder without the {chosen.title} series."
         for scan, other in others.items()
     ]
+
+
+def _usual_modality(series: Collection[Header], masks: Collection[FoundMask]) -> Modality:
+    drawn_on = {uid for mask in masks for uid in mask.drawn_on}
+    if masks:
+        counts = Counter(header.modality.name for header in series if header.series in drawn_on)
+    else:
+        counts = Counter(name for name, _ in {(header.modality.name, header.study) for header in series})
+    present = {header.modality.name for header in series}
+    return MODALITIES[max(filter(present.__contains__, MODALITIES), key=counts.__getitem__)]
 
 
 def with_modality(

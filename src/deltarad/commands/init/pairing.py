@@ -39,13 +39,8 @@ def without_repeats(
     patients: Sequence[Patient], masked: dict[FoundScan, list[MaskRow]], unplaced: list[str]
 ) -> dict[FoundScan, list[MaskRow]]:
     """Keep one of the image files of a visit and region on which lesions of the same names are outlined."""
-    alike = defaultdict(list)
-    for patient in patients:
-        for scan in (scan for scan in patient.scans if scan in masked and not scan.header):
-            lesions = frozenset((row.lesion, row.label, row.mask.segments) for row in masked[scan])
-            alike[patient, visit_place(scan.path), lesions].append(scan)
     kept = dict(masked)
-    for scans in (scans for scans in alike.values() if len(scans) > 1):
+    for scans in _outlined_alike(patients, masked):
         techniques = [scan.techniques[0] for scan in scans]
         # The chest's lesion 1 is not the abdomen's.
         if len({one.regions for one in techniques}) > 1:
@@ -60,7 +55,21 @@ def without_repeats(
     return kept
 
 
+def _outlined_alike(
+    patients: Sequence[Patient], masked: dict[FoundScan, list[MaskRow]]
+) -> list[list[FoundScan]]:
+    """The groups of image files that share a patient, a visit and their lesions' names."""
+    alike = defaultdict(list)
+    for patient in patients:
+        for scan in (scan for scan in patient.scans if scan in masked and not scan.header):
+            lesions = frozenset((row.lesion, row.label, row.mask.segments) for row in masked[scan])
+            alike[patient, visit_place(scan.path), lesions].append(scan)
+    return [scans for scans in alike.values() if len(scans) > 1]
+
+
 class _Scans:
+    """The scans, indexed by what a mask may share with them: a folder, a word, a series or a study."""
+
     def __init__(self, scans: Sequence[FoundScan]) -> None:
         self._by: dict[tuple[str, object], list[FoundScan]] = {}
         counts = Counter(word for scan in scans for word in set(scan.names.words))
@@ -75,23 +84,33 @@ class _Scans:
                 self._by.setdefault(key, []).append(scan)
 
     def candidates(self, mask: FoundMask) -> list[FoundScan]:
-        if referred := [scan for uid in set(mask.drawn_on) for scan in self._by.get(("series", uid), [])]:
+        """The scans that fit the mask best: by its DICOM references, or else by its path."""
+        if referred := [
+            scan for uid in sorted(set(mask.drawn_on)) for scan in self._by.get(("series", uid), [])
+        ]:
             return referred
         if mask.study and len(same_study := self._by.get(("study", mask.study), [])) == 1:
             return same_study
+        return self._by_path(mask)
+
+    def _near(self, mask: FoundMask) -> list[FoundScan]:
         folder = PurePosixPath(mask.path).parent
         # A folder that is called only `masks`, or the like, is part of the one above.
         while ("folder", folder) not in self._by and folder.name and not _says_anything(folder.name):
             folder = folder.parent
-        nearby = self._by.get(("folder", folder), [])
-        words = mask.names.words
-        named = [scan for word in {*words, ""} for scan in self._by.get(("word", word), [])]
-        found = [
-            scan
-            for scan in named
-            if set(scan.names.words) <= set(words) and scan.names.visit == mask.names.visit
+        return self._by.get(("folder", folder), [])
+
+    def _named_by(self, mask: FoundMask) -> list[FoundScan]:
+        """The scans of the mask's visit, all of whose words are in the mask's path."""
+        words = set(mask.names.words)
+        named = (scan for word in sorted({*words, ""}) for scan in self._by.get(("word", word), []))
+        return [
+            scan for scan in named if set(scan.names.words) <= words and scan.names.visit == mask.names.visit
         ]
-        found = found or [scan for scan in nearby if _agree(scan, mask)]
+
+    def _by_path(self, mask: FoundMask) -> list[FoundScan]:
+        nearby, words = self._near(mask), mask.names.words
+        found = self._named_by(mask) or [scan for scan in nearby if _agree(scan, mask)]
 
         def fit(scan: FoundScan) -> tuple[int, bool, bool, bool]:
             remaining = iter(words)
@@ -116,14 +135,29 @@ def _agree(scan: FoundScan, mask: FoundMask) -> bool:
     return scan.names.visit == mask.names.visit or "" in (scan.names.visit, mask.names.visit)
 
 
-def _rows(scan: FoundScan, masks: list[FoundMask], unplaced: list[str]) -> list[MaskRow]:
+def _without_spares(masks: list[FoundMask], unplaced: list[str]) -> list[FoundMask]:
+    """Set aside the masks that hold only organs, and an RTSTRUCT whose scan has a SEG too."""
     organs = [mask for mask in masks if mask.segments and mask.strays == mask.segments]
-    unplaced += [f"{mask.path}: not taken for lesions: {listing(mask.strays)}." for mask in organs]
+    unplaced += map(_strays_note, organs)
     masks = [mask for mask in masks if mask not in organs]
-    if {mask.modality for mask in masks} >= {"SEG", "RTSTRUCT"}:
-        spare = [mask for mask in masks if mask.modality == "RTSTRUCT"]
-        unplaced += [f"{mask.path}: its scan also has a SEG, which is used." for mask in spare]
-        masks = [mask for mask in masks if mask not in spare]
+    return _without_twin_rtstructs(masks, unplaced)
+
+
+def _without_twin_rtstructs(masks: list[FoundMask], unplaced: list[str]) -> list[FoundMask]:
+    if not any(mask.modality == "SEG" for mask in masks):
+        return masks
+    spare = [mask for mask in masks if mask.modality == "RTSTRUCT"]
+    unplaced += [f"{mask.path}: its scan also has a SEG, which is used." for mask in spare]
+    return [mask for mask in masks if mask not in spare]
+
+
+def _strays_note(mask: FoundMask) -> str:
+    return f"{mask.path}: not taken for lesions: {listing(mask.strays)}."
+
+
+def _rows(scan: FoundScan, masks: list[FoundMask], unplaced: list[str]) -> list[MaskRow]:
+    """The scan's rows of `scans.csv`: one for each mask, or for each lesion of a mask that has organs too."""
+    masks = _without_spares(masks, unplaced)
     markups = [mask for mask in masks if mask.is_markups]
     masks = [mask for mask in masks if not mask.is_markups]
     if not masks:
@@ -139,9 +173,8 @@ def _rows(scan: FoundScan, masks: list[FoundMask], unplaced: list[str]) -> list[
         if not mask.strays:
             rows.append(MaskRow(mask, lesion=_lesion_name(scan, mask, masks)))
             continue
-        lesions = [name for name in mask.segments if name not in mask.strays]
-        rows += [MaskRow(mask, label=name) for name in lesions]
-        unplaced.append(f"{mask.path}: not taken for lesions: {listing(mask.strays)}.")
+        rows += [MaskRow(mask, label=name) for name in mask.segments if name not in mask.strays]
+        unplaced.append(_strays_note(mask))
     return rows
 
 

@@ -7,7 +7,8 @@ from itertools import combinations
 
 from deltarad.commands.init.finding import FoundScan, Header
 from deltarad.commands.init.identifiers import name_words
-from deltarad.commands.init.layout import Home, Placed, find_homes
+from deltarad.commands.init.layout.homes import Home, find_homes
+from deltarad.commands.init.layout.tree import Placed
 from deltarad.commands.init.vocabulary import IdLikeness, id_likeness, is_group
 from deltarad.study.lesions.path_names import natural_key
 
@@ -16,6 +17,8 @@ Homes = dict[Home, list[Placed]]
 
 @dataclass(frozen=True, eq=False)
 class Patient:
+    """One person's scans, by the folders that they lie in."""
+
     homes: Homes
 
     @property
@@ -42,15 +45,8 @@ class Patient:
 def group_patients(scans: Sequence[FoundScan]) -> list[Patient]:
     """Return the patients in the order of their paths, whatever order the files were found in."""
     homes = find_homes(sorted(scans, key=_path_order))
-    by_person: dict[tuple[str, str], Homes] = defaultdict(lambda: defaultdict(list))
-    for home, own in homes.items():
-        for one in own:
-            if one.scan.header and one.scan.header.person:
-                by_person[one.scan.header.person][home].append(one)
     links = [link for home, own in homes.items() for link in _links_in_folder(home, own)]
-    for parts in by_person.values():
-        is_shared = _is_shared(parts, is_everybodys=len(by_person) == 1)
-        links += parts.values() if is_shared else [[one for own in parts.values() for one in own]]
+    links += _links_by_header(homes)
     groups = {scan: {scan} for scan in scans}
     for link in links:
         joined = set().union(*(groups[one.scan] for one in link))
@@ -68,6 +64,20 @@ def _path_order(scan: FoundScan) -> list[tuple[list[str], str]]:
 
 def _headers(scans: list[Placed]) -> list[Header]:
     return [one.scan.header for one in scans if one.scan.header]
+
+
+def _links_by_header(homes: Homes) -> Iterator[list[Placed]]:
+    """Yield the scans that are one person's for sharing the id and birth date in their headers."""
+    by_person: dict[tuple[str, str], Homes] = defaultdict(lambda: defaultdict(list))
+    for home, own in homes.items():
+        for one in own:
+            if one.scan.header and one.scan.header.person:
+                by_person[one.scan.header.person][home].append(one)
+    for parts in by_person.values():
+        if _is_shared(parts, is_everybodys=len(by_person) == 1):
+            yield from parts.values()
+        else:
+            yield [one for own in parts.values() for one in own]
 
 
 def _links_in_folder(home: Home, scans: list[Placed]) -> Iterator[list[Placed]]:
@@ -100,12 +110,22 @@ def _is_shared(parts: Homes, *, is_everybodys: bool) -> bool:
     studies = [{header.study for header in _headers(own)} for own in parts.values()]
     if len(parts) == 1 or len(set().union(*studies)) == 1:
         return False
+    if sum(len(own) > 1 for own in studies) > 1 or _repeat_a_visit(parts):
+        return True
+    return (is_everybodys and _have_several_ids(parts)) or _are_at_several_centres(parts)
+
+
+def _repeat_a_visit(parts: Homes) -> bool:
     ranks = [rank for own in parts.values() for rank in {one.scan.names.rank for one in own} - {None}]
-    folder_ids = {home.name for home in parts if id_likeness(home.name) == IdLikeness.PATIENT}
-    if sum(len(own) > 1 for own in studies) > 1 or len(set(ranks)) < len(ranks):
-        return True
-    if is_everybodys and len(folder_ids) > 1:
-        return True
+    return len(set(ranks)) < len(ranks)
+
+
+def _have_several_ids(parts: Homes) -> bool:
+    return len({home.name for home in parts if id_likeness(home.name) == IdLikeness.PATIENT}) > 1
+
+
+def _are_at_several_centres(parts: Homes) -> bool:
+    """Whether the folders lie in different places, unless a birth date shows one patient who moved."""
     headers = [_headers(own)[0] for own in parts.values()]
     places = {tuple(folder for folder in home.above if not is_group(folder)) for home in parts}
     is_followed = headers[0].birth_date and len({header.date for header in headers}) == len(headers)

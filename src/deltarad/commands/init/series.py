@@ -99,7 +99,7 @@ def other_series(
 
 
 def _absolute(path: Path) -> Path:
-    """Links are kept, since a study's cells go through them."""
+    """The absolute path without resolving links, since a study's cells go through them."""
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
@@ -113,17 +113,14 @@ def _top(path: Path, study: Path) -> Path:
 
 
 def _scan_at(image: Path, mask: Path | None, study: Path) -> FoundScan:
+    """The scan that a row of `scans.csv` names."""
     path = _absolute(study / image)
     if not exists(path):
         raise InputError(f"{path} does not exist. Check the path.")
     root = _top(path, study)
     if is_image_file(path):
         return FoundScan(path.relative_to(root).as_posix(), root=root)
-    members = list_members(path)
-    own = index_files(tuple(members)).series
-    if sum(len(series.frames) for series in own.values()) == 1:
-        members = [one for one in list_members(path.parent) if one.folder == members[0].folder]
-    scans = [scan for scan in _dicom_scans(members, root) if scan.series and scan.series.uid in own]
+    scans = _series_at(path, root)
     if not scans:
         raise InputError(f"{path} holds no series of slices. Check the path.")
     if mask and len(scans) > 1:
@@ -135,32 +132,54 @@ def _scan_at(image: Path, mask: Path | None, study: Path) -> FoundScan:
     return first
 
 
+def _series_at(path: Path, root: Path) -> list[FoundScan]:
+    """The DICOM series in a folder or archive, or the one that a single slice belongs to."""
+    members = list_members(path)
+    own = index_files(tuple(members)).series
+    if sum(len(series.frames) for series in own.values()) == 1:
+        members = [one for one in list_members(path.parent) if one.folder == members[0].folder]
+    return [scan for scan in _dicom_scans(members, root) if scan.series and scan.series.uid in own]
+
+
 def _dicom_scans(members: list[Member], root: Path) -> list[FoundScan]:
     return list(dicom_scans(index_files(tuple(members)), root, Problems()))
 
 
 def _series_around(own: FoundScan, header: Header) -> list[FoundScan]:
-    """Go up from the scan as far as the first folder that holds another visit or person too."""
+    """The series of the scan's patient, visit and modality, in its own folder and those round it."""
     home = own.root / own.path
     if inside := split_archive(home):
         home = inside[0]
     members = list_members(home)
     scans = _dicom_scans(members, own.root)
-    is_whole = not all(_is_same_visit(own, scan) for scan in scans)
-    has_others = len(scans) > 1
-    for folder in home.parents[:_MOST_LEVELS_UP]:
-        beside = [] if is_whole or not folder.is_relative_to(own.root) else sorted(folder.iterdir())
-        if not beside or (has_others and len(beside) > _MOST_EXAMINATIONS):
-            break
-        samples = {path: found for path in beside if path != home and (found := _sample(path))}
-        near = [path for path, other in samples.items() if _is_same_visit(own, _found_at(path, other, own))]
-        members += [member for path in near for member in list_members(path)]
-        home, is_whole, has_others = folder, len(near) < len(samples), has_others or bool(near)
+    if all(_is_same_visit(own, scan) for scan in scans):
+        members += _members_beside(own, home, has_others=len(scans) > 1)
     return [
         scan
         for scan in _dicom_scans(sorted(members, key=str), own.root)
         if scan.header and scan.header.modality is header.modality and _is_same_visit(own, scan)
     ]
+
+
+def _members_beside(own: FoundScan, home: Path, *, has_others: bool) -> Iterator[Member]:
+    """Yield the visit's files, going up from `home` to the first folder with another visit or person too."""
+    for folder in home.parents[:_MOST_LEVELS_UP]:
+        beside = sorted(folder.iterdir()) if folder.is_relative_to(own.root) else []
+        if not beside or (has_others and len(beside) > _MOST_EXAMINATIONS):
+            return
+        are_same = _compare_visits(own, [path for path in beside if path != home])
+        for path in filter(are_same.get, are_same):
+            yield from list_members(path)
+        if not all(are_same.values()):
+            return
+        home, has_others = folder, has_others or bool(are_same)
+
+
+def _compare_visits(own: FoundScan, paths: list[Path]) -> dict[Path, bool]:
+    """For each path that holds a slice, whether its first is of the scan's patient and visit."""
+    return {
+        path: _is_same_visit(own, _found_at(path, found, own)) for path in paths if (found := _sample(path))
+    }
 
 
 def _found_at(path: Path, header: Header, own: FoundScan) -> FoundScan:
@@ -185,7 +204,7 @@ def _sample(path: Path) -> Header | None:
 
 
 def _members(path: Path) -> Iterator[Member]:
-    """Lazily, since only the first few are wanted."""
+    """Yield the first few files of each folder at or below `path`, without listing the rest."""
     if path.name.startswith("."):
         return
     if path.is_dir():

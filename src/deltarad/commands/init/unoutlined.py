@@ -7,9 +7,10 @@ default are outlined ones wherever a patient has two.
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
 from deltarad.commands.init.finding import FoundScan
-from deltarad.commands.init.layout import Placed
+from deltarad.commands.init.layout.tree import Placed
 from deltarad.commands.init.patients import Patient
 from deltarad.commands.init.preference import TIED, fault_of, ranked
 from deltarad.commands.init.visits import Numbering, Visits, group_visits
@@ -38,20 +39,15 @@ class Listing:
 def list_scans(patients: Sequence[Patient], outlined: Collection[FoundScan]) -> Listing:
     """List every outlined scan, and one series of each other visit that has a place in the order."""
     listing = Listing()
-    scans = [scan for patient in patients for scan in patient.scans]
-    numbering = Numbering(
-        [one for one in patients if not outlined or any(map(outlined.__contains__, one.scans))]
-    )
-    # An anonymiser may have given every scan one date.
-    are_dated = len({scan.date for scan in scans} - {""}) > 1
-    has_folders = any("/" in scan.path or scan.header for scan in scans)
+    numbering = Numbering([one for one in patients if not outlined or _drawn(one.placed, outlined)])
+    are_dated, has_folders = _export_traits([scan for patient in patients for scan in patient.scans])
     for patient in patients:
-        drawn = [one for one in patient.placed if one.scan in outlined]
+        drawn = _drawn(patient.placed, outlined)
         if not drawn and has_folders and _is_stray(patient):
             listing.leave_out(patient.scans[0], "nothing says whose it is.")
             continue
         visits = group_visits(patient.placed, are_dated=are_dated)
-        bare = [visit for visit in visits if not any(one.scan in outlined for one in visit)]
+        bare = [visit for visit in visits if not _drawn(visit, outlined)]
         if drawn:
             numbers = _around_outlined(patient, drawn, bare, numbering, listing)
         else:
@@ -62,8 +58,19 @@ def list_scans(patients: Sequence[Patient], outlined: Collection[FoundScan]) -> 
     return listing
 
 
+def _drawn(placed: list[Placed], outlined: Collection[FoundScan]) -> list[Placed]:
+    return [one for one in placed if one.scan in outlined]
+
+
+def _export_traits(scans: list[FoundScan]) -> tuple[bool, bool]:
+    """Whether the dates differ, as they may not after anonymising; and whether any scan is no loose file."""
+    return len({scan.date for scan in scans} - {""}) > 1, any(
+        "/" in scan.path or scan.header for scan in scans
+    )
+
+
 def _name_spare_files(patient: Patient, listed: Visits, listing: Listing) -> None:
-    """A DICOM export has many spare series, but somebody chose to save each image file."""
+    """Report each image file that is not listed. Spare DICOM series are too common to report."""
     for scan in patient.scans:
         if not (scan.header or scan in listed or scan in listing.left_out):
             listing.unplaced.append(f"{scan.path}: another series of its visit is preferred.")
@@ -78,30 +85,54 @@ def _is_stray(patient: Patient) -> bool:
 def _around_outlined(
     patient: Patient, drawn: _Visit, bare: list[_Visit], numbering: Numbering, listing: Listing
 ) -> Visits:
+    """Number the outlined scans, and add the visits round them, each with the series most like theirs."""
     numbers = numbering.number(patient, drawn)
     if not bare:
         return numbers
-    first = min(numbers, key=lambda scan: numbers[scan] or 0)
-    like = first.techniques[0]
-    chosen = [one for visit in bare if (one := _choose(visit, like, listing))]
+    like = min(numbers, key=lambda scan: numbers[scan] or 0).techniques[0]
+    chosen = list(filter(None, (_choose(visit, like, listing) for visit in bare)))
+    if not (order := _order_among(patient, drawn, chosen, numbering, listing)):
+        return numbers
+    held = {order[one.scan] for one in drawn}
+    free = [one for one in chosen if one.scan in order and order[one.scan] not in held]
+    return _with_other_visits(
+        _ordered(numbers), _one_a_visit(free, order, like, listing), order, held, listing
+    )
+
+
+def _order_among(
+    patient: Patient, drawn: _Visit, chosen: _Visit, numbering: Numbering, listing: Listing
+) -> dict[FoundScan, int]:
+    """The order of the outlined scans and the chosen ones. Those that have no place in it are left out."""
     orderable = [one for one in chosen if None not in numbering.number(patient, [*drawn, one]).values()]
     order = _ordered(numbering.number(patient, [*drawn, *orderable]))
     for one in chosen:
         if one.scan not in order:
             listing.leave_out(one.scan, f"nothing says which visit it is. {_TO_LIST}")
-    if not order:
-        return numbers
-    held = [order[one.scan] for one in drawn]
-    others = _one_a_visit([one for one in orderable if order[one.scan] not in held], order, like, listing)
-    earlier = [scan for scan in others if order[scan] < min(held)]
-    later = [scan for scan in others if order[scan] > max(held)]
-    numbers = _with_baseline(_ordered(numbers), earlier, has_later=bool(later))
-    last = max(filter(None, numbers.values()), default=0)
-    numbers |= {scan: number for number, scan in enumerate(later, start=last + 1)}
-    for scan in (scan for scan in others if scan not in numbers):
-        where = "between the baseline and an outlined visit"
+    return order
+
+
+def _with_other_visits(
+    outlined: dict[FoundScan, int],
+    others: list[FoundScan],
+    order: dict[FoundScan, int],
+    held: set[int],
+    listing: Listing,
+) -> Visits:
+    """Add a baseline and the later visits from `others`, which are in order, and leave out the rest.
+
+    `held` has the outlined scans' places in `order`.
+    """
+    first, last = min(held), max(held)
+    earlier = [scan for scan in others if order[scan] < first]
+    later = [scan for scan in others if order[scan] > last]
+    numbers = _with_baseline(outlined, earlier, has_later=bool(later))
+    highest = max(filter(None, numbers.values()), default=0)
+    numbers |= {scan: number for number, scan in enumerate(later, start=highest + 1)}
+    for scan in filterfalse(numbers.__contains__, others):
         is_prior = order[scan] < min(order[one] for one in numbers)
-        listing.leave_out(scan, f"lies {'before the baseline' if is_prior else where}. {_TO_LIST}")
+        where = "before the baseline" if is_prior else "between the baseline and an outlined visit"
+        listing.leave_out(scan, f"lies {where}. {_TO_LIST}")
     return numbers
 
 
@@ -118,7 +149,7 @@ def _with_baseline(numbers: dict[FoundScan, int], earlier: list[FoundScan], *, h
 def _without_outlines(
     patient: Patient, bare: list[_Visit], numbering: Numbering, listing: Listing, *, may_be_unordered: bool
 ) -> Visits:
-    """The baseline's series is chosen on its merits, and the others to match it."""
+    """Number a patient's visits, none of which is outlined. The baseline's series is chosen on its merits."""
     wanted = Technique(regions=_usual_region(bare))
     firsts = {one.scan: visit for visit in bare if (one := _choose(visit, wanted, listing))}
     placed = [one for one in patient.placed if one.scan in firsts]
@@ -127,28 +158,36 @@ def _without_outlines(
     order = _ordered(numbering.number(patient, placed))
     if not order and may_be_unordered:
         return dict.fromkeys(firsts)
-    scans = _one_a_visit(placed, order, wanted, listing) if order else []
-    start = next((at for at, scan in enumerate(scans) if scan.names.rank == 0), 0)
-    for scan in scans[:start] if order else firsts:
-        reason = "lies before the baseline" if order else "nothing says which visit it is"
-        listing.leave_out(scan, f"{reason}. {_TO_LIST}")
-    if not scans:
+    if not order:
+        for scan in firsts:
+            listing.leave_out(scan, f"nothing says which visit it is. {_TO_LIST}")
         return {}
+    scans = _one_a_visit(placed, order, wanted, listing)
+    matched = _from_baseline(scans, firsts, listing) if scans else []
+    return {scan: order[scans[0]] + step for step, scan in enumerate(matched)}
+
+
+def _from_baseline(
+    scans: list[FoundScan], visits: dict[FoundScan, _Visit], listing: Listing
+) -> list[FoundScan]:
+    """The baseline among scans that are in order, and for each later visit the series most like it."""
+    start = next((at for at, scan in enumerate(scans) if scan.names.rank == 0), 0)
+    for scan in scans[:start]:
+        listing.leave_out(scan, f"lies before the baseline. {_TO_LIST}")
     baseline, *rest = scans[start:]
     like = next(one for one in baseline.techniques if one.acquisition == listing.acquisitions[baseline])
-    matched = [one.scan for scan in rest if (one := _choose(firsts[scan], like, listing))]
-    return {scan: number for number, scan in enumerate([baseline, *matched], start=order[scans[0]])}
+    return [baseline, *(one.scan for scan in rest if (one := _choose(visits[scan], like, listing)))]
 
 
 def _ordered(numbers: Visits) -> dict[FoundScan, int]:
-    """Nothing, if nothing says which came first."""
+    """The scans that have a number: none, if nothing says which came first."""
     return {scan: number for scan, number in numbers.items() if number is not None}
 
 
 def _one_a_visit(
     placed: _Visit, order: dict[FoundScan, int], like: Technique, listing: Listing
 ) -> list[FoundScan]:
-    """In order. Two examinations may be one visit by their folders' names."""
+    """The best scan of each visit, in order. Two examinations may be one visit by their folders' names."""
     numbers = sorted({order[one.scan] for one in placed})
     visits = ([one for one in placed if order[one.scan] == number] for number in numbers)
     chosen = (_choose(visit, like, listing) if len(visit) > 1 else visit[0] for visit in visits)

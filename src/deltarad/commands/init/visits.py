@@ -8,8 +8,8 @@ from datetime import date
 from pathlib import PurePosixPath
 
 from deltarad.commands.init.finding import FoundScan
-from deltarad.commands.init.layout import Placed
-from deltarad.commands.init.levels import scan_number
+from deltarad.commands.init.layout.levels import scan_number
+from deltarad.commands.init.layout.tree import Placed
 from deltarad.commands.init.patients import Patient
 from deltarad.commands.init.vocabulary import other_words
 from deltarad.study.lesions.path_names import (
@@ -45,7 +45,7 @@ class Numbering:
 
 
 def group_visits(placed: Sequence[Placed], *, are_dated: bool) -> list[list[Placed]]:
-    """Group one patient's scans by visit. Dates are heeded only if they `are_dated` in earnest."""
+    """Group one patient's scans by visit. Dates count only if `are_dated`: an anonymiser may make all one."""
     folders = {one: visit_place(one.scan.path.rpartition("/")[0]) for one in placed}
     has_visit_folders = len(set(folders.values())) > 1
 
@@ -102,21 +102,35 @@ def _first_ranks(patients: Sequence[Patient]) -> dict[str, int]:
 
 
 def _number(placed: list[Placed], first_rank: int, later: set[int]) -> Visits:
-    """A word such as `baseline` outranks a date, so that if the two disagree `check` will say so."""
+    """Number the visits by their words, else by their dates, else by the numbers in their names.
+
+    A word such as `baseline` outranks a date, so that if the two disagree `check` will say so.
+    """
     scans = [one.scan for one in placed]
-    dates, ranks = [scan.date for scan in scans], [scan.names.rank for scan in scans]
     keys: list[str] | None
-    if None not in ranks and (len(set(ranks)) > 1 or len(set(dates)) == 1):
-        keys = [f"{rank:03}" for rank in ranks]
-        lacks_baseline = min(rank or 0 for rank in ranks) > first_rank
+    if ranks := _telling_ranks(scans):
+        keys, lacks_baseline = [f"{rank:03}" for rank in ranks], min(ranks) > first_rank
     else:
-        keys = dates if all(dates) and len(set(dates)) > 1 else _by_name(scans) or _after_baseline(placed)
+        keys = _telling_dates(scans) or _by_name(scans) or _after_baseline(placed)
         lacks_baseline = len(set(keys or ())) == 1 and _scan_number(placed[0]) in later
     if keys is None:
         return dict.fromkeys(scans)
     return {
         scan: sorted(set(keys)).index(key) + lacks_baseline for scan, key in zip(scans, keys, strict=True)
     }
+
+
+def _telling_ranks(scans: list[FoundScan]) -> list[int]:
+    """The rank of each path's word for a visit; nothing if one lacks it, or if only the dates differ."""
+    ranks = [scan.names.rank for scan in scans if scan.names.rank is not None]
+    do_tell = len(set(ranks)) > 1 or len({scan.date for scan in scans}) == 1
+    return ranks if do_tell and len(ranks) == len(scans) else []
+
+
+def _telling_dates(scans: list[FoundScan]) -> list[str]:
+    """Each scan's date; nothing if one lacks it, or if all are the same."""
+    dates = [scan.date for scan in scans]
+    return dates if all(dates) and len(set(dates)) > 1 else []
 
 
 def _visit_name(one: Placed) -> str:
@@ -151,9 +165,13 @@ def _by_name(scans: Sequence[FoundScan]) -> list[str] | None:
         return ["0"] * len(scans)
     names = next((level for level in zip(*firsts.values(), strict=False) if len(set(level)) > 1), ())
     parts = list(map(natural_key, names))
-    differing = [set(column) for column in zip(*parts, strict=False) if len(set(column)) > 1]
-    is_ordered = all(part.isdecimal() for column in differing for part in column)
-    if not (is_ordered and differing and all(one == differing[0] for one in differing)):
+    if not _differ_in_one_number(parts):
         return None
     keys = dict(zip(firsts, map("".join, parts), strict=True))
     return [keys[visit] for visit in visits]
+
+
+def _differ_in_one_number(names: list[list[str]]) -> bool:
+    """Whether names, split into words and numbers, differ only in a number, which may stand in them twice."""
+    differing = {frozenset(column) for column in zip(*names, strict=False) if len(set(column)) > 1}
+    return len(differing) == 1 and all(map(str.isdecimal, differing.pop()))

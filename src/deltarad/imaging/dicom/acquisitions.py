@@ -59,6 +59,8 @@ class _Slice:
 
 
 class _Pile:
+    """Slices that may be one acquisition, and the positions that they cover."""
+
     def __init__(self, slices: Sequence[_Slice]) -> None:
         self.slices = list(slices)
         self.levels = {one.level for one in slices}
@@ -87,16 +89,11 @@ def mostly_repeats(slices: Sequence[Frame]) -> bool:
 
 
 def find_acquisitions(frames: Sequence[Frame]) -> list[Acquisition]:
-    """Consecutive parts of one stack are one acquisition, and a slice that was taken twice makes no other."""
-    heights = heights_of(frames)
-    slices = list(map(_Slice, frames, levels_of(heights).tolist(), heights.tolist(), _read_traits(frames)))
-    piles = [_Pile(slices)]
-    for trait in _TRAITS:
-        piles = [part for pile in piles for part in _split(pile, trait)]
-    least = min(_LEAST_SLICES, max(len(pile.levels) for pile in piles) / 2)
-    piles = [pile for pile in piles if len(pile.levels) >= least]
-    if len(piles) == 1:
-        piles = [_Pile(slices)]
+    """Split a series into its acquisitions.
+
+    Consecutive parts of one stack are one acquisition, and a slice that was taken twice makes no other.
+    """
+    piles = _piles(frames)
     values = {trait: [_quoted(pile, trait) for pile in piles] for trait in _QUOTED}
     numbers = values[_NUMBER]
     is_numbered = all(len(own) == 1 for own in numbers) and len(set(numbers)) == len(piles)
@@ -105,14 +102,31 @@ def find_acquisitions(frames: Sequence[Frame]) -> list[Acquisition]:
             min(numbers[at]) if is_numbered else str(at + 1),
             [one.frame for one in sorted(pile.slices, key=lambda one: one.height_mm)],
             numbers[at],
-            tuple(
-                f"{trait} {min(each[at])}"
-                for trait, each in values.items()
-                if len(each[at]) == 1 and len(set(each)) > 1
-            ),
+            _telling_facts(values, at),
         )
         for at, pile in enumerate(piles)
     ]
+
+
+def _piles(frames: Sequence[Frame]) -> list[_Pile]:
+    """Split by each trait in turn, and drop the piles of only a slice or two."""
+    heights = heights_of(frames)
+    slices = list(map(_Slice, frames, levels_of(heights).tolist(), heights.tolist(), _read_traits(frames)))
+    piles = [_Pile(slices)]
+    for trait in _TRAITS:
+        piles = [part for pile in piles for part in _split(pile, trait)]
+    least = min(_LEAST_SLICES, max(len(pile.levels) for pile in piles) / 2)
+    piles = [pile for pile in piles if len(pile.levels) >= least]
+    return [_Pile(slices)] if len(piles) == 1 else piles
+
+
+def _telling_facts(values: dict[str, list[frozenset[str]]], at: int) -> tuple[str, ...]:
+    """Such as `echo 2`: the traits that have one value in the pile `at`, and differ between the piles."""
+    return tuple(
+        f"{trait} {min(each[at])}"
+        for trait, each in values.items()
+        if len(each[at]) == 1 and len(set(each)) > 1
+    )
 
 
 def _quoted(pile: _Pile, trait: str) -> frozenset[str]:
@@ -120,6 +134,7 @@ def _quoted(pile: _Pile, trait: str) -> frozenset[str]:
 
 
 def _split(pile: _Pile, trait: str) -> list[_Pile]:
+    """Split a pile whose slices repeat or interleave, by their values of one trait."""
     is_staggered = pile.is_staggered
     if not is_staggered and len(pile.levels) == len(pile.slices):
         return [pile]
@@ -171,7 +186,7 @@ def _passes(groups: Sequence[_Pile], is_staggered: bool) -> list[_Pile]:
 
 
 def _read_traits(frames: Sequence[Frame]) -> list[dict[str, _Value]]:
-    """The headers are read again, so that an ordinary series' index need not keep any of this."""
+    """Each frame's traits. The headers are read again, so that the index need not keep them."""
     found = {}
     with Opener() as opener:
         by_file = sorted(range(len(frames)), key=lambda at: str(frames[at].member))
@@ -185,7 +200,7 @@ def _read_traits(frames: Sequence[Frame]) -> list[dict[str, _Value]]:
 
 
 def _trait(header: Dataset, frame: int, trait: str) -> _Value:
-    """In a form that sorts numbers as numbers."""
+    """A frame's value of a trait, in a form that sorts numbers as numbers."""
     keywords, group = _TRAITS[trait]
     places = (header.frame_group(frame, group), header) if group else (header,)
     text = next(filter(None, (place.text(keyword) for place in places for keyword in keywords.split())), "")

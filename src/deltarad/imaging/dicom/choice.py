@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deltarad.errors import InputError, listing
-from deltarad.imaging.dicom.acquisitions import find_acquisitions, mostly_repeats
+from deltarad.imaging.dicom.acquisitions import Acquisition, find_acquisitions, mostly_repeats
 from deltarad.imaging.dicom.details import describe_series
 from deltarad.imaging.dicom.files import parsing
 from deltarad.imaging.dicom.index import Frame, Index, Series
 from deltarad.imaging.dicom.stack import distinct_slices, heights_of, is_even, levels_of
 from deltarad.imaging.readers.sources import FORMATS
-from deltarad.imaging.readers.volume import ImageChoice
+from deltarad.imaging.readers.volume import ImageChoice, MaskHints
 from deltarad.settings.modality import MODALITIES
 
 ACQUISITION_STEP = "one of several acquisitions in the series taken"
@@ -22,7 +22,7 @@ _KEEP_ONE = "Keep one phase, with one slice at each position."
 
 @dataclass(frozen=True)
 class ChosenSlices:
-    """In order. `part` is the evenly spaced part that is asked for; `remedy` is for a repeated position."""
+    """The slices in order. `part` is the evenly spaced part asked for; `remedy` is for repeated slices."""
 
     slices: list[Frame]
     part: int | None = None
@@ -32,6 +32,7 @@ class ChosenSlices:
 
 
 def choose_series(index: Index, path: Path, choice: ImageChoice) -> Series:
+    """The one series at `path` that the masks and the modality point to. A choice of several is refused."""
     every = list(index.series.values())
     if not every:
         raise InputError(
@@ -40,23 +41,7 @@ def choose_series(index: Index, path: Path, choice: ImageChoice) -> Series:
         )
     if len(every) == 1:
         return every[0]
-    hints, wanted = choice.hints(), MODALITIES[choice.modality].dicom
-    drawn_on = [series for series in every if series.uid in hints.series] or [
-        series for series in every if any(frame.instance in hints.instances for frame in series.frames)
-    ]
-    spaces = {series.frame_of_reference for series in drawn_on} - {""}
-    volumes = [series for series in every if len(series.frames) > 1]
-    fitting = [series for series in volumes if series.header.text("Modality") == wanted]
-    # A PET scan often comes with its copy before attenuation correction, which has no SUV.
-    fitting = [series for series in fitting if "ATTN" in series.header.text("CorrectedImage")] or fitting
-    candidates = (
-        [series for series in drawn_on if series.header.text("Modality") == wanted]
-        or [series for series in fitting if series.frame_of_reference in spaces]
-        or drawn_on
-        or fitting
-        or volumes
-        or every
-    )
+    candidates = _likeliest(every, choice.hints(), MODALITIES[choice.modality].dicom)
     if len(candidates) == 1:
         return candidates[0]
     with parsing(path):
@@ -67,35 +52,78 @@ def choose_series(index: Index, path: Path, choice: ImageChoice) -> Series:
     )
 
 
+def _likeliest(every: list[Series], hints: MaskHints, modality: str) -> list[Series]:
+    """The series that the masks were drawn on, or in whose space they were; else those of the modality."""
+    drawn_on = _drawn_on(every, hints)
+    spaces = {series.frame_of_reference for series in drawn_on} - {""}
+    volumes = [series for series in every if len(series.frames) > 1]
+    fitting = _of_modality(volumes, modality)
+    # A PET scan often comes with its copy before attenuation correction, which has no SUV.
+    fitting = [series for series in fitting if "ATTN" in series.header.text("CorrectedImage")] or fitting
+    in_space = [series for series in fitting if series.frame_of_reference in spaces]
+    return next(filter(None, (_of_modality(drawn_on, modality), in_space, drawn_on, fitting, volumes, every)))
+
+
+def _drawn_on(every: list[Series], hints: MaskHints) -> list[Series]:
+    named = [series for series in every if series.uid in hints.series]
+    return named or [series for series in every if _has_any(series.frames, hints.instances)]
+
+
+def _of_modality(some: list[Series], modality: str) -> list[Series]:
+    return [series for series in some if series.header.text("Modality") == modality]
+
+
+def _has_any(frames: list[Frame], instances: frozenset[str]) -> bool:
+    return any(frame.instance in instances for frame in frames)
+
+
 def choose_slices(series: Series, name: str, choice: ImageChoice) -> ChosenSlices:
-    slices = distinct_slices(series.frames)
-    asked = _ASKED.fullmatch((choice.acquisition or "").strip(" '\""))
-    assert asked is not None
-    wanted, part = asked["name"], int(asked["part"]) if asked["part"] else None
+    """The slices of the acquisition that is asked for, that the masks were drawn on, or the only one."""
+    slices, (wanted, part) = distinct_slices(series.frames), _asked_for(choice)
     if not wanted and is_even(slices):
         return ChosenSlices(slices)
     found, referred = find_acquisitions(slices), choice.hints().instances
-    drawn_on = [one for one in found if any(frame.instance in referred for frame in one.slices)]
-    listed = listing(map(str, found), most=12)
-    picked = found if len(found) == 1 else drawn_on
-    if wanted:
-        picked = [one for one in found if wanted == one.name or (len(found) == 1 and wanted in one.numbers)]
-        if not picked:
-            raise InputError(
-                f"{name} does not have the acquisition that is asked for, only {listed}. "
-                "Correct the acquisition column of scans.csv."
-            )
+    drawn_on = [one for one in found if _has_any(one.slices, referred)]
+    picked = _named(found, wanted, name) if wanted else drawn_on
     if len(found) > 1 and len(picked) == 1:
         doubts = (OTHER_ACQUISITION_DOUBT,) if drawn_on and picked[0] not in drawn_on else ()
         return ChosenSlices(_settled(picked[0].slices, name, referred), part, (ACQUISITION_STEP,), doubts)
-    if max(len(one.slices) for one in found) == 1 or len(found) == 1:
+    return _all_acquisitions(slices, found, name, referred, part)
+
+
+def _asked_for(choice: ImageChoice) -> tuple[str, int | None]:
+    """The acquisition's name and the part's number, from a cell such as `2, part 1`."""
+    asked = _ASKED.fullmatch((choice.acquisition or "").strip(" '\""))
+    assert asked is not None
+    return asked["name"], int(asked["part"]) if asked["part"] else None
+
+
+def _named(found: list[Acquisition], wanted: str, name: str) -> list[Acquisition]:
+    picked = [one for one in found if wanted == one.name or (len(found) == 1 and wanted in one.numbers)]
+    if not picked:
+        raise InputError(
+            f"{name} does not have the acquisition that is asked for, only {_listed(found)}. "
+            "Correct the acquisition column of scans.csv."
+        )
+    return picked
+
+
+def _listed(found: list[Acquisition]) -> str:
+    return listing(map(str, found), most=12)
+
+
+def _all_acquisitions(
+    slices: list[Frame], found: list[Acquisition], name: str, referred: frozenset[str], part: int | None
+) -> ChosenSlices:
+    """Take the whole series where nothing picks one acquisition, unless much of it was taken twice."""
+    largest = max(len(one.slices) for one in found)
+    if largest == 1 or len(found) == 1:
         kept = _settled(slices, name, referred)
         return ChosenSlices(kept, part, (ACQUISITION_STEP,) if len(kept) < len(slices) else ())
     remedy = (
         "Write one of these in the acquisition column of scans.csv (--acquisition for one scan), or export "
-        f"it alone: {listed}."
+        f"it alone: {_listed(found)}."
     )
-    largest = max(len(one.slices) for one in found)
     if len(slices) - largest < largest / 2:  # most of the scan was taken once, and the lesions may lie there
         return ChosenSlices(slices, part, remedy=remedy)
     raise InputError(
@@ -105,7 +133,7 @@ def choose_slices(series: Series, name: str, choice: ImageChoice) -> ChosenSlice
 
 
 def _settled(slices: list[Frame], name: str, referred: frozenset[str]) -> list[Frame]:
-    """Where nothing in the headers tells whole phases apart, only the masks' references can."""
+    """Where most positions repeat, keep at each the slice that the masks refer to, or else refuse."""
     if not mostly_repeats(slices):
         return slices
     levels = levels_of(heights_of(slices)).tolist()

@@ -24,6 +24,7 @@ _MR_MAP_UNIT = re.compile(r".*m\^?2/m?s.*|ms|s|/s|Hz|%", re.I)
 
 
 def series_details(series: Series) -> SeriesDetails:
+    """The scanner, kernel, thickness, contrast and kind of values, from the series' first header."""
     header = series.header
     thickness = header.frame_group(0, "PixelMeasuresSequence").number("SliceThickness", 0)
     kernels = header.frame_group(0, "CTReconstructionSequence").texts("ConvolutionKernel")
@@ -47,6 +48,7 @@ def series_details(series: Series) -> SeriesDetails:
 
 
 def describe_series(series: Series) -> str:
+    """A phrase that tells the series from others in a message."""
     details = series_details(series)
     facts = [
         printable(series.header.text("Modality")),
@@ -68,6 +70,7 @@ def _has_contrast(header: Dataset) -> bool:
 
 
 def _other_quantity(header: Dataset) -> str:
+    """Why the values are not Hounsfield units; empty if they are."""
     if (modality := printable(header.text("Modality"))) not in ("CT", ""):
         return f"its modality is {modality}"
     for unit in _mapped_units(header):

@@ -58,7 +58,7 @@ class _Part:
 
 
 class UnevenStack:
-    """`slices` are in order, at two positions or more. `remedy` is what to do about repeated ones."""
+    """An even grid for uneven `slices`, which are in order. `remedy` is what to do about repeated ones."""
 
     def __init__(
         self,
@@ -104,6 +104,7 @@ class UnevenStack:
         return [self._kept[level] for level in self._nearest(mirrored)]
 
     def check_box(self, box: Box) -> tuple[str, ...]:
+        """Refuse a lesion's box that lies on repeated slices or across a gap, and note one beside a gap."""
         within = place(box, source=self.grid.canonical(), target=self.grid).box
         places, joined, tolerance = self._part.places, self._part.joined, self._part.tolerance
         # The positions that enclose the box.
@@ -161,7 +162,7 @@ class UnevenStack:
         )
 
     def _check_not_spread(self, masks: Sequence[Grid], name: str) -> None:
-        """ITK spreads such a series' files evenly, so a mask drawn there is in the wrong place."""
+        """Refuse a mask that was drawn on the slices spread evenly, as ITK loads such a series."""
         count = len(self._slices)
         steps = np.vstack([mean_step(self._slices), self.grid.steps_mm[1:]])
         spread = Grid((count, *self.grid.shape[1:]), self._slices[0].position_mm, steps)
@@ -179,7 +180,7 @@ class UnevenStack:
 
 
 def _parts(slices: Sequence[Frame], shape: tuple[int, int]) -> list[_Part]:
-    """From the lowest up. Runs that share a grid, as on both sides of a missing slice, are one part."""
+    """The evenly spaced parts, from the lowest up. Runs on both sides of a missing slice are one part."""
     heights, parts = heights_of(slices), dict[int, _Part]()
     runs = sorted(_even_runs(heights), key=lambda run: run[0] - run[1])
     # A run of two slices is only a gap, unless there is no longer one.

@@ -19,7 +19,7 @@ from deltarad.imaging.readers.volume import SeriesDetails
 
 
 def open_outlines(path: Path) -> MaskFile:
-    """`path` is an RTSTRUCT or a SEG, or a folder or archive that holds one."""
+    """Read an RTSTRUCT or a SEG, or the only one in a folder or archive."""
     members = list_members(path)
     if len(members) != 1:
         index = index_files(tuple(members))
@@ -32,6 +32,7 @@ def open_outlines(path: Path) -> MaskFile:
 
 
 def read_outlines(member: Member) -> MaskFile:
+    """Read the segments of an RTSTRUCT or a SEG, and what it says of the scan that they were drawn on."""
     with Opener() as opener:
         dataset = read_dataset(opener, member)
     with parsing(member):
@@ -65,6 +66,7 @@ def study_of(series: SeriesDetails) -> str:
 
 
 def _stale_study(dataset: Dataset) -> str:
+    """The file's study UID if its references name only other studies; otherwise empty."""
     referenced = [
         study.text("ReferencedSOPInstanceUID")
         for space in dataset.items("ReferencedFrameOfReferenceSequence")
@@ -78,7 +80,7 @@ def _stale_study(dataset: Dataset) -> str:
 
 
 def _referenced_series(dataset: Dataset) -> Iterator[tuple[str, Dataset]]:
-    """Each with the frame of reference that it is listed under, if any."""
+    """The series that the file refers to, each with any frame of reference that it is listed under."""
     found = [("", item) for item in dataset.items("ReferencedSeriesSequence")]
     for space in dataset.items("ReferencedFrameOfReferenceSequence"):
         for study in space.items("RTReferencedStudySequence"):
@@ -90,7 +92,10 @@ def _referenced_series(dataset: Dataset) -> Iterator[tuple[str, Dataset]]:
 def _with_references(
     segments: Sequence[Segment], dataset: Dataset, series: Sequence[tuple[str, Dataset]]
 ) -> list[Segment]:
-    """With one space, all that the file says holds for every segment: anonymisers rewrite only some UIDs."""
+    """Give each segment the frames of reference and the series that it may have been drawn in.
+
+    With one space, all that the file says holds for every segment, since anonymisers rewrite only some UIDs.
+    """
     spaces = dataset.items("ReferencedFrameOfReferenceSequence")
     named = {frame for segment in segments for frame in segment.frames_of_reference}
     is_one_space = len(named) <= 1 and len(spaces) <= 1

@@ -49,6 +49,7 @@ class _Frames:
 
 
 def segmentation_segments(dataset: Dataset, member: Member) -> list[Segment]:
+    """The segments of a SEG that are neither empty nor the background."""
     frames = list(frames_of(member, dataset))
     if not dataset.items("SegmentSequence"):
         raise EOFError
@@ -56,16 +57,7 @@ def segmentation_segments(dataset: Dataset, member: Member) -> list[Segment]:
         raise InputError(f"{member} does not say where its frames lie in the patient. Export it again.")
     check_grid(Grid((1, *slice_shape(dataset)), np.zeros(3), np.eye(3)), str(member))
     is_label_map = dataset.text("SegmentationType") == "LABELMAP"
-    held: dict[int, list[Frame]] = {}
-    for frame in frames:
-        pixels = decode_frame(dataset, frame)
-        if is_label_map:
-            present = np.unique(pixels).tolist()
-        else:
-            owner = dataset.frame_group(frame.number, "SegmentIdentificationSequence")
-            present = [owner.integer("ReferencedSegmentNumber", 1)] if pixels.any() else []
-        for number in present:
-            held.setdefault(number, []).append(frame)
+    held = _frames_by_segment(dataset, frames, is_label_map=is_label_map)
     segments = []
     for item in dataset.items("SegmentSequence"):
         if (number := item.integer("SegmentNumber")) in held and not (
@@ -86,8 +78,25 @@ def segmentation_segments(dataset: Dataset, member: Member) -> list[Segment]:
     return segments
 
 
+def _frames_by_segment(
+    dataset: Dataset, frames: list[Frame], *, is_label_map: bool
+) -> dict[int, list[Frame]]:
+    """By each segment's number, the frames that have some of it."""
+    held: dict[int, list[Frame]] = {}
+    for frame in frames:
+        pixels = decode_frame(dataset, frame)
+        if is_label_map:
+            present = np.unique(pixels).tolist()
+        else:
+            owner = dataset.frame_group(frame.number, "SegmentIdentificationSequence")
+            present = [owner.integer("ReferencedSegmentNumber", 1)] if pixels.any() else []
+        for number in present:
+            held.setdefault(number, []).append(frame)
+    return held
+
+
 def _is_background(segment: Dataset, dataset: Dataset) -> bool:
-    """A label map describes its background as a segment too. The standard marks it by the padding value."""
+    """Whether a segment of a label map is its background, which the standard marks by the padding value."""
     kinds = segment.items("SegmentedPropertyTypeCodeSequence")
     return (
         segment.integer("SegmentNumber") == dataset.integer("PixelPaddingValue", 0)
@@ -146,18 +155,25 @@ def _stack(segment: _Frames, positions: Floats, scan: Grid) -> tuple[Ints, Float
     )
 
 
+def _stated_mm(measures: Dataset, keyword: str) -> list[float]:
+    """The length that the header gives, or nothing if it is absent or impossible."""
+    length_mm = abs(measures.number(keyword, 0))
+    return [length_mm] if 0 < length_mm <= MAX_SPACING_MM else []
+
+
+def _least_gap(heights: Floats) -> list[float]:
+    """The least distance between two positions, or nothing if there is only one position."""
+    return sorted(gap for gap in np.diff(np.sort(heights)).tolist() if gap > SAME_POSITION_MM)[:1]
+
+
 def _pitches_mm(segment: _Frames, heights: Floats, scan_mm: float) -> list[float]:
     """How far apart the slices may be, the likeliest first. Empty frames are often left out."""
     measures = segment.dataset.frame_group(segment.frames[0].number, "PixelMeasuresSequence")
     spacing, thickness = (
-        [abs(mm) for mm in measures.numbers(keyword)[:1].tolist() if 0 < abs(mm) <= MAX_SPACING_MM]
-        for keyword in ("SpacingBetweenSlices", "SliceThickness")
+        _stated_mm(measures, keyword) for keyword in ("SpacingBetweenSlices", "SliceThickness")
     )
     every = np.array([frame.position_mm for frame in segment.every_frame]) @ normal_of(segment.frames[0])
-    own_gap, any_gap = (
-        sorted(gap for gap in np.diff(np.sort(some)).tolist() if gap > SAME_POSITION_MM)[:1]
-        for some in (heights, every)
-    )
+    own_gap, any_gap = _least_gap(heights), _least_gap(every)
 
     def is_shown(mm: float, *by: float) -> bool:
         return any(abs(other / mm - 1) <= _SAME_PITCH for other in by)

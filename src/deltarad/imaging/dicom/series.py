@@ -30,7 +30,7 @@ _SuvFactor = Callable[[Dataset, int], float]
 
 
 def open_series(path: Path, choice: ImageChoice) -> Volume:
-    """`path` is a folder, an archive, or any one file of the series."""
+    """Open the series in a folder or an archive, or the one that a single file belongs to."""
     members = tuple(list_members(path))
     index = index_files(members)
     if len(members) == 1 and index.outlines:

@@ -21,6 +21,7 @@ def plane_steps(frame: Frame) -> Floats:
 
 
 def normal_of(frame: Frame) -> Floats:
+    """The unit vector at right angles to the slice."""
     return np.cross(frame.orientation[:3], frame.orientation[3:])
 
 
@@ -38,7 +39,7 @@ def levels_of(heights_mm: Floats) -> Ints:
 
 
 def distinct_slices(frames: Sequence[Frame]) -> list[Frame]:
-    """In order along their normal. A file that was copied twice is one slice."""
+    """The slices in order along their normal, counting a file that was copied twice as one."""
     copies = {(frame.instance, frame.number, frame.position_mm.tobytes()): frame for frame in frames}
     slices = list(copies.values())
     differs = _differences(slices)
@@ -60,7 +61,7 @@ def is_even(slices: Sequence[Frame]) -> bool:
 
 
 def even_grid(slices: Sequence[Frame], name: str, *, rows: int, columns: int, thickness_mm: float) -> Grid:
-    """Of slices that are in order and even. `thickness_mm` serves only if there is one slice."""
+    """The grid of slices that are in order and even. `thickness_mm` serves only if there is one slice."""
     first, count = slices[0], len(slices)
     step = mean_step(slices) if count > 1 else normal_of(first) * thickness_mm
     grid = Grid((count, rows, columns), first.position_mm, np.vstack([step, plane_steps(first)]))
@@ -69,6 +70,7 @@ def even_grid(slices: Sequence[Frame], name: str, *, rows: int, columns: int, th
 
 
 def mean_step(slices: Sequence[Frame]) -> Floats:
+    """The mean move in the world from one slice to the next."""
     return (slices[-1].position_mm - slices[0].position_mm) / (len(slices) - 1)
 
 

@@ -17,7 +17,7 @@ from deltarad.imaging.readers.archive import Member
 
 
 def structure_segments(dataset: Dataset, member: Member) -> list[Segment]:
-    """Points, lines and regions that were never drawn enclose nothing, and are left out."""
+    """The regions that have a closed contour. Points, lines and empty regions are left out."""
     drawn: dict[int, list[Dataset]] = {}
     if "ROIContourSequence" not in dataset or "StructureSetROISequence" not in dataset:
         raise EOFError

@@ -130,7 +130,7 @@ def without_technique(name: str) -> str:
 
 
 def series_techniques(series: Series) -> list[Technique]:
-    """One for each of the series' acquisitions, of which most series have one."""
+    """The technique of each of the series' acquisitions. Most series have one."""
     with parsing(series.frames[0].member):
         slices = distinct_slices(series.frames)
         found = [] if is_even(slices) or not mostly_repeats(slices) else find_acquisitions(slices)
@@ -190,7 +190,7 @@ def _fault(series: Series, count: int) -> str:
 
 
 def _phase(header: Dataset, described: str, *, has_contrast: bool) -> str:
-    """A scanner may name the agent in every series of the examination, so the description comes first."""
+    """The contrast phase, by the description or else the delay. Scanners name the agent in every series."""
     if described not in ("", CONTRAST):
         return described
     if not (described or has_contrast):
@@ -206,7 +206,7 @@ def _phase(header: Dataset, described: str, *, has_contrast: bool) -> str:
 
 
 def _weighting(header: Dataset) -> str:
-    """Of an MRI series, by its echo and repetition times."""
+    """The weighting of an MRI series, by its image type or else its echo and repetition times."""
     echo_ms = header.number("EchoTime", 0) or header.frame_group(0, "MREchoSequence").number(
         "EffectiveEchoTime", 0
     )

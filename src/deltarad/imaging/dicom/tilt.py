@@ -28,7 +28,7 @@ _NO_MOVE = 1e-9
 
 
 def straightened(scan: Volume) -> Volume:
-    """The grid grows to hold every voxel. Its empty corners repeat the scan's edge."""
+    """The scan on a grid with right angles that holds every voxel. Empty corners repeat the scan's edge."""
     if scan.grid.axes.shear <= MAX_SHEAR_COSINE:
         return scan
     across = _slice_axis(scan)
@@ -48,7 +48,7 @@ def straightened(scan: Volume) -> Volume:
 
 
 def _slice_axis(scan: Volume) -> int:
-    """A file that was saved with its axes in another order shows its slices only by their thickness."""
+    """The axis across the acquired slices: the first, or in an image file one with much thicker voxels."""
     lengths = scan.grid.axes.lengths_mm
     _, middle, longest = np.argsort(lengths).tolist()
     return longest if scan.details is None and lengths[longest] > _THICK * lengths[middle] else 0

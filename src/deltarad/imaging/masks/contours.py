@@ -24,7 +24,7 @@ _MOST_SKIPPED = 3
 def fill_contours(
     polygons: Sequence[Floats], scan: Grid, *, xor: bool = False, by_rt_utils: bool = False
 ) -> Label | None:
-    """Each polygon is rows of x, y, z in mm. None if they hold no voxel's centre."""
+    """The voxels within polygons whose rows are x, y, z in mm. None if they hold no voxel's centre."""
     world = np.concatenate(polygons)
     points = (world - scan.origin_mm) @ scan.indices_per_mm
     misses = (points.max(axis=0) < -0.5) | (points.min(axis=0) > np.array(scan.shape) - 0.5)
@@ -70,7 +70,7 @@ def _is_traced(points_mm: Floats, grid: Grid, axes: slice = slice(None)) -> bool
 
 
 def _with_pixel_sides_swapped(polygons: Sequence[Floats], scan: Grid) -> list[Floats]:
-    """rt-utils steps along a row by the spacing between rows. Nothing unless that explains every point."""
+    """The polygons corrected for rt-utils' swap of a pixel's sides; nothing unless that fits every point."""
     _, height, width = scan.spacing_mm
     swapped = Grid(scan.shape, scan.origin_mm, scan.steps_mm * [[1], [width / height], [height / width]])
     world = np.concatenate(polygons)
@@ -80,7 +80,7 @@ def _with_pixel_sides_swapped(polygons: Sequence[Floats], scan: Grid) -> list[Fl
 
 
 def _distinct(polygons: Sequence[Floats], grid: Grid) -> list[Floats]:
-    """As indices of the grid. A contour that was saved twice would be taken for its own hole."""
+    """The polygons as indices of the grid, without repeats, which would be taken for holes."""
     distinct = {}
     for polygon in polygons:
         points, turn = np.round((polygon - grid.origin_mm) @ grid.indices_per_mm, _DECIMALS), 0.0
@@ -95,7 +95,7 @@ def _distinct(polygons: Sequence[Floats], grid: Grid) -> list[Floats]:
 
 
 def _skips_a_slice(label: Label) -> bool:
-    """Planning systems interpolate over a slice that was not drawn. Here it would cut the lesion in two."""
+    """Whether a slice through the lesion has no contour, where a planning system would interpolate."""
     used = np.unique(label.runs[:, 0]) - label.box.start[0]
     gaps = np.flatnonzero((np.diff(used) > 1) & (np.diff(used) <= _MOST_SKIPPED + 1))
     if not len(gaps) or math.prod(label.box.shape) > MAX_BOX_VOXELS:

@@ -22,6 +22,7 @@ _SNAP_LINE = re.compile(r'^\s*(\d+)(?:\s+[\d.]+){6}\s+"(.*)"\s*$', re.MULTILINE)
 
 
 def label_map(layers: Sequence[Volume], names: Names) -> MaskFile:
+    """A segment for each label of each layer, called by its value unless `names` has a name for it."""
     segments = []
     for layer, volume in enumerate(layers):
         labels = read_labels(volume)
@@ -46,7 +47,7 @@ def _as_stored(label: Label, scan: Grid) -> Label:
 
 
 def slicer_names(notes: Mapping[str, str], layers: int) -> Names:
-    """Before version 4.11, Slicer gave each segment a layer to itself and noted neither layer nor value."""
+    """The names in a 3D Slicer header. Before version 4.11 each segment had a layer, and no value."""
     names = {}
     for key, name in notes.items():
         if found := re.fullmatch(r"Segment(\d+)_Name", key):
@@ -67,6 +68,7 @@ def snap_files(mask: Path) -> list[Path]:
 
 
 def snap_names(mask: Path) -> Names:
+    """The names in an ITK-SNAP label file beside the mask."""
     for path in snap_files(mask):
         if lines := _SNAP_LINE.findall("\n".join(read_text(path).splitlines())):
             # `Label 3` is what ITK-SNAP calls a label that nobody named.

@@ -83,21 +83,7 @@ def _paint(runs: Ints, start: tuple[int, ...], inside: Mask) -> None:
 
 def read_labels(mask: Volume, *, snap: bool = True) -> dict[str, Label]:
     """Every label of a mask by name, in ascending order. With `snap`, rounding residue is taken off."""
-    parts, distinct, count, is_snapped = [], set[float](), 0, False
-    for first, slab in mask.all_slabs():
-        if slab.view(np.uint8).max():  # most slabs are empty, and this is the quickest way to see it
-            # `init` tries every scan as a mask.
-            if slab.dtype.kind != "u" and slab.min() < -_BACKGROUND_RESIDUE:
-                raise _not_a_mask(mask, {float(slab.min()), float(slab.max())})
-            part = _runs(first, slab)
-            if snap and slab.dtype.kind == "f" and (_snapped(part[1]) != part[1]).any():
-                part, is_snapped = _runs(first, _snapped(slab)), True
-            parts.append(part)
-            distinct.update(parts[-1][1].tolist())
-            count += len(parts[-1][1])
-            # Judged as it is read, so that a scan given as a mask is refused at its first slab.
-            if not _are_labels(distinct) or count > MAX_MASK_RUNS:
-                raise _not_a_mask(mask, distinct)
+    parts, distinct, is_snapped = _read_runs(mask, snap=snap)
     if not distinct:
         # With no label beside them, tiny values are no residue: the one label may be 1/65535.
         return read_labels(mask, snap=False) if is_snapped else {}
@@ -110,6 +96,27 @@ def read_labels(mask: Volume, *, snap: bool = True) -> dict[str, Label]:
         (value,) = distinct
         return {"1" if value == 255 or value % 1 else str(int(value)): label(value, runs=runs)}
     return {str(int(value)): label(value, runs=runs[values == value]) for value in sorted(distinct)}
+
+
+def _read_runs(mask: Volume, *, snap: bool) -> tuple[list[tuple[Ints, Floats]], set[float], bool]:
+    """Each slab's runs with their values, the distinct values, and whether any were rounded."""
+    parts, distinct, count, is_snapped = [], set[float](), 0, False
+    for first, slab in mask.all_slabs():
+        if not slab.view(np.uint8).max():  # most slabs are empty, and this is the quickest way to see it
+            continue
+        # `init` tries every scan as a mask.
+        if slab.dtype.kind != "u" and slab.min() < -_BACKGROUND_RESIDUE:
+            raise _not_a_mask(mask, {float(slab.min()), float(slab.max())})
+        runs, values = _runs(first, slab)
+        if snap and slab.dtype.kind == "f" and (_snapped(values) != values).any():
+            (runs, values), is_snapped = _runs(first, _snapped(slab)), True
+        parts.append((runs, values))
+        distinct.update(values.tolist())
+        count += len(values)
+        # Judged as it is read, so that a scan given as a mask is refused at its first slab.
+        if not _are_labels(distinct) or count > MAX_MASK_RUNS:
+            raise _not_a_mask(mask, distinct)
+    return parts, distinct, is_snapped
 
 
 def _snapped(values: Slab) -> Slab:

@@ -40,25 +40,33 @@ def contour_grid(polygons: Sequence[Floats], scan: Grid) -> tuple[Grid, bool]:
     normal = np.linalg.inv(steps)[:, 0] * thickness_mm
     heights = np.sort([(polygon.mean(axis=0) - scan.origin_mm) @ normal for polygon in polygons])
     heights = heights[np.diff(heights, prepend=-np.inf) > min(_SAME_PLANE_MM, thickness_mm / 2)]
-    slices = np.rint(heights / thickness_mm)
-    if is_parallel and np.abs(heights / thickness_mm - slices).max() <= MAX_DRIFT_VOXELS:
-        gaps = np.diff(slices)
-        if gaps.all() and (
-            len(slices) < _LEAST_SPARSE_PLANES or gaps.min() == 1 or not _pile_up(polygons, scan, axes)
-        ):
-            return Grid(shape, scan.origin_mm, steps), True
+    if is_parallel and _are_scans_slices(heights / thickness_mm, polygons, scan, axes):
+        return Grid(shape, scan.origin_mm, steps), True
+    count, pitch_mm = _own_planes(heights, thickness_mm, unevenness_mm=np.abs(within @ normal).max())
+    direction = steps[0] / thickness_mm
+    origin_mm = scan.origin_mm + direction * heights[0]
+    return Grid((count, 1, 1), origin_mm, np.vstack([direction * pitch_mm, steps[1:]])), False
+
+
+def _are_scans_slices(places: Floats, polygons: Sequence[Floats], scan: Grid, axes: list[int]) -> bool:
+    """Whether planes at these fractional slice indices are the scan's, and not those of a thicker series."""
+    slices = np.rint(places)
+    gaps = np.diff(slices)
+    if not (np.abs(places - slices).max() <= MAX_DRIFT_VOXELS and gaps.all()):
+        return False
+    return len(slices) < _LEAST_SPARSE_PLANES or gaps.min() == 1 or not _pile_up(polygons, scan, axes)
+
+
+def _own_planes(heights: Floats, thickness_mm: float, *, unevenness_mm: float) -> tuple[int, float]:
+    """The count and the pitch of even planes through the heights. `unevenness_mm` is within one polygon."""
     pitch_mm = float(np.diff(heights).min()) if len(heights) > 1 else thickness_mm
     numbers = plane_numbers(heights, pitch_mm) if pitch_mm <= max(MAX_PITCH_MM, thickness_mm) else None
-    if numbers is None or np.abs(within @ normal).max() > MAX_DRIFT_VOXELS * max(pitch_mm, thickness_mm):
+    if numbers is None or unevenness_mm > MAX_DRIFT_VOXELS * max(pitch_mm, thickness_mm):
         raise InputError(
             "has contours that lie neither in its scan's slices nor in evenly spaced planes of their own. "
             "Give the series that it was drawn on, or interpolate its contours and export it again."
         )
-    if numbers[-1]:
-        pitch_mm = np.ptp(heights) / numbers[-1]
-    direction = steps[0] / thickness_mm
-    origin_mm = scan.origin_mm + direction * heights[0]
-    return Grid((int(numbers[-1]) + 1, 1, 1), origin_mm, np.vstack([direction * pitch_mm, steps[1:]])), False
+    return int(numbers[-1]) + 1, np.ptp(heights) / numbers[-1] if numbers[-1] else pitch_mm
 
 
 def _pile_up(polygons: Sequence[Floats], scan: Grid, axes: list[int]) -> bool:

@@ -44,6 +44,7 @@ def split_archive(path: Path) -> tuple[Path, str] | None:
 
 
 def exists(path: Path) -> bool:
+    """Whether the path is a file, a folder, or a place in a zip archive."""
     # Path.exists raises on a folder that may not be entered.
     return os.path.exists(path) or split_archive(path) is not None  # noqa: PTH110
 
@@ -51,7 +52,8 @@ def exists(path: Path) -> bool:
 def list_members(path: Path) -> list[Member]:
     """The file at `path`, or all those below it, but for hidden ones."""
     inside = split_archive(path)
-    members = _in_archive(*inside) if inside else _on_disk(path, is_folder=os.path.isdir(path))  # noqa: PTH112
+    is_folder = os.path.isdir(path)  # noqa: PTH112
+    members = _in_archive(*inside) if inside else _on_disk(path, is_folder=is_folder)
     found = []
     for member in members:
         found.append(member)
@@ -69,16 +71,20 @@ def _on_disk(path: Path, *, is_folder: bool) -> Iterator[Member]:
         with os.scandir(path) as entries:
             children = [entry for entry in entries if not entry.name.startswith(".")]
         for entry in children:
-            child = path / entry.name
-            if not entry.is_symlink():
-                if entry.is_file() or entry.is_dir():
-                    yield from _on_disk(child, is_folder=entry.is_dir())
-            elif (child.is_file() or child.is_dir()) and not path.resolve().is_relative_to(child.resolve()):
-                yield from _on_disk(child, is_folder=child.is_dir())
+            if _is_followed(entry, path):
+                yield from _on_disk(path / entry.name, is_folder=entry.is_dir())
     except OSError as error:
         raise InputError(
             f"{path} cannot be read ({error.strerror}). Check the path and its rights."
         ) from None
+
+
+def _is_followed(entry: os.DirEntry[str], folder: Path) -> bool:
+    """Whether it is a file or a folder, and not a broken link or one that leads back to above itself."""
+    if not entry.is_symlink():
+        return entry.is_file() or entry.is_dir()
+    target = Path(entry.path)
+    return (target.is_file() or target.is_dir()) and not folder.resolve().is_relative_to(target.resolve())
 
 
 def _in_archive(archive: Path, place: str) -> Iterator[Member]:

@@ -49,30 +49,18 @@ class Layout:
 def read_layout(
     path: Path, kind: str, shape: tuple[int, ...], dtype: np.dtype[Any], *, layers: int
 ) -> Layout:
-    """`kind` is ITK's name for the reader. In `shape`, the layers of a voxel lie side by side in its row."""
+    """Find where and how a file stores its voxels.
+
+    `kind` is ITK's name for the reader. In `shape`, the layers of a voxel lie side by side in its row.
+    """
     nrrd = kind == "NrrdImageIO"
     if not nrrd and kind != "MetaImageIO":
         return Layout(None, {})
     fields, notes, header_bytes = _read_fields(path, ":" if nrrd else "=")
-
-    def is_true(key: str) -> bool:
-        return fields.get(key, "").lower().startswith(("t", "1"))
-
-    if nrrd:
-        compression = _NRRD_ENCODINGS.get(fields.get("encoding", "").lower())
-        big_endian = fields.get("endian", "").lower() == "big"
-    else:
-        is_text = "binarydata" in fields and not is_true("binarydata")
-        compression = None if is_text else "zlib" if is_true("compresseddata") else "raw"
-        big_endian = is_true("binarydatabyteordermsb") or is_true("elementbyteordermsb")
+    compression, big_endian = _nrrd_encoding(fields) if nrrd else _metaimage_encoding(fields)
     data_path = _data_path(path, fields)
     start = header_bytes if data_path == path else 0
-    if (
-        compression is None
-        or (layers > 1 and fields.get("kinds", "").startswith(("domain", "space")))
-        or not data_path.is_file()
-        or any(fields.get(key, "0") != "0" for key in _SKIP_FIELDS)
-    ):
+    if compression is None or not data_path.is_file() or not _is_plain_array(fields, layers):
         if compression == "bzip2" and data_path.is_file():
             raise InputError(
                 f"{path} is compressed with bzip2, which is read only without bytes to skip and with any "
@@ -81,6 +69,27 @@ def read_layout(
         return Layout(None, notes, fields)
     stored = dtype.newbyteorder(">" if big_endian else "<")
     return Layout(StoredVoxels(data_path, shape, stored, compression, start), notes, fields)
+
+
+def _nrrd_encoding(fields: dict[str, str]) -> tuple[Compression | None, bool]:
+    """The compression, which is None for text; and whether the most significant byte comes first."""
+    return _NRRD_ENCODINGS.get(fields.get("encoding", "").lower()), fields.get("endian", "").lower() == "big"
+
+
+def _metaimage_encoding(fields: dict[str, str]) -> tuple[Compression | None, bool]:
+    def is_true(key: str) -> bool:
+        return fields.get(key, "").lower().startswith(("t", "1"))
+
+    big_endian = is_true("binarydatabyteordermsb") or is_true("elementbyteordermsb")
+    if "binarydata" in fields and not is_true("binarydata"):
+        return None, big_endian
+    return "zlib" if is_true("compresseddata") else "raw", big_endian
+
+
+def _is_plain_array(fields: dict[str, str], layers: int) -> bool:
+    """Whether the voxels start at once, with any layers of a voxel side by side."""
+    are_layers_apart = layers > 1 and fields.get("kinds", "").startswith(("domain", "space"))
+    return not are_layers_apart and all(fields.get(key, "0") == "0" for key in _SKIP_FIELDS)
 
 
 def in_lps_mm(grid: Grid, layout: Layout, name: str) -> Grid:

@@ -90,12 +90,12 @@ class _SettledGrid(Grid):
 
 
 def open_nifti(path: Path) -> Volume:
-    """By its sform, whatever its qform says."""
+    """Open a file by its sform, whatever its qform says."""
     return nifti_readings(path)[0]
 
 
 def is_nifti_pair(path: Path) -> bool:
-    """Analyze has the same suffix and layout, but no magic and no orientation."""
+    """Whether it is the `.hdr` of a NIfTI pair, and not of Analyze, which has no magic and no orientation."""
     return (
         path.suffix.lower() == ".hdr"
         and _parse(read_start(path, max(_VERSIONS))[0], is_pair=True) is not None
@@ -103,7 +103,7 @@ def is_nifti_pair(path: Path) -> bool:
 
 
 def nifti_readings(path: Path) -> list[Volume]:
-    """One; or where two valid forms disagree, that by the sform and that by the qform."""
+    """The file as one volume; or where its two valid forms disagree, as one by each: sform, then qform."""
     block, compression = read_start(path, max(_VERSIONS))
     is_pair = path.suffix.lower() == ".hdr"
     try:
@@ -137,7 +137,7 @@ def nifti_readings(path: Path) -> list[Volume]:
 
 
 def scan_reading(readings: Sequence[Volume], hints: Callable[[], MaskHints]) -> Volume:
-    """Programs differ on which form they take, and a mask's grid shows which one its own program took."""
+    """Choose between a scan's sform and qform by its masks' grids, since programs differ on this."""
     if len(readings) == 1:
         return readings[0]
     sform, qform = (reading.grid for reading in readings)
@@ -164,6 +164,7 @@ def mask_reading(readings: Sequence[Volume], scan: Grid) -> int:
 
 
 def fit(mask: Grid, scan: Grid) -> Fit:
+    """How closely a mask's grid follows a scan's."""
     placed, whole = place(Box.whole(mask.shape), source=mask, target=scan), Box.whole(scan.shape)
     if not placed.on_lattice or min(placed.box.cut_to(scan.shape).shape) <= 0:
         return Fit.NONE

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from deltarad.commands.init.levels import Level
+from deltarad.commands.init.layout.levels import Level
 from deltarad.commands.init.vocabulary import (
     IdLikeness,
     id_likeness,
@@ -48,18 +48,23 @@ def _before_endings(names: set[str], known: set[str]) -> dict[str, str]:
     """Cut the endings that seem to be visits: those after an id, or those that recur."""
     cuts = {name: cut for name in names if (cut := next(_cuts(name), None))}
     stems = Counter(stem for stem, _ in cuts.values())
-    endings = Counter(ending for _, ending in cuts.values())
-    do_recur = len(endings) <= MOST_VISITS and max(endings.values(), default=0) > 1
-    joined = {
-        stem
-        for stem, count in stems.items()
-        if count + (stem in known or stem in names) > 1
-        and (max(stems.values()) <= MOST_VISITS or id_likeness(stem) == IdLikeness.PATIENT)
-        and (do_recur or stem in known or id_likeness(stem) >= IdLikeness.CODE)
-    }
+    joined = _joined_stems(stems, Counter(ending for _, ending in cuts.values()), names, known)
     visits = {ending for stem, ending in cuts.values() if stem in joined}
     lone = {stem for stem, ending in cuts.values() if stems[stem] == 1 and ending in visits}
     return {name: stem for name, (stem, _) in cuts.items() if stem in joined or stem in lone}
+
+
+def _joined_stems(stems: Counter[str], endings: Counter[str], names: set[str], known: set[str]) -> set[str]:
+    """The stems that stand for one person with several visits. `known` are those seen before a visit."""
+    do_recur = len(endings) <= MOST_VISITS and max(endings.values(), default=0) > 1
+    are_few = max(stems.values(), default=0) <= MOST_VISITS
+
+    def is_person(stem: str) -> bool:
+        likeness = id_likeness(stem)
+        has_visits = do_recur or stem in known or likeness >= IdLikeness.CODE
+        return has_visits and (are_few or likeness == IdLikeness.PATIENT)
+
+    return {stem for stem in stems if stems[stem] + (stem in known or stem in names) > 1 and is_person(stem)}
 
 
 def _cuts(name: str) -> Iterator[tuple[str, str]]:
@@ -72,14 +77,18 @@ def _cuts(name: str) -> Iterator[tuple[str, str]]:
             yield stem, ending
         if likeness == IdLikeness.CODE and not re.search(r"\d\d", ending):
             yield stem, ending
-    for stem, ending in cuts[-1:]:
-        # A family name alone is no person, nor is `case` in `case_1`.
-        is_whole = len(split_words(stem)) > 1 or id_likeness(stem) or ending.isdecimal()
-        is_prefix = is_site(stem) or is_group(stem) or id_likeness(name) == IdLikeness.PATIENT
-        # `02` counts the visits in `Wang_Fang_02` and `LUNG1-001_02`, but the patients in `01-02`.
-        is_count = re.fullmatch(r"0\d", ending) and (is_full_name(stem) or re.search(r"\d{3}", stem))
-        if is_whole and not is_prefix and (is_count or not re.search(r"\d\d", ending)):
-            yield stem, ending
+    if cuts and _may_be_visit(name, *cuts[-1]):
+        yield cuts[-1]
+
+
+def _may_be_visit(name: str, stem: str, ending: str) -> bool:
+    """Whether the last word of a name may be a visit, though what comes before it is no sure id."""
+    # A family name alone is no person, nor is `case` in `case_1`.
+    is_whole = len(split_words(stem)) > 1 or id_likeness(stem) or ending.isdecimal()
+    is_prefix = is_site(stem) or is_group(stem) or id_likeness(name) == IdLikeness.PATIENT
+    # `02` counts the visits in `Wang_Fang_02` and `LUNG1-001_02`, but the patients in `01-02`.
+    is_count = re.fullmatch(r"0\d", ending) and (is_full_name(stem) or re.search(r"\d{3}", stem))
+    return bool(is_whole and not is_prefix and (is_count or not re.search(r"\d\d", ending)))
 
 
 def without_series_words(paths: Sequence[Levels]) -> list[Levels]:
@@ -89,10 +98,7 @@ def without_series_words(paths: Sequence[Levels]) -> list[Levels]:
     """
     names = {level.name for path in paths for level in path} - {""}
     rests = {name: other_words(name) for name in names}
-    spellings = defaultdict(set)
-    for name in names:
-        spellings[_person_in(name)].add(name)
-    shorter = {name: person for person, own in spellings.items() if len(own) > 1 for name in own}
+    shorter = _shared_persons(names)
     folders = defaultdict(set)
     for path in paths:
         for at, level in enumerate(path):
@@ -111,8 +117,16 @@ def without_series_words(paths: Sequence[Levels]) -> list[Levels]:
     return [tuple(read(path, at) for at in range(len(path))) for path in paths]
 
 
+def _shared_persons(names: set[str]) -> dict[str, str]:
+    """For names that differ only in their words for a series, the person that they share."""
+    spellings = defaultdict(set)
+    for name in names:
+        spellings[_person_in(name)].add(name)
+    return {name: person for person, own in spellings.items() if len(own) > 1 for name in own}
+
+
 def _series_among(levels: set[Level], rests: dict[str, list[str]]) -> set[str]:
-    """Those of one folder's names that are only a series', unless most there are not."""
+    """The names in one folder that only describe a series; none if they are fewer than half."""
     names = {level.name for level in levels}
     series = {name for name in names if not rests[name]}
     numbered = {name for name in names if _is_numbered_series(name, rests[name])}

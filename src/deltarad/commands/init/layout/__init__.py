@@ -1,0 +1,1 @@
+"""Which level of each scan's path names the person."""
