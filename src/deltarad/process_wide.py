@@ -1,5 +1,6 @@
 """Changes to the whole process, which several threads may need at once."""
 
+import atexit
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -36,3 +37,4 @@ def process_wide(
 def collect_garbage_seldom() -> None:
     """For a process of our own. Imports, fits and figures make many small objects, and few cycles."""
     gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)  # or the exit would search every library's objects for cycles, several times

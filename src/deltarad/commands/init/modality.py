@@ -34,7 +34,7 @@ def _usual_modality(series: Collection[Header], masks: Collection[FoundMask]) ->
     else:
         counts = Counter(name for name, _ in {(header.modality.name, header.study) for header in series})
     present = {header.modality.name for header in series}
-    return MODALITIES[max(filter(present.__contains__, MODALITIES), key=counts.__getitem__)]
+    return max((one for one in MODALITIES.values() if one.name in present), key=lambda one: counts[one.name])
 
 
 def with_modality(

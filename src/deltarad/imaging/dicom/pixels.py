@@ -78,7 +78,7 @@ def _read_uncompressed(dataset: Dataset, number: int) -> Slab:
         packed = np.frombuffer(data, np.uint8, math.ceil((skip + count) / 8), first)
         return np.unpackbits(packed, bitorder="little")[skip : skip + count].reshape(shape)
     dtype = np.dtype(f"{'u' if keyword == 'PixelData' else 'f'}{bits / 8:g}")
-    pixels = np.frombuffer(data, dtype.newbyteorder(order), count, number * count * dtype.itemsize)
+    pixels = np.frombuffer(data, f"{order}{dtype.char}", count, number * count * dtype.itemsize)
     pixels = pixels.astype(dtype, copy=False).reshape(shape)
     return pixels if dtype.kind == "f" else _used_bits(pixels, dataset.integer("BitsStored"), dataset)
 
