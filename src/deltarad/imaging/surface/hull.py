@@ -98,14 +98,18 @@ def _depth_maps(runs: Indices, rows: int, columns: int, views: tuple[NDArray[np.
 def _add_peaks(view: NDArray[np.int32], axis: int, points: NDArray[np.int32], count: int) -> int:
     """Append to the first `count` points those of a depth map that may be corners, and return the new count.
 
-    A corner of the hull stands out from the middle of every pair of points around it.
+    A corner of the hull stands out from the middle of every pair of points around it. And the hull slopes by
+    under 45° at a corner of this view, so none of the four points beside it stands out further.
     """
     row_axis, column_axis = (1 if axis == 0 else 0), (1 if axis == 2 else 2)
     for side in range(2):
         for row in range(_REACH, view.shape[1] - _REACH):
             for column in range(_REACH, view.shape[2] - _REACH):
                 depth = view[side, row, column]
-                stands_out, down = depth < _UNSEEN, 0
+                above, below = view[side, row - 1, column], view[side, row + 1, column]
+                left, right = view[side, row, column - 1], view[side, row, column + 1]
+                is_highest = depth <= min(above, below, left, right)
+                stands_out, down = is_highest & (2 * depth < min(above + below, left + right, _UNSEEN)), 0
                 while stands_out and down <= _REACH:
                     for across in range(-_REACH, _REACH + 1):
                         pair = (
