@@ -12,7 +12,7 @@ from matplotlib.path import Path
 from matplotlib.transforms import Affine2D, Bbox, Transform
 
 from deltarad.report.figures.rendering.pdf import PdfPage
-from deltarad.report.figures.rendering.text import EM, shaped_line
+from deltarad.report.figures.rendering.text import EM, drawn_vertices, shaped_line
 
 POINTS_PER_INCH = 72
 
@@ -30,7 +30,9 @@ class Painter(RendererBase):
         self.dpi, (self.width, self.height) = figure.dpi, figure.bbox.size
         self.characters: set[str] = set()
         self.pdf = PdfPage(self.width, self.height, self.dpi) if with_pdf else None
-        self._raster: Any = RendererAgg(int(self.width), int(self.height), self.dpi) if with_pixels else None
+        self._raster: Any = None
+        if with_pixels:
+            self._raster = RendererAgg(int(self.width), int(self.height), self.dpi)  # type: ignore[no-untyped-call]
         self._outputs: list[Any] = [one for one in (self._raster, self.pdf) if one]
         self._figure, self._corners = figure, [np.empty((0, 2))]
 
@@ -105,9 +107,7 @@ class Painter(RendererBase):
     def draw_path(
         self, gc: GraphicsContextBase, path: Path, transform: Transform, rgbFace: Any = None
     ) -> None:
-        # The vertex of a closing code means nothing.
-        drawn: Any = path.vertices if path.codes is None else path.vertices[path.codes != Path.CLOSEPOLY]  # type: ignore[index]
-        self._note(gc, drawn, transform)
+        self._note(gc, drawn_vertices(path), transform)
         for output in self._outputs:
             output.draw_path(gc, path, transform, rgbFace)
 
@@ -124,12 +124,12 @@ class Painter(RendererBase):
         for output in self._outputs:
             output.draw_markers(gc, marker_path, marker_trans, path, trans, rgbFace)
 
-    def draw_path_collection(self, gc: GraphicsContextBase, *arguments: Any, **options: Any) -> None:  # type: ignore[override]
+    def draw_path_collection(self, gc: GraphicsContextBase, *arguments: Any, **options: Any) -> None:
         self._note_clipped(gc)
         for output in self._outputs:
             output.draw_path_collection(gc, *arguments, **options)
 
-    def draw_quad_mesh(self, gc: GraphicsContextBase, *arguments: Any) -> None:  # type: ignore[override]
+    def draw_quad_mesh(self, gc: GraphicsContextBase, *arguments: Any) -> None:
         self._note_clipped(gc)
         for output in self._outputs:
             output.draw_quad_mesh(gc, *arguments)
@@ -141,7 +141,7 @@ class Painter(RendererBase):
 
     def _note(self, gc: GraphicsContextBase, points: Any, transform: Transform) -> None:
         if gc.get_clip_rectangle() is None:
-            self._corners.append(transform.transform_affine(points))  # type: ignore[arg-type]
+            self._corners.append(transform.transform_affine(points))
         else:
             self._note_clipped(gc)
 

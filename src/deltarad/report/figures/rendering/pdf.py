@@ -106,7 +106,7 @@ class PdfPage(RendererBase):
         if is_stroked:
             offset, dashes = gc.get_dashes()
             pen = gc.get_linewidth(), gc.get_capstyle(), gc.get_joinstyle(), offset or 0
-            lengths = () if dashes is None else tuple(dashes)  # type: ignore[arg-type]
+            lengths = () if dashes is None else tuple(np.ravel(dashes).tolist())
             style += _pen_operators(tuple(edge), *pen, lengths, self._dpi / _POINTS_PER_INCH)
         opacities = (edge_opacity if is_stroked else 1.0, face_opacity or 1.0)
         if opacities != (1, 1):
@@ -161,6 +161,6 @@ def _outline_operators(run: list[PlacedGlyph]) -> str:
     )
 
 
-def _path_operators(path: Path, transform: Any, reach: Any = None) -> str:
+def _path_operators(path: Any, transform: Any, reach: Any = None) -> str:
     (operators,) = PdfFile.pathOperations(path, transform, reach, bool(reach) and path.should_simplify)  # type: ignore[no-untyped-call]
     return str(operators.pdfRepr().decode("ascii"))

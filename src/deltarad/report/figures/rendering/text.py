@@ -14,7 +14,7 @@ from matplotlib.textpath import text_to_path
 from deltarad.arrays import Floats
 from deltarad.report.figures.fonts import LIGATURES
 
-EM = text_to_path.FONT_SCALE
+EM: float = text_to_path.FONT_SCALE
 """The type size that all lengths here are for."""
 GLYPH_UNITS = 1000
 _SUBPIXELS = 64
@@ -50,9 +50,9 @@ class Line:
     def __init__(self, words: list[_Word]) -> None:
         starts = np.cumsum([0.0, *(word.advance for word in words[:-1])]).tolist()
         self._words = list(zip(words, starts, strict=True))
-        self.width = starts[-1] + words[-1].width
+        self.width: float = starts[-1] + words[-1].width
         self.outline = _joined([(word.outline, start, 0.0) for word, start in self._words])
-        ink = self.outline.vertices[self.outline.codes != Path.CLOSEPOLY]  # type: ignore[index]
+        ink = drawn_vertices(self.outline)
         ink = ink if len(ink) else _NO_INK
         self.left, self.bottom = ink.min(axis=0).tolist()
         self.right, self.top = ink.max(axis=0).tolist()
@@ -121,6 +121,12 @@ _typeface = lru_cache(32)(Typeface)
 def shaped_line(text: str, font: FontProperties) -> Line:
     """Return one line of text in a font, at a type size of `EM`."""
     return _typeface(tuple(font.get_family()), font.get_weight(), font.get_style()).line(text)
+
+
+def drawn_vertices(path: Path) -> Floats:
+    """Return a path's vertices without those of its closing codes, which mean nothing."""
+    vertices = np.asarray(path.vertices, dtype=float)
+    return vertices if path.codes is None else vertices[path.codes != Path.CLOSEPOLY]
 
 
 def _joined(parts: list[tuple[Any, float, float]]) -> Path:
