@@ -180,7 +180,8 @@ def test_a_scan_of_another_kind_is_refused_without_a_setting(server, patients, t
     offset = sitk.Clamp(sitk.ReadImage(patients[0].files["baseline_image"]) + 1024, lowerBound=0)
     sitk.WriteImage(offset, str(tmp_path / "offset.nii"))
     text = problems(post(server, patients[0], files={"baseline_image": upload(tmp_path / "offset.nii")}))
-    assert text.endswith("Save a CT in HU, with its rescale intercept applied.")
+    assert "Save a CT in HU, with its rescale intercept applied. The model was trained on CT" in text
+    assert text.endswith("needs a model that was trained on that kind.") and "check_hu" not in text
 
 
 @pytest.mark.parametrize(
