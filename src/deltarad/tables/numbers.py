@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import repeat
 from unicodedata import normalize
 
 import numpy as np
@@ -15,7 +16,6 @@ _NO_NUMBER = MISSING | {"none", "missing", "unknown", "#div/0!", "#value!", "#nu
 # As pyradiomics writes its axis lengths.
 _REAL_AS_COMPLEX = re.compile(r"\((-?\d+\.?\d*(?:e[-+]?\d+)?)[-+]0j\)")
 _OTHER_MARK = {".": ",", ",": "."}
-_TWO_POINTS = re.compile(r"\.[^.\0]*\.")
 _SPACED = r"[ '’\u00a0\u202f]"
 _NUMBER = {
     mark: re.compile(
@@ -32,8 +32,8 @@ def _marks_that_fit(cell: str) -> list[str]:
 def decimal_marks_shown(cells: Iterable[object]) -> set[str]:
     """The decimal marks that the cells prove: `1,5` proves a comma, but `1,500` could be thousands."""
     texts = [cell for cell in cells if isinstance(cell, str)]
-    together, shown = "\0".join(texts), set[str]()
-    may_show_comma = "," in together or _TWO_POINTS.search(together)
+    shown: set[str] = set()
+    may_show_comma = "," in "".join(texts) or max(map(str.count, texts, repeat(".")), default=0) > 1
     for text in texts:
         # Once points are shown, one more cell with a single point can add nothing.
         if "." in shown and not may_show_comma:
