@@ -219,7 +219,7 @@ def test_each_plane_hangs_as_its_letters_say_and_is_true_to_scale(tmp_path, open
     assert not (tmp_path / "proposals.csv").exists()
 
 
-def test_the_visits_scroll_together_and_the_lesions_keep_their_places(tmp_path, open_workbench, open_tab):
+def test_the_visits_scroll_together(tmp_path, open_workbench, open_tab):
     page = opened(open_tab, open_workbench(write_tables(tmp_path, write_study(tmp_path))), "A")
     expect(page.locator(".window").first).to_have_text("W 1400  L -400")
 
@@ -244,14 +244,6 @@ def test_the_visits_scroll_together_and_the_lesions_keep_their_places(tmp_path, 
     settle(page)
     expect(large(page, 1)).to_have_attribute("data-slice", re.compile("^4[012]$"))
     assert not (tmp_path / "proposals.csv").exists()
-
-    header = "patient,timepoint,lesion,finding,matches,doubt\n"
-    (tmp_path / "proposals.csv").write_text(f"{header}A,T2,2,not found,2,0.9\n")
-    press(page, "Enter")
-    expect(page.locator("#failed")).to_contain_text("changed in another tab")
-    expect(page.locator("#lesions h2")).to_have_text(["1", "2"])
-    page.reload()
-    expect(page.locator("#lesions h2")).to_have_text(["2", "1"])
 
 
 def stroke(page, side=0, reach_mm=30):
@@ -315,3 +307,15 @@ def test_names_full_of_html_stay_text(tmp_path, open_workbench, open_tab):
     (row,) = proposals(tmp_path).itertuples()
     assert (row.patient, row.timepoint, row.matches, row.decision) == (patient, visit, lesion, "accepted")
     assert re.fullmatch(r"proposals/[\w-]+/[\w-]+\.nii\.gz", row.mask)
+
+
+def test_the_lesions_keep_their_places_while_the_patient_is_open(tmp_path, open_workbench, open_tab):
+    page = opened(open_tab, open_workbench(write_tables(tmp_path, write_study(tmp_path))), "A")
+    header = "patient,timepoint,lesion,finding,matches,mask,doubt,decision\n"
+    (tmp_path / "proposals.csv").write_text(f"{header}A,T2,2,not found,2,,0.9,\n")
+    stroke(page)
+    expect(page.locator("#failed")).to_contain_text("changed in another tab")
+    settle(page)
+    assert page.locator("#lesions h2").all_inner_texts() == ["1", "2"]
+    page.reload()
+    expect(page.locator("#lesions h2")).to_have_text(["2", "1"])
