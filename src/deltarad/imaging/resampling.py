@@ -5,8 +5,11 @@ arithmetic is the same to the last bit however the scan is stored, and however f
 """
 
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -92,23 +95,25 @@ def _new_axes(
 ) -> list[tuple[float, float, float, float]]:
     """Each axis' middle, its step, and the steps from there to the first and the last new voxel."""
     scan_mm, box = outline.grid.rounded_spacing_mm, outline.box
-    axes = []
-    for axis, spacing_mm in enumerate(new_spacing(scan_mm, settings)):
-        step, side, start, scan_side = (
-            spacing_mm / scan_mm[axis],
-            box.shape[axis],
-            box.start[axis],
-            outline.grid.shape[axis],
-        )
-        first, span = (0, side) if settings.grid == "lesion" else (-start, scan_side)
-        middle, half = first + (span - 1) / 2, (math.ceil(span / step - TIE) - 1) / 2
-        ends = [(edge - 0.5 - middle) / step + half for edge in (0, side, -start, scan_side - start)]
-        low = max(max(math.ceil(ends[0] - TIE), 0) - margins[axis], math.ceil(ends[2] - TIE))
-        high = min(min(math.floor(ends[1] + TIE), 2 * half) + margins[axis], math.floor(ends[3] + TIE))
-        if settings.grid == "image":
-            low, high = max(low, 0), min(high, 2 * half)
-        axes.append((middle, step, low - half, high - half))
-    return axes
+    steps = map(operator.truediv, new_spacing(scan_mm, settings), scan_mm)
+    return list(
+        map(_new_axis, steps, box.start, box.stop, outline.grid.shape, margins, repeat(settings.grid))
+    )
+
+
+@lru_cache(maxsize=16)  # the limits are checked on the same axes that are then sampled
+def _new_axis(
+    step: float, start: int, stop: int, scan_side: int, margin: int, centred_on: str
+) -> tuple[float, float, float, float]:
+    side = stop - start
+    first, span = (0, side) if centred_on == "lesion" else (-start, scan_side)
+    middle, half = first + (span - 1) / 2, (math.ceil(span / step - TIE) - 1) / 2
+    ends = [(edge - 0.5 - middle) / step + half for edge in (0, side, -start, scan_side - start)]
+    low = max(max(math.ceil(ends[0] - TIE), 0) - margin, math.ceil(ends[2] - TIE))
+    high = min(min(math.floor(ends[1] + TIE), 2 * half) + margin, math.floor(ends[3] + TIE))
+    if centred_on == "image":
+        low, high = max(low, 0), min(high, 2 * half)
+    return middle, step, low - half, high - half
 
 
 def new_shape(outline: Outline, settings: ExtractionSettings, margins: Sequence[int]) -> list[int]:

@@ -13,6 +13,9 @@ _PADDING_HU = -1500
 _OTHER_PADDING_HU = (-976, -1024, -1048)
 _OFFSET_TISSUE = (850, 1200)
 _PILE_RATIO, _LEAST_PILE = 5, 5
+# Bounds a half apart enclose one whole value.
+_AROUND_PADDING = [edge for value in (*_OTHER_PADDING_HU, -1000) for edge in (value - 0.5, value + 0.5)]
+_BOUNDS = np.array([_PADDING_HU, _AIR_HU, _FAT_HU, *_OFFSET_TISSUE, *_AROUND_PADDING], dtype=np.float32)
 
 
 @dataclass(frozen=True)
@@ -55,23 +58,20 @@ def summarise(sample: NDArray[Any], *, scan_mm3: float, is_normalised: bool) -> 
     """Summarise a sample of a scan's values, leaving out any that are not finite."""
     with np.errstate(over="ignore"):
         values = sample.astype(np.float32)
-    values = np.sort(values[np.isfinite(values)])
+    values = values[np.isfinite(values)] if sample.dtype.kind == "f" else values
+    values.sort()
     if not (count := len(values)):
         values, count = np.zeros(1, np.float32), 1
-    starts = np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [count]])
+    starts = np.concatenate([[0], (values[1:] != values[:-1]).nonzero()[0] + 1, [count]])
     levels, counts = values[starts[:-1]], starts[1:] - starts[:-1]
-
-    # Bounds a half apart enclose one whole value.
-    padding = [edge for value in (*_OTHER_PADDING_HU, -1000) for edge in (value - 0.5, value + 0.5)]
-    bounds = np.array([_PADDING_HU, _AIR_HU, _FAT_HU, *_OFFSET_TISSUE, *padding], dtype=np.float32)
-    padded, air, fat, tissue_from, tissue_to, *around = values.searchsorted(bounds).tolist()
+    padded, air, fat, tissue_from, tissue_to, *around = values.searchsorted(_BOUNDS).tolist()
     *other, at_1000 = (stop - start for start, stop in zip(around[::2], around[1::2], strict=True))
     padded += sum(other)
     at = [percent * (count - 1) // 100 for percent in PERCENTS]
     return ValueSummary(
         count=count,
         distinct=len(levels),
-        is_whole=bool((levels == np.rint(levels)).all()),
+        is_whole=sample.dtype.kind != "f" or bool((levels == np.rint(levels)).all()),
         is_8_bit=sample.dtype == np.uint8,
         low=_end(levels[:2].tolist(), counts[:2].tolist(), count),
         high=_end(levels[:-3:-1].tolist(), counts[:-3:-1].tolist(), count),

@@ -7,9 +7,11 @@ are read here, and it is the tests' oracle.
 import math
 import struct
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import IntEnum
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -54,8 +56,7 @@ _VERSIONS = {
 }
 
 
-@dataclass(frozen=True)
-class _Header:
+class _Header(NamedTuple):
     size: int
     byte_order: str
     dim: tuple[int, ...]
@@ -67,6 +68,13 @@ class _Header:
     form_codes: tuple[int, int]
     forms: tuple[float, ...]
     """The quaternion's b, c and d, its offset, and the three rows of the sform."""
+
+
+class _Geometry(NamedTuple):
+    form_codes: tuple[int, int]
+    forms: tuple[float, ...]
+    pixdim: tuple[float, ...]
+    unit_mm: float
 
 
 _Rows = Sequence[tuple[float, ...]]
@@ -125,7 +133,8 @@ def nifti_readings(path: Path) -> list[Volume]:
     voxels = StoredVoxels(path, shape, dtype, compression, 0, skip, *_scale(header))
     if is_pair:
         voxels = _in_data_file(voxels)
-    grids = _grids(header, shape)
+    unit_mm = _MM_PER_UNIT.get(header.units[0] % 8, 1.0)
+    grids = _grids(shape, _Geometry(header.form_codes, header.forms, header.pixdim[:4], unit_mm))
     if len(grids) == 1:
         return [Volume(str(path), grids[0], voxels.slabs)]
     return [
@@ -226,15 +235,18 @@ def _scale(header: _Header) -> tuple[float, float]:
     return slope, intercept if math.isfinite(intercept) else 0.0
 
 
-def _grids(header: _Header, shape: tuple[int, ...]) -> list[Grid]:
-    (qform_code, sform_code), unit = header.form_codes, _MM_PER_UNIT.get(header.units[0] % 8, 1.0)
+# A mask mostly has its scan's geometry, and on the very same grid it needs no placing.
+@lru_cache(maxsize=4)
+def _grids(shape: tuple[int, ...], geometry: _Geometry) -> list[Grid]:
+    """The grid of each valid form, or of one if they agree."""
+    (qform_code, sform_code), unit = geometry.form_codes, geometry.unit_mm
     forms: list[_Rows] = []
     if sform_code > 0:
-        forms.append([header.forms[start : start + 4] for start in (6, 10, 14)])
+        forms.append([geometry.forms[start : start + 4] for start in (6, 10, 14)])
     if qform_code > 0:
-        forms.append(_quaternion_rows(header))
+        forms.append(_quaternion_rows(geometry))
     if not forms:
-        rows = [tuple(abs(header.pixdim[at + 1]) * (at == axis) for at in range(4)) for axis in range(3)]
+        rows = [tuple(abs(geometry.pixdim[at + 1]) * (at == axis) for at in range(4)) for axis in range(3)]
         return [_grid(rows, shape, (unit, unit, unit))]
     if len(forms) == 2:
         # With no valid form, the first is kept to be refused for what is wrong with it.
@@ -270,7 +282,7 @@ def _grid(rows: _Rows, shape: tuple[int, ...], signs: tuple[float, ...]) -> Grid
     return Grid(shape, origin_mm=columns[3], steps_mm=columns[:3])
 
 
-def _quaternion_rows(header: _Header) -> list[tuple[float, ...]]:
+def _quaternion_rows(header: _Geometry) -> list[tuple[float, ...]]:
     b, c, d = header.forms[:3]
     square = b * b + c * c + d * d
     # As in the standard's own library: so near a half turn, what is left over is rounding error.

@@ -2,6 +2,7 @@
 
 import bz2
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -26,12 +27,17 @@ class _Inflated:
 
     def __init__(self, file: BinaryIO, compression: Compression, start: bytes = b"") -> None:
         self._file, self._is_gzip, self._start = file, compression == "gzip", start
+        # Only a header is wanted after a `start`. Otherwise a small file is read in one call.
+        self._least_read = len(start) or _BLOCK_BYTES
         self._inflater = igzip_lib.IgzipDecompressor(
             igzip_lib.DECOMP_GZIP if self._is_gzip else igzip_lib.DECOMP_ZLIB
         )
 
     def read(self, count: int) -> bytes:
-        parts = []
+        return b"".join(self.pieces(count))
+
+    def pieces(self, count: int) -> Iterator[bytes]:
+        """Yield the next `count` bytes, or all that are left, as the inflater gives them."""
         while count > 0:
             block, self._start = self._start, b""
             if self._inflater.eof:
@@ -39,11 +45,12 @@ class _Inflated:
                 if not (self._is_gzip and block.startswith(_GZIP_MAGIC)):
                     break
                 self._inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
-            elif self._inflater.needs_input and not (block := block or self._file.read(max(count, 512))):
+            elif self._inflater.needs_input and not (
+                block := block or self._file.read(max(count, self._least_read))
+            ):
                 raise EOFError
-            parts.append(self._inflater.decompress(block, count))
-            count -= len(parts[-1])
-        return b"".join(parts)
+            yield (piece := self._inflater.decompress(block, count))
+            count -= len(piece)
 
 
 class _Bzip2:
@@ -66,6 +73,19 @@ def _unpacked(file: BinaryIO, compression: Compression) -> BinaryIO | _Inflated 
     if compression == "raw":
         return file
     return _Bzip2(file) if compression == "bzip2" else _Inflated(file, compression)
+
+
+def _skip(stream: BinaryIO | _Inflated | _Bzip2, count: int) -> None:
+    """Pass over bytes that must be there, with as little copying as the stream allows."""
+    if isinstance(stream, _Inflated):
+        missing = count - sum(map(len, stream.pieces(count)))
+    elif isinstance(stream, _Bzip2):
+        missing = count - len(stream.read(count))
+    else:
+        stream.seek(count - 1, os.SEEK_CUR)
+        missing = 1 - len(stream.read(1))
+    if missing:
+        raise EOFError
 
 
 def read_start(path: Path, count: int) -> tuple[bytes, Compression]:
@@ -114,17 +134,20 @@ class StoredVoxels:
     """How messages refer to the file, if not by its path."""
 
     def slabs(self, wanted: Bools) -> Iterator[tuple[int, Slab]]:
-        slice_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
+        """Yield the slabs that hold a wanted slice. A compressed file is still read to its checksum."""
+        slice_bytes, is_wanted = math.prod(self.shape[1:]) * self.dtype.itemsize, wanted.tolist()
         with _open(self.path, buffering=-1 if self.compression == "raw" else 0, name=self.name) as file:
             file.seek(self.start)
             stream = _unpacked(file, self.compression)
             stream.read(self.skip)
             for slices in slab_ranges(self.shape):
                 count = (slices.stop - slices.start) * slice_bytes
+                if not any(is_wanted[slices]):
+                    _skip(stream, count)
+                    continue
                 if len(data := stream.read(count)) < count:
                     raise EOFError
-                if wanted[slices].any():
-                    stored = np.frombuffer(data, self.dtype).reshape(-1, *self.shape[1:])
-                    yield slices.start, rescaled(stored, self.slope, self.intercept)
+                stored = np.frombuffer(data, self.dtype).reshape(-1, *self.shape[1:])
+                yield slices.start, rescaled(stored, self.slope, self.intercept)
             while self.compression != "raw" and stream.read(_BLOCK_BYTES):
                 pass  # on to the checksum
