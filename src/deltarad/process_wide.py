@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from threading import Lock
 
+_SELDOM = (50_000, 20, 20)
+
 
 def process_wide(
     change: Callable[[], AbstractContextManager[object]],
@@ -34,7 +36,19 @@ def process_wide(
     return shared
 
 
+@process_wide
+@contextmanager
+def collecting_garbage_seldom() -> Iterator[None]:
+    """For the length of one command, in a process that may be the user's."""
+    usual = gc.get_threshold()
+    gc.set_threshold(*_SELDOM)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
 def collect_garbage_seldom() -> None:
     """For a process of our own. Imports, fits and figures make many small objects, and few cycles."""
-    gc.set_threshold(50_000, 20, 20)
+    gc.set_threshold(*_SELDOM)
     atexit.register(gc.freeze)  # or the exit would search every library's objects for cycles, several times

@@ -146,10 +146,10 @@ def test_a_dicom_folder_is_no_pseudonym_if_it_repeats_a_real_header(tmp_path):
     assert pseudonym_or_none(tmp_path / "missing") is None
 
 
-def test_a_nifti_file_is_judged_without_pydicom(tmp_path):
+def test_a_nifti_file_is_judged_without_the_dicom_reader(tmp_path):
     script = (
         "import sys, deltarad.features.refusals.messages, deltarad.features.scan\n"
         "from deltarad.imaging.privacy.pseudonyms import pseudonym_or_none\n"
-        "assert pseudonym_or_none(sys.argv[1]) == 'ct' and 'pydicom' not in sys.modules"
+        "assert pseudonym_or_none(sys.argv[1]) == 'ct' and 'deltarad.imaging.dicom.files' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script, write(IMAGE, tmp_path / "ct.nii")], check=True)

@@ -20,7 +20,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from deltarad.errors import InputError
-from deltarad.process_wide import collect_garbage_seldom, process_wide
+from deltarad.process_wide import collect_garbage_seldom, collecting_garbage_seldom, process_wide
 
 Item = TypeVar("Item")
 # The work is already shared out by process, and one thread gives the same sums on any machine.
@@ -86,7 +86,11 @@ def worker_pool(jobs: int | None) -> Iterator[Executor]:
     Inside `workers_started_early`, it gives the workers that are running already.
     """
     early = _started_early.get()
-    with _one_thread_here(), nullcontext(early) if early else _new_workers(jobs) as executor:
+    with (
+        _one_thread_here(),
+        collecting_garbage_seldom(),
+        nullcontext(early) if early else _new_workers(jobs) as executor,
+    ):
         yield executor
 
 

@@ -17,7 +17,7 @@ from deltarad.execution.progress import progress
 from deltarad.files import read_text
 from deltarad.imaging.dicom.details import series_details
 from deltarad.imaging.dicom.files import parsing
-from deltarad.imaging.dicom.index import Index, Series, index_files
+from deltarad.imaging.dicom.index import Index, Series, build_index
 from deltarad.imaging.dicom.outlines import read_outlines
 from deltarad.imaging.dicom.technique import (
     LEAST_SLICES,
@@ -41,6 +41,7 @@ from deltarad.study.lesions.path_names import (
 )
 
 _MARKUPS = re.compile(r"\.mrk\.json$", re.IGNORECASE)
+_FEW_FILES = 5000  # about a second's work
 _NO_ID = re.compile(r"anon.*|unknown|none|0?", re.IGNORECASE)
 
 
@@ -128,7 +129,10 @@ def find_files(folder: Path) -> Contents:
     contents, problems = Contents(), Problems()
     images, others = _images_and_others(folder, problems)
     _add_images(images, folder, contents, problems)
-    index = index_files(tuple(others))
+    doing = f"Looking for DICOM in {len(others)} files"
+    index = build_index(
+        progress(others, total=len(others), doing=doing) if len(others) > _FEW_FILES else others
+    )
     _add_markups(others, folder, contents)
     contents.scans += dicom_scans(index, folder, problems)
     for outline in index.outlines:

@@ -1,6 +1,6 @@
 """What a folder of DICOM files holds, from the headers alone: series of slices, and outlines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -68,6 +68,11 @@ class Index:
 # since a patient's two scans are opened in turn.
 @lru_cache(maxsize=2)
 def index_files(members: tuple[Member, ...]) -> Index:
+    """`build_index`, remembered while the files stay as they are."""
+    return build_index(members)
+
+
+def build_index(members: Iterable[Member]) -> Index:
     """Read the header of each file, and sort the files into series, outlines, others and damaged ones."""
     index = Index()
     with Opener() as opener:

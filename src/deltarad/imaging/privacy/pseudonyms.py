@@ -36,7 +36,7 @@ def _reads_as_name(stem: str) -> bool:
 
 
 def _repeats_header(stem: str, path: Path) -> bool:
-    # The DICOM reader imports this package.
+    # Only DICOM needs its reader imported.
     from deltarad.imaging.dicom.files import parsing
     from deltarad.imaging.dicom.identity import patient_ids, patient_name
     from deltarad.imaging.dicom.index import index_files

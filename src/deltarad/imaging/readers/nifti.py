@@ -246,7 +246,7 @@ def _grids(shape: tuple[int, ...], geometry: _Geometry) -> list[Grid]:
     if qform_code > 0:
         forms.append(_quaternion_rows(geometry))
     if not forms:
-        rows = [tuple(abs(geometry.pixdim[at + 1]) * (at == axis) for at in range(4)) for axis in range(3)]
+        rows = [tuple(abs(geometry.pixdim[axis + 1]) * (at == axis) for at in range(4)) for axis in range(3)]
         return [_grid(rows, shape, (unit, unit, unit))]
     if len(forms) == 2:
         # With no valid form, the first is kept to be refused for what is wrong with it.
