@@ -8,16 +8,16 @@ from pathlib import Path
 import pandas as pd
 
 from deltarad.commands.scores import prediction_table, score_patients
-from deltarad.commands.validating import write_validation
+from deltarad.commands.validating import judge_model, write_validation
 from deltarad.evaluation.external import ExternalValidation
 from deltarad.execution.progress import log
-from deltarad.execution.workers import InThisProcess, worker_pool
+from deltarad.execution.workers import InThisProcess, start_workers, worker_pool
 from deltarad.modelling.model import Model, load_model
 from deltarad.modelling.scoring import open_new_study, requirements_of
 from deltarad.report.listings import INDEX_PAGE, ScoredStudy
 from deltarad.results.accounts import write_accounts
 from deltarad.results.folder import staged_results
-from deltarad.results.patient_files import page_names, write_patient_pages
+from deltarad.results.patient_files import page_names, writing_patient_pages
 from deltarad.study.loading import load_study
 from deltarad.study.study import Study
 from deltarad.tables.writing import write_csv
@@ -75,15 +75,18 @@ def _write_results(
 ) -> tuple[pd.DataFrame, ExternalValidation | None]:
     names = page_names(new.patients)
     reasons = {patient: [one.public for one in problems] for patient, problems in new.refusals().items()}
+    writer = executor if len(names) - len(reasons) >= PAGES_WORTH_WORKERS else InThisProcess()
+    start_workers(writer, writing_patient_pages.__module__)
     scored = {one.patient: one for one in score_patients(model, new)}
-    writer = executor if len(scored) >= PAGES_WORTH_WORKERS else InThisProcess()
-    predictions = prediction_table(reasons, scored, names)
-    if judged := write_validation(model, new, staging, writer):
-        predictions["outcome"] = predictions["patient"].map(judged.outcomes).astype("Int64")
+    judged = judge_model(model, new)
     listed = ScoredStudy(model, new.settings, names, scored, reasons, judged.outcomes if judged else None)
-    write_patient_pages(listed, staging, writer)
-    write_csv(predictions, staging / "predictions.csv")
-    write_accounts(new, staging)
+    with writing_patient_pages(listed, staging, writer):
+        predictions = prediction_table(reasons, scored, names)
+        if judged:
+            predictions["outcome"] = predictions["patient"].map(judged.outcomes).astype("Int64")
+            write_validation(judged, new.settings, staging)
+        write_csv(predictions, staging / "predictions.csv")
+        write_accounts(new, staging)
     return predictions, judged.validation if judged else None
 
 

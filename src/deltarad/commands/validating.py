@@ -1,6 +1,5 @@
 """The external validation that `predict` makes where the new patients have outcomes."""
 
-from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,53 +11,60 @@ from deltarad.errors import InputError, listing
 from deltarad.evaluation.external import ExternalValidation, ValidatedAtVisit, validate_externally
 from deltarad.evaluation.subsets import LEAST_IN_SUBSET_CLASS
 from deltarad.execution.progress import log
+from deltarad.execution.workers import InThisProcess
 from deltarad.modelling.card import Comparator
 from deltarad.modelling.model import Model
 from deltarad.modelling.training import patients_of, target_of
 from deltarad.report.external_report import external_answer, external_outline
 from deltarad.report.sections.visits import external_visit_section
 from deltarad.results.report_files import write_report
+from deltarad.settings.study import Settings
 from deltarad.study.study import Study
 
 
 @dataclass(frozen=True)
 class Judged:
+    """A validation, with the model that it is of. Of several follow-ups, that is the last to be validated."""
+
+    model: Model
     validation: ExternalValidation
     outcomes: dict[str, int]
     """For the patients in it: 1 for the event, and otherwise 0."""
 
 
-def write_validation(stored: Model, new: Study, staging: Path, executor: Executor) -> Judged | None:
-    """Validate the model at each follow-up, and write the report of the last one with enough patients.
-
-    Returns None if no follow-up has enough patients with an outcome.
-    """
+def judge_model(stored: Model, new: Study) -> Judged | None:
+    """Validate the model at each follow-up. Returns None if none has enough patients with an outcome."""
     visits = _judge_each_visit(stored, new)
     if not visits:
         return None
-    (visit, (model, judged)), settings = list(visits.items())[-1], new.settings
-    found, sections = judged.validation, external_outline(judged.validation, model)
-    if stored.earlier:
-        by_visit = {
-            name: ValidatedAtVisit(
-                **{key: getattr(one.validation, key) for key in ValidatedAtVisit.model_fields}
-            )
-            for name, (_, one) in visits.items()
-        }
-        found = found.model_copy(update={"visit": visit, "by_visit": by_visit})
+    visit, last = list(visits.items())[-1]
+    if not stored.earlier:
+        return last
+    by_visit = {
+        name: ValidatedAtVisit(**{key: getattr(one.validation, key) for key in ValidatedAtVisit.model_fields})
+        for name, one in visits.items()
+    }
+    outcomes = {patient: had for one in visits.values() for patient, had in one.outcomes.items()}
+    found = last.validation.model_copy(update={"visit": visit, "by_visit": by_visit})
+    return Judged(last.model, found, outcomes)
+
+
+def write_validation(judged: Judged, settings: Settings, staging: Path) -> None:
+    """Write `validation.json` and the report."""
+    found, sections = judged.validation, external_outline(judged.validation, judged.model)
+    if found.by_visit:
         sections.insert(1, external_visit_section(found))
     (staging / "validation.json").write_text(found.model_dump_json(indent=1), encoding="utf-8")
     kind = "Not an external validation" if found.holds_training_patients else "External validation"
-    title = f"{kind}{f' at {visit}' * bool(stored.earlier)}: {settings.report.title}"
+    title = f"{kind}{f' at {found.visit}' if found.by_visit else ''}: {settings.report.title}"
     titled = settings.model_copy(update={"report": settings.report.model_copy(update={"title": title})})
-    conclusion = external_answer(found, model)
-    write_report(conclusion, sections, titled, staging, executor)
+    conclusion = external_answer(found, judged.model)
+    # Its few figures take less time than a worker would take to import the libraries for them.
+    write_report(conclusion, sections, titled, staging, InThisProcess())
     announce_answer(conclusion, settings)
-    outcomes = {patient: had for _, one in visits.values() for patient, had in one.outcomes.items()}
-    return Judged(found, outcomes)
 
 
-def _judge_each_visit(model: Model, new: Study) -> dict[str, tuple[Model, Judged]]:
+def _judge_each_visit(model: Model, new: Study) -> dict[str, Judged]:
     """Validate each follow-up's model. Unusable outcomes bring a warning, and the scores are still given."""
     found = {}
     for own, known in zip(model.by_visit, [*new.earlier, new][-len(model.by_visit) :], strict=True):
@@ -67,7 +73,7 @@ def _judge_each_visit(model: Model, new: Study) -> dict[str, tuple[Model, Judged
             if known.outcome_problems:
                 raise InputError(*known.outcome_problems)
             if known.cohort:
-                found[visit] = own, _judge(own, known.cohort, has_lesions=bool(known.lesions))
+                found[visit] = _judge(own, known.cohort, has_lesions=bool(known.lesions))
         except InputError as error:
             log.warning(f"Not validated{f' at {visit}' * bool(model.earlier)}: {error}")
     return found
@@ -101,7 +107,7 @@ def _judge(model: Model, cohort: Cohort, *, has_lesions: bool) -> Judged:
         left_out=cohort.excluded | early,
         notes=[*notes, *not_compared],
     )
-    return Judged(validation, dict(zip(table.patients, map(int, events_of(target)), strict=True)))
+    return Judged(model, validation, dict(zip(table.patients, map(int, events_of(target)), strict=True)))
 
 
 def _usable_comparators(model: Model, table: LesionTable) -> tuple[list[Comparator], list[str]]:

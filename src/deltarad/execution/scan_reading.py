@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,8 +16,17 @@ from deltarad.execution.workers import WorkerLost
 from deltarad.features.record import ScanRequest
 from deltarad.settings.extraction import ExtractionSettings
 
-# Small scans go to a worker several at a time, since a message costs as much as they do.
-LEAST_BATCHES, LARGEST_BATCH = 50, 10
+# The workers begin on one block of scans while the next is looked up in the cache. They get a few scans
+# at a time, since a message costs as much as a small scan does.
+BLOCK, BATCHES_A_BLOCK = 500, 100
+
+
+class Together(NamedTuple):
+    """A way to get two results from one pass over a scan."""
+
+    read: Callable[[ScanRequest], tuple[Any, Any]]
+    """Gives the result of `other`, and then the one that is asked for."""
+    other: partial[Any]
 
 
 class _Started(NamedTuple):
@@ -45,53 +55,45 @@ class ScanReading:
 
         A cached result of any of the other `readers` serves as well. `doing` begins the progress message.
         """
+        self._collect()
         self.start(readers, requests, doing)
         self._collect()
         answers = self._answers[_task_name(readers[0])]
         return [answers[request] for request in requests]
 
-    def start(self, readers: Sequence[partial[Any]], requests: Sequence[ScanRequest], doing: str) -> None:
-        """Have the workers begin what a later `read` will ask for, and return at once."""
-        self._collect()
-        unread = self._not_in_cache(readers, requests, doing)
-        self._submit(readers[0], [_task_name(readers[0])], unread, doing)
-
-    def start_together(
+    def start(
         self,
-        combined: Callable[[ScanRequest], tuple[Any, ...]],
         readers: Sequence[partial[Any]],
         requests: Sequence[ScanRequest],
         doing: str,
+        *,
+        together: Together | None = None,
     ) -> None:
-        """Like `start`, for a reader that gives the result of each of the `readers` in one pass."""
-        unread = self._not_in_cache(readers[-1:], requests, doing)
-        self._submit(combined, list(map(_task_name, readers)), unread, doing)
-
-    def _not_in_cache(
-        self, readers: Sequence[partial[Any]], requests: Sequence[ScanRequest], doing: str
-    ) -> list[ScanRequest]:
-        """Take what the cache has into memory, and return the requests that are still unanswered."""
+        """Have the workers begin what a later `read` will ask for, and return at once."""
         tasks = list(map(_task_name, readers))
-        answers = self._answers.setdefault(tasks[0], {})
-        new = [request for request in dict.fromkeys(requests) if request not in answers]
-        if not (cache := self.cache):
-            return new
-        for request in new:
-            if found := next(filter(None, (cache.get(request, task) for task in tasks)), None):
-                answers[request] = found
-        unread = [request for request in new if request not in answers]
+        known = self._answers.setdefault(tasks[0], {})
+        new = [request for request in dict.fromkeys(requests) if request not in known]
+        read = partial(attempt, together.read if together else readers[0])
+        unread, answers = list[ScanRequest](), list[Iterator[Any]]()
+        for first in range(0, len(new), BLOCK):
+            if block := [one for one in new[first : first + BLOCK] if not self._is_cached(one, tasks)]:
+                if not unread:
+                    compile_kernels(self._settings, self._executor)
+                answers.append(self._executor.map(read, block, chunksize=len(block) // BATCHES_A_BLOCK or 1))
+                unread += block
         if kept := len(new) - len(unread):
             log.info(f"{doing} {kept} scans: done before")
-        return unread
+        if unread:
+            answered = [_task_name(together.other), tasks[0]] if together else tasks[:1]
+            self._started.append(_Started(unread, answered, chain(*answers), f"{doing} {len(unread)} scans"))
 
-    def _submit(
-        self, read: Callable[[ScanRequest], Any], tasks: list[str], requests: list[ScanRequest], doing: str
-    ) -> None:
-        if requests:
-            compile_kernels(self._settings, self._executor)
-            batch = min(max(1, len(requests) // LEAST_BATCHES), LARGEST_BATCH)
-            answers = self._executor.map(partial(attempt, read), requests, chunksize=batch)
-            self._started.append(_Started(requests, tasks, answers, f"{doing} {len(requests)} scans"))
+    def _is_cached(self, request: ScanRequest, tasks: Sequence[str]) -> bool:
+        """Whether the cache has a result of any of the tasks, which then becomes the first task's answer."""
+        for task in tasks:
+            if found := self.cache and self.cache.get(request, task):
+                self._answers[tasks[0]][request] = found
+                return True
+        return False
 
     def _collect(self) -> None:
         """Wait for all that was started, and keep each answer as it arrives."""

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import Executor
+from functools import partial
 from typing import Any, TypeVar
 
 from numba.core import event
@@ -13,7 +14,7 @@ from deltarad.features import scan
 from deltarad.features.record import ScanOutline, ScanRecord, ScanRequest
 from deltarad.features.refusals.memory import refusing_out_of_memory
 from deltarad.features.selection import select_lesions
-from deltarad.settings.extraction import ExtractionSettings
+from deltarad.settings.extraction import ExtractionSettings, Perturbation
 
 Found = TypeVar("Found")
 
@@ -28,14 +29,14 @@ def attempt(read: Callable[[ScanRequest], Found], request: ScanRequest) -> Found
 
 @refusing_out_of_memory
 def inspect_and_extract(
-    request: ScanRequest, settings: ExtractionSettings
+    request: ScanRequest, settings: ExtractionSettings, perturbation: Perturbation | None, **options: Any
 ) -> tuple[ScanOutline, ScanRecord | InputError]:
-    """Run `inspect_scan`, and `extract_scan` with pictures, on one reading of the masks."""
-    chosen = select_lesions(request, settings)
-    outline = scan.inspect_scan(request, settings, chosen=chosen)
-    return outline, attempt(
-        lambda one: scan.extract_scan(one, settings, pictures=True, chosen=chosen), request
+    """Run `inspect_scan`, and `extract_scan` with these options, on one reading of the masks."""
+    chosen = select_lesions(request, settings, perturbation)
+    extract = partial(
+        scan.extract_scan, settings=settings, perturbation=perturbation, chosen=chosen, **options
     )
+    return scan.inspect_scan(request, settings, chosen=chosen), attempt(extract, request)
 
 
 def compile_kernels(settings: ExtractionSettings, executor: Executor) -> None:

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from deltarad.arrays import Floats
 from deltarad.features.catalogue import catalogue
-from deltarad.features.diameters import measure_diameters
 from deltarad.features.record import LesionRecord, Thumbnail
 from deltarad.features.region import Intensities, Scale, region_of, resegment
 from deltarad.features.selection import Lesion
@@ -35,6 +34,8 @@ class Wanted:
     features: bool
     pictures: bool
     perturbation: Perturbation | None
+    planes: int = 3
+    """How many of the axial, coronal and sagittal pictures."""
 
     def margins(self, outline: Outline, *, perturbed: bool) -> tuple[int, ...]:
         """The voxels of the new grid that the features draw on, around the lesion's box."""
@@ -79,8 +80,8 @@ def measure_lesion(
     uptake = measure_uptake(outline, crop) if settings.modality == "pet" else None
     clear_padding(crop, settings)
     centre, unit = _shown_scale(settings, scale)
-    diameters, doubts = measure_diameters(outline), lesion.doubts
-    views = _views(outline, crop, diameters.slice_index, settings, scale) if wanted.pictures else ()
+    diameters, doubts = lesion.diameters, lesion.doubts
+    views = _views(outline, crop, diameters.slice_index, wanted, scale) if wanted.pictures else ()
     if wanted.pictures and settings.modality == "ct" and not is_supported(outline, crop):
         doubts += (UNSUPPORTED,)
     copies = _perturbed_features(outline, crop, wanted, scale)
@@ -127,7 +128,7 @@ def _perturbed_features(outline: Outline, crop: Crop, wanted: Wanted, scale: Sca
 def picture_spot(ball: Outline, crop: Crop, wanted: Wanted, scale: Scale) -> tuple[Thumbnail, ...]:
     """Three planes through the middle of a ball, which is not drawn in them."""
     clear_padding(crop, wanted.settings)
-    views = _views(ball, crop, ball.box.shape[0] // 2, wanted.settings, scale)
+    views = _views(ball, crop, ball.box.shape[0] // 2, wanted, scale)
     return tuple(replace(view, inside=np.zeros_like(view.inside)) for view in views)
 
 
@@ -145,12 +146,13 @@ def _shown_scale(settings: ExtractionSettings, scale: Scale) -> tuple[float, flo
 
 
 def _views(
-    outline: Outline, crop: Crop, axial_slice: int, settings: ExtractionSettings, scale: Scale
+    outline: Outline, crop: Crop, axial_slice: int, wanted: Wanted, scale: Scale
 ) -> tuple[Thumbnail, ...]:
+    settings = wanted.settings
     centre, unit = _shown_scale(settings, scale)
     return tuple(
         replace(view, hu=_whole(view.hu) if settings.modality == "ct" else (view.hu - centre) / unit)
-        for view in thumbnails(outline, crop, axial_slice)
+        for view in thumbnails(outline, crop, axial_slice, wanted.planes)
     )
 
 

@@ -6,7 +6,6 @@ from functools import cache
 import numpy as np
 
 from deltarad.errors import Problems
-from deltarad.features.diameters import measure_diameters
 from deltarad.features.lesion import Wanted, measure_lesion, picture_spot
 from deltarad.features.record import (
     LesionOutline,
@@ -38,7 +37,7 @@ def inspect_scan(
     chosen = chosen or select_lesions(request, settings)
     outlines = []
     for index, one in enumerate(chosen.lesions):
-        outline, axes = one.outline, measure_diameters(one.outline)
+        outline, axes = one.outline, one.diameters
         twins = (at for at in range(index) if outline.is_same_lesion(chosen.lesions[at].outline))
         outlines.append(
             LesionOutline(
@@ -69,12 +68,13 @@ def extract_scan(
     *,
     features: bool = True,
     pictures: bool = False,
+    planes: int = 3,
     perturbation: Perturbation | None = None,
     chosen: Selection | None = None,
 ) -> ScanRecord:
     """Read the masks, stream the image once, and measure every lesion. Without `features` they are NaN."""
     chosen = chosen or select_lesions(request, settings, perturbation)
-    wanted = Wanted(settings, features, pictures, perturbation)
+    wanted = Wanted(settings, features, pictures, perturbation, planes)
     spots = [ball_at(spot, chosen.grid) for spot in request.spots]
     outlines = [*(lesion.outline for lesion in chosen.lesions), *filter(None, spots)]
     copier = CoarseCopier(chosen.image.grid) if pictures and shows_anatomy(chosen.grid) else None

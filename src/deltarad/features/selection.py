@@ -1,8 +1,10 @@
 """The lesions that a request's masks name, each on its scan's grid."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from deltarad.errors import InputError, Problems, listing
+from deltarad.features.diameters import Diameters, measure_diameters
 from deltarad.features.record import Acquisition, MaskRequest, ScanRequest
 from deltarad.features.refusals.recognition import check_header
 from deltarad.features.request import open_request
@@ -28,6 +30,10 @@ class Lesion:
     outline: Outline
     steps: tuple[str, ...]
     doubts: tuple[str, ...]
+
+    @cached_property
+    def diameters(self) -> Diameters:
+        return measure_diameters(self.outline)
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ CONTEXT_MM = 12.0
 _SIDE_PIXELS = 96
 
 
-def thumbnails(outline: Outline, crop: Crop, axial_slice: int) -> tuple[Thumbnail, ...]:
+def thumbnails(outline: Outline, crop: Crop, axial_slice: int, count: int = 3) -> tuple[Thumbnail, ...]:
     """The axial slice of the long axis, and the coronal and sagittal planes with the most of the lesion."""
     inside = outline.inside
-    planes = (axial_slice, inside.sum(axis=(0, 2)).argmax(), inside.sum(axis=(0, 1)).argmax())
+    planes = [axial_slice, *(inside.sum(axis=(0, summed)).argmax() for summed in (2, 1)[: count - 1])]
     margins = [math.ceil(CONTEXT_MM / spacing) for spacing in outline.grid.rounded_spacing_mm]
     shown = outline.box.grown(margins).cut_to(outline.grid.shape)
     values, first = crop.within(shown), np.subtract(outline.box.start, shown.start)

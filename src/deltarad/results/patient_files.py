@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
+from contextlib import contextmanager
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -31,7 +32,9 @@ def page_names(patients: Sequence[str]) -> dict[str, str]:
     return names
 
 
-def write_patient_pages(study: ScoredStudy, folder: Path, executor: Executor) -> None:
+@contextmanager
+def writing_patient_pages(study: ScoredStudy, folder: Path, executor: Executor) -> Iterator[None]:
+    """Have the workers write the scored patients' pages while the block runs, then write the others."""
     links = links_by_patient(study)
     render = partial(render_patient, model=study.model, settings=study.settings)
     written = executor.map(
@@ -41,11 +44,12 @@ def write_patient_pages(study: ScoredStudy, folder: Path, executor: Executor) ->
         [links[patient] for patient in study.scored],
         chunksize=PAGES_A_TASK,
     )
-    list(progress(written, total=len(study.scored), doing="Writing the patients' pages"))
+    yield
     for patient, reasons in study.refused.items():
         page = render_refusal(patient, reasons, study.settings, links[patient])
         (folder / study.pages[patient]).write_text(page, encoding="utf-8")
     (folder / INDEX_PAGE).write_text(render_index(study), encoding="utf-8")
+    list(progress(written, total=len(study.scored), doing="Writing the patients' pages"))
 
 
 def _write(render: Callable[..., str], path: Path, scored: ScoredPatient, links: Sequence[Link]) -> None:

@@ -11,7 +11,7 @@ from typing import TypeVar, cast
 
 from deltarad.errors import InputError, Problems
 from deltarad.execution.progress import progress
-from deltarad.execution.scan_reading import ScanReading
+from deltarad.execution.scan_reading import ScanReading, Together
 from deltarad.execution.scan_tasks import inspect_and_extract
 from deltarad.features.record import Places, ScanOutline, ScanRecord
 from deltarad.features.scan import extract_scan, hash_scan, inspect_scan
@@ -59,13 +59,9 @@ class ScanReader:
 
     def start_scoring(self, scans: Sequence[Scan]) -> None:
         """Have the workers begin to `inspect` these scans and `extract` them with pictures, in one pass."""
-        assert self._perturbation is None
-        self._reading.start_together(
-            partial(inspect_and_extract, settings=self._settings),
-            [self._inspect, self._extractor(features=True, pictures=True)],
-            [scan.request for scan in scans],
-            _EXTRACTING,
-        )
+        readers = self._extractors(features=True, pictures=True)
+        both = Together(partial(inspect_and_extract, **readers[0].keywords), self._inspect)
+        self._reading.start(readers, [scan.request for scan in scans], _EXTRACTING, together=both)
 
     def inspect(
         self, scans: Sequence[Scan], statements: Sequence[Observation], problems: Problems
@@ -91,11 +87,7 @@ class ScanReader:
         self, scans: Sequence[Scan], problems: Problems, *, features: bool = True, pictures: bool = False
     ) -> list[tuple[Scan, ScanRecord]]:
         """Measure the lesions of each scan. Without `features`, the voxels are only checked."""
-        # A cached record that holds more than is asked for serves as well.
-        readers = [
-            self._extractor(features=with_features, pictures=with_pictures)
-            for with_features, with_pictures in product(sorted({features, True}), sorted({pictures, True}))
-        ]
+        readers = self._extractors(features=features, pictures=pictures)
         return self._read(readers, scans, _EXTRACTING if features else "Checking the voxels of", problems)
 
     def identities(self, records: Sequence[tuple[Scan, ScanRecord]], problems: Problems) -> dict[Scan, str]:
@@ -120,14 +112,13 @@ class ScanReader:
                     cache.put(*keys[at], places)
         return cast(list[Places], found)
 
-    def _extractor(self, *, features: bool, pictures: bool) -> partial[ScanRecord]:
-        return partial(
-            extract_scan,
-            settings=self._settings,
-            perturbation=self._perturbation,
-            features=features,
-            pictures=pictures,
-        )
+    def _extractors(self, *, features: bool, pictures: bool) -> list[partial[ScanRecord]]:
+        """Return the reader that gives just this, and then those whose cached records hold more."""
+        read = partial(extract_scan, settings=self._settings, perturbation=self._perturbation)
+        # A patient's page shows only the axial plane.
+        planes = (1, 3) if self._is_scoring else (3,)
+        choices = product(sorted({features, True}), sorted({pictures, True}), planes)
+        return [partial(read, features=each, pictures=shown, planes=count) for each, shown, count in choices]
 
     def _read(
         self, readers: Sequence[partial[Found]], scans: Sequence[Scan], doing: str, problems: Problems
