@@ -191,7 +191,7 @@ def is_read(folder, opened, **options):
         ("features/maps/windows.py", "def ", "def other_", False),
         ("features/scan.py", '"""', '"""Reworded. ', False),
         ("features/scan.py", "\nfrom", "  # a remark\n\n# and another\nfrom", False),
-        ("features/scan.py", "import math", "import cmath as math", True),
+        ("features/scan.py", "def ", "def other_", True),
         ("features/support.py", '"the scan shows no', '"# the scan shows no', True),
         ("tracking/registration/registering.py", "steps=", "steps=1 + ", True),
     ],
