@@ -23,7 +23,7 @@ from deltarad.compiled import inner_kernel, kernel, summing_kernel
 from deltarad.imaging.box import Mask
 from deltarad.imaging.solid import Indices
 
-_CHUNK_FREQUENCIES = 2**11  # of the spectrum at a time, which stays in the cache and bounds the memory
+_CHUNK_FREQUENCIES = 2**12  # of the spectrum at a time, which stays in the cache and bounds the memory
 _Eight = tuple[float, float, float, float, float, float, float, float]
 
 
@@ -182,12 +182,15 @@ def _add_products(spectra: Floats, weights: Floats, sums: Floats) -> None:
     """Add to the sums of w, w d(i) d(j) and w d(i)² over pairs of voxels, times one common factor."""
     of_ones, of_deviations, of_squares = spectra[0], spectra[1], spectra[2]
     weight_sum = products = squares = 0.0
+    # In two loops, each of which has the registers that it needs.
     for at in range(weights.shape[1]):
-        one, deviation = _butterflies(of_ones, at), _butterflies(of_deviations, at)
-        square = _butterflies(of_squares, at)
+        deviation = _butterflies(of_deviations, at)
+        for row in range(8):
+            products += weights[row, at] * deviation[row] * deviation[row]
+    for at in range(weights.shape[1]):
+        one, square = _butterflies(of_ones, at), _butterflies(of_squares, at)
         for row in range(8):
             weight_sum += weights[row, at] * one[row] * one[row]
-            products += weights[row, at] * deviation[row] * deviation[row]
             squares += weights[row, at] * one[row] * square[row]
     sums[0] += weight_sum
     sums[1] += products
