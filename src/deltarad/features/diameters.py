@@ -52,9 +52,9 @@ def measure_diameters(outline: Outline) -> Diameters:
         count = _turned_outline(
             solid.padded, runs[int(first) : int(stop)], dy / length, dx / length, height, width, points
         )
-        along = points[0, :count].argsort()
+        ordered = points.take(points[0, :count].argsort(), axis=1)
         # At right angles to the long axis, to within half a pixel.
-        across = _widest(*points.take(along, axis=1), max(height, width) / 2 + 1e-9)
+        across = _widest(ordered[0], ordered[1], max(height, width) / 2 + 1e-9)
         long_mm, short_mm = long_mm + length, short_mm + min(across, length)
     slice_index = int(runs[int(fragments[0][_FIRST_RUN]), 0]) // (rows * columns) - 1
     return Diameters(long_mm, short_mm, slice_index, len(fragments))

@@ -66,14 +66,9 @@ def _even_and_odd_parts(kept: Mask, values: Floats, axes: list[int]) -> tuple[Fl
     first, second, third = (kept.shape[axis] // 4 + 1 for axis in axes)
     parts = np.zeros((2, 2, 2, 3, 2, first, 2, third, 2, second))
     steps = [stride // parts.itemsize for stride in parts.strides]
-    # For each axis, the steps to its other side, to its odd offsets, and to its next place.
-    of_axis = {
-        axis: (steps[at], *steps[own : own + 2])
-        for at, (axis, own) in enumerate(zip(axes, (4, 8, 6), strict=True))
-    }
     places = tuple(np.empty(side, dtype=np.int64) for side in kept.shape)
-    for axis in axes:
-        _place_offsets(*of_axis[axis], places[axis])
+    for axis, sign, parity in zip(axes, (0, 1, 2), (4, 8, 6), strict=True):  # its dimensions of `parts`
+        _place_offsets(steps[sign], steps[parity], steps[parity + 1], places[axis])
     variance = _lay_out(np.ascontiguousarray(kept), values, places, steps[3], parts.reshape(-1))
     _combine(parts.reshape(8, -1))
     return parts.reshape(8, 3, -1), variance

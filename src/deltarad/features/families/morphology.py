@@ -46,7 +46,8 @@ def shape_features(solid: Solid, spacing_mm: tuple[float, ...]) -> dict[str, flo
 def weighted_features(found: Intensities, *, volume_mm3: float) -> dict[str, float]:
     """The centre of mass shift, missing when the intensities sum to 0, and the integrated intensity."""
     region, kept = found.region, found.region.kept
-    total, *moments = _weigh(kept.runs, *kept.padded.shape[1:], found.scaled(found.values))
+    _, rows, columns = kept.padded.shape
+    total, *moments = _weigh(kept.runs, rows, columns, found.scaled(found.values))
     axes = zip(moments, region.shape.moments[1].tolist(), region.spacing_mm, strict=True)
     shift = [(ratio(moment, total) - kept.border - centre) * spacing for moment, centre, spacing in axes]
     return {"com": math.hypot(*shift), "integ_int": volume_mm3 * total / len(found.values)}

@@ -11,6 +11,7 @@ from deltarad.arrays import Floats
 from deltarad.compiled import inner_kernel, kernel
 
 Table = NDArray[np.uint32]  # unsigned, which spares Numba its tests for a negative index
+Row = np.uint32
 
 # A face's row has its three corners, the faces across the edges that start at them, and then these.
 _ACROSS, _FIRST_OUTSIDE, _IS_LIVE = 3, 6, 7
@@ -70,7 +71,7 @@ def _grow(points: Floats, faces: Table, planes: Floats, links: Table, lists: Tab
 
 
 @inner_kernel
-def _begin(points: Floats, faces: Table, planes: Floats, links: Table) -> int:
+def _begin(points: Floats, faces: Table, planes: Floats, links: Table) -> Row:
     """Start from the two sides of one triangle, and return a side that has a point outside it."""
     front, back, last, third = np.uint32(0), np.uint32(1), np.uint32(len(points) - 1), 0
     while not (third and (planes[0, 0] or planes[0, 1] or planes[0, 2])):
@@ -90,9 +91,9 @@ def _begin(points: Floats, faces: Table, planes: Floats, links: Table) -> int:
 
 
 @inner_kernel
-def _farthest_outside(points: Floats, faces: Table, planes: Floats, links: Table, face: int) -> int:
-    apex = point = faces[face, _FIRST_OUTSIDE]
-    highest = -1.0
+def _farthest_outside(points: Floats, faces: Table, planes: Floats, links: Table, face: Row) -> Row:
+    apex: Row = faces[face, _FIRST_OUTSIDE]
+    point, highest = apex, -1.0
     while point != _NONE:
         height = _height(points, planes, point, face)
         apex, highest = point if height > highest else apex, max(height, highest)
@@ -127,7 +128,7 @@ def _replace_seen(
 
 @inner_kernel
 def _set_face(
-    points: Floats, faces: Table, planes: Floats, face: int, a: int, b: int, c: int, across: int
+    points: Floats, faces: Table, planes: Floats, face: Row, a: Row, b: Row, c: Row, across: Row
 ) -> None:
     """Make a face of three corners, with one face across all its edges."""
     z, y, x = points[a, 0], points[a, 1], points[a, 2]
@@ -141,7 +142,7 @@ def _set_face(
 
 
 @inner_kernel
-def _height(points: Floats, planes: Floats, point: int, face: int) -> float:
+def _height(points: Floats, planes: Floats, point: Row, face: Row) -> float:
     """How far a point is outside a face, times the length of the face's normal."""
     height: float = points[point, 0] * planes[face, 0] + points[point, 1] * planes[face, 1]
     return height + float(points[point, 2] * planes[face, 2] - planes[face, 3])
