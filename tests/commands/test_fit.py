@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from studies import QUICK, wide_table
+from studies import QUICK, cohort_of, wide_table
 
 import deltarad
 from deltarad import InputError
@@ -148,3 +148,17 @@ def test_a_file_that_we_did_not_write_is_not_overwritten(tmp_path):
     with pytest.raises(InputError, match=r"predictions\.csv, which no earlier run wrote"):
         deltarad.fit(wide_table(), tmp_path, settings=QUICK)
     assert [path.name for path in tmp_path.iterdir()] == ["predictions.csv"]
+
+
+def test_a_blood_test_among_the_features_stops_the_fit_until_it_is_settled(tmp_path):
+    rows = wide_table().rename(columns={"f1": "CEA (ng/mL)", "f2": "serum_LDH", "f3": "NSE"})
+    with pytest.raises(
+        InputError, match=r"blood tests: CEA \(ng/mL\), serum_LDH, NSE\. .*\[clinical\] factors"
+    ):
+        deltarad.fit(rows, tmp_path / "results", outcome="outcome", jobs=1)
+    settled = {
+        "clinical": {"factors": ["CEA (ng/mL)"]},
+        "columns": {"ignore": ["serum_LDH"], "trusted": ["NSE"]},
+    }
+    names = {measure.name for measure in cohort_of(rows, settings=QUICK | settled)[0].lesions.measures}
+    assert names & {"CEA (ng/mL)", "serum_LDH", "NSE"} == {"NSE"}

@@ -77,3 +77,10 @@ def test_a_files_name_reaches_no_result(wide, tmp_path):
     found = deltarad.predict(wide, tmp_path / "Wang Fang.csv", tmp_path / "out", jobs=1)
     assert "Wang Fang.csv, row 2" in found.refused["A"][0]
     assert not [path for path in (tmp_path / "out").rglob("*.*") if b"Wang" in path.read_bytes()]
+
+
+def test_two_notes_are_parted_by_a_full_stop(wide):
+    table = wide_table(2).assign(f0=1000.0, f1=[np.nan, 0])
+    both, one = wide.predict(table).note
+    assert one.startswith("Far outside the training data: ")
+    assert both == f"missing or unseen in training, so imputed: f1. {one}"

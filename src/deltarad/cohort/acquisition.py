@@ -38,28 +38,30 @@ def describe_visit(images: Sequence[Acquisition]) -> dict[str, str]:
 
 
 def summarise_acquisition(acquisitions: Acquisitions) -> list[AcquisitionItem]:
+    """Count each acquisition parameter's values at both visits, and list for whom it changed."""
     described = {key: describe_visit(images) for key, images in sorted(acquisitions.items())}
-    items = []
     series = [image.series for images in acquisitions.values() for image in images if image.series]
     is_pet = any(one.modality == PET.dicom or one.uptake_minutes is not None for one in series)
-    for name in (SCANNER, KERNEL, THICKNESS, UPTAKE if is_pet else CONTRAST):
-        before, after = (
-            {patient: values[name] for (patient, at), values in described.items() if at is visit}
-            for visit in Visit
-        )
-        known = [one for one in after if NOT_RECORDED not in (before.get(one, NOT_RECORDED), after[one])]
-        changes = {one: _change(name, before[one], after[one], acquisitions, one) for one in known}
-        changed = {patient: change for patient, change in changes.items() if change}
-        items.append(
-            AcquisitionItem(
-                name=name,
-                baseline=Counter(before.values()),
-                followup=Counter(after.values()),
-                compared=len(known),
-                changed=changed,
-            )
-        )
-    return items
+    names = (SCANNER, KERNEL, THICKNESS, UPTAKE if is_pet else CONTRAST)
+    return [_item(name, described, acquisitions) for name in names]
+
+
+def _item(
+    name: str, described: Mapping[tuple[str, Visit], Mapping[str, str]], acquisitions: Acquisitions
+) -> AcquisitionItem:
+    before, after = (
+        {patient: values[name] for (patient, at), values in described.items() if at is visit}
+        for visit in Visit
+    )
+    known = [one for one in after if NOT_RECORDED not in (before.get(one, NOT_RECORDED), after[one])]
+    changes = {one: _change(name, before[one], after[one], acquisitions, one) for one in known}
+    return AcquisitionItem(
+        name=name,
+        baseline=Counter(before.values()),
+        followup=Counter(after.values()),
+        compared=len(known),
+        changed={patient: change for patient, change in changes.items() if change},
+    )
 
 
 def _change(name: str, before: str, after: str, acquisitions: Acquisitions, patient: str) -> str | None:

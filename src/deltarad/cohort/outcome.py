@@ -90,7 +90,7 @@ def survival_outcome(
     training: Bools | None,
     followup_time: Floats | None = None,
 ) -> Outcome:
-    """By default the horizon is the median time of the events outside the user's test set, to one figure."""
+    """Make an endpoint the outcome. The default horizon is the training events' median time, rounded."""
     survival = endpoint.survival
     left = survival.time - (0 if followup_time is None else followup_time)
     times = left[survival.happened & (left >= 0) & (True if training is None else training)]

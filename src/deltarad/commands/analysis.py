@@ -29,6 +29,7 @@ from deltarad.study.study import Study
 def analyse(
     files: StudyFiles, output: Path, jobs: int | None, scheduler: str | None, classifier: Any
 ) -> Finished:
+    """Load, validate and write a study, or keep the results in `output` if nothing has changed."""
     installed_families(files.settings.figures.font)  # which refuses a missing font before the long work
     table = files.sources.get(WIDE)
     with (

@@ -46,7 +46,7 @@ class AddedInformation(Record):
 def added_information(
     table: LesionTable, timing: Timing, target: Target, settings: Settings
 ) -> AddedInformation:
-    """The features are not harmonised, since that would have seen the outcome."""
+    """Test the features given the base model. They are not harmonised, since ComBat sees the outcome."""
     factors, centre = base_factors(timing, table, settings), settings.clinical.centre
     given = {
         "size": table.size_names,

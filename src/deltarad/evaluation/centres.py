@@ -1,5 +1,6 @@
 """Whether a model holds within centres, and in a centre that it has never seen."""
 
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from functools import partial
 
@@ -17,8 +18,9 @@ from deltarad.evaluation.statistics.discrimination import (
 )
 from deltarad.evaluation.statistics.intervals import Z_95, Auc, bounded_auc
 from deltarad.evaluation.subsets import LEAST_IN_SUBSET_CLASS
+from deltarad.modelling.held_out import HeldOut
 from deltarad.modelling.plans import Plan
-from deltarad.modelling.training import fit_models
+from deltarad.modelling.training import fit_models, patients_of
 from deltarad.record import Record
 from deltarad.settings.study import Settings
 from deltarad.tables.table import level_key
@@ -44,6 +46,7 @@ class CentreResult(Record):
 def centre_analysis(
     cohort: Cohort, headline: Trial, settings: Settings, executor: Executor
 ) -> CentreResult | None:
+    """The headline's AUC within centres, and in each centre when fitted without it. None for one centre."""
     if settings.clinical.centre is None:
         return None
     centres: Column = cohort.patients.clinical[settings.clinical.centre]
@@ -56,19 +59,7 @@ def centre_analysis(
         for name, rows in members.items()
         if rarer_count(headline.target[rows]) >= LEAST_IN_SUBSET_CLASS
     }
-    left_out = [
-        name
-        for name in usable
-        if rarer_count(headline.target[headline.development & ~members[name]]) >= LEAST_IN_CLASS
-    ]
-    score = partial(_score_without, headline.plan, cohort.lesions, cohort.patients.outcome, settings)
-    scores = dict(
-        zip(
-            left_out,
-            executor.map(score, [headline.development & (centres != name) for name in left_out]),
-            strict=True,
-        )
-    )
+    scores = _leave_one_centre_out(usable, cohort, headline, settings, executor)
     combat = headline.saved.fitted.signature and headline.saved.fitted.signature.features.combat
     target, out_of_fold = headline.target, headline.out_of_fold.probabilities
     return CentreResult(
@@ -90,7 +81,7 @@ def centre_analysis(
 
 
 def pooled_within(groups: list[tuple[Target, Floats]]) -> Auc | None:
-    """Each group counts by its pairs, so this is the AUC over all pairs that share a group."""
+    """The AUC over all pairs of patients who share a group: each group's, weighted by its pairs."""
     if not groups:
         return None
     weights = np.array([comparable_pairs(target) for target, _ in groups], dtype=np.float64)
@@ -99,11 +90,25 @@ def pooled_within(groups: list[tuple[Target, Floats]]) -> Auc | None:
     return bounded_auc(float(weights @ values), Z_95 * np.sqrt(weights**2 @ variances))
 
 
+def _leave_one_centre_out(
+    members: Mapping[str, Bools], cohort: Cohort, headline: Trial, settings: Settings, executor: Executor
+) -> dict[str, Floats]:
+    """By centre, its patients' probabilities from a model fitted without it, if enough patients are left."""
+    rests = {name: headline.development & ~rows for name, rows in members.items()}
+    rests = {
+        name: rows for name, rows in rests.items() if rarer_count(headline.target[rows]) >= LEAST_IN_CLASS
+    }
+    score = partial(_score_without, headline.plan, cohort.lesions, cohort.patients.outcome, settings)
+    return dict(zip(rests, executor.map(score, rests.values()), strict=True))
+
+
 def _score_without(
     plan: Plan, table: LesionTable, outcome: Outcome, settings: Settings, training: Bools
 ) -> Floats:
-    return (
-        fit_models([plan], table[training], outcome[training], settings)[plan.name]
-        .formula.score(table)
-        .probability
+    """The probabilities of the patients outside `training` whom the model takes, and NaN for the rest."""
+    fitted = fit_models([plan], table[training], outcome[training], settings)[plan.name]
+    probability = np.full(len(table), np.nan)
+    probability[patients_of(plan.timing, table) & ~training] = (
+        HeldOut(table[~training]).score(fitted).probability
     )
+    return probability

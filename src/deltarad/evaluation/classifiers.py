@@ -46,7 +46,7 @@ def check_classifier(classifier: Any) -> None:
 def validate_classifier(
     classifier: Any, cohort: Cohort, rivals: Mapping[str, Trial], settings: Settings, executor: Executor
 ) -> ClassifierResult:
-    """The first of `rivals` is the headline."""
+    """Validate the classifier, and compare it with `rivals`, the first of which is the headline."""
     from sklearn.base import clone
 
     headline, outcome = next(iter(rivals.values())), cohort.patients.outcome
@@ -84,7 +84,7 @@ def _scores(
     training: Bools,
     held_out: Bools,
 ) -> Floats:
-    """Its columns are the prepared features, and then the headline's other terms, standardised."""
+    """Fit the classifier to the prepared features and the headline's other terms, and score `held_out`."""
     from sklearn.base import clone
 
     seen, new = table[training], table[held_out]

@@ -54,7 +54,7 @@ def paper_comparisons(trials: Mapping[str, Trial], validation: ValidationSetting
 
 
 def verdict(headline: Auc, leads: Sequence[Difference], *, is_credible: bool = True) -> Verdict:
-    """`leads` are over each comparator. They count only if there is other reason to believe them."""
+    """Judge the headline by its interval and its `leads` over the comparators, if those are credible."""
     if headline.low <= 0.5:
         return "no signal"
     if not leads:

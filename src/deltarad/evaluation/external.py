@@ -1,6 +1,6 @@
 """A stored model put to the test, unchanged, on new patients: the contents of `validation.json`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
@@ -22,6 +22,7 @@ from deltarad.evaluation.statistics.intervals import Auc, Difference
 from deltarad.evaluation.statistics.roc import RocCurve
 from deltarad.modelling.card import Comparator, Estimate, Variable
 from deltarad.modelling.case_mix import (
+    Observed,
     departures,
     describe,
     holds_training_patients,
@@ -100,32 +101,11 @@ def validate_externally(
     left_out: dict[str, str],
     notes: list[str],
 ) -> ExternalValidation:
+    """Score new patients with the model and its comparators, and compare them with the training patients."""
     card, probability = model.card, model.formula.score(table).probability
-    own = _validated(
-        target,
-        probability,
-        model.threshold,
-        name=model.name,
-        title=card.title if card else model.name,
-        kind=card.kind if card else "signature",
-        cross_validated=card.performance.cross_validated if card else None,
-        lead=None,
-    )
-    rivals = []
-    for rival in comparators:
-        theirs = rival.formula.score(table).probability
-        known = rival.model_dump(include={"name", "title", "kind", "cross_validated"})
-        rivals.append(
-            _validated(
-                target, theirs, rival.threshold, lead=paired_difference(target, probability, theirs), **known
-            )
-        )
+    own = _validated_model(model, target, probability)
+    rivals = [_validated_rival(rival, table, target, probability) for rival in comparators]
     training, observed = card.training if card else (), observe(model.formula, table)
-    pairs = [
-        (before, describe(before.kind, before.name, before.title, observed[before.kind, before.name]))
-        for before in training
-        if (before.kind, before.name) in observed
-    ]
     is_apparent = holds_training_patients(training, observed)
     assert own.calibration is not None
     return ExternalValidation(
@@ -143,11 +123,7 @@ def validate_externally(
         groups=own.calibration.groups,
         net_benefit_treating_all=net_benefit(target, np.ones(len(table))),
         models=[own, *rivals],
-        shifts=[
-            Shift(training=before, here=after, standardised_difference=standardised_difference(before, after))
-            for before, after in pairs
-            if after
-        ],
+        shifts=list(_shifts(training, observed)),
         far_outside=[
             patient for row, patient in enumerate(table.patients) if any(departures(training, observed, row))
         ],
@@ -155,6 +131,38 @@ def validate_externally(
         left_out=[Exclusion(patient=patient, reason=reason) for patient, reason in sorted(left_out.items())],
         notes=notes,
     )
+
+
+def _validated_model(model: Model, target: Target, probability: Floats) -> Validated:
+    card = model.card
+    return _validated(
+        target,
+        probability,
+        model.threshold,
+        name=model.name,
+        title=card.title if card else model.name,
+        kind=card.kind if card else "signature",
+        cross_validated=card.performance.cross_validated if card else None,
+        lead=None,
+    )
+
+
+def _validated_rival(rival: Comparator, table: LesionTable, target: Target, of_model: Floats) -> Validated:
+    probability = rival.formula.score(table).probability
+    known = rival.model_dump(include={"name", "title", "kind", "cross_validated"})
+    return _validated(
+        target, probability, rival.threshold, lead=paired_difference(target, of_model, probability), **known
+    )
+
+
+def _shifts(training: Sequence[Variable], observed: Observed) -> Iterator[Shift]:
+    """Compare each variable in the new patients with its distribution in training."""
+    for before in training:
+        values = observed.get((before.kind, before.name))
+        if values is not None and (after := describe(before.kind, before.name, before.title, values)):
+            yield Shift(
+                training=before, here=after, standardised_difference=standardised_difference(before, after)
+            )
 
 
 def _validated(target: Target, probability: Floats, threshold: float, **known: object) -> Validated:

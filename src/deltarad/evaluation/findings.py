@@ -1,6 +1,6 @@
-"""From a study's trials to its results."""
+"""From a study's fitted and cross-validated models to its results."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from itertools import chain, repeat
 from platform import python_version
@@ -8,14 +8,21 @@ from platform import python_version
 import numpy as np
 
 from deltarad.arrays import Bools
-from deltarad.cohort.cohort import Cohort
+from deltarad.cohort.cohort import Cohort, Patients
 from deltarad.cohort.lesion_table import FIRST_RESPONSE, VANISHED_SHARE
 from deltarad.cohort.measures import MEASUREMENT_LABELS
 from deltarad.cohort.outcome import Survival, Target, rarer_count
 from deltarad.errors import listing
-from deltarad.evaluation.added_information import added_information
+from deltarad.evaluation.added_information import AddedInformation, added_information
 from deltarad.evaluation.characteristics import characteristic
-from deltarad.evaluation.comparisons import LEAST_TO_COMPARE, compare, paper_comparisons, verdict
+from deltarad.evaluation.comparisons import (
+    LEAST_TO_COMPARE,
+    Comparison,
+    Verdict,
+    compare,
+    paper_comparisons,
+    verdict,
+)
 from deltarad.evaluation.exhibits.gathering import gather_exhibits
 from deltarad.evaluation.performance import Applied, ModelResult, Trial, summarise
 from deltarad.evaluation.resampling import study_folds
@@ -23,7 +30,7 @@ from deltarad.evaluation.results import Analysis, Count, Exclusion, LassoResult,
 from deltarad.evaluation.robustness import radscore_agreement, reliability_analysis, selection_shares
 from deltarad.evaluation.statistics.proportional_hazards import ProportionalHazards, proportional_hazards
 from deltarad.evaluation.statistics.sample_size import SampleSize, judge_sample, judge_survival_sample
-from deltarad.evaluation.subsets import Subgroup, biomarker_analysis, subgroup_analysis
+from deltarad.evaluation.subsets import BiomarkerResult, Subgroup, biomarker_analysis, subgroup_analysis
 from deltarad.evaluation.survival import SurvivalResult, centred_in_folds, survival_analysis
 from deltarad.features.catalogue import catalogue
 from deltarad.modelling.model import OutcomeNames
@@ -41,34 +48,21 @@ RECORDED_VERSIONS = ("deltarad", "numpy", "scipy", "numba", "scikit-learn", "pan
 def gather_results(
     cohort: Cohort, design: Design, trials: Mapping[str, Trial], settings: Settings
 ) -> Results:
+    """Compute every statistic of `results.json` that needs no further model to be fitted."""
     validation, patients, headline = settings.validation, cohort.patients, trials[design.headline]
     models = {name: summarise(trial, validation) for name, trial in trials.items()}
-    against = [compare(headline, trials[name], validation) for name in design.comparators]
+    comparators = [trials[name] for name in design.comparators]
+    against = [compare(headline, rival, validation) for rival in comparators]
     peers = [
-        trial
-        for trial in trials.values()
-        if trial.plan.has_signature and trial.plan.timing == headline.plan.timing
+        one for one in trials.values() if one.plan.has_signature and one.plan.timing == headline.plan.timing
     ]
-    biomarker = None
-    if patients.biomarker is not None:
-        stated = settings.biomarker.positive_predicts_event
-        predicts_event = bool(patients.outcome.is_good) if stated is None else stated
-        biomarker = biomarker_analysis(patients.biomarker, peers, predicts_event=predicts_event)
     followed, stability = cohort.lesions.has_followup, selection_shares(headline)
     outcome, rows, own = patients.outcome, headline.development, models[design.headline]
     added = added_information(cohort.lesions[rows], headline.plan.timing, headline.target[rows], settings)
     has_own_test = patients.training is not None
     return Results(
         headline=design.headline,
-        verdict=verdict(
-            own.test,
-            [pair.test for pair in against],
-            is_credible=rarer_count(headline.target[headline.test]) >= LEAST_TO_COMPARE,
-        )
-        if has_own_test
-        else verdict(
-            own.cross_validated, [pair.cross_validated for pair in against], is_credible=added.is_shown
-        ),
+        verdict=_verdict(headline, own, against, added, has_own_test=has_own_test),
         judged_on="test" if has_own_test else "cross_validated",
         base_model=design.base_model,
         added_information=added,
@@ -92,13 +86,13 @@ def gather_results(
             subgroup_analysis(name, patients.clinical[name], peers, settings.clinical.cutpoints_of(name))
             for name in settings.clinical.subgroups
         ],
-        not_progressed=_not_progressed(cohort, [headline, *(trials[name] for name in design.comparators)]),
+        not_progressed=_not_progressed(cohort, [headline, *comparators]),
         response=cohort.response,
         acquisition=tuple(cohort.acquisition),
         outlines=cohort.outlines,
         intervals=tuple(cohort.intervals),
         tables=tuple(cohort.tables),
-        biomarker=biomarker,
+        biomarker=_biomarker(cohort.patients, peers, settings),
         labs=cohort.lesions.lab_names,
         metric="C-index" if outcome.survival else "AUC",
         reliability=tuple(reliability_analysis(cohort.lesions[headline.saved.rows])),
@@ -106,9 +100,7 @@ def gather_results(
         radscore_agreement=radscore_agreement(headline),
         proportional_hazards=_proportional_hazards(headline.saved, headline.target),
         sample_size=_sample_size(headline, own),
-        survival=tuple(
-            _survival(cohort, [headline, *(trials[name] for name in design.comparators)], settings)
-        ),
+        survival=tuple(_survival(cohort, [headline, *comparators], settings)),
         exhibits=gather_exhibits(cohort, headline, trials, settings),
         models=models,
         lasso=_lasso_results(trials),
@@ -119,7 +111,32 @@ def gather_results(
     )
 
 
+def _verdict(
+    headline: Trial,
+    model: ModelResult,
+    against: Sequence[Comparison],
+    added: AddedInformation,
+    *,
+    has_own_test: bool,
+) -> Verdict:
+    """Judge on the user's own test set if there is one, and otherwise on the cross-validation."""
+    if has_own_test:
+        has_enough = rarer_count(headline.target[headline.test]) >= LEAST_TO_COMPARE
+        return verdict(model.test, [pair.test for pair in against], is_credible=has_enough)
+    leads = [pair.cross_validated for pair in against]
+    return verdict(model.cross_validated, leads, is_credible=added.is_shown)
+
+
+def _biomarker(patients: Patients, trials: Sequence[Trial], settings: Settings) -> BiomarkerResult | None:
+    if patients.biomarker is None:
+        return None
+    stated = settings.biomarker.positive_predicts_event
+    predicts_event = bool(patients.outcome.is_good) if stated is None else stated
+    return biomarker_analysis(patients.biomarker, trials, predicts_event=predicts_event)
+
+
 def _model_notes(cohort: Cohort, headline: Trial, settings: Settings) -> Iterator[str]:
+    """Notes on imputed sizes, and on forced factors that the model had to leave out."""
     table = cohort.lesions[headline.development]
     if unsized := table[~has_sizes(table, headline.plan.timing)].patients:
         yield (
@@ -135,6 +152,7 @@ def _model_notes(cohort: Cohort, headline: Trial, settings: Settings) -> Iterato
 
 
 def _not_progressed(cohort: Cohort, trials: list[Trial]) -> Subgroup | None:
+    """The models' performance among the patients who had not progressed at the follow-up scan."""
     if not any(trial.plan.kind == "first-response" for trial in trials):
         return None
     levels = np.where(
@@ -144,7 +162,7 @@ def _not_progressed(cohort: Cohort, trials: list[Trial]) -> Subgroup | None:
 
 
 def _sample_size(headline: Trial, model: ModelResult) -> SampleSize:
-    """For the saved model."""
+    """Judge the sample size for the saved model's candidate and kept parameters."""
     fitted, target = headline.saved.fitted, headline.target[headline.saved.rows]
     assert fitted.signature is not None
     stored, auc = fitted.formula.signature, model.cross_validated.auc
@@ -164,6 +182,7 @@ def _proportional_hazards(saved: Applied, target: Target) -> ProportionalHazards
 
 
 def _survival(cohort: Cohort, trials: list[Trial], settings: Settings) -> Iterator[SurvivalResult]:
+    """Relate the out-of-fold scores to each survival endpoint. The first of `trials` is the headline."""
     headline, folds, outcome = trials[0], study_folds(cohort, settings), cohort.patients.outcome
     scores = {
         trial.plan.name: centred_in_folds(
@@ -188,6 +207,7 @@ def _survival(cohort: Cohort, trials: list[Trial], settings: Settings) -> Iterat
 
 
 def _analyses(cohort: Cohort, trials: Mapping[str, Trial], settings: Settings) -> list[Analysis]:
+    """Counts and characteristics of the patients of the baseline models, and of those with a follow-up."""
     outcome = cohort.patients.outcome.happened
 
     def count(rows: Bools) -> Count:

@@ -37,7 +37,10 @@ def run_trials(
     *,
     watch: Callable[[Repeats], Repeats] = iter,
 ) -> dict[str, Trial]:
-    """`watch` is handed the repeats of the cross-validation as they finish, to show progress."""
+    """Fit each model on the training set and for saving, and cross-validate it.
+
+    `watch` is handed the repeats of the cross-validation as they finish, to show progress.
+    """
     table, outcome = cohort.lesions, cohort.patients.outcome
     training, development = cohort.patients.training, cohort.patients.development
     if training is None:

@@ -1,4 +1,4 @@
-"""What the test of added information holds fixed. No function of size is news to it."""
+"""The null model of the test of added information. It is flexible in size, so that size earns nothing."""
 
 from collections.abc import Sequence
 
@@ -66,7 +66,7 @@ def curves_of(size: Floats, degree: int) -> Floats:
 
 
 def best_step(sizes: list[Floats], target: Target, design: Floats, fitted: int) -> Floats:
-    """Response is defined by thresholds of size, which no polynomial follows."""
+    """The threshold of one size that best fits the outcome, as a column. No polynomial follows a step."""
     cuts = [np.unique(np.quantile(size, np.linspace(0.05, 0.95, _CUTS), method="lower")) for size in sizes]
     steps = np.hstack([size[:, None] > own for size, own in zip(sizes, cuts, strict=True)]).astype(np.float64)
     problem = linearise(steps, target, design, fitted=fitted)

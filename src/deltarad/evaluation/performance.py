@@ -68,7 +68,7 @@ class Trial:
         return self.train | self.test
 
     def cross_validated(self, validation: ValidationSettings) -> Auc:
-        """Perfect folds show no variance, so there the count of patients sets the interval."""
+        """The mean AUC over folds. If all are perfect, the number of patients sets the interval."""
         found, rows = corrected_auc(self.out_of_fold.fold_aucs, validation), self.development
         if found.low < 1:
             return found

@@ -33,7 +33,7 @@ class PermutationResult(Record):
 def permuted_aucs(
     plan: Plan, table: LesionTable, outcome: Outcome, settings: Settings, executor: Executor
 ) -> Iterator[float]:
-    """The first is for the outcomes as they are."""
+    """The cross-validated AUC for the real outcomes, and then for each shuffle of them."""
     rows = patients_of(plan.timing, table)
     validate = partial(_mean_auc, plan, table[rows], outcome[rows], settings)
     return executor.map(validate, range(settings.validation.permutations + 1))

@@ -36,7 +36,7 @@ class OutOfFold:
     selected: list[str]
     """Each feature, once for every fit that selected it."""
     radscores: Floats
-    """Fit x patient, whether or not the fit saw them. NaN for a fit without a Radscore."""
+    """Fit x patient, whether or not the fit saw them. NaN without a Radscore, or outside the cohort."""
 
     @property
     def probability(self) -> Floats:
@@ -63,7 +63,7 @@ class OutOfFold:
 
 
 def strata(table: LesionTable, outcome: Bools) -> Ints:
-    """By outcome and by having a follow-up, so that one split is balanced for every model."""
+    """Group patients by outcome and by having a follow-up, so that one split suits every model."""
     return np.asarray(2 * outcome + table.has_followup, dtype=np.intp)
 
 
@@ -101,13 +101,13 @@ def study_folds(cohort: Cohort, settings: Settings) -> Ints:
 def cross_validate(
     plans: Sequence[Plan], table: LesionTable, outcome: Outcome, settings: Settings, executor: Executor
 ) -> Iterator[dict[str, OutOfFold]]:
-    """Each repeat's results, in order."""
+    """Cross-validate the plans on the executor, and give each repeat's results in order."""
     validate = partial(validate_on_folds, plans, table, outcome, settings)
     return executor.map(validate, repeated_folds(table, outcome, settings))
 
 
 def risk_threshold(target: Target, probability: Floats) -> float:
-    """Youden's; or for survival, which has no one time to be right at, the median."""
+    """Youden's threshold, or for survival the median risk."""
     return (
         float(np.median(probability))
         if isinstance(target, Survival)

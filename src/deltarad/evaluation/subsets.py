@@ -68,7 +68,7 @@ class BiomarkerResult(Record):
 def subgroup_analysis(
     factor: str, values: Column, trials: Sequence[Trial], cutpoints: Sequence[float] = ()
 ) -> SubgroupResult:
-    """Numbers are grouped at the cut-points, or else at their median."""
+    """Each model's AUC in each level of a factor. Numbers are grouped at the cut-points or the median."""
     target, outcome, patients = trials[0].target, trials[0].outcome, trials[0].development
     known = patients & is_known(values)
     members = members_by_level(values, known, cutpoints)

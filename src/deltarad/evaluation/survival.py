@@ -65,8 +65,9 @@ class SurvivalResult(Record):
 def survival_analysis(
     endpoint: Endpoint, start: Floats | None, patients: Bools, high_risk: Bools, scores: Mapping[str, Floats]
 ) -> SurvivalResult:
-    """`high_risk` and each model's `scores`, the headline's first, have a row for each repeat.
+    """Relate the predicted risk to one endpoint.
 
+    `high_risk` and each model's `scores`, the headline's first, have a row for each repeat.
     Averaging a patient's repeats would make noise look like a signal, so statistics are pooled instead.
     """
     time = endpoint.survival.time - (0 if start is None else start)
@@ -117,7 +118,7 @@ def _by_score(survival: Survival, high: Bools, scores: Mapping[str, Floats]) -> 
 
 
 def centred_in_folds(scores: Floats, folds: Ints) -> Floats:
-    """A fold's level comes from its training patients, and so runs against those that it holds out."""
+    """Centre the scores in each fold, whose mean comes from training and runs against the held-out."""
     centred = scores.copy()
     for repeat, own in zip(centred, folds, strict=True):
         for rows in (own == np.unique(own)[:, None]) & ~np.isnan(repeat):
@@ -149,13 +150,13 @@ def kaplan_meier(survival: Survival) -> Curve:
 
 
 def log_rank_p(survival: Survival, groups: Bools) -> float | None:
-    """`groups` may have a row for each repeat, whose signed statistics are pooled."""
+    """The log-rank test's P value. `groups` may have a row for each repeat, whose z scores are pooled."""
     found = [(z, 1.0) for high in np.atleast_2d(groups) if (z := log_rank_z(survival, high)) is not None]
     return _pooled(found).p if found else None
 
 
 def pooled_hazard_ratio(designs: Floats, survival: Survival) -> HazardRatio | None:
-    """Of each repeat's first column, by Cox regression with Efron's ties. None if not finite."""
+    """The hazard ratio of each design's first column, pooled over the repeats. None if it is not finite."""
     # A repeat in which the comparison or the term beside it is constant has nothing to add.
     usable = [
         design for design in designs if independent_columns(with_intercept([design], len(design))).all()

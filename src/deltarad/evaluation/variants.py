@@ -53,7 +53,7 @@ def validate_variants(
     settings: Settings,
     executor: Executor,
 ) -> dict[str, VariantResult]:
-    """Each fits only its headline and its base model."""
+    """Validate each variant's headline and base model, and compare it with the study's headline."""
     if not variants:
         return {}
     results, folds = {}, study_folds(cohort, settings)
@@ -112,7 +112,10 @@ def scores_on_folds(
 def fold_gaps(
     trial: Trial, scores: Floats, shared: Ints, headline: Trial, rows: Ints, folds: Ints, settings: Settings
 ) -> Floats | None:
-    """`shared` are patients of the variant, `rows` the same in the headline, and `folds` their folds."""
+    """Each fold's AUC of `scores` less the headline's, or None if a fold has none.
+
+    `shared` are patients of the variant, `rows` the same in the headline, and `folds` their folds.
+    """
     gaps = []
     for own, theirs, dealt in zip(scores, headline.out_of_fold.probabilities, folds, strict=True):
         for fold in range(settings.validation.folds):

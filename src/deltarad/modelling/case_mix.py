@@ -55,7 +55,7 @@ def observe(formula: Formula, table: LesionTable) -> Observed:
 
 
 def describe(kind: VariableKind, name: str, title: str, values: Column) -> Variable | None:
-    """None if nobody has a value."""
+    """Summarise a variable by its quartiles or its levels' shares. None if nobody has a value."""
     known = values[is_known(values) if is_categorical(values) else np.isfinite(values)]
     if not len(known):
         return None
@@ -82,7 +82,7 @@ def departures(training: Sequence[Variable], observed: Observed, patient: int) -
 
 
 def standardised_difference(before: Variable, after: Variable) -> float | None:
-    """In pooled standard deviations. Among levels, the largest, without its sign."""
+    """The standardised mean difference. For a factor, the largest absolute one among its levels."""
     if before.spread and after.spread:
         pooled = np.sqrt((before.spread.sd**2 + after.spread.sd**2) / 2)
         return float((after.spread.mean - before.spread.mean) / pooled) if pooled else None

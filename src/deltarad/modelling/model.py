@@ -150,19 +150,8 @@ class Model(Record):
         Examples:
             >>> model.predict("new/features.csv", "new/patients.csv", labs="new/labs.csv")
         """
-        chosen = scoring_settings(self, settings)
-        if isinstance(rows, pd.DataFrame) and self.layout.visits is None:
-            keys = {name_key(str(name)) for name in [*rows.columns, rows.index.name]}
-            if keys.isdisjoint(map(name_key, id_names(chosen.columns))):
-                rows = rows.rename_axis(self.layout.patient)
-        given = {
-            "features" if self.layout.visits else WIDE: rows,
-            "patients": patients,
-            "assessments": assessments,
-            "labs": labs,
-        }
-        files = StudyFiles(chosen, {stem: source for stem, source in given.items() if source is not None})
-        study = load_study(files, requirements_of(self, "none"))
+        given = {"patients": patients, "assessments": assessments, "labs": labs}
+        study = load_study(self._files(rows, given, settings), requirements_of(self, "none"))
         study.raise_errors(of_patients=False)
         found: dict[str, tuple[object, ...]] = {
             patient: (np.nan, np.nan, "", f"not scored: {' '.join(one.public for one in problems)}", "")
@@ -176,21 +165,35 @@ class Model(Record):
         )
         return frame if self.earlier else frame.drop(columns="visit")
 
+    def _files(
+        self, rows: TableSource, others: "dict[str, TableSource | None]", settings: SettingsSource
+    ) -> StudyFiles:
+        """The tables as a study. A wide DataFrame without a column of ids has them in its index."""
+        chosen = scoring_settings(self, settings)
+        if isinstance(rows, pd.DataFrame) and self.layout.visits is None:
+            keys = {name_key(str(name)) for name in [*rows.columns, rows.index.name]}
+            if keys.isdisjoint(map(name_key, id_names(chosen.columns))):
+                rows = rows.rename_axis(self.layout.patient)
+        given = {stem: source for stem, source in others.items() if source is not None}
+        return StudyFiles(chosen, {"features" if self.layout.visits else WIDE: rows, **given})
+
     def _rows(self, table: LesionTable, study: Study) -> Iterator[tuple[object, ...]]:
+        """Each patient's Radscore, probability, predicted outcome, note and visit."""
         scores, notes = self.formula.score(table), scoring_notes(table, self.formula)
         observed, called = observe(self.formula, table), self.called(scores.probability).tolist()
         warnings = study.warnings()
         for row, patient in enumerate(table.patients):
             far = [one.title for one in departures(self.card.training if self.card else (), observed, row)]
-            remarks = [
-                "; ".join(filter(None, [notes[row], study.later_scans.get(patient)])),
-                warnings.get(patient),
-                far and f"Far outside the training data: {listing(far)}.",
-            ]
-            note = " ".join(remark for remark in remarks if isinstance(remark, str) and remark)
+            remarks = "; ".join(filter(None, [notes[row], study.later_scans.get(patient)]))
+            note = _joined(
+                remarks,
+                warnings.get(patient, ""),
+                f"Far outside the training data: {listing(far)}." if far else "",
+            )
             yield scores.radscore[row], scores.probability[row], called[row], note, self.visit
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to a JSON file, which `load_model` opens."""
         Path(path).write_text(self.model_dump_json(indent=1), encoding="utf-8")
 
     def __repr__(self) -> str:
@@ -202,6 +205,12 @@ class Model(Record):
     def _repr_html_(self) -> str:
         # Only a notebook calls this, and the report is a layer above.
         return str(import_module("deltarad.report.display").model_html(self))
+
+
+def _joined(*remarks: str) -> str:
+    """Join those that are not empty, with a full stop after each but the last."""
+    said = [remark for remark in remarks if remark]
+    return " ".join([*(remark.removesuffix(".") + "." for remark in said[:-1]), *said[-1:]])
 
 
 def load_model(path: str | PathLike[str]) -> Model:

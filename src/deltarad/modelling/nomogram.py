@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -51,13 +51,7 @@ def build_nomogram(intercept: float, blocks: Sequence[Block], link: Link = "logi
     ]
     at_zero = intercept + sum(float(effects.min()) for _, _, effects in scales)
     total = pretty(0, sum(max(axis.points) for axis in axes))
-    lowest, highest = to_probability([at_zero, at_zero + total[-1] / per_log_odds], link).tolist()
-    risks = [risk for risk in RISKS if lowest <= risk <= highest]
-    # The axis reaches as far as a patient can, to the nearest hundredth.
-    ends = {math.ceil(100 * lowest) / 100, math.floor(100 * highest) / 100}
-    risks = sorted({*risks, *(end for end in ends if 0 < end < 1 and lowest <= end <= highest)})
-    if len(risks) < LEAST_RISK_TICKS:
-        risks = [risk for risk in pretty(lowest, highest) if lowest <= risk <= highest and 0 < risk < 1]
+    risks = _risk_ticks(*to_probability([at_zero, at_zero + total[-1] / per_log_odds], link).tolist())
     return Nomogram(
         axes=axes,
         points_per_log_odds=per_log_odds,
@@ -66,6 +60,16 @@ def build_nomogram(intercept: float, blocks: Sequence[Block], link: Link = "logi
         risks=risks,
         risk_points=((to_score(risks, link) - at_zero) * per_log_odds).tolist(),
     )
+
+
+def _risk_ticks(lowest: float, highest: float) -> list[float]:
+    """The probabilities to mark. The axis reaches as far as a patient can, to the nearest hundredth."""
+
+    def reachable(risks: Iterable[float]) -> list[float]:
+        return sorted({risk for risk in risks if lowest <= risk <= highest and 0 < risk < 1})
+
+    risks = reachable([*RISKS, math.ceil(100 * lowest) / 100, math.floor(100 * highest) / 100])
+    return risks if len(risks) >= LEAST_RISK_TICKS else reachable(pretty(lowest, highest))
 
 
 def pretty(low: float, high: float) -> list[float]:

@@ -92,10 +92,23 @@ def _with_signatures(
 
 
 def _add_rivals(design: Design, prefix: str, table: LesionTable, settings: Settings) -> None:
-    headline, factors, centre = design.plans[0], settings.clinical.factors, settings.clinical.centre
-    timing = headline.timing
+    """Add the paper's sparse signature and the comparators, or the reason why one cannot be fitted."""
+    timing = design.plans[0].timing
     if settings.signature.learner != "lasso":
         design.plans.append(Plan(f"{prefix}sparse", "sparse", timing))
+    for kind, factors, lacking in _comparators(design.plans[0], table, settings):
+        if lacking:
+            design.unavailable[kind] = lacking
+        else:
+            has_sizes = kind in ("size", "size-combined", "base") and bool(table.size_names)
+            design.plans.append(Plan(kind, kind, timing, factors=factors, has_sizes=has_sizes))
+
+
+def _comparators(
+    headline: Plan, table: LesionTable, settings: Settings
+) -> list[tuple[Kind, tuple[str, ...], str | None]]:
+    """Each comparator's kind, its factors, and why it cannot be fitted, if it cannot."""
+    factors, centre = settings.clinical.factors, settings.clinical.centre
     no_factors = None if factors or table.lab_names else "no clinical factors are set ([clinical] factors)"
     no_size = None if table.size_names else "no size column is named ([columns] diameter, volume)"
     wanted: list[tuple[Kind, tuple[str, ...], str | None]] = [
@@ -103,17 +116,16 @@ def _add_rivals(design: Design, prefix: str, table: LesionTable, settings: Setti
         ("size", (), no_size),
         ("size-combined", factors, no_size or no_factors),
     ]
-    if timing == "delta" and FIRST_RESPONSE in table.clinical:
+    if headline.timing == "delta" and FIRST_RESPONSE in table.clinical:
         wanted.append(("first-response", (FIRST_RESPONSE,), None))
-        if settings.starts_from_base and (factors or table.lab_names or table.size_names):
+        if settings.starts_from_base and not (no_factors and no_size):
             wanted.append(("base", headline.factors, None))
     if centre:
-        is_one = len(set(table.clinical[centre].tolist()) - {""}) < 2
-        lacking = "it can say nothing of a test centre" if settings.split.test_centres else None
-        wanted.append(("centre", (centre,), "there is only one centre to train on" if is_one else lacking))
-    for kind, used, lacking in wanted:
-        if lacking:
-            design.unavailable[kind] = lacking
-        else:
-            has_sizes = kind in ("size", "size-combined", "base") and not no_size
-            design.plans.append(Plan(kind, kind, timing, factors=used, has_sizes=has_sizes))
+        wanted.append(("centre", (centre,), _against_centre_model(table, centre, settings)))
+    return wanted
+
+
+def _against_centre_model(table: LesionTable, centre: str, settings: Settings) -> str | None:
+    if len(set(table.clinical[centre].tolist()) - {""}) < 2:
+        return "there is only one centre to train on"
+    return "it can say nothing of a test centre" if settings.split.test_centres else None

@@ -74,7 +74,7 @@ class Features:
         return np.asarray(self.centres[:, None] == np.array(list(self.combat.lines), dtype=str), np.float64)
 
     def known(self, blocks: Sequence[Block]) -> Floats:
-        """With the harmonised centres, since what differs between them is no longer evidence of anything."""
+        """The design matrix of these terms and the harmonised centres, which a signature must add to."""
         return np.hstack([design_of(blocks, len(self.values)), self.members])
 
     def of_others(self, lesions: LesionTable, *, as_ranks: bool = False) -> Floats:
@@ -143,7 +143,7 @@ class FittedSignature:
 
 
 def fit_signature(features: Features, learner: Learner, settings: Settings) -> FittedSignature:
-    """The images alone. Its Radscore is in log odds, or is the log of the hazard up to the horizon."""
+    """Fit a signature to the images alone. Its Radscore is in log odds, or in log cumulative hazard."""
     target = features.target
     if learner == "lasso":
         return _signature_of(
@@ -153,7 +153,7 @@ def fit_signature(features: Features, learner: Learner, settings: Settings) -> F
 
 
 def fit_addition(features: Features, base: Sequence[Block], settings: Settings) -> FittedSignature:
-    """What the images add to the base model's terms. Its Radscore is 0 on average."""
+    """Fit a signature of what the images add to the base model's terms. Its Radscore is 0 on average."""
     learnt = _learn_dense(features, base, settings)
     fitted = _signature_of(features, learnt, base)
     allowance, sizes = np.zeros(len(features.values)), []
@@ -215,7 +215,7 @@ def _signature_of(features: Features, learnt: Learnt, base: Sequence[Block]) -> 
 def _case_mix_offsets(
     features: Features, base: Sequence[Block], radscores: Floats, as_measured: Floats
 ) -> Floats:
-    """Harmonising moves each centre's mean Radscore. The share that the outcomes bear out is moved back.
+    """Each centre's offset: the share of what harmonising took from its mean Radscore that outcomes support.
 
     The share is shrunk as a base model's term is. It is from 0 to 1, so a model never learns more of a centre
     than its features show as measured.

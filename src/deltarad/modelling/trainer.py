@@ -136,6 +136,7 @@ class Trainer:
         return self._model(plan, addition, base.fit(self.target, radscore), radscore)
 
     def _comparator(self, plan: Plan) -> Regression:
+        """Regress the outcome on the plan's terms, without a Radscore."""
         if plan.kind in ("first-response", "centre"):
             return fit_regression(self.terms(plan), self.target, None)
         if self.settings.starts_from_base:
@@ -144,7 +145,7 @@ class Trainer:
         return _without_misleading_share(fit_regression(self.terms(plan), self.target, criterion))
 
     def _beside_signature(self, plan: Plan) -> Regression:
-        """The regression weighs a signature that was fitted to the images alone."""
+        """Regress the outcome on the other terms and a Radscore that was fitted to the images alone."""
         settings, signature = self.settings, self._signature
         if not len(signature.kept):
             return self._comparator(plan)

@@ -32,7 +32,7 @@ def wald_covariance(design: Floats, scores: Floats, target: Target, *, is_ridged
 
 
 def coefficient_covariance(fitted: Fitted, scores: Floats, target: Target) -> Floats:
-    """Of the intercept and every term. A Radscore that the model takes as it is has a slope of 1 here."""
+    """The covariance of the intercept and every term, with a Radscore offset counted as a fitted term."""
     design = design_of(fitted.blocks, len(target))
     kept = independent_columns(design)
     # A Radscore can separate the very patients that it was fitted to.

@@ -1,13 +1,14 @@
 """Whether the event is the good outcome or the bad one, which risk groups and biomarkers depend on."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtr
 
 from deltarad.cohort.cohort import Patients
 from deltarad.cohort.outcome import Outcome
+from deltarad.cohort.rank_statistics import log_rank_z
 from deltarad.errors import WHOLE_STUDY, Problems
 from deltarad.settings.study import Settings
 
@@ -88,15 +89,6 @@ def _by_survival(patients: Patients) -> bool | None:
     for endpoint in patients.endpoints:
         known = ~np.isnan(endpoint.survival.time) & patients.development
         survival, group = endpoint.survival[known], patients.outcome.happened[known]
-        if group.all() or not group.any() or not survival.happened.any():
-            continue
-        # It is slow to import, and most studies have no survival times.
-        from statsmodels.duration.survfunc import survdiff
-
-        with suppress(np.linalg.LinAlgError):
-            if survdiff(survival.time, survival.happened.astype(int), group)[1] < CLEAR_P:
-                own, others = (
-                    survival.happened[rows].sum() / survival.time[rows].sum() for rows in (group, ~group)
-                )
-                found.add(bool(own < others))
+        if (z := log_rank_z(survival, group)) is not None and 2 * ndtr(-abs(z)) < CLEAR_P:
+            found.add(z < 0)
     return found.pop() if len(found) == 1 else None

@@ -46,7 +46,7 @@ class Calibration(Record):
 
 
 def calibration(target: Target, probability: Floats, *, held_out: bool = True) -> Calibration:
-    """`held_out` is False for the patients that the model was fitted to."""
+    """Compare predicted with observed risk. `held_out` is False for the model's training patients."""
     if isinstance(target, Survival):
         return _at_horizon(target, probability)
     return _of_outcome(target, probability, held_out=held_out)
@@ -118,7 +118,7 @@ def risk_groups(target: Target, probability: Floats, count: int) -> list[RiskGro
 
 
 def hosmer_lemeshow_p(groups: list[RiskGroup], *, held_out: bool = True) -> float | None:
-    """Fitting costs two degrees of freedom, but only on the patients that were fitted."""
+    """The Hosmer-Lemeshow test. On the training patients it has two degrees of freedom fewer."""
     if len(groups) < 3 or any(group.predicted in (0, 1) for group in groups):
         return None
     statistic = sum(

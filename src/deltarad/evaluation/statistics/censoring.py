@@ -7,7 +7,7 @@ from deltarad.cohort.outcome import Survival
 
 
 def cases_and_controls(survival: Survival) -> tuple[Bools, Bools]:
-    """Unlike in R, censoring on the horizon itself makes a control: follow-up often ends just there."""
+    """Who had the event by the horizon, and who reached it free. Unlike in R, censoring on it counts."""
     cases = survival.happened & (survival.time <= survival.horizon)
     return cases, (survival.time >= survival.horizon) & ~cases
 

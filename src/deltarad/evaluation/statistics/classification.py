@@ -38,7 +38,7 @@ def classification(outcome: Bools, called: Bools) -> Classification:
 
 
 def mcnemar_p(first_right: Bools, second_right: Bools) -> float:
-    """The exact test, since few patients are called differently."""
+    """McNemar's exact test, since few patients are called differently."""
     discordant = int((first_right != second_right).sum())
     wins = int((first_right & ~second_right).sum())
     return min(2 * float(bdtr(min(wins, discordant - wins), discordant, 0.5)), 1.0)

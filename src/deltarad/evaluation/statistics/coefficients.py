@@ -78,7 +78,7 @@ def wald_inference(estimate: float, error: float) -> Inference:
 
 
 def profile_inference(fit: LogisticFit, position: int, error: float, peak: float) -> Inference:
-    """`peak` is the fit's penalised log likelihood. Wald's `error` only sets the steps of the search."""
+    """The profile interval and P value. `peak` is the penalised log likelihood, and `error` the step."""
     from scipy.optimize import brentq  # slow to import, and only a separated fit needs it
 
     estimate = fit.coefficients[position]

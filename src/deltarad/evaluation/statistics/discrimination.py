@@ -26,7 +26,7 @@ def discrimination(target: Target, scores: Floats) -> float:
 
 
 def estimate_and_variance(target: Target, scores: Floats) -> tuple[float, float]:
-    """`scores` may have a row for each repeat of a cross-validation, which are pooled by Rubin's rules."""
+    """The AUC or C-index, and its variance. Several rows of `scores` are pooled by Rubin's rules."""
     if not isinstance(target, Survival):
         return roc.auc_and_variance(target, scores)
     found = [_concordance(target, repeat) for repeat in np.atleast_2d(scores)]
@@ -60,7 +60,7 @@ def paired_difference(target: Target, first: Floats, second: Floats) -> Differen
 def unpaired_difference(
     target: Target, scores: Floats, other_target: Target, other_scores: Floats
 ) -> Difference:
-    """With Welch's degrees of freedom, as in pROC."""
+    """Compare two groups' AUCs, with Welch's degrees of freedom as in pROC."""
     value, variance = estimate_and_variance(target, scores)
     other, other_variance = estimate_and_variance(other_target, other_scores)
     spread = variance**2 / (len(target) - 1) + other_variance**2 / (len(other_target) - 1)
@@ -75,7 +75,7 @@ def comparable_pairs(target: Target) -> int:
 
 
 def _concordance(survival: Survival, scores: Floats) -> tuple[float, Floats]:
-    """And each patient's pull on it, whose squares add up to its variance, as in R's `concordance`."""
+    """Harrell's C, and each patient's influence on it, whose squares add up to its variance as in R."""
     agreeing, pairs = _pair_counts(survival, scores)
     if not pairs.any():
         return 0.5, pairs

@@ -4,6 +4,7 @@ SciPy's only samples tables larger than 2 x 2, or permutes the patients.
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import gammaln
@@ -65,11 +66,27 @@ def _half_tables(sizes: list[int], rarer: int) -> list[Floats]:
 
 
 def _sampled(sizes: Ints, totals: Ints, limit: float) -> float:
-    from scipy.stats import random_table  # slow to import, and few studies get here
-
-    tables = random_table(sizes, totals, seed=np.random.default_rng(0))
-    log_factorial = gammaln(np.arange(sizes[-1] + 1) + 1)
+    """The share of random tables with these margins that are no likelier than the limit."""
+    random, log_factorial = np.random.default_rng(0), gammaln(np.arange(sizes[-1] + 1) + 1)
     count = max(LEAST_SAMPLED_TABLES, SAMPLED_CELLS // (len(sizes) * len(totals))) // _BATCH
-    batches = (tables.rvs(_BATCH, method="patefield") for _ in range(count))
-    extreme = sum(int((-log_factorial[batch].sum(axis=(1, 2)) <= limit).sum()) for batch in batches)
+    batches = (
+        sum(log_factorial[cell] for cell in _random_cells(sizes, totals, random)) for _ in range(count)
+    )
+    extreme = sum(int(np.count_nonzero(-batch <= limit)) for batch in batches)
     return (extreme + 1) / (count * _BATCH + 1)
+
+
+def _random_cells(sizes: Ints, totals: Ints, random: np.random.Generator) -> Iterator[Ints]:
+    """Each cell's counts in a batch of tables. It is hypergeometric, given the cells before it."""
+    left = np.repeat(totals[:, None], _BATCH, axis=1)
+    for size in sizes[:-1].tolist():
+        wanted, later = np.full(_BATCH, size), left.sum(axis=0)
+        for column in left[:-1]:
+            later -= column
+            drawn = random.hypergeometric(column, later, wanted)
+            column -= drawn
+            wanted -= drawn
+            yield drawn
+        left[-1] -= wanted
+        yield wanted
+    yield from left

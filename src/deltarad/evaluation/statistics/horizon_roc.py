@@ -20,7 +20,7 @@ LEAST_OF_EACH = 2
 
 
 def auc_at_horizon(survival: Survival, scores: Floats) -> Auc | None:
-    """`scores` may have a row for each repeat of a cross-validation, which are pooled by Rubin's rules."""
+    """The time-dependent AUC. Several rows of `scores` are repeats, and are pooled by Rubin's rules."""
     sides = _sides(survival)
     if sides is None:
         return None

@@ -19,7 +19,7 @@ from deltarad.settings.visits import ChangeSettings
 def with_history(
     design: Floats, fitted: int, table: LesionTable, timing: Timing, target: Target, chosen: ChangeSettings
 ) -> tuple[Floats, int]:
-    """As `null_design` gives them. Further columns enter as they are, and by their curves' components."""
+    """Extend what `null_design` gave with the history's columns, their curves' components and a step."""
     tests = lab_terms(table, timing, lab_views(table, timing, chosen))
     columns = [*_history(table, timing, chosen), *(one.columns[:, 0] for blocks in tests for one in blocks)]
     if not columns:
@@ -37,7 +37,7 @@ def with_history(
 
 
 def _history(table: LesionTable, timing: Timing, chosen: ChangeSettings) -> list[Floats]:
-    """A rate tells when a patient was scanned, and a missed visit shows in the change since the last one.
+    """Columns for the earlier changes in size, the missed visits and the days between scans.
 
     Sicker patients are scanned early and miss visits, which the images must get no credit for knowing.
     """

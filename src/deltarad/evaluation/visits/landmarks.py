@@ -37,7 +37,7 @@ class ValidatedVisit:
 
 
 def validate_earlier_visits(cohort: Cohort, settings: Settings, executor: Executor) -> list[ValidatedVisit]:
-    """Each has its own patients, split and folds, and fits the delta TL models and the comparators."""
+    """Validate the delta TL models and comparators at each earlier follow-up, on its own patients."""
     visits: list[ValidatedVisit] = []
     doing = "Validating the models of the earlier follow-ups"
     for own in progress(cohort.earlier, total=len(cohort.earlier), doing=doing) if cohort.earlier else ():
@@ -55,7 +55,7 @@ def validate_earlier_visits(cohort: Cohort, settings: Settings, executor: Execut
 
 
 def results_by_visit(visits: Sequence[ValidatedVisit], executor: Executor) -> dict[str, VisitResult]:
-    """Empty for a study whose headline is of the baseline."""
+    """Summarise each follow-up's headline and its gain over the last. Empty for a baseline study."""
     if visits[-1].headline.plan.timing == "baseline":
         return {}
     found = {one.name: _summary(one) for one in visits}
@@ -90,7 +90,7 @@ def _summary(visit: ValidatedVisit) -> VisitResult:
 
 
 def _gain(earlier: ValidatedVisit, later: ValidatedVisit, executor: Executor) -> dict[str, object]:
-    """Those who are left are easier or harder to tell apart, so two visits' own figures are no comparison."""
+    """The later model's lead over the earlier one, on the later one's folds and the patients of both."""
     settings, now = later.results.settings, later.headline
     folds = study_folds(later.cohort, settings)
     shared = np.flatnonzero(earlier.headline.development & now.development)

@@ -43,7 +43,7 @@ class Ensemble(Learnt):
 def learn_ensemble(
     inputs: Floats, target: Target, known: Floats, settings: SignatureSettings, seed: int | None
 ) -> Ensemble:
-    """What `inputs` add to the design matrix `known`. The intercept is that of the score on its own."""
+    """Learn what `inputs` add to the design matrix `known`. The intercept is that of the score alone."""
     problem = linearise(inputs, target, known)
     coefficients, evidence = np.zeros(inputs.shape[1]), -np.inf
     if solved := _solve(problem):
@@ -102,7 +102,7 @@ def _blended(
     settings: SignatureSettings,
     seed: int | None,
 ) -> Floats:
-    """The three scores' mean direction, at the length that the posterior expects of it."""
+    """Average the Bayesian, ridge and LASSO coefficients, and scale them to the posterior's expected fit."""
 
     def direction(coefficients: Floats) -> Floats:
         return coefficients / (float(np.linalg.norm(spectrum.features @ coefficients)) or 1)

@@ -59,7 +59,7 @@ class Linearised:
 
 
 def linearise(features: Floats, target: Target, known: Floats, *, fitted: int | None = None) -> Linearised:
-    """`known` is a design matrix, with the intercept's column first.
+    """Fit the design matrix `known`, whose first column is the intercept's, and take it out of the rest.
 
     With `fitted`, only that many of its columns enter the fit, and the rest are taken out by least squares. A
     logistic fit of many columns to few patients would separate them, and leave no residuals.
@@ -77,6 +77,7 @@ def linearise(features: Floats, target: Target, known: Floats, *, fitted: int | 
 
 
 def residuals_and_weights(scores: Floats, target: Target) -> tuple[Floats, Floats]:
+    """The response or martingale residuals at these scores, and the patients' working weights."""
     if isinstance(target, Survival):
         scores = scores - scores.max()
         expected = np.exp(scores) * cumulative_hazard(scores, target, target.time)

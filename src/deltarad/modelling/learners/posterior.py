@@ -83,7 +83,7 @@ def _groups(spectrum: Spectrum) -> tuple[Floats, Floats, Floats]:
 
 
 def _variance(spectrum: Spectrum, effects: Effects, left: Floats, bias: Floats) -> float:
-    """One SD above its posterior mean, so that intervals hold in most studies and not just on average."""
+    """The score's error variance, one SD above its posterior mean so that intervals hold in most studies."""
     degrees = spectrum.degrees
     # As in generalised cross-validation, this is the share of a patient's residual that the fit leaves.
     unfitted = 1 - (1 - left).sum(axis=1) / degrees

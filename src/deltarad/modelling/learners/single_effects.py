@@ -13,7 +13,13 @@ import numpy as np
 from deltarad.arrays import Floats
 from deltarad.compiled import summing_kernel
 from deltarad.modelling.learners.spectrum import Spectrum
-from deltarad.modelling.regression.linear_algebra import ROW_GROUP, add_rows, exp_of_minus, multiply
+from deltarad.modelling.regression.linear_algebra import (
+    ROW_GROUP,
+    add_rows,
+    aligned_zeros,
+    exp_of_minus,
+    multiply,
+)
 
 SWEEPS = 3
 # Candidates are padded to a multiple of this, so that their loops run in whole vectors.
@@ -48,7 +54,7 @@ def fit_effects(
     background x component, and whitens the residuals against that background.
     """
     (components, features), count = spectrum.features.shape, len(log_prior)
-    candidates = np.zeros((components + -components % ROW_GROUP, count + -count % _VECTOR))
+    candidates = aligned_zeros(components + -components % ROW_GROUP, count + -count % _VECTOR)
     candidates[:components, :features], candidates[:components, features:count] = spectrum.features, grouped
     whitening, residuals = np.zeros((2, len(left), len(candidates)))
     whitening[:, :components], residuals[:, :components] = left, spectrum.residuals
@@ -58,7 +64,7 @@ def fit_effects(
     log_odds[:, :count] += log_prior
     log_odds[:, count:] = -np.inf
 
-    coefficients = np.zeros((len(presences), *squares.shape))
+    coefficients = aligned_zeros(len(presences), *squares.shape)
     fits = np.zeros((len(presences), *residuals.shape))
     divergences, spreads = np.zeros((2, len(presences), len(left)))
     noise = np.empty(len(left))

@@ -20,7 +20,7 @@ def learn_sparse(
     *,
     whole_path: bool = True,
 ) -> Learnt:
-    """`whole_path` is needed only where the LASSO's path is shown."""
+    """Keep features by mRMR, and fit the LASSO to them. `whole_path` is needed only to show the path."""
     candidates = rank_by_mrmr(features, as_response(target), settings.mrmr_features)
     folds = stratified_folds(events_of(target).astype(np.intp), settings.folds, np.random.default_rng(seed))
     lasso = cross_validate_lasso(features[:, candidates], target, folds, whole_path=whole_path)

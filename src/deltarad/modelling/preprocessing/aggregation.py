@@ -152,7 +152,7 @@ def _lesion_ranges(values: Floats, counts: Ints) -> Floats:
 
 
 def change(before: Floats, after: Floats, relative: Bools, *, as_log_ratio: bool = False) -> Floats:
-    """A relative change from 0 is missing, never infinite. A log ratio is to base 2."""
+    """The absolute or relative change, or the log ratio to base 2. A relative change from 0 is missing."""
     divisors = np.where(relative, before, 1.0)
     divisors[divisors == 0] = np.nan
     found = (after - before) / divisors

@@ -121,7 +121,7 @@ class Preparation:
         return np.fromiter(map(names.__contains__, self.features), dtype=bool, count=len(self.features))
 
     def _filled(self, measured: Floats, lesions: LesionTable) -> Floats:
-        """An unreliable feature becomes a constant, which no learner can use."""
+        """Stand in for vanished lesions, and make unreliable features constant so that none is used."""
         values = fill_vanished(measured, lesions, self._is_largest, self._stand_ins)
         values[:, ~self.is_offered] = 0
         return values
@@ -136,7 +136,7 @@ def _side_by_side(parts: Sequence[Floats]) -> Floats:
 def prepare_features(
     lesions: LesionTable, timing: Timing, settings: Settings, *, means_only: bool, unreliable: Collection[str]
 ) -> Preparation:
-    """Every candidate for a signature."""
+    """Prepare every feature that a signature may use."""
     return Preparation(
         lesions,
         tuple(measure.name for measure in lesions.measures if measure.is_candidate),

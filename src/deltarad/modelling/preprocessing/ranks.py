@@ -19,7 +19,7 @@ def learn_knots(values: Floats) -> Floats:
 
 
 def ranked(values: Floats, knots: Floats) -> Floats:
-    """From 0 to 1. A value that several knots share takes the middle of their levels."""
+    """Each value's rank from 0 to 1 between its column's knots. Tied knots share their middle level."""
     result = np.empty(values.shape[::-1])
     _interpolate(by_column(values), np.ascontiguousarray(knots).reshape(-1, KNOTS), LEVELS, result)
     return result.T

@@ -64,7 +64,7 @@ class MeanSquares:
 
 
 def mean_squares(table: LesionTable) -> Iterator[tuple[str, MeanSquares]]:
-    """For `readers` and for `perturbed copies`, where there are enough of either."""
+    """The ANOVA mean squares over `readers` and over `perturbed copies`, where there are enough."""
     is_copy = np.array([name.startswith(PERTURBED) for name in table.repeat_names], dtype=bool)
     for source, rows in (("readers", ~is_copy), ("perturbed copies", is_copy)):
         repeats = table.repeats[rows]
@@ -78,7 +78,7 @@ def mean_squares(table: LesionTable) -> Iterator[tuple[str, MeanSquares]]:
 
 
 def unreliable_features(table: LesionTable, least_icc: float) -> frozenset[str]:
-    """Those under the limit by either source. One whose ICC is not known is kept."""
+    """The features whose ICC is under the limit, between readers or copies. An unknown ICC passes."""
     if not least_icc:
         return frozenset()
     low = np.any([squares.agreement() < least_icc for _, squares in mean_squares(table)], axis=0)

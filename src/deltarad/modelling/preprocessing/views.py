@@ -37,14 +37,14 @@ def followup_number(view: View) -> int | None:
 
 
 def course_views(table: LesionTable, timing: Timing) -> tuple[View, ...]:
-    """Only sizes and laboratory values have these. A later scan's texture may still show an early change."""
+    """The changes to each earlier follow-up and to the nadir. Only sizes and laboratory values have them."""
     if timing != "delta" or not table.earlier_followups:
         return ()
     return (*(f"{_TO_FOLLOWUP}{at + 1}" for at in range(table.earlier_followups)), "to nadir")
 
 
 def feature_views(table: LesionTable, timing: Timing, chosen: ChangeSettings) -> tuple[View, ...]:
-    """The first is the main one. From the second follow-up on, the history joins it."""
+    """The views of each feature, the main one first. Later follow-ups add the change since the last."""
     if timing != "delta":
         return ("usual",)
     views: list[View] = ["per day" if chosen.per_day else "usual"]
@@ -62,13 +62,13 @@ def size_views(table: LesionTable, timing: Timing, chosen: ChangeSettings) -> tu
 
 
 def lab_views(table: LesionTable, timing: Timing, chosen: ChangeSettings) -> tuple[View, ...]:
-    """A marker's level often says more than its change, so a delta model has both."""
+    """The views of size, and in a delta model both levels too, which often say more than the change."""
     levels: tuple[View, ...] = ("at follow-up", "at baseline") if timing == "delta" else ()
     return tuple(dict.fromkeys([*size_views(table, timing, chosen), *levels]))
 
 
 def _has_rate(table: LesionTable) -> bool:
-    """Where everyone waited equally long, the rate only repeats the change."""
+    """Whether the scans are dated and their intervals vary. Otherwise a rate only repeats the change."""
     days = table.days_from(previous=False)
     dated = days[np.isfinite(days)]
     return len(dated) >= LEAST_DATED_SHARE * len(days) and len(np.unique(dated)) > 1

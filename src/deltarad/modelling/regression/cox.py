@@ -6,14 +6,13 @@ from deltarad.arrays import Floats
 from deltarad.cohort.outcome import Survival
 
 
-def log_partial_likelihood(scores: Floats, survival: Survival) -> Floats:
-    """`scores` has a row for each patient, and may have a column for each of several models."""
-    scores = scores - scores.max(axis=0)
-    return np.asarray((scores - np.log(_at_risk(np.exp(scores), survival)))[survival.happened].sum(axis=0))
+def log_partial_likelihood(scores: Floats, survival: Survival) -> float:
+    scores = scores - scores.max()
+    return float((scores - np.log(_at_risk(np.exp(scores), survival)))[survival.happened].sum())
 
 
 def cumulative_hazard(scores: Floats, survival: Survival, times: Floats) -> Floats:
-    """Breslow's, for a score of 0."""
+    """Breslow's baseline cumulative hazard at these times, for a score of 0."""
     steps = survival.happened / _at_risk(np.exp(scores), survival)
     order = survival.risk_sets[0][::-1]
     return np.asarray(
@@ -27,7 +26,7 @@ def martingale_residuals(survival: Survival) -> Floats:
 
 
 def log_hazard_at_horizon(scores: Floats, survival: Survival) -> float:
-    """As an intercept, it makes a score the log of the cumulative hazard by the horizon."""
+    """The log of the baseline cumulative hazard at the horizon, which serves as a Cox model's intercept."""
     horizon = _horizon(survival)
     return float(
         np.log(max(cumulative_hazard(scores - scores.max(), survival, np.array([horizon]))[0], 1e-300))
@@ -49,7 +48,7 @@ def slope_and_curvature(design: Floats, scores: Floats, survival: Survival) -> t
 def covariance_at_horizon(
     design: Floats, scores: Floats, survival: Survival, penalty: Floats | float = 0.0
 ) -> Floats:
-    """Of that intercept and the coefficients, as R's `survfit` has it (Tsiatis 1981)."""
+    """The covariance of that intercept and the coefficients, as R's `survfit` has it (Tsiatis 1981)."""
     risks, counted = np.exp(scores - scores.max()), survival.happened & (survival.time <= _horizon(survival))
     steps = 1 / _at_risk(risks, survival)[counted]
     centre = steps**2 @ _at_risk(design * risks[:, None], survival)[counted] / steps.sum()

@@ -9,14 +9,18 @@ from deltarad.arrays import Bools, Floats, Ints
 from deltarad.cohort.outcome import Survival, Target, events_of
 from deltarad.compiled import summing_kernel
 from deltarad.modelling.learners.mrmr import LEAST_RELATIVE_SPREAD
-from deltarad.modelling.regression.cox import log_partial_likelihood, martingale_residuals
-from deltarad.modelling.regression.lasso_solver import COLUMN_BLOCK, PRODUCT_LENGTH, ROW_BLOCK, solve_path
-from deltarad.modelling.regression.linear_algebra import by_column, exp_of_minus
+from deltarad.modelling.regression.cox import martingale_residuals
+from deltarad.modelling.regression.lasso_losses import (
+    HELD_OUT_PROBABILITY_FLOOR,
+    add_binomial_deviance,
+    fill_cox_losses,
+)
+from deltarad.modelling.regression.lasso_solver import COLUMN_BLOCK, ROW_BLOCK, solve_path
+from deltarad.modelling.regression.linear_algebra import aligned_zeros, by_column
 from deltarad.settings.study import PenaltyRule
 
 PENALTY_COUNT = 100
 SMALLEST_PENALTY_SHARE = 0.01
-HELD_OUT_PROBABILITY_FLOOR = 1e-5
 # The error in the optimality conditions, as a share of the penalty, before the last Newton step.
 PATH_TOLERANCE = 1e-6
 # The folds only rank penalties, which takes fewer digits than the coefficients do.
@@ -42,7 +46,10 @@ class LassoFit:
 def cross_validate_lasso(
     features: Floats, target: Target, folds: Ints, penalties: Floats | None = None, *, whole_path: bool = True
 ) -> LassoFit:
-    """Without `whole_path`, the path ends at the penalty of least deviance. No rule chooses a later one."""
+    """Solve the path on all rows, and find each penalty's held-out deviance.
+
+    Without `whole_path`, the path ends at the penalty of least deviance. No rule chooses a later one.
+    """
     columns, events = by_column(features), events_of(target)
     if penalties is None:
         penalties = penalty_grid(columns, as_response(target))
@@ -62,32 +69,20 @@ def cross_validate_lasso(
 def _held_out_deviance(features: Floats, target: Target, path: Floats, rows: Bools) -> Floats:
     if isinstance(target, Survival):
         # What the fold adds to the partial likelihood of the rest, as a fold alone has too few at risk.
-        scores = features @ path[:, 1:].T
-        return _cox_deviance(scores, target) - _cox_deviance(scores[~rows], target[~rows])
+        everyone = target.risk_sets[0]
+        rest = everyone[~rows[everyone]]
+        return _cox_deviance(features, target, path, everyone) - _cox_deviance(features, target, path, rest)
     deviance = np.zeros(len(path))
-    _add_binomial_deviance(features[rows] @ path[:, 1:].T + path[:, 0], 1.0 - 2.0 * target[rows], deviance)
+    add_binomial_deviance(features[rows] @ path[:, 1:].T + path[:, 0], 1.0 - 2.0 * target[rows], deviance)
     return deviance
 
 
-@summing_kernel
-def _add_binomial_deviance(scores: Floats, signs: Floats, deviance: Floats) -> None:
-    """`scores` is patient x penalty, and `signs` is -1 for an event and 1 otherwise."""
-    limit = math.log(1 / HELD_OUT_PROBABILITY_FLOOR - 1)
-    for start in range(0, len(scores), PRODUCT_LENGTH):
-        products = np.ones(len(deviance))
-        for i in range(start, min(start + PRODUCT_LENGTH, len(scores))):
-            for k in range(len(deviance)):
-                against = signs[i] * scores[i, k]
-                size = abs(against) if abs(against) < limit else limit
-                products[k] *= 1 + exp_of_minus(size)
-                deviance[k] += 2 * size if against > 0 else 0.0
-        for k in range(len(deviance)):
-            deviance[k] += 2 * math.log(products[k])
-
-
-def _cox_deviance(scores: Floats, survival: Survival) -> Floats:
-    tied = np.unique(survival.time[survival.happened], return_counts=True)[1]
-    return np.asarray(-2 * (log_partial_likelihood(scores, survival) + tied @ np.log(tied)))
+def _cox_deviance(features: Floats, survival: Survival, path: Floats, rows: Ints) -> Floats:
+    """The deviance of these rows at each penalty. Their times must descend."""
+    times, events, losses = survival.time[rows], survival.happened[rows], np.empty(len(path))
+    fill_cox_losses(path[:, 1:] @ features[rows].T, events.astype(np.float64), times, losses)
+    tied = np.unique(times[events], return_counts=True)[1]
+    return np.asarray(2 * (losses - tied @ np.log(tied)))
 
 
 def lasso_path(columns: Floats, target: Target, rows: Ints, penalties: Floats, tolerance: float) -> Floats:
@@ -113,7 +108,7 @@ def lasso_path(columns: Floats, target: Target, rows: Ints, penalties: Floats, t
 def _standardised(columns: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
     """The padded design that the solver takes, with each of its rows' mean and standard deviation."""
     size = ROW_BLOCK * (len(columns) // ROW_BLOCK + 1)
-    design = np.zeros((size, len(rows) + -len(rows) % COLUMN_BLOCK))
+    design = aligned_zeros(size, len(rows) + -len(rows) % COLUMN_BLOCK)
     means, scales = np.zeros(size), np.ones(size)
     design[0, : len(rows)] = 1
     _standardise_into(columns, rows, design[1:], means[1:], scales[1:])

@@ -14,7 +14,8 @@ import numpy as np
 
 from deltarad.arrays import Floats
 from deltarad.compiled import summing_kernel
-from deltarad.modelling.regression.linear_algebra import add_rows, dot, exp_of_minus, multiply
+from deltarad.modelling.regression.lasso_losses import cox_loss, logistic_loss
+from deltarad.modelling.regression.linear_algebra import add_rows, dot, multiply
 
 ROW_BLOCK, COLUMN_BLOCK = 32, 16
 MAX_STEPS = 200
@@ -23,8 +24,6 @@ DAMPING = 1e-9
 # A step that leaves more than this share of the error has a stale Hessian.
 SLOW_CONVERGENCE = 0.2
 ROUNDING = 1e-12
-# So many factors of at most 2 cannot overflow.
-PRODUCT_LENGTH = 992
 
 
 @summing_kernel
@@ -112,57 +111,11 @@ def _evaluate(
         work[i] = 0.0
     add_rows(design, beta, work, 0, len(design))
     if len(times):
-        loss = _cox_loss(outcome, times, share, weights, work)
+        loss = cox_loss(outcome, times, share, weights, work)
     else:
-        loss = _logistic_loss(outcome, share, weights, work)
+        loss = logistic_loss(outcome, share, weights, work)
     multiply(design, work, gradient, 0, len(design))
     return loss * share
-
-
-@summing_kernel
-def _logistic_loss(events: Floats, share: float, weights: Floats, work: Floats) -> float:
-    """`work` turns from scores to residuals."""
-    # A loop of its own lets the long chains of several rows' exponentials overlap.
-    for i in range(len(work)):
-        weights[i] = exp_of_minus(abs(work[i]))
-    loss = 0.0
-    for start in range(0, len(work), PRODUCT_LENGTH):
-        # One logarithm of a product costs far less than one for each row.
-        product = 1.0
-        for i in range(max(start, 0), min(start + PRODUCT_LENGTH, len(work))):
-            score, odds = work[i], weights[i]
-            larger = 1 / (1 + odds)
-            product *= 1 + odds
-            loss += (score if score > 0 else 0.0) - events[i] * score
-            work[i] = (events[i] - (larger if score > 0 else odds * larger)) * share
-            weights[i] = odds * larger * larger * share
-        loss += math.log(product)
-    return loss
-
-
-@summing_kernel
-def _cox_loss(events: Floats, times: Floats, share: float, weights: Floats, work: Floats) -> float:
-    """With Breslow's ties. `work` turns from scores to residuals.
-
-    The weights are the expected events. They bound the Hessian from above, which is all that a step needs.
-    """
-    count, top = len(times), work[0]
-    for i in range(count):
-        top = max(top, work[i])
-    loss = at_risk = tied = 0.0
-    for i in range(count):
-        loss -= events[i] * (work[i] - top)
-        weights[i], work[i] = math.exp(max(work[i] - top, -600.0)), 0.0
-        at_risk, tied = at_risk + weights[i], tied + events[i]
-        if tied and (i + 1 == count or times[i + 1] != times[i]):
-            loss += tied * math.log(at_risk)
-            work[i], tied = tied / at_risk, 0.0
-    hazard = 0.0
-    for i in range(count - 1, -1, -1):
-        hazard += work[i]
-        weights[i] *= hazard * share
-        work[i] = events[i] * share - weights[i]
-    return loss
 
 
 @summing_kernel

@@ -53,7 +53,10 @@ class LogisticFit:
 
 
 def fit_logistic(design: Floats, outcome: Target, *, offset: Floats | float = 0.0) -> LogisticFit:
-    """`design` has independent columns, the intercept's first. For survival it is Cox's regression."""
+    """Fit a logistic or Cox regression; under separation, with Firth's penalty or a weak ridge.
+
+    `design` has independent columns, the intercept's first.
+    """
     best = maximum_likelihood(design, outcome, offset=offset)
     if isinstance(outcome, Survival):
         found = best if best.converged else weakly_penalised(design, outcome, offset=offset)
@@ -85,7 +88,7 @@ def _cox(
     settled: float,
     penalty: Floats,
 ) -> Ascent:
-    """The intercept is the log of the baseline hazard up to the horizon."""
+    """Maximise the partial likelihood. The intercept is the log of the baseline hazard up to the horizon."""
     terms = design[:, 1:] - design[:, 1:].mean(axis=0)
 
     def evaluate(coefficients: Floats) -> tuple[float, Floats]:
@@ -109,9 +112,9 @@ def maximum_likelihood(
     settled: float = SETTLED,
     penalty: Floats | None = None,
 ) -> Ascent:
-    """Under separation it does not converge, and the log-likelihood is the limit that it tends to.
+    """Maximise the likelihood by Newton's method. `penalty` is each coefficient's prior precision.
 
-    `penalty` is each coefficient's prior precision.
+    Under separation it does not converge, and the log-likelihood is the limit that it tends to.
     """
     ridge = np.zeros(design.shape[1]) if penalty is None else penalty
     if isinstance(outcome, Survival):
@@ -215,7 +218,7 @@ def _ascend(
 
 
 def _solve(matrix: Floats, vector: Floats) -> Floats:
-    """Overwrites both. The answer is not finite where separation has driven some weights to 0."""
+    """Solve, overwriting both. The answer is not finite where separation has driven some weights to 0."""
     solve_in_place(matrix, vector)
     return vector
 

@@ -35,7 +35,7 @@ class Selection:
     """The prior precision of each column of the blocks' design matrix."""
 
     def fit(self, target: Target, added: Block | None = None) -> Regression:
-        """`added` is a score that is already on the model's scale, and enters with a coefficient of 1."""
+        """Fit the selected terms under their penalties. `added` is an offset: its coefficient is 1."""
         design = design_of(self.blocks, len(target))
         estimable, offset = independent_columns(design), added.columns[:, 0] if added else 0.0
         design, penalty = design[:, estimable], self.penalty[estimable]

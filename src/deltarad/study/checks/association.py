@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtr
 
 from deltarad.arrays import Bools, Floats
 from deltarad.cohort.cohort import Patients
+from deltarad.cohort.rank_statistics import midranks
 
 _SIZE_NAME = re.compile(r"vol|diam|size|axis|area|mm|burden", re.IGNORECASE)
 # The best single features of sixteen public radiomics tables reach an AUC of 0.95, and those have many
@@ -138,5 +138,5 @@ class Associations:
 
 def _centred_ranks(values: Floats) -> Floats:
     """Each column's mid-ranks less their mean, with 0 for a missing value."""
-    ranks = pd.DataFrame(values).rank().to_numpy(dtype=np.float64)
+    ranks = midranks(values)
     return np.asarray(np.nan_to_num(ranks - ((~np.isnan(values)).sum(axis=0) + 1) / 2))

@@ -15,7 +15,7 @@ from deltarad.study.followups.landmarks import (
 from deltarad.study.ids import check_same_patients
 from deltarad.study.intervals import doubt_intervals, read_intervals
 from deltarad.study.labs.joining import join_labs
-from deltarad.study.labs.reading import read_labs
+from deltarad.study.labs.reading import check_no_blood_tests, read_labs
 from deltarad.study.landmark import stated_time
 from deltarad.study.lesions.imported import read_features
 from deltarad.study.lesions.own_features import OwnFeatures, read_own_features
@@ -36,6 +36,8 @@ def read_shared(study: Study, tables: Tables, needs: Requirements) -> tuple[Tabl
         return tables, None
     if tables.patients and needs.visits:
         check_same_patients(tables.patients, table, study.excluded, study.problems)
+    if needs.is_training and tables.is_wide:
+        check_no_blood_tests(study, table, needs, is_wide=True)
     if needs.visits and not tables.is_wide:
         table = _with_followups_chosen(study, table, tables.patients, needs)
         with study.problems.gathering():

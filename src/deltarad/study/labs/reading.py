@@ -33,7 +33,7 @@ LEAST_SAMPLE_NUMBER = 10**6
 def read_labs(study: Study, tables: Tables, needs: Requirements) -> Labs:
     """Read the tests that the settings or the model name, or else all those of the labs table."""
     if needs.is_training and (features := tables.own_features or tables.features):
-        _check_no_blood_tests(study, features, needs)
+        check_no_blood_tests(study, features, needs)
     try:
         return _read_tests(study, tables, needs)
     except InputError:
@@ -234,7 +234,7 @@ def _check_not_in_both(found: Collection[str], others: Sequence[str], table: Tab
         raise table.error("lab-twice", message, "Keep it in one table.")
 
 
-def _check_no_blood_tests(study: Study, table: Table, needs: Requirements) -> None:
+def check_no_blood_tests(study: Study, table: Table, needs: Requirements, *, is_wide: bool = False) -> None:
     """Refuse feature columns named like blood tests, which would credit the images."""
     settled = {
         *stated_meanings(table, study.settings, needs),
@@ -244,7 +244,9 @@ def _check_no_blood_tests(study: Study, table: Table, needs: Requirements) -> No
     if names := [one for one in suspects if _is_of_numbers(table, one)]:
         message = f"these would count as image features, but are named like blood tests: {listing(names)}."
         remedy = (
-            "List them in [labs] tests, or move them to labs.csv or the clinical factors. If they are "
-            "measured from the images, list them in [columns] trusted."
+            "List them in [clinical] factors, or leave them out with --ignore."
+            if is_wide
+            else "List them in [labs] tests, or move them to labs.csv or the clinical factors."
         )
+        remedy += " If they are measured from the images, list them in [columns] trusted."
         study.problems.add(Place(table.name).problem("lab-as-feature", message, remedy))
