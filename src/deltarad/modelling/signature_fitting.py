@@ -112,7 +112,7 @@ class FittedSignature:
     @property
     def kept(self) -> Ints:
         """The columns that have a coefficient, the most important first."""
-        return self.learnt.candidates[self.learnt.coefficients[self.learnt.candidates] != 0]
+        return np.asarray(self.learnt.candidates[self.learnt.coefficients[self.learnt.candidates] != 0])
 
     def radscores_of(self, inputs: Floats, lesions: LesionTable) -> Floats:
         """Of other patients, whose `inputs` come from `Features.of_others`."""

@@ -17,7 +17,7 @@ def efron_regression(design: Floats, survival: Survival) -> tuple[Floats, Floats
         with np.errstate(all="ignore"):
             slope, information = _slope_and_information(design, design @ estimates, survival)
         try:
-            covariance = np.linalg.inv(information)
+            covariance = np.asarray(np.linalg.inv(information), dtype=np.float64)
         except np.linalg.LinAlgError:
             return None
         step = covariance @ slope
