@@ -1,6 +1,8 @@
 """Our DICOM parser against pydicom, on the files that come with pydicom and on ones that it writes."""
 
 import re
+import subprocess
+import sys
 from io import BytesIO
 from pathlib import Path
 
@@ -8,7 +10,8 @@ import imagecodecs
 import numpy as np
 import pydicom
 import pytest
-from imaging.dicom_builders import ENCODERS, ct_slices, item, save, save_series
+from imaging.builders import nodule
+from imaging.dicom_builders import ENCODERS, contours_of, ct_slices, item, save, save_series, structure_set
 from pydicom import uid
 from pydicom.datadict import dictionary_VR, keyword_dict
 from pydicom.encaps import encapsulate
@@ -149,3 +152,19 @@ def test_a_whole_scan_takes_16_bits_where_they_are_enough(tmp_path, highest, slo
     values = load_scan(save_series(slices, tmp_path)).values
     assert values.dtype == dtype
     assert np.array_equal(values, stored.astype(float) * slope - 1024)
+
+
+def test_the_command_for_one_plain_series_imports_neither_pydicom_nor_linear_algebra(tmp_path):
+    image, mask = nodule()
+    slices = ct_slices(image)
+    files = (
+        save_series(slices, tmp_path / "ct"),
+        save(structure_set({"GTV": contours_of(mask)}), tmp_path / "rs"),
+    )
+    script = (
+        "import sys; from deltarad.cli.commands import app; app(standalone_mode=False);"
+        "assert not {'pydicom', 'scipy.linalg'} & sys.modules.keys(); import scipy.linalg.cython_blas"
+    )
+    command = [sys.executable, "-c", script, "extract", *files, "-o", tmp_path / "features.csv"]
+    subprocess.run(command, check=True)
+    assert ",baseline,GTV," in (tmp_path / "features.csv").read_text()

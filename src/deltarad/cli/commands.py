@@ -209,6 +209,10 @@ def extract(
     from deltarad.results.lesions import check_feature_file, write_feature_file
 
     check_feature_file(output)
+    if mask:
+        from deltarad.cli.starting import start_numba
+
+        start_numba()
     features = deltarad.extract(
         image,
         mask,
