@@ -21,9 +21,11 @@ from deltarad.features.record import Acquisition
 from deltarad.imaging.readers.volume import SeriesDetails
 from deltarad.settings.extraction import ExtractionSettings
 from deltarad.settings.loading import load_settings
+from deltarad.study.folder import open_study
 from deltarad.study.lesions.lesion import Lesion, Observation
 from deltarad.study.lesions.model_remedies import for_stored_model
 from deltarad.study.lesions.review import review_patients
+from deltarad.study.loading import load_study
 
 OF_CT = re.compile(r"\bHU\b|Hounsfield|\bCT\b|mean_hu")
 LEVELS = {"pet": (7, 1), "mr": (600, 300)}
@@ -62,6 +64,31 @@ def test_nothing_of_ct_is_in_the_results(analysed):
     assert {"pet": "bins 0.25 SUV wide from 0 SUV", "mr": "z-scored over the tissue"}[modality] in report
     lesions = pd.read_csv(home / "results" / "lesions.csv")
     assert ("suv_peak" in lesions, "mean_intensity" in lesions) == (modality == "pet", modality == "mr")
+
+
+def test_the_model_states_what_became_of_the_intensities(analysed):
+    model = deltarad.load_model(analysed[1] / "results" / "model.json")
+    assert model.extraction.intensities == {"pet": "native", "mr": "z-score"}[analysed[0]]
+
+
+def test_maps_are_treated_alike_in_dicom_and_nifti(tmp_path):
+    study = write_study(tmp_path, "mr")
+    scans = pd.read_csv(study / "scans.csv", dtype=str).query("timepoint == 'T0'")
+
+    def with_maps_in_dicom(rows, **extraction):
+        for row, name in scans.image[rows].items():
+            values = SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(study / name)).astype(np.int16)
+            header = {"Modality": "MR", "ImageType": ["DERIVED", "PRIMARY", "ADC"], "PatientID": name}
+            slices = ct_slices(values, spacing=(1.5, 1.5, 2), origin=(0, 0, 0), **header)
+            scans.loc[row, "image"] = save_series(slices, study / f"map{row}").name
+        scans.to_csv(study / "scans.csv", index=False)
+        return load_study(open_study(study, {"extraction": {"families": "statistics", **extraction}}))
+
+    (mixed,) = with_maps_in_dicom(scans.patient < "002").problems.errors
+    assert "2 of the 26 patients are quantitative maps" in mixed.message
+    assert not with_maps_in_dicom(scans.patient == "", intensities="native").problems.errors
+    every = with_maps_in_dicom(scans.patient >= "002")
+    assert (every.problems.errors, every.settings.extraction.intensities) == ([], "native")
 
 
 def test_the_model_refuses_a_ct_by_its_values_and_a_study_that_states_it(analysed, tmp_path):

@@ -107,3 +107,11 @@ def test_the_reference_objects_give_their_suv_through_extract(reference_data):
         )
         # One object stores its SUV by surface area to two decimals, which is 0.04 by weight.
         assert found.suv_max[0] == pytest.approx(3.98 if path.stem == "DRO_2_3" else 4, abs=0.005), path.name
+
+
+@pytest.mark.parametrize(("side", "is_lost"), [(512, True), (360, False)])
+def test_a_scanners_matrix_without_a_voxel_size_at_both_visits(tmp_path, side, is_lost):
+    for visit in ("baseline", "followup"):
+        write(tmp_path, visit, (1, 1, 1), (0, 0, 0), pad=((0, 0), (0, side - 32), (0, side - 32)))
+    assert codes(loaded(tmp_path)) == ["spacing-lost"] * 2 * is_lost
+    assert codes(loaded(tmp_path, {"visits": {"confirmed_spacing": "A"}})) == []

@@ -219,8 +219,19 @@ def test_each_plane_hangs_as_its_letters_say_and_is_true_to_scale(tmp_path, open
     assert not (tmp_path / "proposals.csv").exists()
 
 
+def await_fine_registration(page, count=1):
+    """The page is ready with a rough one. `count` is how many pairs of scans it has shown."""
+    answers = "performance.getEntriesByType('resource').filter((one) => one.name.includes('roughly=false'))"
+    for _ in range(1200):
+        if page.evaluate(f"{answers}.length") >= count:
+            return settle(page)
+        page.wait_for_timeout(100)
+    raise AssertionError("The fine registration did not arrive.")
+
+
 def test_the_visits_scroll_together(tmp_path, open_workbench, open_tab):
     page = opened(open_tab, open_workbench(write_tables(tmp_path, write_study(tmp_path))), "A")
+    await_fine_registration(page)
     expect(page.locator(".window").first).to_have_text("W 1400  L -400")
 
     # In the coronal view the head is at the top, so a click above the middle goes towards it.
@@ -241,7 +252,7 @@ def test_the_visits_scroll_together(tmp_path, open_workbench, open_tab):
 
     page.get_by_label("Follow-up shown").select_option("T2")
     expect(page.locator("[aria-current=true]")).to_contain_text("T2")
-    settle(page)
+    await_fine_registration(page, count=2)
     expect(large(page, 1)).to_have_attribute("data-slice", re.compile("^4[012]$"))
     assert not (tmp_path / "proposals.csv").exists()
 

@@ -8,6 +8,8 @@ from deltarad.cohort.cohort import Cohort, Patients, Source, shortage
 from deltarad.cohort.lesion_table import FIRST_RESPONSE, LesionTable, State, is_known
 from deltarad.cohort.outcome import Survival
 from deltarad.errors import WHOLE_STUDY, Problems, listing
+from deltarad.features.values import KEPT_MAP
+from deltarad.settings.study import Settings
 from deltarad.study.assessments.first_response import level_of
 from deltarad.study.assessments.labelling import Assessments
 from deltarad.study.checks.leakage import check_leakage, doubt_labs
@@ -38,6 +40,7 @@ def read_training_patients(study: Study, tables: Tables) -> Patients:
 
 def training_cohort(study: Study, tables: Tables, patients: Patients) -> Cohort:
     """Join the patients to their lesions and laboratory values, and check for target leakage."""
+    study.settings = _with_intensities_stated(study)
     settings, problems = study.settings, study.problems
     lesions = table_with_history(study, patients.ids, patients.clinical)
     source: Source = "scans" if tables.scans else "table" if tables.is_wide else "features"
@@ -56,6 +59,17 @@ def training_cohort(study: Study, tables: Tables, patients: Patients) -> Cohort:
         usual_reader=usual_reader(study.lesions),
         outlines=count_outlines(lesions_at_every_visit(study)) if tables.scans else None,
     )
+
+
+def _with_intensities_stated(study: Study) -> Settings:
+    """Replace MRI's `intensities = "auto"` by what it came to, so that a model treats every format alike."""
+    settings, extraction = study.settings, study.settings.extraction
+    records = [one.record for lesion in study.lesions for one in lesion.observations.values() if one.record]
+    if (extraction.modality, extraction.intensities) != ("mr", "auto") or not records:
+        return settings
+    are_maps = all(KEPT_MAP in record.steps for record in records)
+    stated = {"intensities": "native", "bias_correction": "none"} if are_maps else {"intensities": "z-score"}
+    return settings.model_copy(update={"extraction": extraction.model_copy(update=stated)})
 
 
 def validation_cohort(study: Study, tables: Tables, needs: Requirements) -> Cohort | None:

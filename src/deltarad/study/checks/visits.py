@@ -1,4 +1,4 @@
-"""A patient's two scans, compared for a lost voxel size or another scale of values."""
+"""Scans compared within and between patients, for a lost voxel size or another scale of values."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,6 +12,12 @@ from deltarad.settings.study import Settings
 from deltarad.study.lesions.scans import Scan
 
 MOST_PATIENTS = 0.8
+# At 1 mm these would span more than a scanner's usual field of view, which ends at 500 mm.
+_SCANNER_MATRICES = ((512, 512), (768, 768), (1024, 1024))
+_SPACING_REMEDY = (
+    "Convert it again from DICOM. If it really was resampled to 1 mm, list the patient under [visits] "
+    "confirmed_spacing."
+)
 
 
 def compare_visits(
@@ -19,11 +25,42 @@ def compare_visits(
 ) -> Iterator[Problem]:
     """Compare each follow-up scan with its baseline, and if `among_patients` with the others' scans."""
     baselines = {scan.patient: (scan, record) for scan, record in records if scan.visit is Visit.BASELINE}
+    found: list[Problem] = []
     for later in records:
         if later[0].visit is Visit.FOLLOWUP and (earlier := baselines.get(later[0].patient)):
-            yield from _compare_pair(earlier, later, settings)
+            found += _compare_pair(earlier, later, settings)
+    yield from found
+    settled = {one.patient for one in found} | set(settings.visits.confirmed_spacing)
+    yield from _bare_scanner_matrices([pair for pair in records if pair[0].patient not in settled])
     if among_patients:
         yield from _doubt_bare_scans(records, len(baselines), settings)
+        yield from _maps_among_z_scores(list(baselines.values()))
+
+
+def _bare_scanner_matrices(records: Sequence[tuple[Scan, ScanRecord]]) -> Iterator[Problem]:
+    """Find the scans that have a scanner's matrix and no geometry, even if every visit is like that."""
+    for scan, record in records:
+        own = record.acquisition
+        if own.is_at_origin and _is_unit(own) and own.size[:2] in _SCANNER_MATRICES:
+            yield scan.place.problem(
+                "spacing-lost",
+                f"this scan has a scanner's matrix of {own.size[0]} x {own.size[1]}, but voxels of exactly "
+                "1 mm and no position, so it seems to have been saved without its voxel size.",
+                _SPACING_REMEDY,
+            )
+
+
+def _maps_among_z_scores(baselines: Sequence[tuple[Scan, ScanRecord]]) -> Iterator[Problem]:
+    """Refuse a study in which some patients' values are kept and others' become z-scores."""
+    kept = sorted(scan.patient for scan, record in baselines if not record.values.is_normalised)
+    if 0 < len(kept) < len(baselines):
+        yield Place().problem(
+            "other-scale",
+            f"The scans of {len(kept)} of the {len(baselines)} patients are quantitative maps by their "
+            f"headers, so they keep their values while the others' become z-scores: {listing(kept)}.",
+            "If all the scans are such maps, as when some are in NIfTI, set [extraction] intensities = "
+            '"native". Otherwise give scans of one kind.',
+        )
 
 
 def _compare_pair(
@@ -43,8 +80,7 @@ def _compare_pair(
                 "spacing-lost",
                 f"this scan has voxels of exactly 1 mm, where the other visit has {spacing} mm, so it "
                 "seems to have been saved without its voxel size.",
-                "Convert it again from DICOM. If it really was resampled to 1 mm, list the patient "
-                "under [visits] confirmed_spacing.",
+                _SPACING_REMEDY,
             )
 
 
