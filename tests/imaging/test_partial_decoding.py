@@ -1,15 +1,17 @@
 """Thinned JPEG 2000 streams against the whole ones, and convolution against SciPy's."""
 
 from io import BytesIO
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
+import pydicom
 import pytest
 from imaging.builders import assert_identical, lesion_of, volume
 from imaging.dicom_builders import ct_slices, save_series
 from PIL import Image
 from pydicom import uid
-from pydicom.encaps import encapsulate
+from pydicom.encaps import encapsulate, get_frame
 from scipy.ndimage import convolve1d
 
 from deltarad.imaging.dicom import pixels
@@ -93,3 +95,13 @@ def test_convolution_is_scipys(boundary, mode):
             )
             expected = convolve1d(values, weights, axis, mode=mode)[(slice(None),) * axis + (keep,)]
             assert np.allclose(convolve(values, weights, axis, boundary, keep), expected, rtol=0, atol=1e-13)
+
+
+@pytest.mark.parametrize("name", ["JPEG2000", "693_J2KI", "J2K_pixelrep_mismatch"])
+def test_streams_of_other_encoders(name):
+    dataset = pydicom.dcmread(Path(pydicom.__file__).parent / "data" / "test_files" / f"{name}.dcm")
+    data, window = get_frame(dataset.PixelData, 0, number_of_frames=1), np.s_[200:240, 90:120]
+    data = data[: data.rindex(b"\xff\xd9") + 2]
+    thin = thinned(data, (dataset.Rows, dataset.Columns), [window])
+    assert len(thin) < len(data)
+    assert np.array_equal(imagecodecs.jpeg2k_decode(thin)[window], imagecodecs.jpeg2k_decode(data)[window])
