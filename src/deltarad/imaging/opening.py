@@ -18,7 +18,8 @@ from deltarad.imaging.masks.segments import MaskFile, Segment
 from deltarad.imaging.privacy.identifiers import path_identifiers
 from deltarad.imaging.readers.archive import exists
 from deltarad.imaging.readers.array import open_array, plain_grid
-from deltarad.imaging.readers.nifti import is_nifti_pair, mask_reading, nifti_readings, scan_reading
+from deltarad.imaging.readers.nifti import is_nifti_pair, nifti_readings
+from deltarad.imaging.readers.nifti_forms import mask_reading, scan_reading
 from deltarad.imaging.readers.sources import NIFTI, is_image_file
 from deltarad.imaging.readers.volume import ImageChoice, MaskHints, Volume, only_layer
 

@@ -18,7 +18,7 @@ from deltarad.imaging.limits import MAX_LESIONS_A_MASK, MAX_UNSTREAMED_VOXELS
 from deltarad.imaging.readers.array import array_slabs
 from deltarad.imaging.readers.itk_paths import reaching
 from deltarad.imaging.readers.layout import in_lps_mm, read_layout
-from deltarad.imaging.readers.nifti import Fit, fit
+from deltarad.imaging.readers.nifti_forms import Fit, fit
 from deltarad.imaging.readers.quiet import quiet_libraries
 from deltarad.imaging.readers.sources import ITK_READERS, image_suffix
 from deltarad.imaging.readers.volume import MaskHints, Slab, Volume, require_one_volume
