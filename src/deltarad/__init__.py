@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from deltarad.commands.maps.command import maps
     from deltarad.commands.maps.images import feature_maps
     from deltarad.commands.outline import outline
-    from deltarad.commands.predict import predict
+    from deltarad.commands.predict.command import predict
     from deltarad.commands.register import register
     from deltarad.commands.report import load_results, redraw
     from deltarad.commands.response import response
@@ -65,7 +65,7 @@ _HOMES = {
     "feature_maps": "commands.maps.images",
     "maps": "commands.maps.command",
     "outline": "commands.outline",
-    "predict": "commands.predict",
+    "predict": "commands.predict.command",
     "register": "commands.register",
     "track": "commands.track.command",
     "response": "commands.response",

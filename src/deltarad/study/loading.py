@@ -1,6 +1,6 @@
 """`load_study`: the one way from a study's files to its patients, lesions and assessments."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
@@ -47,23 +47,33 @@ TRAINING = Requirements()
 
 
 def load_study(
-    files: StudyFiles, needs: Requirements = TRAINING, executor: Executor | None = None, *, cache: bool = True
+    files: StudyFiles,
+    needs: Requirements = TRAINING,
+    executor: Executor | None = None,
+    *,
+    cache: bool = True,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Study:
-    """Read and check all that `needs` asks for. Problems are recorded in the study, and never raised."""
+    """Read and check all that `needs` asks for. Problems are recorded in the study, and never raised.
+
+    For a stored model, `meanwhile` is called once the workers have begun on the scans.
+    """
     study = Study(_with_outcome_chosen(files) if needs.is_training else files.settings)
     folder, workers = files.folder or Path(), executor or InThisProcess()
     reader = ScanReader(folder, files.settings, workers, cache=cache, is_scoring=needs.is_scoring)
     variants = Variants(files, needs, partial(load_study, executor=executor, cache=cache))
     study.problems.add(*variants.problems_in_tables())
     with study.problems.gathering():
-        _read_files(study, files, needs, reader)
+        _read_files(study, files, needs, reader, meanwhile)
     if study.cohort and needs.is_training:
         study.cohort = replace(study.cohort, notes=study.problems.remarks, tables=study.tables)
         variants.load(study)
     return study
 
 
-def _read_files(study: Study, files: StudyFiles, needs: Requirements, reader: ScanReader) -> None:
+def _read_files(
+    study: Study, files: StudyFiles, needs: Requirements, reader: ScanReader, meanwhile: Callable[[], object]
+) -> None:
     """Fill in the study. What each column was taken for is recorded even if a fault stops the loading."""
     tables = read_tables(files, needs)
     if needs.is_training or needs.needs_assessments:
@@ -73,6 +83,7 @@ def _read_files(study: Study, files: StudyFiles, needs: Requirements, reader: Sc
             reader.decisions = read_decisions(files, tables.scans, study.problems)
         if tables.scans and needs.is_scoring and needs.opens_scans:
             _start_scoring_scans(study.settings, tables, needs, reader)
+            meanwhile()
         _load(study, tables, needs, reader)
     study.tables = account_for_tables(study, tables, needs)
     for table in study.tables:

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from deltarad.commands.scores import prediction_table, score_patients
+from deltarad.commands.predict.scores import prediction_table, score_patients
 from deltarad.errors import InputError, Problems
 from deltarad.execution.workers import InThisProcess
 from deltarad.features.record import MaskRequest, ScanRequest

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from deltarad.execution.workers import workers_started_early
 
 if TYPE_CHECKING:
-    from deltarad.commands.predicting import Predicted
+    from deltarad.commands.predict.steps import Predicted
     from deltarad.modelling.model import Model
 
 
@@ -45,6 +45,6 @@ def predict(
     """
     with workers_started_early(jobs, study=Path(study)):
         # Imported here, so that the workers load their libraries at the same time.
-        from deltarad.commands.predicting import score_study
+        from deltarad.commands.predict.steps import score_study
 
         return score_study(model, Path(study), Path(output), jobs=jobs, cache=cache)
