@@ -12,7 +12,8 @@ from deltarad.errors import InputError
 from deltarad.features.record import MaskRequest, ScanRequest
 from deltarad.features.request import open_request
 from deltarad.imaging.opening import open_image
-from deltarad.imaging.readers.nifti import nifti_readings, scan_reading
+from deltarad.imaging.readers.nifti import nifti_readings
+from deltarad.imaging.readers.nifti_forms import scan_reading
 from deltarad.imaging.readers.volume import MaskHints
 
 IMAGE, MASK = nodule()
