@@ -79,6 +79,33 @@ def test_a_phase_that_is_staggered_longer_or_shorter(tmp_path, kind, first, coun
     assert phases_in(opened(tmp_path, acquisition="1")) == [1] * COUNT
 
 
+@pytest.mark.parametrize("kind", ["number", "number for each turn", "time", "echo"])
+def test_two_phases_half_a_slice_apart_are_not_one_thin_series(tmp_path, kind):
+    first, second = (phase_of(at + 1, HEADERS[kind], first=at / 2, SliceThickness=2.5) for at in (0, 1))
+    save_series(first + second, tmp_path)
+    assert phases_in(opened(tmp_path, drawn_on=second[4:6])) == [2] * COUNT
+    assert phases_in(opened(tmp_path, acquisition="1")) == [1] * COUNT
+    with pytest.raises(InputError, match="2 acquisitions"):
+        opened(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("modality", "thickness", "number"),
+    [
+        ("CT", 5, lambda at: 1),
+        ("CT", 5, lambda at: at // 2),
+        ("CT", 2.5, lambda at: at % 2),
+        ("MR", 5, lambda at: at % 2),
+    ],
+    ids=["overlapping", "a number for each turn", "interleaved and not overlapping", "odd slices first"],
+)
+def test_one_volume_is_not_taken_for_two_phases(tmp_path, modality, thickness, number):
+    slices = phase_of(
+        1, lambda _, at: {"AcquisitionNumber": number(at)}, SliceThickness=thickness, Modality=modality
+    )
+    assert opened(save_series(slices, tmp_path), modality=modality.lower()).grid.shape[0] == COUNT
+
+
 def test_a_short_second_phase_matters_only_where_it_lies(tmp_path):
     scan = opened(save_series(phase_of(1) + phase_of(2, first=7, count=4), tmp_path))
     assert scan.check_box(Box((1, 0, 0), (6, 2, 2))) == ()

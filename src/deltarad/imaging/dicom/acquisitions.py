@@ -9,7 +9,7 @@ import numpy as np
 from deltarad.imaging.dicom.dataset import Dataset
 from deltarad.imaging.dicom.files import parsing, read_dataset
 from deltarad.imaging.dicom.index import Frame
-from deltarad.imaging.dicom.stack import MAX_UNEVENNESS, heights_of, levels_of
+from deltarad.imaging.dicom.stack import MAX_UNEVENNESS, SAME_POSITION_MM, heights_of, levels_of
 from deltarad.imaging.readers.archive import Opener
 
 _NUMBER, _ORDER = "acquisition number", "order"
@@ -30,6 +30,9 @@ _TRAITS = {
 # The others are free text, or times of day, which no message quotes.
 _QUOTED = ("temporal position", "echo time", "echo", "b-value", _NUMBER)
 _LEAST_SLICES = 3
+# MRI often takes one volume's odd slices and then its even ones, so only these show that there are two.
+_OF_CONTRAST = ("temporal position", "echo time", "echo", "b-value")
+_OVERLAPPING_STEPS, _SAMPLED_SLICES = 1.5, 8
 
 _Value = tuple[float, str, int]
 
@@ -88,12 +91,36 @@ def mostly_repeats(slices: Sequence[Frame]) -> bool:
     return bool((np.bincount(levels_of(heights_of(slices))) > 1).mean() > 0.5)
 
 
-def find_acquisitions(frames: Sequence[Frame]) -> list[Acquisition]:
+def are_interleaved(slices: Sequence[Frame], header: Dataset) -> bool:
+    """Whether slices that are in order alternate between two acquisitions, each of which covers the body.
+
+    Two phases half a slice apart are as evenly spaced as one series of overlapping slices.
+    """
+    start = max(len(slices) - _SAMPLED_SLICES, 0) // 2
+    if len(middle := slices[start : start + _SAMPLED_SLICES]) < _SAMPLED_SLICES:
+        return False
+    with parsing(middle[0].member):
+        thickness_mm = header.frame_group(0, "PixelMeasuresSequence").number("SliceThickness", 0)
+        telling = (*_OF_CONTRAST, _NUMBER, "time") if header.text("Modality") == "CT" else _OF_CONTRAST
+    gaps = np.diff(heights_of(middle))
+    if gaps.min() < SAME_POSITION_MM or thickness_mm < _OVERLAPPING_STEPS * gaps.mean():
+        return False
+    traits = _read_traits(middle)
+    return any(_alternates([one[trait] for one in traits]) for trait in telling)
+
+
+def _alternates(values: Sequence[_Value]) -> bool:
+    """Whether all the values at even places are below all those at odd places, or the other way round."""
+    even, odd = values[::2], values[1::2]
+    return max(even) < min(odd) or max(odd) < min(even)
+
+
+def find_acquisitions(frames: Sequence[Frame], *, is_interleaved: bool = False) -> list[Acquisition]:
     """Split a series into its acquisitions.
 
     Consecutive parts of one stack are one acquisition, and a slice that was taken twice makes no other.
     """
-    piles = _piles(frames)
+    piles = _piles(frames, is_interleaved)
     values = {trait: [_quoted(pile, trait) for pile in piles] for trait in _QUOTED}
     numbers = values[_NUMBER]
     is_numbered = all(len(own) == 1 for own in numbers) and len(set(numbers)) == len(piles)
@@ -108,13 +135,13 @@ def find_acquisitions(frames: Sequence[Frame]) -> list[Acquisition]:
     ]
 
 
-def _piles(frames: Sequence[Frame]) -> list[_Pile]:
+def _piles(frames: Sequence[Frame], is_interleaved: bool) -> list[_Pile]:
     """Split by each trait in turn, and drop the piles of only a slice or two."""
     heights = heights_of(frames)
     slices = list(map(_Slice, frames, levels_of(heights).tolist(), heights.tolist(), _read_traits(frames)))
     piles = [_Pile(slices)]
     for trait in _TRAITS:
-        piles = [part for pile in piles for part in _split(pile, trait)]
+        piles = [part for pile in piles for part in _split(pile, trait, is_interleaved and len(piles) == 1)]
     least = min(_LEAST_SLICES, max(len(pile.levels) for pile in piles) / 2)
     piles = [pile for pile in piles if len(pile.levels) >= least]
     return [_Pile(slices)] if len(piles) == 1 else piles
@@ -133,9 +160,9 @@ def _quoted(pile: _Pile, trait: str) -> frozenset[str]:
     return frozenset(f"{one.traits[trait][0]:g}" for one in pile.slices if np.isfinite(one.traits[trait][0]))
 
 
-def _split(pile: _Pile, trait: str) -> list[_Pile]:
+def _split(pile: _Pile, trait: str, is_interleaved: bool) -> list[_Pile]:
     """Split a pile whose slices repeat or interleave, by their values of one trait."""
-    is_staggered = pile.is_staggered
+    is_staggered = is_interleaved or pile.is_staggered
     if not is_staggered and len(pile.levels) == len(pile.slices):
         return [pile]
     if trait == _ORDER and not mostly_repeats([one.frame for one in pile.slices]):

@@ -5,7 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deltarad.errors import InputError, listing
-from deltarad.imaging.dicom.acquisitions import Acquisition, find_acquisitions, mostly_repeats
+from deltarad.imaging.dicom.acquisitions import (
+    Acquisition,
+    are_interleaved,
+    find_acquisitions,
+    mostly_repeats,
+)
 from deltarad.imaging.dicom.details import describe_series
 from deltarad.imaging.dicom.files import parsing
 from deltarad.imaging.dicom.index import Frame, Index, Series
@@ -80,9 +85,10 @@ def _has_any(frames: list[Frame], instances: frozenset[str]) -> bool:
 def choose_slices(series: Series, name: str, choice: ImageChoice) -> ChosenSlices:
     """The slices of the acquisition that is asked for, that the masks were drawn on, or the only one."""
     slices, (wanted, part) = distinct_slices(series.frames), _asked_for(choice)
-    if not wanted and is_even(slices):
+    is_interleaved = are_interleaved(slices, series.header)
+    if not wanted and not is_interleaved and is_even(slices):
         return ChosenSlices(slices)
-    found, referred = find_acquisitions(slices), choice.hints().instances
+    found, referred = find_acquisitions(slices, is_interleaved=is_interleaved), choice.hints().instances
     drawn_on = [one for one in found if _has_any(one.slices, referred)]
     picked = _named(found, wanted, name) if wanted else drawn_on
     if len(found) > 1 and len(picked) == 1:
@@ -127,8 +133,8 @@ def _all_acquisitions(
     if len(slices) - largest < largest / 2:  # most of the scan was taken once, and the lesions may lie there
         return ChosenSlices(slices, part, remedy=remedy)
     raise InputError(
-        f"{name} holds {len(found)} acquisitions whose slices repeat a position, and the masks do not say "
-        f"which one they were drawn on. {remedy}"
+        f"{name} holds {len(found)} acquisitions whose slices repeat a position or alternate, and the masks "
+        f"do not say which one they were drawn on. {remedy}"
     )
 
 
