@@ -1,5 +1,6 @@
 """`init` on trees of files, as teams lay them out."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,9 @@ from imaging.dicom_builders import contours_of, ct_slices, save, save_series, st
 
 import deltarad
 from deltarad import InputError
+from deltarad.commands.init.numbers import NUMBERS_FILE
 from deltarad.imaging.readers.sources import image_suffix
+from deltarad.settings.loading import load_settings
 
 IMAGE, MASK = nodule()
 
@@ -177,3 +180,37 @@ def test_a_folder_without_scans_is_refused_and_left_alone(tmp_path):
     with pytest.raises(InputError, match="no scan to measure"):
         deltarad.init(tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("again", ["in place", "in its own folder", "elsewhere", "from scans.csv alone"])
+def test_drafting_again_keeps_each_patients_number(tmp_path, again):
+    export = tmp_path / "export"
+    study = tmp_path / "study" if again == "in its own folder" else export
+
+    def numbers(study):
+        scans = deltarad.init(export, study).scans
+        return {
+            Path(image).parent.name: patient
+            for patient, image in zip(scans.patient, scans.image, strict=True)
+        }
+
+    for name in ("Bell_Ann", "Hill_Tom", "Moss_Eve"):
+        put(export, f"{name}/ct.nii", IMAGE)
+    put(export, "Moss_Eve/mask.nii", MASK)
+    assert numbers(study) == {"Moss_Eve": "P001", "Bell_Ann": "P002", "Hill_Tom": "P003"}
+    assert "Bell" not in (study / NUMBERS_FILE).read_text()
+    shutil.rmtree(export / "Bell_Ann")
+    put(export, "Hill_Tom/mask.nii", MASK)
+    put(export, "Adams_Joe/ct.nii", IMAGE)
+    if again in ("elsewhere", "from scans.csv alone"):
+        study = tmp_path / "other"
+    if again != "elsewhere":
+        (export / NUMBERS_FILE if study.name == "other" else study / "scans.csv").unlink()
+    assert numbers(study) == {"Moss_Eve": "P001", "Hill_Tom": "P003", "Adams_Joe": "P004"}
+
+
+@pytest.mark.parametrize(("name", "is_map"), [("P1/adc", True), ("P1_ADC_map", True), ("ADC_01", False)])
+def test_a_file_that_is_named_as_an_adc_map_keeps_its_values(tmp_path, name, is_map):
+    tree(tmp_path, name)
+    extraction = load_settings(tmp_path / "study.toml").extraction
+    assert (extraction.modality, extraction.intensities) == (("mr", "native") if is_map else ("ct", "hu"))

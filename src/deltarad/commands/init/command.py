@@ -15,6 +15,7 @@ from deltarad.commands.init.grouping_notes import grouping_notes
 from deltarad.commands.init.ids import assign_ids
 from deltarad.commands.init.lesion_names import Masked, without_identifiers
 from deltarad.commands.init.modality import keep_one_modality, with_modality
+from deltarad.commands.init.numbers import NUMBERED_PATIENT, Numbers
 from deltarad.commands.init.pairing import pair_masks, without_repeats
 from deltarad.commands.init.patients import Patient, group_patients
 from deltarad.commands.init.scan_table import scan_frame, visit_notes
@@ -48,8 +49,8 @@ def init(
 
     A visit with no mask yet is listed too, with the series that is most like the outlined one.
     A file of the study that exists is left as it is. Patients are named after their folders, but one whose
-    folder looks like a person's name or a record number is numbered. Folders of hospitals become a
-    `centre` column, in which a name that could be a person's is numbered too.
+    folder looks like a person's name or a record number is numbered, and keeps that number in later drafts.
+    Folders of hospitals become a `centre` column, in which a name that could be a person's is numbered too.
 
     Parameters:
         folder: The folder above the scans and their masks.
@@ -78,10 +79,12 @@ def init(
     # The outlined are numbered first, so that scans without masks change nobody's id.
     found = sorted(listed.visits, key=lambda one: masked.keys().isdisjoint(one.scans))
     centres = find_centres(found, folder_ids=folder_ids)
-    patients = assign_ids(found, centres, notes, dicom_ids=dicom_ids, folder_ids=folder_ids)
+    prefix = _as_seen_from(study.resolve(), source.resolve())
+    numbers = Numbers(study, source, prefix)
+    patients = assign_ids(found, centres, notes, numbers, dicom_ids=dicom_ids, folder_ids=folder_ids)
     notes += grouping_notes(patients, centres)
     masked = without_identifiers(patients, masked, notes)
-    frame = scan_frame(patients, listed, masked, prefix=_as_seen_from(study.resolve(), source.resolve()))
+    frame = scan_frame(patients, listed, masked, prefix=prefix)
     notes += visit_notes(patients, listed, masked)
     people = pd.DataFrame({"patient": list(patients), "response": "", "excluded": ""})
     settings = _settings_text(listed, present, notes, has_centres=bool(centres))
@@ -89,6 +92,12 @@ def init(
         people["centre"] = [centres.get(patient, "") for patient in patients.values()]
         notes.append(_centre_note(centres, present))
     written = _write(study, {"scans.csv": frame, "patients.csv": people}, settings, present)
+    numbers.save(patients)
+    if "patients.csv" in present and not numbers.used and any(map(NUMBERED_PATIENT.fullmatch, patients)):
+        notes.append(
+            f"No earlier draft's numbers were found. Check that each id in {present['patients.csv']} means "
+            "the same patient as in scans.csv."
+        )
     notes += [f"{name} exists, and is left as it is." for name in present.values()]
     draft = Draft(frame, written, contents.unplaced, notes)
     _report(draft, study)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from itertools import count
 
 from deltarad.commands.init.identifiers import RECORD_NUMBER, like_identifiers, shows_header
+from deltarad.commands.init.numbers import Numbers
 from deltarad.commands.init.patients import Patient
 from deltarad.commands.init.vocabulary import is_group, is_site
 from deltarad.errors import listing
@@ -18,15 +19,21 @@ def assign_ids(
     patients: Sequence[Patient],
     centres: dict[Patient, str],
     notes: list[str],
+    earlier: Numbers,
     *,
     dicom_ids: bool,
     folder_ids: bool,
 ) -> dict[str, Patient]:
-    """Give each patient an id of their own: the folder's name, the header's id, or else a number."""
+    """Give each patient an id of their own: the folder's name, the header's id, or else a number.
+
+    A patient keeps the number of an `earlier` draft, and no number is given twice.
+    """
     by_header = _distinct_header_ids(patients) if dicom_ids else {}
     names = _without_identifying(_folder_names(patients), by_header.keys(), notes, keep_all=folder_ids)
     names = _told_apart(names | by_header, centres, folder_ids=folder_ids)
-    taken = set(map(loose_id, names.values()))
+    named = set(map(loose_id, names.values()))
+    kept = {one: name for one, name in earlier.kept(patients).items() if loose_id(name) not in named}
+    taken = named | set(map(loose_id, earlier.used))
     free = (name for number in count(1) if loose_id(name := f"P{number:03}") not in taken)
     if numbered := sum(not name for name in names.values()):
         notes.append(
@@ -35,7 +42,7 @@ def assign_ids(
             "who they are. If the folders' names are pseudonyms, draft again with --folder-ids to keep them; "
             "if the DICOM ids are, with --dicom-ids."
         )
-    ids = {name or next(free): one for one, name in names.items()}
+    ids = {name or kept.get(one) or next(free): one for one, name in names.items()}
     return dict(sorted(ids.items(), key=lambda pair: natural_key(pair[0])))
 
 

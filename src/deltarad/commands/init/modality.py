@@ -1,12 +1,15 @@
-"""The modality of a drafted study, from its DICOM headers."""
+"""The modality of a drafted study, from its DICOM headers or from files that are named as ADC maps."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 
 from deltarad.commands.init.finding import Contents, FoundMask, FoundScan, Header
-from deltarad.settings.modality import CT, MODALITIES, Modality
+from deltarad.settings.modality import CT, MODALITIES, MR, Modality
 
 _PLACEHOLDER = '# modality = "ct"  # or "pet", or "mr"'
+# ADC also stands for adenocarcinoma, as in the id `ADC_01`, so it must end the name.
+_NAMES_ADC = re.compile(r"(?<![a-z])adc(?:[ _-]?map)?(?:\.[a-z]+)+$", re.IGNORECASE)
 
 
 def keep_one_modality(contents: Contents) -> None:
@@ -41,11 +44,11 @@ def with_modality(
     settings: str, scans: Collection[FoundScan], notes: list[str], *, kept_file: str | None
 ) -> str:
     """The text of `study.toml`. Where the study has its `kept_file`, a note says what to put in it."""
-    modality = next((scan.header.modality for scan in scans if scan.header), CT)
+    maps = [_is_map(scan) for scan in scans]
+    modality = next((scan.header.modality for scan in scans if scan.header), MR if all(maps) else CT)
     if modality is CT:
         return settings
     lines = [modality.setting]
-    maps = [bool(scan.header and scan.header.is_quantitative) for scan in scans]
     if all(maps):
         # Stated, so that a model treats a map alike when it comes without its header.
         lines.append('intensities = "native"')
@@ -57,3 +60,8 @@ def with_modality(
     action = f"See that {kept_file} has" if kept_file else "The study has"
     notes.append(f"The scans are {modality.title}. {action} {' and '.join(lines)} under [extraction].")
     return settings.replace(_PLACEHOLDER, "\n".join(lines))
+
+
+def _is_map(scan: FoundScan) -> bool:
+    """Whether its header says that it is a quantitative map, or with no header, its file's name."""
+    return scan.header.is_quantitative if scan.header else bool(_NAMES_ADC.search(scan.path))
