@@ -34,7 +34,9 @@ class Solid:
     @cached_property
     def voxels(self) -> Places:
         """The flat index of each, ascending."""
-        return self.padded.reshape(-1).nonzero()[0].view(np.uint64)
+        voxels = np.empty(np.count_nonzero(self.inside), dtype=np.uint64)
+        _list_voxels(self.runs, voxels)
+        return voxels
 
     def steps(self, directions: Directions) -> Places:
         """Each direction as a difference of flat indices."""
@@ -85,6 +87,16 @@ def root(parents: NDArray[Any], member: int) -> int:
         parents[member] = parents[parents[member]]
         member = parents[member]
     return member
+
+
+@kernel
+def _list_voxels(runs: Indices, voxels: Places) -> None:
+    listed = np.uint64(0)
+    for run in range(len(runs)):
+        start, length = np.uint64(runs[run, 0]), np.uint64(runs[run, 1] - runs[run, 0])
+        for along in range(length):
+            voxels[listed + along] = start + along
+        listed += length
 
 
 @kernel

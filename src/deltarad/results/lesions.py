@@ -1,7 +1,7 @@
 """`lesions.csv`, and the table that `extract` writes: a row for each lesion at each time point."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -90,14 +90,19 @@ def as_frame(names: Sequence[Sequence[str]], values: Floats, settings: Extractio
     """
     unknown, columns = np.isnan(values[:, 0]), _columns(settings)
     counts = pd.arrays.IntegerArray(np.where(unknown, 0, values[:, 0]).astype(np.int64), unknown)
-    texts, rows = pd.array([name for column in names for name in column], dtype=_TEXT), len(values)
-    arrays = [*(texts[at * rows : (at + 1) * rows] for at in range(len(names))), counts]
+    arrays = [*(_texts(tuple(column)).copy() for column in names), counts]
     blocks = [(array, np.array([at])) for at, array in enumerate(arrays)]
     numbers = np.ascontiguousarray(values[:, 1:].T), np.arange(len(arrays), len(columns))
     frame: pd.DataFrame = create_dataframe_from_blocks(
         [*blocks, numbers], index=pd.RangeIndex(len(values)), columns=columns.view()
     )
     return frame
+
+
+@lru_cache(maxsize=8)
+def _texts(names: tuple[str, ...]) -> pd.api.extensions.ExtensionArray:
+    """A column of text. A loop over lesions asks for the same ones each time."""
+    return pd.array(list(names), dtype=_TEXT)
 
 
 @cache
