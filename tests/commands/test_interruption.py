@@ -20,7 +20,7 @@ from scan_studies import balls, write_image, write_scan_study
 import deltarad
 from deltarad import InputError, cli
 from deltarad.commands import check
-from deltarad.execution.workers import WorkerLost, worker_pool
+from deltarad.execution.workers import WorkerLost, renew_workers, worker_pool
 from deltarad.files import written_whole
 from deltarad.results.folder import staged_results
 
@@ -269,6 +269,14 @@ def test_a_draft_that_is_cut_short_leaves_no_part_of_a_table(tmp_path, monkeypat
     with pytest.raises(OSError, match=r"scans.csv \(No space"):
         deltarad.init(tmp_path, tmp_path / "draft")
     assert not list((tmp_path / "draft").iterdir())
+
+
+def test_renewed_workers_are_other_processes():
+    with worker_pool(2) as pool:
+        first = pool.submit(os.getpid).result()
+        renew_workers(pool)
+        assert not psutil.pid_exists(first)
+        assert list(pool.map(abs, [-1, -2], chunksize=2)) == [1, 2]
 
 
 def test_a_dead_worker_is_explained():

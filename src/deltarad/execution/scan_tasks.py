@@ -29,7 +29,7 @@ def attempt(read: Callable[[ScanRequest], Found], request: ScanRequest) -> Found
 
 @refusing_out_of_memory
 def inspect_and_extract(
-    request: ScanRequest, settings: ExtractionSettings, perturbation: Perturbation | None, **options: Any
+    request: ScanRequest, /, settings: ExtractionSettings, perturbation: Perturbation | None, **options: Any
 ) -> tuple[ScanOutline, ScanRecord | InputError]:
     """Run `inspect_scan`, and `extract_scan` with these options, on one reading of the masks."""
     chosen = select_lesions(request, settings, perturbation)

@@ -13,7 +13,7 @@ from functools import partial
 from importlib import import_module
 from multiprocessing import resource_tracker
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import loky
 import psutil
@@ -47,12 +47,8 @@ class InThisProcess(Executor):
         return map(fn, *iterables)
 
 
-class _Workers(loky.ProcessPoolExecutor):  # type: ignore[misc]
+class _LokyPool(loky.ProcessPoolExecutor):  # type: ignore[misc]
     """Worker processes that print nothing when Ctrl-C interrupts the command."""
-
-    def __init__(self, count: int, **options: Any) -> None:
-        super().__init__(count, **options)
-        self.count = count
 
     def submit(self, *task: Any, **options: Any) -> Any:
         with _interrupts_held():  # a worker that starts now inherits this
@@ -60,6 +56,31 @@ class _Workers(loky.ProcessPoolExecutor):  # type: ignore[misc]
         # `map` cancels what is left after Ctrl-C, and loky's shutdown then fails on those futures.
         future.cancel = lambda: False
         return future
+
+
+class _Workers(Executor):
+    """`count` local workers. They start with the first task, and again with the first one after `stop`."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._pool: _LokyPool | None = None
+
+    def submit(self, fn: Callable[..., Item], /, *arguments: Any, **options: Any) -> Future[Item]:
+        return cast(Future[Item], self._running().submit(fn, *arguments, **options))
+
+    def map(self, fn: Callable[..., Item], *iterables: Iterable[Any], **options: Any) -> Iterator[Item]:
+        return cast(Iterator[Item], self._running().map(fn, *iterables, **options))
+
+    def stop(self) -> None:
+        pool, self._pool = self._pool, None
+        if pool:
+            pool.shutdown(kill_workers=True)
+
+    def _running(self) -> _LokyPool:
+        self._pool = self._pool or _LokyPool(
+            self.count, env=_ONE_THREAD | _NO_RESTARTS, initializer=_set_up_worker, initargs=(os.getpid(),)
+        )
+        return self._pool
 
 
 @contextmanager
@@ -120,15 +141,13 @@ def _new_workers(jobs: int | None) -> Iterator[Executor]:
         yield InThisProcess()
         return
     earlier = set(threading.enumerate())
-    executor = _Workers(
-        count, env=_ONE_THREAD | _NO_RESTARTS, initializer=_set_up_worker, initargs=(os.getpid(),)
-    )
+    executor = _Workers(count)
     try:
         yield executor
     except loky.BrokenProcessPool:
         raise WorkerLost from None
     finally:
-        executor.shutdown(kill_workers=True)
+        executor.stop()
         # This daemon frees the queue's semaphores. Cut short by the exit, it makes loky warn of a leak.
         for thread in set(threading.enumerate()) - earlier:
             if thread.name == "QueueFeederThread" and thread.is_alive():
@@ -144,6 +163,12 @@ def on_each_worker(executor: Executor, task: Callable[..., Item], *arguments: ob
 def start_workers(executor: Executor, module: str) -> None:
     """Have the workers import `module` while this process does something else."""
     on_each_worker(executor, _import, module)
+
+
+def renew_workers(executor: Executor) -> None:
+    """Have fresh processes take the next tasks, to give back memory. No task may still be running."""
+    if isinstance(executor, _Workers):
+        executor.stop()
 
 
 def _import(module: str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from deltarad.report.pictures import PLANES, intensity_text, lesion_pictures, locator_picture
-from deltarad.report.templating import render
+from deltarad.report.templating import render_to
 from deltarad.settings.study import Settings
 from deltarad.study.lesions.review import ReviewedPatient
 from deltarad.study.proposals.review import ReviewedProposal
@@ -18,7 +18,8 @@ def write_review(
     folder: Path,
     proposals: Sequence[ReviewedProposal] = (),
 ) -> None:
-    page = render(
+    render_to(
+        folder / REVIEW_PAGE,
         REVIEW_PAGE,
         settings,
         patients=patients,
@@ -28,4 +29,3 @@ def write_review(
         planes=PLANES,
         intensity=intensity_text,
     )
-    (folder / REVIEW_PAGE).write_text(page, encoding="utf-8")

@@ -1,6 +1,7 @@
 """Filling in a page. Whatever a user typed is escaped."""
 
 from importlib.metadata import version
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -19,6 +20,12 @@ _TEMPLATES.globals["version"] = version("deltarad")
 
 def render(template: str, settings: Settings, **values: object) -> str:
     return _TEMPLATES.get_template(template).render(settings=settings, **values)
+
+
+def render_to(path: Path, template: str, settings: Settings, **values: object) -> None:
+    """Write a page as it is filled in, so that a very large one is never held whole."""
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(_TEMPLATES.get_template(template).generate(settings=settings, **values))
 
 
 def render_part(template: str, **values: object) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from deltarad.cohort.cohort import Patients
 from deltarad.errors import InputError, Problems
 from deltarad.execution.progress import log
-from deltarad.execution.workers import InThisProcess
+from deltarad.execution.workers import InThisProcess, renew_workers
 from deltarad.settings.study import Settings
 from deltarad.study.accounts import account_for_tables
 from deltarad.study.assessments.reading import assess
@@ -44,6 +44,9 @@ from deltarad.study.visits import check_reader
 from deltarad.tables.reading import UNNAMED_TABLE
 
 TRAINING = Requirements()
+# A worker keeps over 100 MB from reading scans. So large a study needs that for its models, and will not miss
+# the second that a new worker takes to start.
+PATIENTS_WORTH_NEW_WORKERS = 800
 
 
 def load_study(
@@ -68,6 +71,8 @@ def load_study(
     if study.cohort and needs.is_training:
         study.cohort = replace(study.cohort, notes=study.problems.remarks, tables=study.tables)
         variants.load(study)
+        if len(study.review or ()) >= PATIENTS_WORTH_NEW_WORKERS:
+            renew_workers(workers)
     return study
 
 
