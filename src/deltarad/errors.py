@@ -1,7 +1,6 @@
 """What can be wrong with input: problems, a way to gather them, and the one error that raises them."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from enum import StrEnum
@@ -119,17 +118,29 @@ class Problems:
     def faulty_patients(self) -> set[str]:
         return {problem.patient for problem in self.errors if problem.patient is not None}
 
-    @contextmanager
-    def gathering(self, prefix: str = "") -> Iterator[None]:
+    def gathering(self, prefix: str = "") -> "_Gathering":
         """Keep the problems of an `InputError` raised in the block, and carry on after it."""
-        try:
-            yield
-        except InputError as error:
-            self.found += [replace(problem, message=prefix + problem.message) for problem in error.found]
+        return _Gathering(self, prefix)
 
     def raise_if_any(self) -> None:
-        if errors := self.errors:
+        if self.found and (errors := self.errors):
             raise InputError(*errors)
+
+
+class _Gathering:
+    """The context of `Problems.gathering`. Every lesion enters several, and a generator is slower."""
+
+    def __init__(self, problems: Problems, prefix: str) -> None:
+        self._problems, self._prefix = problems, prefix
+
+    def __enter__(self) -> None:
+        """There is nothing to set up."""
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if not isinstance(error, InputError):
+            return False
+        self._problems.found += [replace(one, message=self._prefix + one.message) for one in error.found]
+        return True
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:

@@ -20,6 +20,8 @@ MIN_FRAGMENT_VOXELS = 3
 _TIE = 1 + 1e-12
 # A piece's row: its longest chord, in mm; the runs of the area that holds it; its voxels; its longest run.
 _LENGTH, _RISE, _REACH, _FIRST_RUN, _STOP_RUN, _VOXELS, _LONGEST_RUN = range(7)
+# After its start and stop, a run's row has its area (a connected part of a slice) and its piece.
+_AREA, _PIECE = 2, 3
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,10 @@ def measure_diameters(outline: Outline) -> Diameters:
     solid, (_, height, width) = outline.solid, outline.grid.rounded_spacing_mm
     _, rows, columns = solid.padded.shape
     pieces, areas = solid.pieces(), solid.pieces(in_slice=True)
-    order = areas.argsort(kind="stable")
-    runs, found = solid.runs.take(order, axis=0), np.zeros((pieces.max() + 1, _LONGEST_RUN + 1))
-    _longest_chords(
-        runs, areas[order], pieces[order], rows, columns, height, width, np.empty((rows, 3)), found
-    )
+    runs = np.empty((len(areas), 4), dtype=np.int64)
+    count = _sort_by_area(solid.runs, areas, pieces, np.zeros(len(areas) + 1, dtype=np.int64), runs)
+    found = np.zeros((count, _LONGEST_RUN + 1))
+    _longest_chords(runs, rows, columns, height, width, np.empty((rows, 3)), found)
     fragments = _fragments(found.tolist())
     long_mm = short_mm = 0.0
     for length, dy, dx, first, stop, voxels, _ in fragments:
@@ -68,30 +69,38 @@ def _fragments(pieces: list[list[float]]) -> list[list[float]]:
 
 
 @kernel
-def _longest_chords(
-    runs: Indices,
-    areas: Indices,
-    pieces: Indices,
-    rows: int,
-    columns: int,
-    height: float,
-    width: float,
-    spans: Floats,
-    found: Floats,
-) -> None:
-    """Fill each piece's row of `found`. The runs are in order of their area, a connected part of a slice."""
+def _sort_by_area(runs: Indices, areas: Indices, pieces: Indices, starts: Indices, by_area: Indices) -> int:
+    """Fill `by_area` by a counting sort, and return the number of pieces. `starts` must be zeros."""
     for run in range(len(runs)):
-        length, piece = runs[run, 1] - runs[run, 0], pieces[run]
+        starts[areas[run] + 1] += 1
+    for area in range(1, len(starts)):
+        starts[area] += starts[area - 1]
+    count = 0
+    for run in range(len(runs)):
+        at, count = starts[areas[run]], max(count, pieces[run] + 1)
+        by_area[at, 0], by_area[at, 1] = runs[run, 0], runs[run, 1]
+        by_area[at, _AREA], by_area[at, _PIECE] = areas[run], pieces[run]
+        starts[areas[run]] += 1
+    return count
+
+
+@kernel
+def _longest_chords(
+    runs: Indices, rows: int, columns: int, height: float, width: float, spans: Floats, found: Floats
+) -> None:
+    """Fill each piece's row of `found`. The runs are in order of their area."""
+    for run in range(len(runs)):
+        length, piece = runs[run, 1] - runs[run, 0], runs[run, _PIECE]
         found[piece, _VOXELS] += length
         found[piece, _LONGEST_RUN] = max(found[piece, _LONGEST_RUN], length)
     first = count = 0
     for run in range(len(runs)):
-        (_, y, x), piece = locate(runs[run, 0], rows, columns), pieces[run]
+        (_, y, x), piece = locate(runs[run, 0], rows, columns), runs[run, _PIECE]
         if count == 0 or spans[count - 1, 0] != y:
             spans[count, 0], spans[count, 1] = y, x
             count += 1
         spans[count - 1, 2] = x + runs[run, 1] - runs[run, 0] - 1
-        if run + 1 == len(runs) or areas[run + 1] != areas[run]:
+        if run + 1 == len(runs) or runs[run + 1, _AREA] != runs[run, _AREA]:
             if _lengthen_chord(spans, count, height, width, found, piece):
                 found[piece, _FIRST_RUN], found[piece, _STOP_RUN] = first, run + 1
             first, count = run + 1, 0

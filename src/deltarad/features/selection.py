@@ -59,7 +59,7 @@ class Selection:
             self.grid.shape[::-1],
             self.grid.spacing_mm[::-1],
             self.image.details,
-            not self.image.grid.to_world((0, 0, 0)).any(),
+            not any(self.image.grid.origin_mm.tolist()),
         )
 
 

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import product, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,8 +57,8 @@ class Box:
 
     def slices_in(self, outer: "Box") -> tuple[slice, ...]:
         """Where it lies in the array of a box around it."""
-        ends = zip(self.start, self.stop, outer.start, strict=True)
-        return tuple(slice(start - first, stop - first) for start, stop, first in ends)
+        starts, stops = map(operator.sub, self.start, outer.start), map(operator.sub, self.stop, outer.start)
+        return tuple(map(slice, starts, stops))
 
     def grown(self, margins: Sequence[int]) -> "Box":
         return Box(
@@ -66,4 +66,4 @@ class Box:
         )
 
     def cut_to(self, shape: Sequence[int]) -> "Box":
-        return Box(tuple(max(i, 0) for i in self.start), tuple(map(min, self.stop, shape)))
+        return Box(tuple(map(max, self.start, repeat(0))), tuple(map(min, self.stop, shape)))

@@ -1,11 +1,13 @@
 """One pass over a scan that keeps only the lesions' boxes."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from deltarad.compiled import kernel
 from deltarad.imaging.box import Box
 from deltarad.imaging.coarse_copy import CoarseCopier
 from deltarad.imaging.geometry import Grid
@@ -32,9 +34,17 @@ class Crop:
 
     def raise_padding(self, lowest_hu: float) -> None:
         """Set values under the floor, and any that are not numbers, to the floor, in place."""
-        np.fmax(self.values, np.float32(lowest_hu), out=self.values)
-        if self.values.max() == np.inf:
-            self.values[np.isinf(self.values)] = lowest_hu
+        _raise_to(self.values, float(lowest_hu))
+
+
+@kernel
+def _raise_to(values: Voxels, lowest_hu: float) -> None:
+    floor, (depth, rows, columns) = np.float32(lowest_hu), values.shape
+    for z in range(depth):
+        for y in range(rows):
+            for x in range(columns):
+                value = values[z, y, x]
+                values[z, y, x] = value if (value >= floor) & (value < np.float32(np.inf)) else floor
 
 
 def read_crops(
@@ -47,15 +57,13 @@ def read_crops(
     whole = survey.slices_needed()
     if copier:
         whole |= copier.slices_needed()
-    in_boxes = np.zeros_like(whole)
+    in_boxes = np.zeros(len(whole), dtype=np.bool_) if scan.partial_slabs else whole
     for box, _ in targets:
         in_boxes[box.slices[0]] = True
     if scan.partial_slabs:
         whole[np.flatnonzero(in_boxes)[::_SURVEYED_ONE_IN]] = True
         for first, slab in scan.partial_slabs(in_boxes & ~whole, [box for box, _ in targets]):
             _copy_into(targets, first, slab)
-    else:
-        whole |= in_boxes
     for first, slab in scan.slabs(whole):
         survey.add(first, scan.for_statistics(first, slab))
         if copier:
@@ -69,5 +77,5 @@ def _copy_into(targets: Sequence[tuple[Box, Voxels]], first: int, slab: Slab) ->
         start, stop = max(box.start[0], first), min(box.stop[0], first + len(slab))
         if start < stop:
             part = slab[(slice(start - first, stop - first), *box.slices[1:])]
-            with np.errstate(over="ignore"):
+            with np.errstate(over="ignore") if slab.itemsize > target.itemsize else nullcontext():
                 target[start - box.start[0] : stop - box.start[0]] = part

@@ -50,6 +50,10 @@ class Axes:
         return tuple((round(spacing * 1e6) + 50) // 100 / 1e4 for spacing in self.spacing_mm)
 
     @cached_property
+    def has_possible_spacing(self) -> bool:
+        return all(limits.MIN_SPACING_MM <= length <= limits.MAX_SPACING_MM for length in self.lengths_mm)
+
+    @cached_property
     def shear(self) -> float:
         """The largest cosine between two axes."""
         directions = self.steps_mm / np.array(self.lengths_mm)[:, None]
@@ -141,7 +145,7 @@ def times(values: Sequence[float]) -> str:
 def check_grid(grid: Grid, name: str) -> None:
     """Refuse a header that is absurd, or whose axes nearly lie in one plane."""
     if not (
-        all(1 <= side <= limits.MAX_SIDE_VOXELS for side in grid.shape)
+        1 <= min(grid.shape) <= max(grid.shape) <= limits.MAX_SIDE_VOXELS
         and math.prod(grid.shape[1:]) <= limits.MAX_SLICE_VOXELS
         and math.prod(grid.shape) <= limits.MAX_SCAN_VOXELS
     ):
@@ -149,9 +153,8 @@ def check_grid(grid: Grid, name: str) -> None:
             f"{name} claims {times(grid.shape)} voxels, which is empty or beyond the limit for a scan. "
             "Its header is probably damaged: export it again, or crop it."
         )
-    spacing = grid.axes.lengths_mm
-    is_sound = all(limits.MIN_SPACING_MM <= length <= limits.MAX_SPACING_MM for length in spacing)
-    if not (is_sound and all(abs(place) < 1e6 for place in grid.origin_mm.tolist())):
+    spacing, (x, y, z) = grid.axes.lengths_mm, grid.origin_mm.tolist()
+    if not (grid.axes.has_possible_spacing and abs(x) < 1e6 and abs(y) < 1e6 and abs(z) < 1e6):
         raise InputError(
             f"{name} has an impossible geometry: spacing {times(spacing)} mm, origin "
             f"{grid.origin_mm.tolist()}. Spacing must be {limits.MIN_SPACING_MM:g} to "

@@ -37,7 +37,8 @@ class Outline:
 
     @property
     def centroid_mm(self) -> tuple[float, ...]:
-        return tuple(self.grid.to_world(self.solid.moments[1] + self.box.start).tolist())
+        centre = list(map(operator.add, self.solid.moments[1].tolist(), self.box.start))
+        return tuple(self.grid.to_world(centre).tolist())
 
     @property
     def touches_edge(self) -> bool:

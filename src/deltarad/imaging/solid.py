@@ -29,7 +29,9 @@ class Solid:
         self.padded: Mask = np.zeros([side + 2 * border for side in inside.shape], dtype=np.bool_)
         self.padded[border:-border, border:-border, border:-border] = inside
         flat = self.padded.reshape(-1)
-        self.runs: Indices = ((flat[1:] != flat[:-1]).nonzero()[0] + 1).reshape(-1, 2)
+        is_edge = np.zeros(len(flat), dtype=np.bool_)
+        np.not_equal(flat[1:], flat[:-1], out=is_edge[1:])
+        self.runs: Indices = is_edge.nonzero()[0].reshape(-1, 2)
 
     @cached_property
     def voxels(self) -> Places:
@@ -46,8 +48,8 @@ class Solid:
     def moments(self) -> tuple[int, Floats, Floats]:
         """The count of voxels, and their indices' mean and covariance, which IBSI divides by N - 1."""
         centre, covariance = np.zeros(3), np.zeros((3, 3))
-        count = _moments(self.runs, self.padded.shape[1], self.padded.shape[2], centre, covariance)
-        return count, centre - self.border, covariance
+        _, rows, columns = self.padded.shape
+        return _moments(self.runs, rows, columns, self.border, centre, covariance), centre, covariance
 
     def pieces(self, *, in_slice: bool = False) -> Indices:
         """For each run, the number from 0 of its piece: voxels that touch, if only by a corner."""
@@ -100,7 +102,7 @@ def _list_voxels(runs: Indices, voxels: Places) -> None:
 
 
 @kernel
-def _moments(runs: Indices, rows: int, columns: int, centre: Floats, covariance: Floats) -> int:
+def _moments(runs: Indices, rows: int, columns: int, border: int, centre: Floats, covariance: Floats) -> int:
     count = 0
     for run in range(len(runs)):
         (z, y, x), length = locate(runs[run, 0], rows, columns), runs[run, 1] - runs[run, 0]
@@ -118,6 +120,8 @@ def _moments(runs: Indices, rows: int, columns: int, centre: Floats, covariance:
             for b in range(3):
                 covariance[a, b] += length * offset[a] * offset[b] / divisor
         covariance[2, 2] += length * (length * length - 1) / 12 / divisor
+    for axis in range(3):
+        centre[axis] -= border
     return count
 
 

@@ -33,8 +33,8 @@ class Survey:
         self._fits_a_byte, self._ends = True, list[Slab]()
 
     def slices_needed(self) -> Bools:
-        needed = np.full(self._shape[0], self._sums is not None)
-        needed[list(self._middle)] = True
+        needed = np.zeros(self._shape[0], dtype=np.bool_)
+        needed[slice(min(self._middle), max(self._middle) + 1) if self._sums is None else slice(None)] = True
         return needed
 
     def add(self, first: int, slab: Slab) -> None:
@@ -43,6 +43,7 @@ class Survey:
                 values = slab[index - first].astype(np.float32).reshape(-1)
                 values.sort()
                 self._checksums.append(isal_zlib.crc32(values.data))
+                self._fits_a_byte &= 0 <= values.item(0) <= values.item(-1) <= 255
         fitting = (one for one in _STRIDES if slab.size >= one * _LEAST_SLAB_SAMPLE and slab.shape[2] % one)
         self._samples.append(slab.ravel()[:: next(fitting, 1)].copy())
         # A picture stretched to 0 to 255 has single voxels at its ends. A CT leaves that range at once.
@@ -65,7 +66,7 @@ class Survey:
 
     def sample(self) -> Slab:
         """Values from all over what was read."""
-        sample = np.concatenate(self._samples)
+        sample = self._samples[0] if len(self._samples) == 1 else np.concatenate(self._samples)
         sample = sample[:: len(sample) // _MOST_SAMPLE | 1]
         if not self._fits_a_byte:
             return sample

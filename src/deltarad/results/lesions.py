@@ -1,5 +1,6 @@
 """`lesions.csv`, and the table that `extract` writes: a row for each lesion at each time point."""
 
+import math
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
@@ -88,13 +89,14 @@ def as_frame(names: Sequence[Sequence[str]], values: Floats, settings: Extractio
     The first of `values` is the count of voxels. The table is built from blocks, since pandas' constructor
     takes longer than a small lesion's features.
     """
-    unknown, columns = np.isnan(values[:, 0]), _columns(settings)
-    counts = pd.arrays.IntegerArray(np.where(unknown, 0, values[:, 0]).astype(np.int64), unknown)
+    voxels, columns = values[:, 0].tolist(), _columns(settings)
+    known = np.array([0 if math.isnan(count) else int(count) for count in voxels], dtype=np.int64)
+    counts = pd.arrays.IntegerArray(known, np.array(list(map(math.isnan, voxels)), dtype=np.bool_))
     arrays = [*(_texts(tuple(column)).copy() for column in names), counts]
     blocks = [(array, np.array([at])) for at, array in enumerate(arrays)]
     numbers = np.ascontiguousarray(values[:, 1:].T), np.arange(len(arrays), len(columns))
     frame: pd.DataFrame = create_dataframe_from_blocks(
-        [*blocks, numbers], index=pd.RangeIndex(len(values)), columns=columns.view()
+        [*blocks, numbers], index=pd.RangeIndex.from_range(range(len(values))), columns=columns.view()
     )
     return frame
 

@@ -107,11 +107,11 @@ def _read_runs(mask: Volume, *, snap: bool) -> tuple[list[tuple[Ints, Floats]], 
         # `init` tries every scan as a mask.
         if slab.dtype.kind != "u" and slab.min() < -_BACKGROUND_RESIDUE:
             raise _not_a_mask(mask, {float(slab.min()), float(slab.max())})
-        runs, values = _runs(first, slab)
+        runs, values, is_uniform = _runs(first, slab)
         if snap and slab.dtype.kind == "f" and (_snapped(values) != values).any():
-            (runs, values), is_snapped = _runs(first, _snapped(slab)), True
+            (runs, values, is_uniform), is_snapped = _runs(first, _snapped(slab)), True
         parts.append((runs, values))
-        distinct.update(values.tolist())
+        distinct.update((values[:1] if is_uniform else values).tolist())
         count += len(values)
         # Judged as it is read, so that a scan given as a mask is refused at its first slab.
         if not _are_labels(distinct) or count > MAX_MASK_RUNS:
@@ -126,26 +126,31 @@ def _snapped(values: Slab) -> Slab:
     return np.where(is_near, whole, values)
 
 
-def _runs(first: int, slab: Slab) -> tuple[Ints, Floats]:
+def _runs(first: int, slab: Slab) -> tuple[Ints, Floats, bool]:
+    """The runs that are not background, their values, and whether those are all the same."""
     _, rows, columns = slab.shape
     voxels = slab.reshape(-1)
     begins = np.empty(voxels.size + 1, dtype=np.bool_)
     np.not_equal(voxels[1:], voxels[:-1], out=begins[1:-1])
     begins[::columns] = True
     edges = begins.nonzero()[0]
-    values = voxels[edges[:-1]]
-    kept = values.nonzero()[0]
-    runs, values = np.empty((len(kept), 4), dtype=np.intp), values[kept].astype(np.float64)
-    _unravel(edges, kept, first, rows, columns, runs)
-    return runs, values
+    values = voxels[edges[:-1]].astype(np.float64)
+    runs = np.empty((np.count_nonzero(values), 4), dtype=np.intp)
+    return runs, values[: len(runs)], _unravel(edges, values, first, rows, columns, runs)
 
 
 @kernel
-def _unravel(edges: Ints, kept: Ints, first: int, rows: int, columns: int, runs: Ints) -> None:
-    for run in range(len(kept)):
-        z, y, x = locate(edges[kept[run]], rows, columns)
-        runs[run, 0], runs[run, 1], runs[run, 2] = first + z, y, x
-        runs[run, 3] = x + edges[kept[run] + 1] - edges[kept[run]]
+def _unravel(edges: Ints, values: Floats, first: int, rows: int, columns: int, runs: Ints) -> bool:
+    """Fill `runs`, move their values to the front of `values`, and return whether those are all the same."""
+    run, is_uniform = 0, True
+    for edge in range(len(values)):
+        if values[edge] != 0:
+            z, y, x = locate(edges[edge], rows, columns)
+            runs[run, 0], runs[run, 1], runs[run, 2] = first + z, y, x
+            runs[run, 3], values[run] = x + edges[edge + 1] - edges[edge], values[edge]
+            is_uniform &= values[run] == values[0]
+            run += 1
+    return is_uniform
 
 
 def _are_labels(distinct: set[float]) -> bool:

@@ -1,5 +1,6 @@
 """Voxels that are already in memory."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -19,8 +20,9 @@ def given_spacing(spacing_mm: Any) -> tuple[float, ...] | None:
     if spacing_mm is None:
         return None
     with suppress(TypeError, ValueError):
-        if (sides := np.array(spacing_mm, dtype=np.float64)).ndim == 1 and np.isfinite(sides).all():
-            return tuple(sides.tolist())
+        sides = tuple(np.array(spacing_mm, dtype=np.float64).tolist())
+        if all(map(math.isfinite, sides)):
+            return sides
     raise InputError(
         f"spacing_mm is the size of an array's voxels. Give three positive numbers (x, y, z), "
         f"not {spacing_mm!r}. To resample, set spacing_mm under [extraction]."
@@ -33,7 +35,8 @@ def plain_grid(array: NDArray[Any], spacing_mm: tuple[float, ...] | None, name: 
         raise InputError(f"{name} has {array.ndim} dimensions. Give a 3D array in z, y, x order.")
     if spacing_mm is None or len(spacing_mm) != 3 or min(spacing_mm) <= 0:
         raise InputError(f"{name} needs spacing_mm, as three positive numbers (x, y, z), not {spacing_mm}.")
-    return Grid(array.shape, np.zeros(3), np.diag(np.array(spacing_mm, dtype=np.float64))[::-1])
+    x, y, z = spacing_mm
+    return Grid(array.shape, np.zeros(3), np.array([(0, 0, z), (0, y, 0), (x, 0, 0)], dtype=np.float64))
 
 
 def open_array(array: NDArray[Any], grid: Grid, name: str) -> Volume:
@@ -48,7 +51,7 @@ def open_array(array: NDArray[Any], grid: Grid, name: str) -> Volume:
 
 
 def array_slabs(array: NDArray[Any], wanted: Bools) -> Iterator[tuple[int, Slab]]:
-    dtype = np.dtype(np.uint8) if array.dtype == np.bool_ else array.dtype.newbyteorder("=")
+    dtype, is_wanted = np.uint8 if array.dtype.kind == "b" else array.dtype.type, wanted.tolist()
     for slices in slab_ranges(array.shape):
-        if wanted[slices].any():
+        if any(is_wanted[slices]):
             yield slices.start, np.ascontiguousarray(array[slices], dtype=dtype)

@@ -87,13 +87,13 @@ def is_nifti_pair(path: Path) -> bool:
     """Whether it is the `.hdr` of a NIfTI pair, and not of Analyze, which has no magic and no orientation."""
     return (
         path.suffix.lower() == ".hdr"
-        and _parse(read_start(path, max(_VERSIONS))[0], is_pair=True) is not None
+        and _parse(read_start(path, max(_VERSIONS)).header, is_pair=True) is not None
     )
 
 
 def nifti_readings(path: Path) -> list[Volume]:
     """The file as one volume; or where its two valid forms disagree, as one by each: sform, then qform."""
-    block, compression = read_start(path, max(_VERSIONS))
+    block, compression, content = read_start(path, max(_VERSIONS))
     is_pair = path.suffix.lower() == ".hdr"
     try:
         if (header := _parse(block, is_pair=is_pair)) is None:
@@ -111,7 +111,7 @@ def nifti_readings(path: Path) -> list[Volume]:
     except ValueError as error:
         raise InputError(f"{path} is not a readable NIfTI file ({error}). Export it again.") from None
     shape = require_one_volume((*header.dim[1 : header.dim[0] + 1], 1)[: max(3, header.dim[0])], str(path))
-    voxels = StoredVoxels(path, shape, dtype, compression, 0, skip, *_scale(header))
+    voxels = StoredVoxels(path, shape, dtype, compression, 0, skip, *_scale(header), content=content)
     if is_pair:
         voxels = _in_data_file(voxels)
     unit_mm = _MM_PER_UNIT.get(header.units[0] % 8, 1.0)
@@ -131,7 +131,7 @@ def _in_data_file(voxels: StoredVoxels) -> StoredVoxels:
     for suffix in _DATA_SUFFIXES:
         if (path := voxels.path.with_suffix(suffix)).is_file():
             compression: Compression = "gzip" if suffix.lower().endswith(".gz") else "raw"
-            return replace(voxels, path=path, compression=compression, name=name)
+            return replace(voxels, path=path, compression=compression, name=name, content=None)
     raise InputError(f"{name} is missing, and it holds the voxels. Copy both files, under one name.")
 
 

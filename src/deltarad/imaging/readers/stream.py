@@ -5,9 +5,10 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO, Literal, NamedTuple
 
 import numpy as np
 from isal import igzip_lib
@@ -25,10 +26,9 @@ _BLOCK_BYTES = 2**16
 class _Inflated:
     """Compressed data, with its checksum verified at the end. A gzip file may be several, end to end."""
 
-    def __init__(self, file: BinaryIO, compression: Compression, start: bytes = b"") -> None:
-        self._file, self._is_gzip, self._start = file, compression == "gzip", start
-        # Only a header is wanted after a `start`. Otherwise a small file is read in one call.
-        self._least_read = len(start) or _BLOCK_BYTES
+    def __init__(self, file: BinaryIO, compression: Compression, least_read: int = _BLOCK_BYTES) -> None:
+        # A small file is read in one call, unless only its header is wanted.
+        self._file, self._is_gzip, self._least_read = file, compression == "gzip", least_read
         self._inflater = igzip_lib.IgzipDecompressor(
             igzip_lib.DECOMP_GZIP if self._is_gzip else igzip_lib.DECOMP_ZLIB
         )
@@ -39,15 +39,13 @@ class _Inflated:
     def pieces(self, count: int) -> Iterator[bytes]:
         """Yield the next `count` bytes, or all that are left, as the inflater gives them."""
         while count > 0:
-            block, self._start = self._start, b""
+            block = b""
             if self._inflater.eof:
                 block = self._inflater.unused_data + self._file.read(2)
                 if not (self._is_gzip and block.startswith(_GZIP_MAGIC)):
                     break
                 self._inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
-            elif self._inflater.needs_input and not (
-                block := block or self._file.read(max(count, self._least_read))
-            ):
+            elif self._inflater.needs_input and not (block := self._file.read(max(count, self._least_read))):
                 raise EOFError
             yield (piece := self._inflater.decompress(block, count))
             count -= len(piece)
@@ -88,21 +86,30 @@ def _skip(stream: BinaryIO | _Inflated | _Bzip2, count: int) -> None:
         raise EOFError
 
 
-def read_start(path: Path, count: int) -> tuple[bytes, Compression]:
-    """A file's first bytes, inflated if it is gzip, whatever its name."""
+class FileStart(NamedTuple):
+    header: bytes
+    compression: Compression
+    content: bytes | None
+    """All of a small file as it is stored, which then need not be opened again."""
+
+
+def read_start(path: Path, count: int) -> FileStart:
+    """A file's first `count` bytes, inflated if it is gzip, whatever its name."""
     with _open(path, buffering=0) as file:
-        start = file.read(count)
-        return (
-            (_Inflated(file, "gzip", start).read(count), "gzip")
-            if start.startswith(_GZIP_MAGIC)
-            else (start, "raw")
-        )
+        start = file.read(_BLOCK_BYTES)
+        content = None if len(start) == _BLOCK_BYTES or file.read(1) else start
+        if not start.startswith(_GZIP_MAGIC):
+            return FileStart(start[:count], "raw", content)
+        if content is None:
+            file.seek(0)
+        source = file if content is None else BytesIO(content)
+        return FileStart(_Inflated(source, "gzip", least_read=count).read(count), "gzip", content)
 
 
 @contextmanager
-def _open(path: Path, *, buffering: int, name: str = "") -> Iterator[BinaryIO]:
+def _open(path: Path, *, buffering: int, name: str = "", content: bytes | None = None) -> Iterator[BinaryIO]:
     try:
-        with path.open("rb", buffering=buffering) as file:
+        with path.open("rb", buffering=buffering) if content is None else BytesIO(content) as file:
             yield file
     except EOFError:
         raise InputError(
@@ -132,11 +139,14 @@ class StoredVoxels:
     intercept: float = 0.0
     name: str = ""
     """How messages refer to the file, if not by its path."""
+    content: bytes | None = field(default=None, repr=False)
+    """The file's bytes, if they were read with its header."""
 
     def slabs(self, wanted: Bools) -> Iterator[tuple[int, Slab]]:
         """Yield the slabs that hold a wanted slice. A compressed file is still read to its checksum."""
         slice_bytes, is_wanted = math.prod(self.shape[1:]) * self.dtype.itemsize, wanted.tolist()
-        with _open(self.path, buffering=-1 if self.compression == "raw" else 0, name=self.name) as file:
+        buffering = -1 if self.compression == "raw" else 0
+        with _open(self.path, buffering=buffering, name=self.name, content=self.content) as file:
             file.seek(self.start)
             stream = _unpacked(file, self.compression)
             stream.read(self.skip)

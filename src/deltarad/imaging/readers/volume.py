@@ -120,7 +120,7 @@ def fits_int16(values: Slab, offset: int = 0) -> bool:
 def rescaled(stored: Slab, slope: float, intercept: float) -> Slab:
     """Apply a file's slope and intercept. The result is int16 where that is exact, and otherwise float32."""
     if (slope, intercept) == (1, 0):
-        return np.ascontiguousarray(stored, dtype=stored.dtype.newbyteorder("="))
+        return np.ascontiguousarray(stored, dtype=stored.dtype.type)
     if slope == 1 and intercept % 1 == 0 and abs(intercept) < 2**15 and fits_int16(stored, int(intercept)):
         return np.add(stored, np.int16(intercept), dtype=np.int16, casting="unsafe")
     with np.errstate(all="ignore"):
