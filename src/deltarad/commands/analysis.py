@@ -1,6 +1,8 @@
 """What `run` and `fit` share: from a study to the results folder."""
 
+from collections.abc import Callable
 from concurrent.futures import Executor
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -37,8 +39,9 @@ def analyse(
         worker_pool(jobs) as local,
         cluster_or(local, scheduler) as executor,
     ):
-        start_workers(local, "deltarad.evaluation.resampling")
         study = load_study(files, executor=executor)
+        # The workers import what each stage needs just before it, while this process works alone.
+        start_workers(local, "deltarad.evaluation.resampling")
         announce(study.sound_cohort())
         # A classifier is the user's own code, whose changes we cannot see.
         key = study_key(study) if classifier is None else None
@@ -47,7 +50,8 @@ def analyse(
             keep_earlier_results(staging)
             finished = open_finished(output, None)
         else:
-            validated = _validate_study(study, executor, classifier)
+            prepare_to_draw = partial(start_workers, local, "deltarad.report.figures.saving")
+            validated = _validate_study(study, executor, classifier, prepare_to_draw)
             # Local workers draw, since a cluster's may not reach the folder.
             finished = write_study(study, *validated, staging=staging, output=output, executor=local)
             note_study_key(key, staging)
@@ -56,11 +60,11 @@ def analyse(
 
 
 def _validate_study(
-    study: Study, executor: Executor, classifier: Any
+    study: Study, executor: Executor, classifier: Any, when_idle: Callable[[], object]
 ) -> tuple[dict[str, Trial], Results, list[ValidatedVisit]]:
     """Fit and validate every model. Return the trials, the results, and those of the earlier follow-ups."""
     cohort, settings = study.sound_cohort(), study.settings
-    trials, results = validate(cohort, settings, executor, classifier)
+    trials, results = validate(cohort, settings, executor, classifier, when_idle=when_idle)
     variants = validate_variants(study.variants, cohort, trials[results.headline], settings, executor)
     earlier = validate_earlier_visits(cohort, settings, executor)
     by_visit = results_by_visit([*earlier, ValidatedVisit(cohort, trials, results)], executor)

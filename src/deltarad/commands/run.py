@@ -1,12 +1,11 @@
 """`run`: from a study to models and a report."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from deltarad.execution.workers import start_workers, workers_started_early
+from deltarad.execution.workers import workers_started_early
 
 if TYPE_CHECKING:
     from deltarad.results.finished import Finished
@@ -48,7 +47,7 @@ def run(
     """
     # A second run may need no worker, and starting them early would only slow it.
     is_first = not Path(output, "results.json").exists()
-    with _workers_getting_ready(jobs, Path(study)) if is_first else nullcontext():
+    with workers_started_early(jobs, study=Path(study)) if is_first else nullcontext():
         # Imported here, so that the workers load their libraries at the same time.
         from deltarad.commands.analysis import analyse
         from deltarad.execution.cluster import as_workers_see
@@ -56,12 +55,3 @@ def run(
 
         files = open_study(as_workers_see(study, scheduler), settings, preset)
         return analyse(files, Path(output), jobs, scheduler, classifier)
-
-
-@contextmanager
-def _workers_getting_ready(jobs: int | None, study: Path) -> Iterator[None]:
-    """Start the workers, and have them import what reading, fitting and drawing will need."""
-    with workers_started_early(jobs, study=study) as executor:
-        start_workers(executor, "deltarad.evaluation.resampling")
-        start_workers(executor, "deltarad.report.figures.saving")
-        yield

@@ -1,5 +1,6 @@
 """A cohort's models, fitted and put to every test that its data allows."""
 
+from collections.abc import Callable
 from concurrent.futures import Executor
 from functools import partial
 from typing import Any
@@ -17,8 +18,14 @@ from deltarad.settings.study import Settings
 
 
 def validate(
-    cohort: Cohort, settings: Settings, executor: Executor, classifier: Any = None
+    cohort: Cohort,
+    settings: Settings,
+    executor: Executor,
+    classifier: Any = None,
+    *,
+    when_idle: Callable[[], object] = lambda: None,
 ) -> tuple[dict[str, Trial], Results]:
+    """Fit, validate and compare the models. `when_idle` is called once the executor's part is done."""
     if classifier is not None:
         check_classifier(classifier)
     design, wanted = choose_design(cohort, settings), settings.validation
@@ -38,4 +45,5 @@ def validate(
     if classifier is not None:
         rivals = {name: trials[name] for name in (design.headline, *design.comparators)}
         further["classifier"] = validate_classifier(classifier, cohort, rivals, settings, executor)
+    when_idle()
     return trials, gather_results(cohort, design, trials, settings).model_copy(update=further)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from deltarad.study.study import Study
 
 _STUDY, _LACKS_CHARACTERS = "study", "lacks characters"
+_SETS = (set, frozenset)
 _EMBEDDED_PICTURE = re.compile(rb'src="data:image/png;base64,([^"]*)"')
 
 
@@ -61,7 +62,7 @@ class _ValuePickler(pickle.Pickler):
         self.fast = True  # or it would note which equal objects are the same object
 
     def persistent_id(self, obj: object) -> object:
-        return sorted(obj, key=repr) if isinstance(obj, set | frozenset) else None
+        return sorted(obj, key=repr) if isinstance(obj, _SETS) else None
 
 
 def has_results_for(key: str, folder: Path) -> bool:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from deltarad.arrays import Floats, Ints
+from deltarad.compiled import kernel
 from deltarad.modelling.regression.lasso import LassoFit
+from deltarad.modelling.regression.linear_algebra import by_column
 
 
 @dataclass(frozen=True)
@@ -24,5 +26,14 @@ class Learnt:
         return self.lasso is not None and bool(self.lasso.path[self.lasso.index_of("1se"), 1:].any())
 
     def scores(self, inputs: Floats) -> Floats:
-        # Not a matrix product, whose rounding depends on a row's place and would part tied patients.
-        return np.asarray((inputs * self.coefficients).sum(axis=1) + self.intercept)
+        sums = np.zeros(len(inputs))
+        _add_columns(by_column(inputs), self.coefficients, sums)
+        return sums + self.intercept
+
+
+@kernel
+def _add_columns(columns: Floats, coefficients: Floats, sums: Floats) -> None:
+    """Not a matrix product, whose rounding depends on a row's place and would part tied patients."""
+    for j in range(len(columns)):
+        for i in range(len(sums)):
+            sums[i] += columns[j, i] * coefficients[j]

@@ -10,10 +10,6 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import NamedTuple
 
-from fontTools import subset
-from fontTools.fontBuilder import FontBuilder
-from fontTools.pens.cu2quPen import Cu2QuPen
-from fontTools.pens.ttGlyphPen import TTGlyphPen
 from fontTools.ttLib import TTCollection, TTFont, newTable
 from matplotlib import font_manager, ft2font, get_data_path
 
@@ -179,6 +175,8 @@ def trimmed_font(path: str, index: int, text: str, *, for_shaping: bool) -> TTFo
 
     `for_shaping` keeps its rules for joining and placing letters, which a PDF does not need.
     """
+    from fontTools import subset  # slow to import, and needed only by the process that draws
+
     options = subset.Options(font_number=index, hinting=False, notdef_outline=True)
     font = subset.load_font(path, options, dontLoadGlyphNames=True)
     needed = _OUTLINE_TABLES | _SHAPING_TABLES if for_shaping else _OUTLINE_TABLES
@@ -205,6 +203,10 @@ def _copy_face(path: str, index: int, text: str, scratch: Path) -> str:
 
 def _convert_to_truetype(font: TTFont) -> None:
     """Replace PostScript outlines, which matplotlib would embed in a PDF as if they were TrueType."""
+    from fontTools.fontBuilder import FontBuilder
+    from fontTools.pens.cu2quPen import Cu2QuPen
+    from fontTools.pens.ttGlyphPen import TTGlyphPen
+
     outlines, table = font.getGlyphSet(), newTable("glyf")
     table.glyphOrder, table.glyphs = font.getGlyphOrder(), {}
     for name in table.glyphOrder:
