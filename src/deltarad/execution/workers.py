@@ -59,7 +59,7 @@ class _LokyPool(loky.ProcessPoolExecutor):  # type: ignore[misc]
 
 
 class _Workers(Executor):
-    """`count` local workers. They start with the first task, and again with the first one after `stop`."""
+    """`count` local workers. They start with the first task, and again with the first one after they end."""
 
     def __init__(self, count: int) -> None:
         self.count = count
@@ -70,6 +70,11 @@ class _Workers(Executor):
 
     def map(self, fn: Callable[..., Item], *iterables: Iterable[Any], **options: Any) -> Iterator[Item]:
         return cast(Iterator[Item], self._running().map(fn, *iterables, **options))
+
+    def finish(self) -> None:
+        if self._pool:
+            self._pool.shutdown(wait=True)
+        self._pool = None
 
     def stop(self) -> None:
         pool, self._pool = self._pool, None
@@ -166,9 +171,9 @@ def start_workers(executor: Executor, module: str) -> None:
 
 
 def renew_workers(executor: Executor) -> None:
-    """Have fresh processes take the next tasks, to give back memory. No task may still be running."""
+    """Let the workers finish their tasks and end, to give back memory. Fresh ones take any later task."""
     if isinstance(executor, _Workers):
-        executor.stop()
+        executor.finish()
 
 
 def _import(module: str) -> None:

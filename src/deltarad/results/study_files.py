@@ -7,6 +7,7 @@ from pathlib import Path
 from deltarad.evaluation.performance import Trial
 from deltarad.evaluation.results import Results
 from deltarad.evaluation.visits.landmarks import ValidatedVisit
+from deltarad.execution.workers import renew_workers
 from deltarad.modelling.model import Model
 from deltarad.report.answer import answer
 from deltarad.report.formulas import formula_file, formula_frame
@@ -21,6 +22,7 @@ from deltarad.results.opening import RESULTS_FILE
 from deltarad.results.report_files import drawing_report
 from deltarad.results.response_files import write_response_files
 from deltarad.study.followups.history import lesions_at_every_visit
+from deltarad.study.loading import PATIENTS_WORTH_NEW_WORKERS
 from deltarad.study.study import Study
 from deltarad.tables.writing import write_csv
 
@@ -49,6 +51,8 @@ def write_study(
             write_response_files(results.response, settings, staging)
         write_accounts(study, staging)
         if study.review is not None:
+            if len(study.review) >= PATIENTS_WORTH_NEW_WORKERS:
+                renew_workers(executor)  # the figures were their last task
             lesions = lesion_frame(lesions_at_every_visit(study), settings.extraction, study.measures)
             write_csv(lesions, staging / "lesions.csv")
             write_review(study.review, settings, staging)
