@@ -204,3 +204,16 @@ def test_a_gzip_file_of_many_members_is_read_whole(tmp_path):
     parts = [gzip.compress(plain[start : start + 333]) for start in range(0, len(plain), 333)]
     (tmp_path / "a.nii.gz").write_bytes(b"".join(parts))
     assert np.array_equal(next(open_image(tmp_path / "a.nii.gz", None).all_slabs())[1], array)
+
+
+@pytest.mark.parametrize("suffix", [".nii", ".nii.gz"])
+@pytest.mark.parametrize("padding", [0, 1, 2])
+def test_a_file_about_as_long_as_the_first_read_is_read_whole(tmp_path, suffix, padding):
+    """Files of 65,535 to 65,537 bytes, of which the shortest is kept in memory with its header."""
+    array = np.random.default_rng(0).integers(0, 255, (4, 120, 130), dtype=np.uint8)
+    content = nibabel.Nifti1Image(array.T, AFFINE).to_bytes()
+    content = gzip.compress(content, 0) if suffix == ".nii.gz" else content
+    (path := tmp_path / f"image{suffix}").write_bytes(content.ljust(2**16 - 1 + padding, b"\0"))
+    scan = open_image(path, None)
+    for _ in range(2):
+        assert np.array_equal(np.concatenate([slab for _, slab in scan.all_slabs()]), array)

@@ -92,9 +92,11 @@ def known_measures(names: Iterable[str], settings: ExtractionSettings) -> dict[s
 def record_values(lesions: Sequence[LesionRecord | None], settings: ExtractionSettings) -> Floats:
     """A row for each: the measurements, then the features."""
     measured = measurements(settings.modality)
-    values = np.full((len(lesions), len(measured) + len(catalogue(settings))), np.nan)
-    for row, lesion in zip(values, lesions, strict=True):
-        if lesion is not None:
-            row[: len(measured)] = [one.of(lesion) for one in measured]
-            row[len(measured) :] = lesion.features
+    values = np.empty((len(lesions), len(measured) + len(catalogue(settings))))
+    for row, lesion in enumerate(lesions):
+        if lesion is None:
+            values[row] = np.nan
+        else:
+            values[row, : len(measured)] = [one.of(lesion) for one in measured]
+            values[row, len(measured) :] = lesion.features
     return values

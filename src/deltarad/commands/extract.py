@@ -62,7 +62,9 @@ def extract(
         return _extract_study(image, settings, preset, jobs, scheduler)
     chosen = load_settings(settings, preset=preset)
     request = scan_request(image, mask, labels, spacing_mm, acquisition)
-    record = extract_scan(request, chosen.extraction, perturbation=chosen.seeded_perturbation)
+    record = extract_scan(
+        request, chosen.extraction, perturbation=chosen.seeded_perturbation, fingerprint=False
+    )
     check_and_warn(request, record, ((one.name, one.steps + one.doubts) for one in record.lesions))
     patient = (pseudonym_or_none(image) if isinstance(image, str | PathLike) else None) or "1"
     return _scan_frame(patient, record, chosen)

@@ -10,6 +10,8 @@ from deltarad.imaging.readers.array import given_spacing
 from deltarad.study.lesions.scans import nothing_outlined
 from deltarad.tables.table import tidy_name
 
+log = logging.getLogger("deltarad")
+
 
 def scan_request(
     image: Source,
@@ -33,7 +35,6 @@ def check_and_warn(
 
     `remarks` has each lesion's name, with what there is to say of it.
     """
-    log = logging.getLogger("deltarad")
     if any(map(found.acquisition.is_other_than, found.drawn_on)):
         mask, image = request.masks[0].source, request.image
         log.warning(f"{mask} refers to another series than {image}. Check that it was drawn on this one.")

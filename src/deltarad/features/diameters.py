@@ -4,7 +4,7 @@ Chords end at the middles of the pixels' outer edges.
 """
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,8 +24,7 @@ _LENGTH, _RISE, _REACH, _FIRST_RUN, _STOP_RUN, _VOXELS, _LONGEST_RUN = range(7)
 _AREA, _PIECE = 2, 3
 
 
-@dataclass(frozen=True)
-class Diameters:
+class Diameters(NamedTuple):
     """`slice_index` counts from the start of the lesion's box."""
 
     long_mm: float

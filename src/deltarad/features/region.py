@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,7 +51,7 @@ def resegment(sampled: Sampled, box: Box, shape: Solid, settings: ExtractionSett
 
 def region_of(sampled: Sampled, inside: Mask, settings: ExtractionSettings) -> Region | None:
     """Crop and re-segment a mask on the sampled grid. An empty mask gives None."""
-    if not inside.any():
+    if not np.count_nonzero(inside):
         return None
     box = Box.around(inside)
     return resegment(sampled, box, Solid(inside[box.slices]), settings)
@@ -74,8 +74,7 @@ def ring_masks(sampled: Sampled, rings_mm: tuple[tuple[float, float], ...]) -> l
     return [(distances > inner) & (distances <= outer) for inner, outer in rings_mm]
 
 
-@dataclass(frozen=True)
-class Scale:
+class Scale(NamedTuple):
     """How an image's values become intensities, (value - `centre`) / `unit`, and are binned."""
 
     levels: int | str

@@ -69,10 +69,14 @@ def extract_scan(
     features: bool = True,
     pictures: bool = False,
     planes: int = 3,
+    fingerprint: bool = True,
     perturbation: Perturbation | None = None,
     chosen: Selection | None = None,
 ) -> ScanRecord:
-    """Read the masks, stream the image once, and measure every lesion. Without `features` they are NaN."""
+    """Read the masks, stream the image once, and measure every lesion. Without `features` they are NaN.
+
+    The `fingerprint` serves only to find copies among several scans, and is empty if it is not asked for.
+    """
     chosen = chosen or select_lesions(request, settings, perturbation)
     wanted = Wanted(settings, features, pictures, perturbation, planes)
     spots = [ball_at(spot, chosen.grid) for spot in request.spots]
@@ -93,7 +97,7 @@ def extract_scan(
     return ScanRecord(
         tuple(records),
         chosen.acquisition,
-        values.survey.fingerprint,
+        values.survey.fingerprint() if fingerprint else "",
         chosen.mask_labels,
         chosen.drawn_on,
         summary,

@@ -21,11 +21,14 @@ _MAX_VOLUME_ERROR = 0.05  # of its voxels; the mesh of a thin lesion loses some 
 
 def is_distorted(outline: Outline, sampled: Sampled) -> bool:
     """Whether the lesion is thin, and resampling changed its volume by over 5%."""
+    if sampled.inside is outline.inside:
+        return False
     drawn_mm = outline.grid.rounded_spacing_mm
     sides = zip(outline.box.shape, drawn_mm, sampled.spacing_mm, strict=True)
     if not any(side == 1 or side * old < _THIN_NEW_VOXELS * new for side, old, new in sides):
         return False
-    kept = sampled.inside.sum() * math.prod(sampled.spacing_mm) / (outline.inside.sum() * math.prod(drawn_mm))
+    drawn_mm3 = outline.solid.moments[0] * math.prod(drawn_mm)
+    kept = np.count_nonzero(sampled.inside) * math.prod(sampled.spacing_mm) / drawn_mm3
     return bool(abs(kept - 1) > _MAX_VOLUME_ERROR)
 
 

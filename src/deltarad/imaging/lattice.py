@@ -1,9 +1,8 @@
 """Moving boxes and arrays between two grids whose voxels coincide in the world."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +16,7 @@ MAX_STEP_ERROR = 0.01
 _SAME_POINT_MM = 1e-3
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(NamedTuple):
     """Where a box of one grid lies on another, and how to turn its array to match.
 
     `low` and `high` are its extreme voxels there as fractional indices. The rest holds only `on_lattice`.

@@ -7,10 +7,9 @@ arithmetic is the same to the last bit however the scan is stored, and however f
 import math
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +23,7 @@ from deltarad.imaging.outline import Outline
 from deltarad.settings.extraction import ExtractionSettings
 
 
-@dataclass(frozen=True)
-class Sampled:
+class Sampled(NamedTuple):
     """Values and mask, of one shape. It ends at the margin, or where the scan does."""
 
     hu: NDArray[Any]

@@ -62,12 +62,7 @@ class Solid:
         """Flat like `padded`: the fewest face-to-face steps from each voxel to the outside."""
         depths = self.padded.astype(np.int16).reshape(-1)
         _, rows, columns = self.padded.shape
-        _deepen(
-            depths,
-            self.runs.view(np.uint64),
-            np.uint64(columns),
-            np.uint64(columns * (1 if in_slice else rows)),
-        )
+        _deepen(depths, self.runs.view(np.uint64), columns, columns * (1 if in_slice else rows))
         return depths
 
 
@@ -149,8 +144,9 @@ def _join(runs: Indices, row_step: int, slice_step: int, parents: Indices) -> No
 
 
 @kernel
-def _deepen(depths: NDArray[np.int16], runs: Places, row_step: np.uint64, slice_step: np.uint64) -> None:
+def _deepen(depths: NDArray[np.int16], runs: Places, to_next_row: int, to_next_slice: int) -> None:
     """A pass each way. The ends of a run bound the depth along it, so no voxel waits for the one before."""
+    row_step, slice_step = np.uint64(to_next_row), np.uint64(to_next_slice)
     for run in range(len(runs)):
         start, stop = runs[run, 0], runs[run, 1]
         for voxel in range(start, stop):

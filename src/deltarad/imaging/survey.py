@@ -28,9 +28,10 @@ class Survey:
         self._middle = {(shape[0] - 1) // 2, shape[0] // 2}
         self._lowest_hu = lowest_hu
         self._sums = np.zeros(2) if moments else None
-        self._checksums: list[int] = []
+        self._middle_slices: list[Slab] = []
         self._samples: list[Slab] = []
-        self._fits_a_byte, self._ends = True, list[Slab]()
+        self._ends: list[Slab] = []
+        self._fits_a_byte = True
 
     def slices_needed(self) -> Bools:
         needed = np.zeros(self._shape[0], dtype=np.bool_)
@@ -40,24 +41,25 @@ class Survey:
     def add(self, first: int, slab: Slab) -> None:
         for index in self._middle:
             if first <= index < first + len(slab):
-                values = slab[index - first].astype(np.float32).reshape(-1)
-                values.sort()
-                self._checksums.append(isal_zlib.crc32(values.data))
-                self._fits_a_byte &= 0 <= values.item(0) <= values.item(-1) <= 255
+                self._middle_slices.append(slab[index - first].copy())
         fitting = (one for one in _STRIDES if slab.size >= one * _LEAST_SLAB_SAMPLE and slab.shape[2] % one)
         self._samples.append(slab.ravel()[:: next(fitting, 1)].copy())
         # A picture stretched to 0 to 255 has single voxels at its ends. A CT leaves that range at once.
         if self._fits_a_byte:
-            ends = np.array([slab.min(), slab.max()], dtype=slab.dtype)
-            self._fits_a_byte = bool(0 <= ends[0] <= ends[1] <= 255)
-            self._ends.append(ends)
+            low, high = slab.argmin(), slab.argmax()
+            self._fits_a_byte = 0 <= slab.item(low) <= slab.item(high) <= 255
+            if self._fits_a_byte:
+                self._ends.append(slab.take([low, high]))
         if self._sums is not None:
             self._sums += _sum_powers(slab.ravel().astype(np.float32), self._lowest_hu)
 
-    @property
     def fingerprint(self) -> str:
         """A checksum of the middle slices, which copies of a scan share in any format."""
-        return "-".join(f"{number:x}" for number in (*sorted(self._checksums), math.prod(self._shape)))
+        planes = [plane.astype(np.float32).reshape(-1) for plane in self._middle_slices]
+        for values in planes:
+            values.sort()
+        checksums = sorted(isal_zlib.crc32(values.data) for values in planes)
+        return "-".join(f"{number:x}" for number in (*checksums, math.prod(self._shape)))
 
     def mean_and_sd(self) -> tuple[float, float]:
         assert self._sums is not None

@@ -92,9 +92,9 @@ def as_frame(names: Sequence[Sequence[str]], values: Floats, settings: Extractio
     voxels, columns = values[:, 0].tolist(), _columns(settings)
     known = np.array([0 if math.isnan(count) else int(count) for count in voxels], dtype=np.int64)
     counts = pd.arrays.IntegerArray(known, np.array(list(map(math.isnan, voxels)), dtype=np.bool_))
-    arrays = [*(_texts(tuple(column)).copy() for column in names), counts]
-    blocks = [(array, np.array([at])) for at, array in enumerate(arrays)]
-    numbers = np.ascontiguousarray(values[:, 1:].T), np.arange(len(arrays), len(columns))
+    arrays, places = [*(_texts(tuple(column)).copy() for column in names), counts], np.arange(len(columns))
+    blocks = [(array, places[at : at + 1]) for at, array in enumerate(arrays)]
+    numbers = np.ascontiguousarray(values[:, 1:].T), places[len(arrays) :]
     frame: pd.DataFrame = create_dataframe_from_blocks(
         [*blocks, numbers], index=pd.RangeIndex.from_range(range(len(values))), columns=columns.view()
     )

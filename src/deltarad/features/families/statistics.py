@@ -1,8 +1,7 @@
 """Intensity statistics, of intensities or of grey levels."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +13,7 @@ from deltarad.imaging.solid import Indices
 QUANTILE_SHARES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
 
 
-@dataclass(frozen=True)
-class Distribution:
+class Distribution(NamedTuple):
     """Distinct values, ascending, with their counts: for whole HU, far fewer than the voxels."""
 
     values: Floats

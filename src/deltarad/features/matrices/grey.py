@@ -1,6 +1,6 @@
 """A region's grey levels, laid out as the counting kernels take them."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,7 @@ Levels = NDArray[np.uint16]
 Counts = NDArray[np.int32]
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(NamedTuple):
     """`levels` is flat like the solid's padded array, with 0 outside it. `top` is the highest level."""
 
     solid: Solid

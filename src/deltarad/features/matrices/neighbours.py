@@ -1,6 +1,6 @@
 """Comparing each voxel with its neighbours, for the NGTDM and the NGLDM, and to find runs and zones."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,7 @@ CHUNK = 1920
 NEIGHBOURS = 26
 
 
-@dataclass(frozen=True)
-class Neighbourhoods:
+class Neighbourhoods(NamedTuple):
     tones: NDArray[np.int64]
     """By level and number of neighbours: that number times the voxels' distance from their neighbours' mean.
 

@@ -21,7 +21,7 @@ def run_length_matrices(
     """
     solid = field.solid
     runs = np.zeros((len(pairs), field.top + 1, max(solid.inside.shape) + 3), dtype=np.int32)
-    lists, lengths = np.empty((3, len(between)), dtype=np.uint32), np.empty_like(field.levels)
+    lists, lengths = np.empty((3, len(between)), dtype=np.uint32), np.empty(len(field.levels), np.uint16)
     trace_runs(field.levels, solid.voxels, solid.steps(directions), between, lists, lengths, runs)
     finish_runs(pairs, runs, merged)
     return runs

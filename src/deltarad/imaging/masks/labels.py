@@ -100,12 +100,14 @@ def read_labels(mask: Volume, *, snap: bool = True) -> dict[str, Label]:
 
 def _read_runs(mask: Volume, *, snap: bool) -> tuple[list[tuple[Ints, Floats]], set[float], bool]:
     """Each slab's runs with their values, the distinct values, and whether any were rounded."""
-    parts, distinct, count, is_snapped = [], set[float](), 0, False
+    distinct: set[float] = set()
+    parts, count, is_snapped = [], 0, False
     for first, slab in mask.all_slabs():
-        if not slab.view(np.uint8).max():  # most slabs are empty, and this is the quickest way to see it
+        # Most slabs of a whole scan's mask are empty, and this is the quickest way to see it.
+        if len(slab) < mask.grid.shape[0] and not slab.view(np.uint8).max():
             continue
         # `init` tries every scan as a mask.
-        if slab.dtype.kind != "u" and slab.min() < -_BACKGROUND_RESIDUE:
+        if slab.dtype.kind != "u" and slab.item(slab.argmin()) < -_BACKGROUND_RESIDUE:
             raise _not_a_mask(mask, {float(slab.min()), float(slab.max())})
         runs, values, is_uniform = _runs(first, slab)
         if snap and slab.dtype.kind == "f" and (_snapped(values) != values).any():

@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.masks.labels import Label
-from deltarad.imaging.privacy.identifiers import Identifiers
+from deltarad.imaging.privacy.identifiers import NO_IDENTIFIERS, Identifiers
 
 _LESION = re.compile(
     r"gtv|tumou?r|lesion|nodul|node|mass|neoplas|cancer|carcinom|metast|primary|target|\b(mets?|ln)\b"
@@ -56,7 +56,7 @@ class MaskFile:
     segments: list[Segment]
     drawn_on: tuple[str, ...] = ()
     is_structure_set: bool = False
-    identifiers: Identifiers = field(default_factory=Identifiers, repr=False)
+    identifiers: Identifiers = field(default=NO_IDENTIFIERS, repr=False)
     instances: tuple[str, ...] = ()
     """The UIDs of the slices that it refers to."""
     grid: Grid | None = None

@@ -54,6 +54,9 @@ class Identifiers:
         )
 
 
+NO_IDENTIFIERS = Identifiers()
+
+
 def header_identifiers(name: str, ids: Iterable[str]) -> Identifiers:
     """From a DICOM header. A numbered name, such as `LUNG1-001`, is an anonymiser's and gives no words."""
     name = without_record_numbers(name)

@@ -139,9 +139,8 @@ def _parse(block: bytes, *, is_pair: bool) -> _Header | None:
     for size, (magics, start, fields) in _VERSIONS.items():
         if len(block) >= size and block.startswith(magics if is_pair else magics[0], start):
             order = ">" if block.startswith(size.to_bytes(4, "big")) else "<"
-            return _Header(
-                size, order, *(struct.unpack_from(order + layout, block, at) for at, layout in fields.items())
-            )
+            found = [struct.unpack_from(order + layout, block, at) for at, layout in fields.items()]
+            return _Header(size, order, *found)
     return None
 
 

@@ -14,7 +14,7 @@ from deltarad.arrays import Bools
 from deltarad.errors import InputError
 from deltarad.imaging.box import Box
 from deltarad.imaging.geometry import Grid, check_grid
-from deltarad.imaging.privacy.identifiers import Identifiers
+from deltarad.imaging.privacy.identifiers import NO_IDENTIFIERS, Identifiers
 
 Slab = NDArray[Any]
 _SLAB_VOXELS = 2**18  # small enough to stay in the processor's cache while it is looked at
@@ -83,7 +83,7 @@ class Volume:
     grid: Grid
     slabs: Callable[[Bools], Iterator[tuple[int, Slab]]]
     details: SeriesDetails | None = None
-    identifiers: Identifiers = field(default_factory=Identifiers, repr=False)
+    identifiers: Identifiers = field(default=NO_IDENTIFIERS, repr=False)
     frame_of_reference: str = ""
     steps: tuple[str, ...] = ()
     """What was done to make it usable, each as a fixed phrase that a report can count."""
@@ -101,7 +101,9 @@ class Volume:
         check_grid(self.grid, self.name)
 
     def all_slabs(self) -> Iterator[tuple[int, Slab]]:
-        return self.slabs(np.ones(self.grid.shape[0], dtype=np.bool_))
+        wanted = np.empty(self.grid.shape[0], dtype=np.bool_)
+        wanted.fill(True)
+        return self.slabs(wanted)
 
 
 def slab_ranges(shape: tuple[int, ...]) -> Iterator[slice]:

@@ -1,7 +1,7 @@
 """The convex hull of a mask's marching-cubes surface, whose vertices are whole numbers of half voxels."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,7 @@ _REACH = 3  # how far round a point is looked to rule it out as a corner
 _UNSEEN = 2**20  # the depth of a line that misses the mask
 
 
-@dataclass(frozen=True)
-class Hull:
+class Hull(NamedTuple):
     volume_mm3: float
     area_mm2: float
     diameter_mm: float
