@@ -60,7 +60,7 @@ class Solid:
 
     def depths(self, *, in_slice: bool) -> NDArray[np.int16]:
         """Flat like `padded`: the fewest face-to-face steps from each voxel to the outside."""
-        depths = self.padded.astype(np.int16).reshape(-1)
+        depths = np.zeros(self.padded.size, dtype=np.int16)
         _, rows, columns = self.padded.shape
         _deepen(depths, self.runs.view(np.uint64), columns, columns * (1 if in_slice else rows))
         return depths
