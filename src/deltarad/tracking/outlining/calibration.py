@@ -11,8 +11,8 @@ from deltarad.tracking.outlining.channels import Marks
 from deltarad.tracking.outlining.search import Consensus, sigmoid
 
 # For a small lesion and a large one, so that the volumes of both are unbiased.
-THRESHOLDS = {"line": (0.442, 0.483), "click": (0.372, 0.363), "follow-up": (0.435, 0.37)}
-DICE_COEFFICIENTS = (0.313, -0.149, 1.047, 0.064, 0.063)
+THRESHOLDS = {"line": (0.462, 0.477), "click": (0.413, 0.376), "follow-up": (0.415, 0.372)}
+DICE_COEFFICIENTS = (0.6, -0.216, 1.403, -0.024, 0.046)
 
 _SMALL_AND_LARGE_SIDE_MM = (18.0, 32.0)
 _PULL_OF_LINE_ENDS = 0.35
