@@ -17,7 +17,7 @@ from deltarad.tracking.outlining.painting import paint
 from deltarad.tracking.outlining.search import Search
 
 SIZES = ("nodules under 0.5 ml", "nodules over 0.5 ml")
-_LOG_VOLUME_A_THRESHOLD = -1.7  # roughly, which is all that Newton's method needs
+_LOG_VOLUME_A_THRESHOLD = -1.4  # roughly, which is all that Newton's method needs
 
 
 def searched(cases, names):
@@ -33,7 +33,7 @@ def painted(case, marks, found, thresholds):
 
 
 def unbiased_thresholds(results):
-    thresholds = np.array([0.45, 0.45])
+    thresholds = np.array([0.5, 0.5])
     for _ in range(6):
         ratios = {size: [] for size in SIZES}
         for case, marks, found in results:

@@ -44,7 +44,7 @@ def _announce() -> None:
 
 class _CompileListener(event.Listener):  # type: ignore[misc]
     def on_start(self, compiling: Any) -> None:
-        if compiling.data["dispatcher"].py_func.__module__.startswith("deltarad."):
+        if str(compiling.data["dispatcher"].py_func.__module__).startswith("deltarad."):
             _announce()
 
     def on_end(self, compiling: Any) -> None:

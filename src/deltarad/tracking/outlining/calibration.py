@@ -10,18 +10,23 @@ from deltarad.arrays import Floats
 from deltarad.tracking.outlining.channels import Marks
 from deltarad.tracking.outlining.search import Consensus, sigmoid
 
-# For a small lesion and a large one, so that the volumes of both are unbiased.
-THRESHOLDS = {"line": (0.462, 0.477), "click": (0.413, 0.376), "follow-up": (0.415, 0.372)}
-DICE_COEFFICIENTS = (0.6, -0.216, 1.403, -0.024, 0.046)
+# Shares of the expected Dice, for a small lesion and a large one, so that the volumes of both are unbiased.
+THRESHOLDS = {"line": (0.572, 0.588), "click": (0.53, 0.462), "follow-up": (0.553, 0.467)}
+DICE_COEFFICIENTS = (0.872, -0.297, 1.443, -0.038, 0.023)
 
 _SMALL_AND_LARGE_SIDE_MM = (18.0, 32.0)
 _PULL_OF_LINE_ENDS = 0.35
+_LEAST_EXPECTED_DICE = 0.4
 
 
 def threshold(found: Consensus, marks: Marks, thresholds: tuple[float, ...] | None = None) -> float:
-    """The probability from which a voxel is in the lesion."""
+    """The probability from which a voxel is in the lesion.
+
+    The cut that gives the best Dice is about half of that Dice, so an unsure outline is cut lower.
+    """
     largeness = float(np.interp(found.window.side_mm, _SMALL_AND_LARGE_SIDE_MM, (0, 1)))
     level = float(np.interp(largeness, (0, 1), thresholds or THRESHOLDS[marks.kind]))
+    level *= max(1 - doubt(found), _LEAST_EXPECTED_DICE)
     if marks.kind == "line":
         # Its ends show how generously this reader draws, except where half a voxel would sway them.
         ends = [

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from deltarad.arrays import Bools, Floats
+from deltarad.arrays import Bools, Floats, Singles
 from deltarad.errors import InputError
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.whole_scan import WholeScan
@@ -14,7 +14,6 @@ from deltarad.tracking.places import lies_in
 from deltarad.tracking.registration import judging
 from deltarad.tracking.registration.copies import (
     Copy,
-    Singles,
     find_body,
     grey_copy,
     is_ct,
