@@ -65,11 +65,7 @@ def ball():
 @pytest.mark.parametrize(
     ("around", "lesion"), [(-820, 35), (110, 55), (-100, 45)], ids=["lung", "liver", "fat"]
 )
-def test_a_ball_is_outlined_from_a_line_or_a_click(request, diameter_mm, spacing, around, lesion):
-    if around == 110 and diameter_mm != 20:
-        request.applymarker(
-            pytest.mark.xfail(strict=True, reason="a smooth ball in liver comes out too large")
-        )
+def test_a_ball_is_outlined_from_a_line_or_a_click(diameter_mm, spacing, around, lesion):
     image, truth = phantom(diameter_mm, spacing=spacing, around=around, lesion=lesion)
     assert dice(array(outline(image, line=line(diameter_mm))), truth) > 0.85
     assert dice(array(outline(image, point=CENTRE + ACROSS * diameter_mm / 5)), truth) > 0.8

@@ -1,8 +1,12 @@
 """What a person, or a registration, says about where a lesion is."""
 
-from dataclasses import dataclass
+from __future__ import annotations
 
-from deltarad.arrays import Point
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from deltarad.arrays import Point
 
 
 @dataclass(frozen=True)
