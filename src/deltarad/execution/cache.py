@@ -29,6 +29,7 @@ __all__ = ["CACHE_FOLDER", "CACHE_VARIABLE", "ScanCache"]
 _SECOND_NS = 10**9
 # A file may change again within one tick of its file system's clock, and keep its times.
 _FINE_TICK_NS, _COARSE_TICK_NS = _SECOND_NS // 50, 2 * _SECOND_NS
+_DISK_BLOCK_BYTES = 4096
 _ARRAY_PARTS = {"dtype", "ndarray", "scalar", "_reconstruct", "_frombuffer"}
 _UNUSABLE: tuple[Any, ...] = (OSError, InputError, BadZipFile, isal_zlib.error, pickle.UnpicklingError)
 
@@ -67,7 +68,7 @@ class ScanCache:
         """Return the cached record, or None. Call it before reading the scan: it notes its files' state."""
         if request not in self._stamps:
             self._stamps[request] = _stamp(request, self._study, self._libraries)
-        if stamp := self._stamps[request]:
+        if (stamp := self._stamps[request]) and self._folder.may_have_entries:
             with suppress(*_UNUSABLE):
                 content = self._folder.read(stamp.key(task))
                 if content.startswith(stamp.files):
@@ -85,7 +86,7 @@ class ScanCache:
         except (OSError, ValueError, BadZipFile):  # the image's files changed while it was read
             return
         try:
-            self._folder.write(stamp.key(task), stamp.files + isal_zlib.compress(pickle.dumps(entry), 1))
+            self._folder.write(stamp.key(task), stamp.files + _packed(pickle.dumps(entry)))
         except OSError as error:
             self._can_write = False
             log.warning(
@@ -105,6 +106,11 @@ class _RecordsOnly(pickle.Unpickler):
         raise pickle.UnpicklingError(name)
 
 
+def _packed(content: bytes) -> bytes:
+    """Compress it. What fits one block of a disk anyway gets the quickest level, which has a checksum too."""
+    return isal_zlib.compress(content, 0 if len(content) < _DISK_BLOCK_BYTES else 1)
+
+
 def _absolute(source: Any) -> str:
     return os.path.join(os.getcwd(), source)  # noqa: PTH109, PTH118  # pathlib would take a third of a rerun
 
@@ -115,8 +121,9 @@ def _stamp(request: ScanRequest, study: str, libraries: tuple[str, ...]) -> _Sta
     Paths count from the study's folder, so that moving it changes no digest. The inodes tell files apart.
     """
     masks, image = [_absolute(mask.source) for mask in request.masks], _absolute(request.image)
-    of_image = _states(image, is_mask=False)
-    of_masks = [_states(source, is_mask=True) for source in dict.fromkeys(masks)]
+    paths = {source: Path(source) for source in (image, *masks)}
+    of_image = _states(paths[image], is_mask=False)
+    of_masks = [_states(paths[source], is_mask=True) for source in dict.fromkeys(masks)]
     if not (of_image and all(of_masks)):
         return None
 
@@ -126,19 +133,22 @@ def _stamp(request: ScanRequest, study: str, libraries: tuple[str, ...]) -> _Sta
     sources = [source.removeprefix(study) for source in (image, *masks)]
     choices = [(mask.label, mask.lesion) for mask in request.masks], request.acquisition, request.spots
     asked = sha256(repr((reading_version(), sources, choices, described(of_image))).encode()).digest()
-    paths = isal_zlib.compress(os.fsencode("\0".join(of_image)), 1)
-    if not all(is_image_file(Path(source)) for source in {image, *masks}):
+    packed = _packed(os.fsencode("\0".join(of_image)))
+    if not all(map(is_image_file, paths.values())):
         libraries += DICOM_LIBRARIES
     rest = list(map(described, of_masks)), library_versions(libraries)
-    return _Stamp(asked, sha256(asked + repr(rest).encode()).digest(), paths)
+    return _Stamp(asked, sha256(asked + repr(rest).encode()).digest(), packed)
 
 
-def _states(source: str, *, is_mask: bool) -> dict[str, FileState]:
+def _states(source: Path, *, is_mask: bool) -> dict[str, FileState]:
     """The state of each file behind `source`. Empty if one is unknown, or has only just changed."""
     states = {}
     try:
-        for path in filter(os.path.exists, files_behind(Path(source), is_mask=is_mask) or ()):
-            state = states[str(path)] = file_state(path)
+        for path in files_behind(source, is_mask=is_mask) or ():
+            try:
+                state = states[str(path)] = file_state(path)
+            except FileNotFoundError:
+                continue
             is_fine = state.modified_ns % _SECOND_NS or state.latest_ns % _SECOND_NS
             if abs(time.time_ns() - state.latest_ns) < (_FINE_TICK_NS if is_fine else _COARSE_TICK_NS):
                 return {}

@@ -5,8 +5,8 @@ import os
 import re
 import stat
 from contextlib import suppress
+from io import DEFAULT_BUFFER_SIZE
 from pathlib import Path
-from uuid import uuid4
 
 CACHE_FOLDER, CACHE_VARIABLE = ".deltarad-cache", "DELTARAD_CACHE"
 _FOLDER_MODE, _FILE_MODE = 0o700, 0o600
@@ -27,6 +27,7 @@ class CacheFolder:
         self._prefix, self._is_prepared = f"{version[:_VERSION_CHARACTERS]}-", False
         # As text, since building a `Path` takes about as long as reading a small entry.
         self._stem = str(self.path / self._prefix)
+        self.may_have_entries = os.path.isdir(self.path)  # noqa: PTH112
         with suppress(OSError):  # even if this run writes nothing there
             _make_private(self._default)
 
@@ -41,10 +42,10 @@ class CacheFolder:
             _make_private(self.path)
             for folder in {self.path, self._root, self._default}:
                 self._delete_other_versions(folder)
-            self._is_prepared = True
-        partial = f"{self._stem}{uuid4().hex}.part"
+            self._is_prepared = self.may_have_entries = True
+        partial = f"{self._stem}{os.urandom(16).hex()}.part"
         try:
-            with open(partial, "xb", opener=lambda path, flags: os.open(path, flags, _FILE_MODE)) as file:
+            with open(partial, "xb", DEFAULT_BUFFER_SIZE, opener=_open_private) as file:
                 file.write(content)
             os.replace(partial, f"{self._stem}{key}.scan")  # noqa: PTH105
         except BaseException:
@@ -58,6 +59,10 @@ class CacheFolder:
                 if _OUR_FILE.fullmatch(path.name) and not path.name.startswith(self._prefix):
                     with suppress(OSError):  # another user's, or deleted by another run
                         path.unlink()
+
+
+def _open_private(path: str, flags: int) -> int:
+    return os.open(path, flags, _FILE_MODE)
 
 
 def _subfolder() -> str:

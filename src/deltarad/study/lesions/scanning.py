@@ -91,7 +91,10 @@ class ScanReader:
         return self._read(readers, scans, _EXTRACTING if features else "Checking the voxels of", problems)
 
     def identities(self, records: Sequence[tuple[Scan, ScanRecord]], problems: Problems) -> dict[Scan, str]:
-        """Hash all the voxels of the scans whose fingerprints agree, to find copies of one scan."""
+        """Hash all the voxels of the scans whose fingerprints agree, to find copies of one scan.
+
+        The records must have been extracted with pictures, since only those have a fingerprint.
+        """
         counts = Counter(record.fingerprint for _, record in records)
         alike = [scan for scan, record in records if counts[record.fingerprint] > 1]
         hasher = partial(hash_scan, modality=self._settings.modality)
@@ -118,7 +121,11 @@ class ScanReader:
         # A patient's page shows only the axial plane.
         planes = (1, 3) if self._is_scoring else (3,)
         choices = product(sorted({features, True}), sorted({pictures, True}), planes)
-        return [partial(read, features=each, pictures=shown, planes=count) for each, shown, count in choices]
+        # Copies of a scan are looked for only by the commands that want pictures.
+        return [
+            partial(read, features=each, pictures=shown, planes=count, fingerprint=shown)
+            for each, shown, count in choices
+        ]
 
     def _read(
         self, readers: Sequence[partial[Found]], scans: Sequence[Scan], doing: str, problems: Problems
