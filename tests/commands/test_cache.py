@@ -11,6 +11,7 @@ import sys
 import time
 import tokenize
 import zlib
+from dataclasses import replace
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
@@ -37,6 +38,9 @@ from deltarad.execution.code_version import PACKAGE, reading_code, without_prose
 from deltarad.features import scan
 from deltarad.imaging.dicom.series import open_series
 from deltarad.imaging.readers.volume import ImageChoice
+from deltarad.study.folder import open_study
+from deltarad.study.loading import load_study
+from deltarad.study.study import Requirements
 
 
 def settle():
@@ -133,6 +137,40 @@ def test_new_settings_label_files_and_code_are_noticed(study, opened, monkeypatc
     monkeypatch.setattr(cache, "reading_version", lambda: "a later one")
     deltarad.extract(study, jobs=1)
     assert len(opened) == 51
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_patient_who_leaves_the_study_leaves_the_cache(study, tmp_path, opened, monkeypatch, is_shared):
+    home = tmp_path / "shared" if is_shared else study
+    if is_shared:
+        monkeypatch.setenv(cache.CACHE_VARIABLE, str(home))
+    (other := tmp_path / "other").mkdir()
+    one_scan(other)
+    assert is_read(other, opened)
+
+    def entries():
+        load_study(open_study(study), Requirements(outcome="none"))
+        return len(list(home.rglob("*.scan"))) - is_shared
+
+    before, tables = (
+        entries(),
+        {name: pd.read_csv(study / name, dtype=str) for name in ("scans.csv", "patients.csv")},
+    )
+    opened.clear()
+    for name, table in tables.items():
+        table.query("patient != '003'").to_csv(study / name, index=False)
+    assert entries() == before - 2 * before // 51
+    people = tables["patients.csv"].query("patient != '003'")
+    people.assign(excluded=np.where(people.patient == "004", "withdrew", "")).to_csv(
+        study / "patients.csv", index=False
+    )
+    assert entries() == before - 4 * before // 51
+    # The workbench checks one patient by excluding the others.
+    alone = people.assign(excluded=np.where(people.patient == "005", "", "yes"))
+    files = open_study(study)
+    load_study(replace(files, sources={**files.sources, "patients": alone}), Requirements(outcome="none"))
+    assert entries() == before - 4 * before // 51
+    assert not opened and not is_read(other, opened)
 
 
 def test_a_moved_study_keeps_its_cache(study, opened):

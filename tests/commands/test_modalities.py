@@ -71,6 +71,34 @@ def test_the_model_states_what_became_of_the_intensities(analysed):
     assert model.extraction.intensities == {"pet": "native", "mr": "z-score"}[analysed[0]]
 
 
+@pytest.mark.parametrize("analysed", ["mr"], indirect=True)
+def test_a_scanner_that_the_model_has_not_seen_gives_a_warning(analysed, tmp_path):
+    model, source = deltarad.load_model(analysed[1] / "results" / "model.json"), analysed[1] / "study"
+    scans = pd.read_csv(source / "scans.csv", dtype=str).query("patient in ('001', '002')")
+    for row in scans.itertuples():
+        values = SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(source / row.image)).astype(np.int16)
+        header = {
+            "Modality": "MR",
+            "PatientID": row.patient,
+            "Manufacturer": "Acme",
+            "ManufacturerModelName": row.patient,
+        }
+        slices = ct_slices(values, spacing=(1.5, 1.5, 2), origin=(0, 0, 0), **header)
+        scans.loc[row.Index, ["image", "mask"]] = (
+            str(save_series(slices, tmp_path / f"mr{row.Index}")),
+            str(source / row.mask),
+        )
+    scans.to_csv(tmp_path / "scans.csv", index=False)
+    pd.DataFrame({"patient": ["001", "002"], "age": 60}).to_csv(tmp_path / "patients.csv", index=False)
+    for counts, expected in (({"ACME 001": 26}, [False, True]), ({"Not recorded": 26}, [False, False])):
+        known = model.model_copy(
+            update={"card": model.card.model_copy(update={"acquisition": {"Scanner": counts}})}
+        )
+        found = deltarad.predict(known, tmp_path, tmp_path / "scored", jobs=1).predictions
+        assert found.probability.notna().all()
+        assert found.warning.str.contains("this scanner.*Acme 002").tolist() == expected
+
+
 def test_maps_are_treated_alike_in_dicom_and_nifti(tmp_path):
     study = write_study(tmp_path, "mr")
     scans = pd.read_csv(study / "scans.csv", dtype=str).query("timepoint == 'T0'")

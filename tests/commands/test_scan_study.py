@@ -14,6 +14,7 @@ from studies import cohort_of
 import deltarad
 from deltarad import InputError
 from deltarad.features import lesion
+from deltarad.study.lesions.readers import reader_code
 
 pytestmark = pytest.mark.usefixtures("undrawn")
 
@@ -264,6 +265,7 @@ def test_filters_rings_readers_and_copies_flow_to_the_model_file(study):
     assert own["ring0to3mm_log-2mm_stat_mean"].nunique() == 4
     assert "ring0to3mm_log-2mm_stat_mean" in pd.read_csv(study / "out" / "deltas.csv")
     model = deltarad.load_model(study / "out" / "model.json")
+    assert model.layout.visits.reader == reader_code("Ann") and '"ann"' not in model.model_dump_json().lower()
     again = deltarad.extract(study, settings={"extraction": model.extraction.model_dump()}, jobs=1)
     expected = finished.predictions.query("model == @model.name").set_index("patient").saved_model_probability
     for rows in (lesions, again, again.query("reader != 'Bo'")):

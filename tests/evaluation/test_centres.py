@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
-from studies import QUICK, results_of, trials_of, wide_table
+from studies import QUICK, cohort_of, results_of, trials_of, two_visit_tables, wide_table
 
 import deltarad
 from deltarad.evaluation.centres import pooled_within
@@ -185,3 +185,31 @@ def test_a_reference_that_is_not_trained_on_is_refused():
     settings = BY_SITE | {"split": {"test_centres": ["B"]}, "harmonisation": {"reference": "B"}}
     with pytest.raises(deltarad.InputError, match="outside the test set"):
         results_of(three_sites(), settings=settings)
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "settings", "is_taken"),
+    [
+        ("Hospital", ["Leeds", "York"], {}, True),
+        ("center", [1, 2, 3], {}, True),
+        ("hospital", ["Leeds", "York"], {"columns": {"ignore": ["hospital"]}}, False),
+        ("hospital", ["Leeds"], {"columns": {"ignore": []}}, False),
+        ("hospital", ["yes", "no"], {}, False),
+        ("site", ["lung", "liver"], {}, False),
+    ],
+)
+def test_a_column_of_hospitals_is_the_centre_without_being_named(column, values, settings, is_taken):
+    people, features = two_visit_tables(40)
+    people[column] = np.resize(values, 40)
+    cohort, chosen = cohort_of(people, features, QUICK | settings)
+    assert chosen.clinical.centre == (column if is_taken else None)
+    assert any("taken for each patient's centre" in note for note in cohort.notes) == is_taken
+
+
+def test_a_column_of_centres_that_is_found_acts_as_one_that_is_named():
+    table = wide_table().assign(centre=np.resize([1, 2, 3], 60))
+    found, named = (
+        results_of(table, settings=QUICK | own) for own in ({}, {"clinical": {"centre": "centre"}})
+    )
+    assert "centre" in found.added_information.given
+    assert (found.added_information, found.models) == (named.added_information, named.models)

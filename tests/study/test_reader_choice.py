@@ -7,7 +7,7 @@ from deltarad.errors import Problems
 from deltarad.settings.study import Settings
 from deltarad.study.lesions.following import follow_lesions
 from deltarad.study.lesions.lesion import Observation
-from deltarad.study.lesions.readers import mark_repeats, note_readers
+from deltarad.study.lesions.readers import mark_repeats, note_readers, reader_code
 from deltarad.study.study import Study
 
 
@@ -51,6 +51,12 @@ def test_one_reader_counts_for_a_patient(kept, repeats, states, preferred):
     assert counted(f"{repeats} {kept}", preferred) == kept
     lesions = followed(f"{repeats} {kept}", preferred, problems := Problems())
     assert ([lesion.state.word for lesion in lesions if lesion.is_target], problems.found) == (states, [])
+
+
+def test_a_model_prefers_its_reader_by_a_code():
+    assert counted("Ann:0:1 Bo:0:1", reader_code("BO")) == "Bo:0:1"
+    note_readers(followed("Bo:0:1 Bo:1:1", None, Problems()), reader_code("Bo"), notes := Problems())
+    assert not notes.found
 
 
 def test_later_visits_choose_the_reader_only_for_the_response():

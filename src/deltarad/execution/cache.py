@@ -5,6 +5,7 @@ import io
 import os
 import pickle
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -21,6 +22,7 @@ from deltarad.execution.progress import log
 from deltarad.features import record
 from deltarad.features.record import ScanRequest
 from deltarad.imaging.dependencies import files_behind
+from deltarad.imaging.readers.archive import split_archive
 from deltarad.imaging.readers.file_state import FileState, file_state
 from deltarad.imaging.readers.sources import is_image_file
 
@@ -30,6 +32,7 @@ _SECOND_NS = 10**9
 # A file may change again within one tick of its file system's clock, and keep its times.
 _FINE_TICK_NS, _COARSE_TICK_NS = _SECOND_NS // 50, 2 * _SECOND_NS
 _DISK_BLOCK_BYTES = 4096
+_STUDY_TAG, _IMAGE_TAG = 8, 16  # hexadecimal digits, of the 64 in an entry's name
 _ARRAY_PARTS = {"dtype", "ndarray", "scalar", "_reconstruct", "_frombuffer"}
 _UNUSABLE: tuple[Any, ...] = (OSError, InputError, BadZipFile, isal_zlib.error, pickle.UnpicklingError)
 
@@ -37,6 +40,8 @@ _UNUSABLE: tuple[Any, ...] = (OSError, InputError, BadZipFile, isal_zlib.error, 
 class _Stamp(NamedTuple):
     """The state of a request's files. Paths and labels are hashed with inodes and times, to hide them."""
 
+    owner: str
+    """The tags of the study and of the image, with which the entry's name begins."""
     request: bytes
     """A digest of the request and of the state of its image's files. It names the entry."""
     files: bytes
@@ -49,7 +54,7 @@ class _Stamp(NamedTuple):
         return os.fsdecode(isal_zlib.decompress(self.packed_paths)).split("\0")
 
     def key(self, task: str) -> str:
-        return sha256(self.request + task.encode()).hexdigest()
+        return self.owner + sha256(self.request + task.encode()).hexdigest()[len(self.owner) :]
 
 
 class ScanCache:
@@ -94,6 +99,16 @@ class ScanCache:
                 f"scans again. Set {CACHE_VARIABLE} to a folder of your own with room."
             )
 
+    def keep_only(self, images: Iterable[Path]) -> None:
+        """Delete the study's entries for any other image, and for earlier contents of these.
+
+        If there are images and none can be found, their disk is probably not connected, and all is kept.
+        """
+        tags = [_image_tag(_absolute(image), self._study) for image in images]
+        if any(tags) or not tags:
+            study = _study_tag(self._study)
+            self._folder.keep_only({study + tag for tag in tags if tag}, study, len(study) + _IMAGE_TAG)
+
 
 class _RecordsOnly(pickle.Unpickler):
     """Loads only records and arrays, since other people may be able to write to a study's folder."""
@@ -115,6 +130,23 @@ def _absolute(source: Any) -> str:
     return os.path.join(os.getcwd(), source)  # noqa: PTH109, PTH118  # pathlib would take a third of a rerun
 
 
+def _study_tag(study: str) -> str:
+    """Tell a study from the others that share a cache, by its folder's inode, which a move keeps."""
+    with suppress(OSError):
+        return sha256(str(Path(study).stat().st_ino).encode()).hexdigest()[:_STUDY_TAG]
+    return "0" * _STUDY_TAG
+
+
+def _image_tag(image: str, study: str) -> str:
+    """A digest of an image's path, inode and time, from one look at the disk. Empty if it is not there."""
+    archive = split_archive(Path(image))
+    with suppress(OSError, ValueError):
+        status = (archive[0] if archive else Path(image)).stat()
+        described = image.removeprefix(study), status.st_ino, status.st_mtime_ns
+        return sha256(repr(described).encode()).hexdigest()[:_IMAGE_TAG]
+    return ""
+
+
 def _stamp(request: ScanRequest, study: str, libraries: tuple[str, ...]) -> _Stamp | None:
     """Describe the state of the request's files, or return None if it cannot be trusted.
 
@@ -124,7 +156,7 @@ def _stamp(request: ScanRequest, study: str, libraries: tuple[str, ...]) -> _Sta
     paths = {source: Path(source) for source in (image, *masks)}
     of_image = _states(paths[image], is_mask=False)
     of_masks = [_states(paths[source], is_mask=True) for source in dict.fromkeys(masks)]
-    if not (of_image and all(of_masks)):
+    if not (of_image and all(of_masks) and (tag := _image_tag(image, study))):
         return None
 
     def described(states: dict[str, FileState]) -> list[tuple[str, FileState]]:
@@ -137,7 +169,7 @@ def _stamp(request: ScanRequest, study: str, libraries: tuple[str, ...]) -> _Sta
     if not all(map(is_image_file, paths.values())):
         libraries += DICOM_LIBRARIES
     rest = list(map(described, of_masks)), library_versions(libraries)
-    return _Stamp(asked, sha256(asked + repr(rest).encode()).digest(), packed)
+    return _Stamp(_study_tag(study) + tag, asked, sha256(asked + repr(rest).encode()).digest(), packed)
 
 
 def _states(source: Path, *, is_mask: bool) -> dict[str, FileState]:

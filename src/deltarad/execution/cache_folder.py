@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import stat
+from collections.abc import Container
 from contextlib import suppress
 from io import DEFAULT_BUFFER_SIZE
 from pathlib import Path
@@ -52,6 +53,20 @@ class CacheFolder:
             with suppress(OSError):
                 Path(partial).unlink()
             raise
+
+    def keep_only(self, owners: Container[str], study: str, length: int) -> None:
+        """Delete each entry whose key's first `length` characters are not among the `owners`.
+
+        In a folder that studies may share, only the keys that begin with `study` are touched.
+        """
+        ours = self._prefix + (study if self.path != self._default else "")
+        self._delete_other_versions(self.path)
+        with suppress(OSError):
+            for name in os.listdir(self.path):  # noqa: PTH208
+                is_ours = name.startswith(ours) and name.endswith(".scan")
+                if is_ours and name.removeprefix(self._prefix)[:length] not in owners:
+                    with suppress(OSError):  # deleted by another run
+                        (self.path / name).unlink()
 
     def _delete_other_versions(self, folder: Path) -> None:
         with suppress(OSError):

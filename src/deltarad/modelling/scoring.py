@@ -63,6 +63,7 @@ def _requirements(model: "Model", features: MeasureSet, outcome: Literal["if giv
         factors=tuple(_factors(model)),
         outcome=outcome,
         usual_interval_days=card.interval_days if card else None,
+        usual_acquisition=card.acquisition if card and formula.feature_inputs else {},
     )
 
 

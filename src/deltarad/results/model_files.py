@@ -20,6 +20,7 @@ from deltarad.modelling.terms import term_name
 from deltarad.modelling.uncertainty import coefficient_covariance, further_variance
 from deltarad.report.sections.visits import visit_model_name
 from deltarad.report.words import Words
+from deltarad.study.lesions.readers import reader_code
 
 
 def prediction_frame(cohort: Cohort, trials: Mapping[str, Trial]) -> pd.DataFrame:
@@ -61,9 +62,9 @@ def delta_frame(cohort: Cohort, trials: Mapping[str, Trial]) -> pd.DataFrame | N
 def stored_models(cohort: Cohort, trials: Mapping[str, Trial], results: Results) -> dict[str, Model]:
     settings = results.settings
     reader = settings.visits.reader or cohort.usual_reader
-    # A model holds no patient's id.
+    # A model holds no patient's id, and no reader's name.
     visits = settings.visits.model_copy(
-        update={"confirmed_pairing": (), "confirmed_spacing": (), "reader": reader}
+        update={"confirmed_pairing": (), "confirmed_spacing": (), "reader": reader and reader_code(reader)}
     )
     layout = InputLayout(
         patient=settings.columns.patient,

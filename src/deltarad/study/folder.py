@@ -49,6 +49,13 @@ class StudyFiles:
     id_column: str | None = None
     """Set if no other column will do for the ids."""
     variants: Mapping[str, Settings | InputError] = field(default_factory=dict)
+    is_variant: bool = False
+
+    @property
+    def is_whole_study(self) -> bool:
+        """Whether these are the folder's own tables, and no selection from them or variant of the study."""
+        are_files = all(isinstance(source, Path) for source in self.sources.values())
+        return self.folder is not None and are_files and not self.is_variant
 
     @property
     def has_assessments(self) -> bool:

@@ -14,6 +14,7 @@ from deltarad.execution.workers import InThisProcess, renew_workers
 from deltarad.settings.study import Settings
 from deltarad.study.accounts import account_for_tables
 from deltarad.study.assessments.reading import assess
+from deltarad.study.checks.centre_column import adopt_centre_column
 from deltarad.study.checks.lookalikes import check_lookalikes
 from deltarad.study.cohorts import read_training_patients, training_cohort, validation_cohort
 from deltarad.study.columns import check_named_columns
@@ -89,7 +90,7 @@ def _read_files(
         if tables.scans and needs.is_scoring and needs.opens_scans:
             _start_scoring_scans(study.settings, tables, needs, reader)
             meanwhile()
-        _load(study, tables, needs, reader)
+        _load(study, tables, needs, reader, is_whole=files.is_whole_study)
     study.tables = account_for_tables(study, tables, needs)
     for table in study.tables:
         for sentence in table.not_used():
@@ -97,7 +98,7 @@ def _read_files(
     _hide_file_names(study, tables)
 
 
-def _load(study: Study, tables: Tables, needs: Requirements, reader: ScanReader) -> None:
+def _load(study: Study, tables: Tables, needs: Requirements, reader: ScanReader, *, is_whole: bool) -> None:
     if needs.is_training:
         check_named_columns(list(tables.as_read().values()), study.settings.columns, study.problems)
     if needs.visits or needs.needs_assessments:
@@ -105,6 +106,9 @@ def _load(study: Study, tables: Tables, needs: Requirements, reader: ScanReader)
     if needs.is_scoring and tables.lesions and not tables.is_wide:
         tables = with_models_visits(tables, study.settings.visits, needs)
     _list_patients(study, tables, needs)
+    if is_whole and tables.scans:
+        reader.forget_others(tables.scans.without(study.excluded))
+    adopt_centre_column(study, tables.patients, needs)
     _read_assessments(study, tables, needs, reader)
     if needs.is_training:
         assert tables.patients is not None

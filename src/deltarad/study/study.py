@@ -1,5 +1,6 @@
 """A study as it was read, and what a command or a model requires of one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -30,6 +31,8 @@ class Requirements:
     needs_assessments: bool = False
     usual_interval_days: float | None = None
     """From baseline to follow-up, in a stored model's training set."""
+    usual_acquisition: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    """A stored model's training patients with each scanner, kernel and so on."""
     opens_scans: bool = True
     """False to check the tables alone, which is quick."""
     labs: tuple[Factor, ...] = ()
@@ -101,7 +104,7 @@ class Study:
 
     def warnings(self) -> dict[str, str]:
         """Return, by patient, the warning to show beside their score."""
-        codes = "interval", "newer-scan"
+        codes = "interval", "newer-scan", "new-scanner"
         doubts = by_patient([one for one in self.problems.found if one.patient and one.code in codes])
         return {patient: " ".join(one.message for one in own) for patient, own in doubts.items()}
 

@@ -25,7 +25,7 @@ class Variants:
         self, files: StudyFiles, needs: Requirements, load: Callable[[StudyFiles, Requirements], Study]
     ) -> None:
         self._given = files.variants if needs.is_training else {}
-        self._files, self._needs, self._load = replace(files, variants={}), needs, load
+        self._files, self._needs, self._load = replace(files, variants={}, is_variant=True), needs, load
         self._from_tables: dict[str, Study] = {}
 
     def problems_in_tables(self) -> list[Problem]:

@@ -1,9 +1,11 @@
 """Several readings of one lesion. One enters the models, and the rest show how reliable its features are."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from hashlib import sha256
 
 from deltarad.errors import Problems, listing
 from deltarad.study.lesions.lesion import Lesion, Observation
@@ -11,6 +13,16 @@ from deltarad.study.visits import Timepoint, timepoint_key
 from deltarad.tables.table import level_key
 
 PERTURBED = "perturbed"
+_CODE = re.compile(r"#[0-9a-f]{4}")
+
+
+def reader_code(name: str) -> str:
+    """What a model stores for a reader: enough to tell a study's readers apart, and too short to name one."""
+    return name if _CODE.fullmatch(name) else f"#{sha256(level_key(name).encode()).hexdigest()[:4]}"
+
+
+def _is_reader(key: str, preferred: str | None) -> bool:
+    return preferred is not None and level_key(preferred) in (key, reader_code(key))
 
 
 def mark_repeats(
@@ -52,7 +64,7 @@ def _chosen_readers(
     patients = Counter(reader for (_, reader), read in visits.items() if read)
 
     def rank(patient: str, reader: str) -> tuple[bool, int, bool, int, str]:
-        is_preferred = preferred is not None and reader == level_key(preferred)
+        is_preferred = _is_reader(reader, preferred)
         coverage = len(visits[patient, reader])
         return reader.startswith(PERTURBED), -coverage, not is_preferred, -patients[reader], reader
 
@@ -69,11 +81,13 @@ def usual_reader(lesions: Sequence[Lesion]) -> str | None:
 
 def note_readers(lesions: Sequence[Lesion], preferred: str | None, problems: Problems) -> None:
     """Record a note where the readings that count are not those that the user may expect."""
-    counted = _counted(lesions)
+    counted, wanted = _counted(lesions), "the model's own" if _CODE.fullmatch(preferred or "") else preferred
     found = {
         "Patients whose visits have different readers": [name for name, by in counted.items() if len(by) > 1],
-        f"Patients for whom another reader than {preferred} read more visits, and counts": [
-            name for name, by in counted.items() if preferred and level_key(preferred) not in by
+        f"Patients for whom another reader than {wanted} read more visits, and counts": [
+            name
+            for name, by in counted.items()
+            if preferred and not any(_is_reader(one, preferred) for one in by)
         ],
         "Patients with a lesion that is not used, since only a second reader outlined it": sorted(
             _with_second_readers_lesion(lesions)

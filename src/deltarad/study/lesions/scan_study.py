@@ -15,6 +15,7 @@ from deltarad.execution.progress import log
 from deltarad.features.record import Acquisition, ScanRecord
 from deltarad.imaging.readers.archive import exists
 from deltarad.study.checks.pairing import PairingCheck
+from deltarad.study.checks.scanners import new_scanners
 from deltarad.study.checks.scans import check_outlines, copied_scans, organ_problems
 from deltarad.study.checks.visits import compare_visits
 from deltarad.study.followups.landmarks import Landmark, at_each
@@ -123,6 +124,7 @@ class _PairedScans:
         study = self._study
         study.acquisition = summarise_acquisition(acquisitions := _acquisitions(records))
         add_header_intervals(study, acquisitions)
+        study.problems.add(*new_scanners(acquisitions, self._needs.usual_acquisition))
         study.review = review_patients(study.lesions, self._pairing.doubts, study.acquisition)
         note_lesions(study)
         _note_adjustments(study)

@@ -21,6 +21,7 @@ from deltarad.study.checks.anatomy import ScanPair, find_places
 from deltarad.study.lesions.lesion import Observation
 from deltarad.study.lesions.model_remedies import for_stored_model
 from deltarad.study.lesions.readers import mark_repeats
+from deltarad.study.lesions.scan_rows import study_path
 from deltarad.study.lesions.scans import Inspected, Scan, observe_scan, read_scan_list
 from deltarad.study.proposals.applying import Decisions
 from deltarad.study.proposals.consistency import check_decisions
@@ -56,6 +57,11 @@ class ScanReader:
         return read_scan_list(
             table, self.folder, visits, self.decisions, problems, needs_every_visit=needs_every_visit
         )
+
+    def forget_others(self, table: Table) -> None:
+        """Delete from the cache the scans that are not in this table, such as a withdrawn patient's."""
+        if cache := self._reading.cache:
+            cache.keep_only(study_path(self.folder, typed) for typed in set(table.text_of("image")) - {""})
 
     def start_scoring(self, scans: Sequence[Scan]) -> None:
         """Have the workers begin to `inspect` these scans and `extract` them with pictures, in one pass."""
