@@ -11,8 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 from studies import QUICK, save_blank, wide_table
 
 import deltarad
-from deltarad.commands import analysis
-from deltarad.results import reuse
+from deltarad.results import reuse, study_files
 from deltarad.settings.study import Settings
 from deltarad.study.study import Study
 
@@ -36,7 +35,7 @@ class Again:
         table, self.drawn = wide_table(40, 3, effect=2) if table is None else table, set()
         with (
             patch("deltarad.results.report_files.save_figure", self._save),
-            patch.object(analysis, "write_study", wraps=analysis.write_study) as writing,
+            patch.object(study_files, "write_study", wraps=study_files.write_study) as writing,
         ):
             finished = deltarad.fit(
                 table, self.folder, settings=SETTINGS | (settings or {}), jobs=1, **options

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from concurrent.futures import Executor
 from functools import partial
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from deltarad.commands.announcing import announce, announce_answer
 from deltarad.evaluation.performance import Trial
@@ -18,19 +19,20 @@ from deltarad.execution.progress import log
 from deltarad.execution.workers import start_workers, worker_pool
 from deltarad.report.answer import answer
 from deltarad.report.figures.fonts import installed_families
-from deltarad.results.finished import Finished, open_finished
 from deltarad.results.folder import keep_earlier_results, staged_results
 from deltarad.results.reuse import has_results_for, note_study_key, study_key
-from deltarad.results.study_files import write_study
 from deltarad.study.folder import WIDE, StudyFiles
 from deltarad.study.followups.left_out import left_out_by_visit
 from deltarad.study.loading import load_study
 from deltarad.study.study import Study
 
+if TYPE_CHECKING:
+    from deltarad.results.finished import Finished
+
 
 def analyse(
     files: StudyFiles, output: Path, jobs: int | None, scheduler: str | None, classifier: Any
-) -> Finished:
+) -> "Finished":
     """Load, validate and write a study, or keep the results in `output` if nothing has changed."""
     installed_families(files.settings.figures.font)  # which refuses a missing font before the long work
     table = files.sources.get(WIDE)
@@ -40,18 +42,21 @@ def analyse(
         cluster_or(local, scheduler) as executor,
     ):
         study = load_study(files, executor=executor)
-        # The workers import what each stage needs just before it, while this process works alone.
+        # Now, since the workers have nothing else to do until this process has the study's key.
         start_workers(local, "deltarad.evaluation.resampling")
         announce(study.sound_cohort())
         # A classifier is the user's own code, whose changes we cannot see.
         key = study_key(study) if classifier is None else None
         if key and has_results_for(key, output):
+            from deltarad.results.finished import open_finished
+
             log.info("Nothing has changed since the last run, so its results are kept.")
             keep_earlier_results(staging)
             finished = open_finished(output, None)
         else:
-            prepare_to_draw = partial(start_workers, local, "deltarad.report.figures.saving")
-            validated = _validate_study(study, executor, classifier, prepare_to_draw)
+            validated = _validate_study(study, executor, classifier, partial(_prepare_to_write, local))
+            from deltarad.results.study_files import write_study
+
             # Local workers draw, since a cluster's may not reach the folder.
             finished = write_study(study, *validated, staging=staging, output=output, executor=local)
             note_study_key(key, staging)
@@ -59,12 +64,18 @@ def analyse(
     return finished
 
 
+def _prepare_to_write(local: Executor) -> None:
+    """Import what writes the results: here while the workers cross-validate, and in them afterwards."""
+    start_workers(local, "deltarad.report.figures.saving")
+    import_module("deltarad.results.study_files")
+
+
 def _validate_study(
-    study: Study, executor: Executor, classifier: Any, when_idle: Callable[[], object]
+    study: Study, executor: Executor, classifier: Any, meanwhile: Callable[[], object]
 ) -> tuple[dict[str, Trial], Results, list[ValidatedVisit]]:
     """Fit and validate every model. Return the trials, the results, and those of the earlier follow-ups."""
     cohort, settings = study.sound_cohort(), study.settings
-    trials, results = validate(cohort, settings, executor, classifier, when_idle=when_idle)
+    trials, results = validate(cohort, settings, executor, classifier, meanwhile=meanwhile)
     variants = validate_variants(study.variants, cohort, trials[results.headline], settings, executor)
     earlier = validate_earlier_visits(cohort, settings, executor)
     by_visit = results_by_visit([*earlier, ValidatedVisit(cohort, trials, results)], executor)

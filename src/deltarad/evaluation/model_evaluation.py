@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 
+from deltarad.arrays import Bools
 from deltarad.cohort.cohort import Cohort, shortage
 from deltarad.evaluation.performance import Applied, Trial
 from deltarad.evaluation.resampling import OutOfFold, cross_validate, pooled, strata, training_split
@@ -47,20 +48,30 @@ def run_trials(
         training = training_split(strata(table, outcome.happened), settings)
     saved_from = development if settings.split.refit else training
     validating = cross_validate(design.plans, table[development], outcome[development], settings, executor)
-    fitted = saved = fit_models(design.plans, table[training], outcome[training], settings)
+    split = saved = _fit_and_score(design, cohort, training, settings)
     if (saved_from != training).any():
-        saved = fit_models(design.plans, table[saved_from], outcome[saved_from], settings)
+        saved = _fit_and_score(design, cohort, saved_from, settings)
     repeats = list(watch(validating))
     trials = {}
     for plan in design.plans:
-        patients, target = patients_of(plan.timing, table), target_of(plan.timing, outcome)
+        patients = patients_of(plan.timing, table)
         trials[plan.name] = Trial(
             plan=plan,
-            target=target,
-            split=Applied.of(fitted[plan.name], patients & training, table, target),
-            saved=Applied.of(saved[plan.name], patients & saved_from, table, target),
+            target=target_of(plan.timing, outcome),
+            split=split[plan.name],
+            saved=saved[plan.name],
             test=patients & ~training,
             development=patients & development,
             out_of_fold=pooled([repeat[plan.name] for repeat in repeats]).among_all(development),
         )
     return trials
+
+
+def _fit_and_score(design: Design, cohort: Cohort, rows: Bools, settings: Settings) -> dict[str, Applied]:
+    """Fit each model on these patients, and score every patient with it."""
+    table, outcome = cohort.lesions, cohort.patients.outcome
+    models = fit_models(design.plans, table[rows], outcome[rows], settings)
+    return {
+        name: Applied.of(one, patients_of(one.timing, table) & rows, table, target_of(one.timing, outcome))
+        for name, one in models.items()
+    }
