@@ -2,9 +2,8 @@
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import product, repeat
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +13,7 @@ from deltarad.arrays import Floats
 Mask = NDArray[np.bool_]
 
 
-@dataclass(frozen=True)
-class Box:
+class Box(NamedTuple):
     """The voxels from `start` up to, but not including, `stop`."""
 
     start: tuple[int, ...]
@@ -49,7 +47,7 @@ class Box:
     def slices(self) -> tuple[slice, ...]:
         return tuple(map(slice, self.start, self.stop))
 
-    @cached_property
+    @property
     def corners(self) -> Floats:
         """The indices of the eight corner voxels."""
         ends = [(start, stop - 1) for start, stop in zip(self.start, self.stop, strict=True)]

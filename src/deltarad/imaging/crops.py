@@ -1,7 +1,6 @@
 """One pass over a scan that keeps only the lesions' boxes."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -77,5 +76,7 @@ def _copy_into(targets: Sequence[tuple[Box, Voxels]], first: int, slab: Slab) ->
         start, stop = max(box.start[0], first), min(box.stop[0], first + len(slab))
         if start < stop:
             part = slab[(slice(start - first, stop - first), *box.slices[1:])]
-            with np.errstate(over="ignore") if slab.itemsize > target.itemsize else nullcontext():
-                target[start - box.start[0] : stop - box.start[0]] = part
+            if part.itemsize > target.itemsize:
+                with np.errstate(over="ignore"):
+                    part = part.astype(target.dtype)
+            target[start - box.start[0] : stop - box.start[0]] = part

@@ -1,5 +1,6 @@
 """A few numbers that show what scale a scan's values are on."""
 
+import operator
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,7 +62,7 @@ def summarise(sample: NDArray[Any], *, scan_mm3: float, is_normalised: bool) -> 
     values = _sorted_finite(sample)
     count, (distinct, lowest, second, highest, second_highest) = len(values), _count_levels(values)
     padded, air, fat, tissue_from, tissue_to, *around = values.searchsorted(_BOUNDS).tolist()
-    *other, at_1000 = (stop - start for start, stop in zip(around[::2], around[1::2], strict=True))
+    *other, at_1000 = map(operator.sub, around[1::2], around[::2])
     padded += sum(other)
     return ValueSummary(
         count=count,

@@ -1,6 +1,7 @@
 """Morphology: the shape of the mask, and where the intensities lie in it."""
 
 import math
+import operator
 
 import numpy as np
 
@@ -22,9 +23,7 @@ def shape_features(solid: Solid, spacing_mm: tuple[float, ...]) -> dict[str, flo
     volume, area = volume_and_area(solid, spacing_mm)
     hull = measure_hull(solid, spacing_mm)
     sphericity = (36 * math.pi * volume**2) ** (1 / 3) / area
-    depth, height, width = (
-        side * spacing for side, spacing in zip(solid.inside.shape, spacing_mm, strict=True)
-    )
+    depth, height, width = map(operator.mul, solid.inside.shape, spacing_mm)
     return _principal_axes(solid, spacing_mm, volume, area) | {
         "volume": volume,
         "vol_approx": solid.moments[0] * math.prod(spacing_mm),
@@ -103,6 +102,7 @@ def _principal_variances(covariance: Floats, spacing_mm: tuple[float, ...]) -> t
     return a, b, c
 
 
+@kernel
 def _ellipsoid_area(a: float, b: float, c: float) -> float:
     """IBSI's Legendre series. It is not quite the true area, but the reference values follow it."""
     alpha_squared, beta_squared = 1 - (b / a) ** 2, 1 - (c / a) ** 2

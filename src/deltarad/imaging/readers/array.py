@@ -35,8 +35,9 @@ def plain_grid(array: NDArray[Any], spacing_mm: tuple[float, ...] | None, name: 
         raise InputError(f"{name} has {array.ndim} dimensions. Give a 3D array in z, y, x order.")
     if spacing_mm is None or len(spacing_mm) != 3 or min(spacing_mm) <= 0:
         raise InputError(f"{name} needs spacing_mm, as three positive numbers (x, y, z), not {spacing_mm}.")
-    x, y, z = spacing_mm
-    return Grid(array.shape, np.zeros(3), np.array([(0, 0, z), (0, y, 0), (x, 0, 0)], dtype=np.float64))
+    steps_mm = np.zeros((3, 3))
+    steps_mm[2, 0], steps_mm[1, 1], steps_mm[0, 2] = spacing_mm
+    return Grid(array.shape, np.zeros(3), steps_mm)
 
 
 def open_array(array: NDArray[Any], grid: Grid, name: str) -> Volume:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,8 +47,7 @@ class SeriesDetails:
     """Of a PET scan: from the injection to the scan."""
 
 
-@dataclass(frozen=True)
-class MaskHints:
+class MaskHints(NamedTuple):
     """What a scan's masks say of it, which can settle how it is read."""
 
     series: frozenset[str] = frozenset()
@@ -57,8 +56,7 @@ class MaskHints:
     grids: tuple[Grid, ...] = ()
 
 
-@dataclass(frozen=True)
-class ImageChoice:
+class ImageChoice(NamedTuple):
     """What decides between the readings of one path. The masks are read only if `hints` is called."""
 
     modality: str = "ct"
