@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from deltarad.imaging.summarising import summarise
 from deltarad.imaging.survey import Survey
-from deltarad.imaging.value_summary import PERCENTS, End, summarise
+from deltarad.imaging.value_summary import PERCENTS, End
 
 
 def expected_end(levels, counts):

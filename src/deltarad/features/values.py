@@ -18,8 +18,9 @@ from deltarad.imaging.crops import Crop, Voxels, read_crops
 from deltarad.imaging.mri.tissue import mean_and_sd, tissue_mask
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.solid import Indices, locate
+from deltarad.imaging.summarising import summarise
 from deltarad.imaging.survey import Survey
-from deltarad.imaging.value_summary import ValueSummary, summarise
+from deltarad.imaging.value_summary import ValueSummary
 from deltarad.settings.extraction import IMPOSSIBLE_HU, ExtractionSettings
 
 KEPT_MAP = "a quantitative map kept its values"

@@ -6,7 +6,7 @@ from deltarad.errors import InputError
 from deltarad.features.refusals.recognition import check_header, check_values
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.readers.volume import Volume
-from deltarad.imaging.value_summary import summarise
+from deltarad.imaging.summarising import summarise
 from deltarad.imaging.whole_scan import WholeScan
 from deltarad.settings.extraction import ExtractionSettings
 
