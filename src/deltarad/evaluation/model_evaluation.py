@@ -48,9 +48,10 @@ def run_trials(
         training = training_split(strata(table, outcome.happened), settings)
     saved_from = development if settings.split.refit else training
     validating = cross_validate(design.plans, table[development], outcome[development], settings, executor)
-    split = saved = _fit_and_score(design, cohort, training, settings)
-    if (saved_from != training).any():
-        saved = _fit_and_score(design, cohort, saved_from, settings)
+    is_refitted = bool((saved_from != training).any())
+    split = saved = _fit_and_score(design, cohort, training, settings, is_saved=not is_refitted)
+    if is_refitted:
+        saved = _fit_and_score(design, cohort, saved_from, settings, is_saved=True)
     repeats = list(watch(validating))
     trials = {}
     for plan in design.plans:
@@ -67,10 +68,15 @@ def run_trials(
     return trials
 
 
-def _fit_and_score(design: Design, cohort: Cohort, rows: Bools, settings: Settings) -> dict[str, Applied]:
+def _fit_and_score(
+    design: Design, cohort: Cohort, rows: Bools, settings: Settings, *, is_saved: bool
+) -> dict[str, Applied]:
     """Fit each model on these patients, and score every patient with it."""
     table, outcome = cohort.lesions, cohort.patients.outcome
     models = fit_models(design.plans, table[rows], outcome[rows], settings)
+    # These models live until the results are written, and their training values would be most of the memory.
+    for features in {one.signature.features for one in models.values() if one.signature}:
+        features.release_training_values(keep_ranks=is_saved)
     return {
         name: Applied.of(one, patients_of(one.timing, table) & rows, table, target_of(one.timing, outcome))
         for name, one in models.items()

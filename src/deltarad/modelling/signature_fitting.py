@@ -75,7 +75,18 @@ class Features:
 
     def known(self, blocks: Sequence[Block]) -> Floats:
         """The design matrix of these terms and the harmonised centres, which a signature must add to."""
-        return np.hstack([design_of(blocks, len(self.values)), self.members])
+        return np.hstack([design_of(blocks, len(self.centres)), self.members])
+
+    def release_training_values(self, *, keep_ranks: bool) -> None:
+        """Free the patient x feature matrices once no more models will be fitted to them.
+
+        Signatures can still be stored and can score other patients. A model's card needs the `ranks`.
+        """
+        _ = self.ranks if keep_ranks else self.knots  # computed while the values are here
+        if not keep_ranks:
+            vars(self).pop("ranks", None)
+        del self.values
+        self.prepared.release_training_values()
 
     def of_others(self, lesions: LesionTable, *, as_ranks: bool = False) -> Floats:
         """Other patients' `values`, or their `ranks`."""

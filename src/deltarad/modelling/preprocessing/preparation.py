@@ -82,6 +82,12 @@ class Preparation:
         """Impute and clip what `measure` gave, with the training patients' limits."""
         return self.limits.apply(self._filled(measured, lesions))
 
+    def release_training_values(self) -> None:
+        """Free `measured` and `values`. Other patients can still be measured and completed."""
+        del self.measured, self.values
+        for part in self.parts:
+            del part.training
+
     def stored_inputs(self, columns: Iterable[int]) -> list[FeatureInput]:
         return [self._inputs[column] for column in columns]
 
