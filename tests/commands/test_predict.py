@@ -192,7 +192,7 @@ def test_each_mask_is_read_once_and_the_cache_then_serves_each_step(scans, tmp_p
 def test_workers_write_the_same_pages(scans, tmp_path, monkeypatch):
     model, study = scans[1]("standard")[0]["size"], scans[0](tmp_path / "new", ["001", "002"])
     here = scores(model, study, tmp_path / "here")[0].pages
-    monkeypatch.setattr("deltarad.commands.predict.files.PAGES_WORTH_WORKERS", 1)
+    monkeypatch.setattr("deltarad.commands.predict.steps.PAGES_WORTH_WORKERS", 1)
     there = deltarad.predict(model, study, tmp_path / "there", jobs=2).pages
     assert [page.read_bytes() for page in there.values()] == [page.read_bytes() for page in here.values()]
 

@@ -57,6 +57,8 @@ def explain(formula: Formula, card: ModelCard | None, table: LesionTable) -> lis
     intervals = probability_interval(formula, card.covariance, card.further_variance or 0, table).T.tolist()
     effects, observed = formula.effects(table), observe(formula, table)
     pushes, points = effects - card.mean_effects, _points_at_no_effect(formula, card)
+    # Python's own floats are several times as quick to round, format and send to a worker.
+    own_pushes, own_effects = pushes.tolist(), effects.tolist()
     scale = card.nomogram.points_per_log_odds if card.nomogram else 0.0
     features: list[list[Driver]] = [[] for _ in rows]
     for at, term in enumerate(formula.terms):
@@ -72,9 +74,9 @@ def explain(formula: Formula, card: ModelCard | None, table: LesionTable) -> lis
                 Driver(
                     title,
                     values[at][row],
-                    pushes[row, at],
-                    points[at] + scale * effects[row, at] if points else None,
-                    _if_other(observed["feature", term.input.name][row], values[at][row])
+                    own_pushes[row][at],
+                    points[at] + scale * own_effects[row][at] if points else None,
+                    _if_other(observed["feature", term.input.name].item(row), values[at][row])
                     if isinstance(term, SizeTerm)
                     else None,
                 )
@@ -101,27 +103,29 @@ def _features(
     corrections = ["size"] * bool(signature.sizes)
     corrections += ["the centre"] * bool(signature.centres and any(signature.centres.offsets.values()))
     allowance = [f"the allowance for {' and '.join(corrections)}"] * bool(corrections)
-    found = []
-    for row, strongest in enumerate(np.argsort(-np.abs(parts), axis=1, kind="stable")[:, :FEATURES_SHOWN]):
+    found, by_strength = [], np.argsort(-np.abs(parts), axis=1, kind="stable")
+    for row, strongest in enumerate(by_strength[:, :FEATURES_SHOWN].tolist()):
         drivers = [
             Driver(
                 titles[at],
-                used[row, at],
-                parts[row, at],
-                measured=_if_other(measured[row, at], used[row, at]),
-                rank=None if signature.knots is None else inputs[row, at],
+                used.item(row, at),
+                parts.item(row, at),
+                measured=_if_other(measured.item(row, at), used.item(row, at)),
+                rank=None if signature.knots is None else inputs.item(row, at),
             )
             for at in strongest
         ]
         is_left = np.ones(len(titles), dtype=bool)
         is_left[strongest] = False
         by_family = (parts[row] * is_left) @ members
-        for at in np.argsort(-np.abs(by_family), kind="stable")[:FAMILIES_SHOWN]:
-            if by_family[at]:
-                drivers.append(Driver(f"{families[at]}: its other features", "", by_family[at]))
+        for at in np.argsort(-np.abs(by_family), kind="stable")[:FAMILIES_SHOWN].tolist():
+            if push := by_family.item(at):
+                drivers.append(Driver(f"{families[at]}: its other features", "", push))
                 is_left &= ~members[:, at]
         if rest := ", and ".join(["all other features"] * bool(is_left.any()) + allowance):
-            drivers.append(Driver(rest.capitalize(), "", pushes[row] - sum(one.push or 0 for one in drivers)))
+            drivers.append(
+                Driver(rest.capitalize(), "", pushes.item(row) - sum(one.push or 0 for one in drivers))
+            )
         found.append(drivers)
     return found
 
@@ -134,6 +138,7 @@ def _points_at_no_effect(formula: Formula, card: ModelCard) -> list[float]:
     if card.nomogram is None:
         return []
     return [
-        axis.points[0] - card.nomogram.points_per_log_odds * term_effect(term, np.array(axis.ticks[:1]))[0]
+        axis.points[0]
+        - card.nomogram.points_per_log_odds * term_effect(term, np.array(axis.ticks[:1])).item()
         for term, axis in zip(formula.terms, card.nomogram.axes, strict=True)
     ]

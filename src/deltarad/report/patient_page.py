@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from deltarad.cohort.cohort import ScanInterval
 from deltarad.modelling.case_mix import Departure
@@ -79,7 +80,6 @@ def render_patient(
         model, facts = scored.model, [("Scored at", scored.visit), *facts]
     card, explanation = model.card, scored.explanation
     probability, threshold = percents_apart(scored.probability, model.threshold)
-    drivers = [*explanation.terms, *explanation.features]
     readings = (scored.targets.before, scored.targets.after) if scored.targets else ()
     return render(
         "patient.html",
@@ -97,7 +97,7 @@ def render_patient(
         card=card,
         warning=scored.warning,
         nomogram=mark_nomogram(card, explanation.terms, probability) if card else None,
-        strongest=max((abs(driver.push or 0) for driver in drivers), default=0) or 1,
+        drivers=list(_driver_rows(explanation, model)),
         sizes=[visit.target_sizes for visit in readings],
         nodes={one.lesion for visit in readings for one in visit.readings if one.is_node},
         doubts=_doubts(scored.review) if scored.review else [],
@@ -106,11 +106,8 @@ def render_patient(
         pictures=partial(lesion_pictures, planes=1),
         percent=percent,
         estimate=estimate_text,
-        value=_value,
-        origin=_origin,
         fixed=fixed,
         joined=joined,
-        signed=signed,
         change_text=change_text,
     )
 
@@ -151,6 +148,28 @@ def _doubts(review: ReviewedPatient) -> list[str]:
         ),
         *(f"Changed between the visits. {change}" for change in review.protocol_changes),
     ]
+
+
+class _Bar(NamedTuple):
+    direction: str
+    percent: str
+    """Of its cell's width."""
+    push: str
+
+
+def _driver_rows(explanation: Explanation, model: Model) -> Iterator[tuple[str, str, str, str, _Bar | None]]:
+    """Yield each driver's style, title, origin, value and bar. The Radscore's parts follow it."""
+    strongest = max((abs(one.push or 0) for one in (*explanation.terms, *explanation.features)), default=0)
+    for term, own in zip(model.formula.terms, explanation.terms, strict=True):
+        for driver in (own, *(explanation.features if term.kind == "radscore" else ())):
+            style, bar = "plain" if driver is own else "indented", _bar(driver.push, strongest or 1)
+            yield style, driver.title, _origin(driver), _value(driver), bar
+
+
+def _bar(push: float | None, strongest: float) -> _Bar | None:
+    if push is None:
+        return None
+    return _Bar("up" if push > 0 else "down", f"{50 * abs(push) / strongest:.1f}", signed(push))
 
 
 def _value(driver: Driver) -> str:

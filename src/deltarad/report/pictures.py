@@ -96,9 +96,14 @@ def _picture(view: Thumbnail, window: tuple[float, float], greys: tuple[int, int
 
 def _rings(inside: Bools) -> Any:
     """Return the closed lines round a mask, in pixels from its top left corner."""
-    padded = np.zeros((inside.shape[0] + 2, inside.shape[1] + 2))
-    padded[1:-1, 1:-1] = inside
-    y, x = np.indices(padded.shape) - 0.5
+    rows, columns = (np.flatnonzero(inside.any(axis=axis)).tolist() for axis in (1, 0))
+    if not rows:
+        return []
+    # Only the mask's own box is traced, with a margin of one pixel.
+    box = inside[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    padded, x, y = np.zeros((3, box.shape[0] + 2, box.shape[1] + 2))
+    padded[1:-1, 1:-1] = box
+    x[:], y.T[:] = (np.arange(own[0] - 0.5, own[-1] + 2) for own in (columns, rows))
     # `contour_generator` checks its input for several times as long as tracing a thumbnail takes.
     return SerialContourGenerator(x, y, padded, None, **_TRACING).lines(0.5)  # type: ignore[arg-type]
 

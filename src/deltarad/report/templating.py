@@ -13,6 +13,7 @@ _TEMPLATES = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+    auto_reload=False,
 )
 _TEMPLATES.filters["kind"] = lambda block: type(block).__name__
 _TEMPLATES.globals["version"] = version("deltarad")

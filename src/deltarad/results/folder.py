@@ -1,5 +1,6 @@
 """The results folder. It is filled only when a run is whole, and only our own files are ever replaced."""
 
+import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -216,7 +217,8 @@ def _check_on_one_disk(folder: Path) -> None:
 
 
 def _files_in(folder: Path) -> list[str]:
-    return [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
+    found = ((Path(parent).relative_to(folder), names) for parent, _, names in os.walk(folder))
+    return [(parent / name).as_posix() for parent, names in found for name in names]
 
 
 def _move_in(folder: Path) -> None:
@@ -235,8 +237,10 @@ def _move_in(folder: Path) -> None:
         for name in sorted(old, key=lambda name: name != REPORT):
             (folder / name).unlink()
         (ready / MANIFEST).replace(folder / MANIFEST)
-    for name in sorted(_files_in(ready), key=lambda name: name == REPORT):
-        (folder / name).parent.mkdir(exist_ok=True)
-        if not (folder / name).exists():
-            (ready / name).replace(folder / name)
+    names = sorted(_files_in(ready), key=lambda name: name == REPORT)
+    for subfolder in {name.rpartition("/")[0] for name in names}:
+        (folder / subfolder).mkdir(exist_ok=True)
+    for name in names:
+        if not (target := folder / name).exists():
+            (ready / name).replace(target)
     shutil.rmtree(ready)

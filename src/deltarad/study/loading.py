@@ -57,10 +57,13 @@ def load_study(
     *,
     cache: bool = True,
     meanwhile: Callable[[], object] = lambda: None,
+    afterwards: Callable[[Study], object] = lambda _: None,
 ) -> Study:
     """Read and check all that `needs` asks for. Problems are recorded in the study, and never raised.
 
-    For a stored model, `meanwhile` is called once the workers have begun on the scans.
+    For a stored model, `meanwhile` is called once the workers have begun on the scans, and
+    `afterwards` once they have been given the last scans, so that it can queue work for them during the
+    checks. The study lists its patients by then.
     """
     study = Study(_with_outcome_chosen(files) if needs.is_training else files.settings)
     folder, workers = files.folder or Path(), executor or InThisProcess()
@@ -68,7 +71,7 @@ def load_study(
     variants = Variants(files, needs, partial(load_study, executor=executor, cache=cache))
     study.problems.add(*variants.problems_in_tables())
     with study.problems.gathering():
-        _read_files(study, files, needs, reader, meanwhile)
+        _read_files(study, files, needs, reader, meanwhile, afterwards)
     if study.cohort and needs.is_training:
         study.cohort = replace(study.cohort, notes=study.problems.remarks, tables=study.tables)
         variants.load(study)
@@ -78,7 +81,12 @@ def load_study(
 
 
 def _read_files(
-    study: Study, files: StudyFiles, needs: Requirements, reader: ScanReader, meanwhile: Callable[[], object]
+    study: Study,
+    files: StudyFiles,
+    needs: Requirements,
+    reader: ScanReader,
+    meanwhile: Callable[[], object],
+    afterwards: Callable[[Study], object],
 ) -> None:
     """Fill in the study. What each column was taken for is recorded even if a fault stops the loading."""
     tables = read_tables(files, needs)
@@ -90,7 +98,7 @@ def _read_files(
         if tables.scans and needs.is_scoring and needs.opens_scans:
             _start_scoring_scans(study.settings, tables, needs, reader)
             meanwhile()
-        _load(study, tables, needs, reader, is_whole=files.is_whole_study)
+        _load(study, tables, needs, reader, afterwards, is_whole=files.is_whole_study)
     study.tables = account_for_tables(study, tables, needs)
     for table in study.tables:
         for sentence in table.not_used():
@@ -98,7 +106,15 @@ def _read_files(
     _hide_file_names(study, tables)
 
 
-def _load(study: Study, tables: Tables, needs: Requirements, reader: ScanReader, *, is_whole: bool) -> None:
+def _load(
+    study: Study,
+    tables: Tables,
+    needs: Requirements,
+    reader: ScanReader,
+    afterwards: Callable[[Study], object],
+    *,
+    is_whole: bool,
+) -> None:
     if needs.is_training:
         check_named_columns(list(tables.as_read().values()), study.settings.columns, study.problems)
     if needs.visits or needs.needs_assessments:
@@ -110,6 +126,7 @@ def _load(study: Study, tables: Tables, needs: Requirements, reader: ScanReader,
         reader.forget_others(tables.scans.without(study.excluded))
     adopt_centre_column(study, tables.patients, needs)
     _read_assessments(study, tables, needs, reader)
+    afterwards(study)
     if needs.is_training:
         assert tables.patients is not None
         listed = tables.patients.without(study.excluded)

@@ -8,7 +8,6 @@ import pandas as pd
 from deltarad.commands.predict.scores import prediction_table, score_patients
 from deltarad.commands.predict.validating import judge_model, write_validation
 from deltarad.evaluation.external import ExternalValidation
-from deltarad.execution.workers import InThisProcess, start_workers
 from deltarad.modelling.model import Model
 from deltarad.report.listings import ScoredStudy
 from deltarad.results.accounts import write_accounts
@@ -16,18 +15,13 @@ from deltarad.results.patient_files import page_names, writing_patient_pages
 from deltarad.study.study import Study
 from deltarad.tables.writing import write_csv
 
-# A worker takes as long to load the report's libraries as this process takes for so many pages.
-PAGES_WORTH_WORKERS = 600
-
 
 def write_scored(
-    model: Model, new: Study, staging: Path, executor: Executor
+    model: Model, new: Study, staging: Path, writer: Executor
 ) -> tuple[pd.DataFrame, ExternalValidation | None]:
     """Score the patients and write every file. Returns the predictions and any validation."""
     names = page_names(new.patients)
     reasons = {patient: [one.public for one in problems] for patient, problems in new.refusals().items()}
-    writer = executor if len(names) - len(reasons) >= PAGES_WORTH_WORKERS else InThisProcess()
-    start_workers(writer, writing_patient_pages.__module__)
     scored = {one.patient: one for one in score_patients(model, new)}
     judged = judge_model(model, new)
     listed = ScoredStudy(model, new.settings, names, scored, reasons, judged.outcomes if judged else None)

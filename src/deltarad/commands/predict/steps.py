@@ -1,5 +1,6 @@
 """The steps of `predict`: load the new patients, score them, and write the results folder."""
 
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -7,19 +8,24 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from deltarad.execution.progress import log
-from deltarad.execution.workers import worker_pool
+from deltarad.execution.workers import InThisProcess, start_workers, worker_pool
 from deltarad.modelling.model import Model, load_model
+from deltarad.modelling.preprocessing.ranks import KNOTS, ranked
 from deltarad.modelling.scoring import open_new_study, requirements_of
 from deltarad.results.folder import staged_results
 from deltarad.study.loading import load_study
+from deltarad.study.study import Study
 
 if TYPE_CHECKING:
     from deltarad.evaluation.external import ExternalValidation
 
 REFUSALS_SHOWN = 10
+# A worker takes as long to load the report's libraries as this process takes for so many pages.
+PAGES_WORTH_WORKERS = 600
 
 
 @dataclass(frozen=True)
@@ -49,16 +55,20 @@ def score_study(
         staged_results(folder, source=study, sparing=["model.json"]) as staging,
         worker_pool(jobs) as executor,
     ):
-        needs = requirements_of(stored, "if given")
-        # The report's libraries are slow to import, so that is done while the workers read the scans.
-        importing = partial(import_module, "deltarad.commands.predict.files")
-        new = load_study(open_new_study(stored, study), needs, executor, cache=cache, meanwhile=importing)
+        new = load_study(
+            open_new_study(stored, study),
+            requirements_of(stored, "if given"),
+            executor,
+            cache=cache,
+            meanwhile=_prepare_to_score,
+            afterwards=partial(_prepare_page_writers, executor),
+        )
         new.raise_errors(of_patients=False)
         from deltarad.commands.predict.files import write_scored
         from deltarad.report.listings import INDEX_PAGE
         from deltarad.results.patient_files import page_names
 
-        predictions, validation = write_scored(stored, new, staging, executor)
+        predictions, validation = write_scored(stored, new, staging, _page_writers(executor, new))
     predicted = Predicted(
         predictions,
         {patient: folder / name for patient, name in page_names(new.patients).items()},
@@ -69,6 +79,21 @@ def score_study(
     )
     _announce(predicted)
     return predicted
+
+
+def _prepare_to_score() -> None:
+    """Load the report's libraries and Numba's runtime, which are slow, while the workers read the scans."""
+    import_module("deltarad.commands.predict.files")
+    ranked(np.zeros((1, 1)), np.zeros((1, KNOTS)))
+
+
+def _page_writers(executor: Executor, new: Study) -> Executor:
+    return executor if len(new.patients) >= PAGES_WORTH_WORKERS else InThisProcess()
+
+
+def _prepare_page_writers(executor: Executor, new: Study) -> None:
+    """Have the workers import what writes the pages, while this process checks and scores the patients."""
+    start_workers(_page_writers(executor, new), "deltarad.results.patient_files")
 
 
 def _announce(predicted: Predicted) -> None:
