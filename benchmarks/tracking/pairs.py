@@ -54,6 +54,9 @@ def following(pair, truth, found):
         true = pair.later[truth.later]
         row["dice"] = dice(found.outline, true) if found.outline else 0.0
         row["ratio"] = volume_mm3(found.outline) / volume_mm3(true) if found.outline else np.nan
+        if found.outline:
+            own, right = (pair.followup.values[one.box.slices][one.inside] for one in (found.outline, true))
+            row |= {"hu_error": own.mean() - right.mean(), "sd_ratio": own.std() / right.std()}
     return row
 
 
@@ -87,6 +90,7 @@ def summarise(name, rows):
         own = present[present.event == event]
         print(f"  {event}: Dice {own.dice.mean():.3f}; bias in the change of volume: {bias(own.ratio)}")
         print(f"    of those not doubtful: {bias(own.ratio[~doubtful])}")
+        print(f"    error in the mean: {own.hu_error.mean():+.0f} HU; in the SD: {bias(own.sd_ratio)}")
     for event in ("vanished", "outside", "merged", "split"):
         print(f"{event}:", rows[rows.event == event].groupby(["finding", "is_doubtful"]).size().to_dict())
     print(f"following takes {rows.seconds.mean():.2f} CPU s a lesion")

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 from bodies import ball, body_scan, moved, scan_of
 
 from deltarad.imaging.whole_scan import load_scan
 from deltarad.tracking.following import follow_outlines
-from deltarad.tracking.places import dice, radius_mm, volume_mm3
+from deltarad.tracking.places import dice, outline_of, radius_mm, volume_mm3
 from deltarad.tracking.registration.registering import Registration, register_scans
 
 # A landmark's row, and the lesion's radius in mm at each visit.
@@ -60,6 +61,23 @@ def test_a_vanished_lesion_gets_its_place_and_no_outline(courses, lung):
 def test_a_generous_reader_has_the_same_margin_at_follow_up(courses, lung):
     (found,) = courses[1]([ball(lung[0].grid, lung[2][2], 13 + 1.3)])
     assert radius_mm(found.outline) == pytest.approx(8 + 1.3, abs=0.5)
+
+
+def test_a_real_lesion_that_has_not_changed_keeps_its_features(reference_data):
+    folder = reference_data / "images" / "pyradiomics_lung"
+    baseline = load_scan(folder / "lung2_image.nrrd")
+    mask = sitk.Resample(*(sitk.ReadImage(folder / f"lung2_{part}.nrrd") for part in ("label", "image")))
+    drawn = outline_of(np.argwhere(load_scan(mask).values), baseline.grid)
+    noisy = (baseline.values + np.random.default_rng(0).normal(0, 3, baseline.values.shape)).astype(
+        np.float32
+    )
+    followup = scan_of(noisy, baseline.grid.origin_mm + (5, -3, 8), baseline.grid.steps_mm)
+    (found,) = follow_outlines(register_scans(baseline, followup), baseline, [drawn], followup)
+    before, after = baseline.values[drawn.box.slices][drawn.inside], noisy[found.outline.box.slices]
+    after = after[found.outline.inside]
+    assert len(after) == pytest.approx(len(before), rel=0.02)
+    assert after.mean() == pytest.approx(before.mean(), abs=3)
+    assert after.var() == pytest.approx(before.var(), rel=0.05)
 
 
 def test_lesions_that_merged_share_the_mass_and_are_doubtful(lung):

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from deltarad.arrays import Bools, Floats, Ints, Point
-from deltarad.imaging.box import Box
+from deltarad.imaging.box import Box, Mask
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.outline import Outline
 
@@ -67,6 +67,20 @@ def outline_of(voxels: Ints, grid: Grid) -> Outline:
     inside = np.zeros(box.shape, dtype=np.bool_)
     inside[tuple((voxels - box.start).T)] = True
     return Outline(grid, box, inside)
+
+
+def with_room(outline: Outline, room_mm: float) -> tuple[Box, Mask]:
+    """Its box, grown by this much within the scan, and its voxels in that box."""
+    margins = np.ceil(room_mm / np.array(outline.grid.spacing_mm)).astype(int).tolist()
+    box = outline.box.grown(margins).cut_to(outline.grid.shape)
+    return box, voxels_in(outline, box)
+
+
+def voxels_in(outline: Outline, box: Box) -> Mask:
+    """The outline as a mask of a box that holds it."""
+    inside = np.zeros(box.shape, dtype=np.bool_)
+    inside[outline.box.slices_in(box)] = outline.inside
+    return inside
 
 
 def dice(one: Outline, other: Outline) -> float:
