@@ -71,7 +71,7 @@ def test_a_real_lesion_that_has_not_changed_keeps_its_features(reference_data):
     noisy = (baseline.values + np.random.default_rng(0).normal(0, 3, baseline.values.shape)).astype(
         np.float32
     )
-    followup = scan_of(noisy, baseline.grid.origin_mm + (5, -3, 8), baseline.grid.steps_mm)
+    followup = scan_of(noisy, np.add(baseline.grid.origin_mm, (5, -3, 8)), baseline.grid.steps_mm)
     (found,) = follow_outlines(register_scans(baseline, followup), baseline, [drawn], followup)
     before, after = baseline.values[drawn.box.slices][drawn.inside], noisy[found.outline.box.slices]
     after = after[found.outline.inside]
