@@ -11,7 +11,16 @@ import numpy as np
 import pydicom
 import pytest
 from imaging.builders import nodule
-from imaging.dicom_builders import ENCODERS, contours_of, ct_slices, item, save, save_series, structure_set
+from imaging.dicom_builders import (
+    ENCODERS,
+    contours_of,
+    ct_slices,
+    instance,
+    item,
+    save,
+    save_series,
+    structure_set,
+)
 from pydicom import uid
 from pydicom.datadict import dictionary_VR, keyword_dict
 from pydicom.encaps import encapsulate
@@ -129,6 +138,57 @@ def test_a_last_slice_that_ends_within_its_header_is_not_passed_over(tmp_path):
     data = save(slices[2], save_series(slices[:2], tmp_path) / "last").read_bytes()
     (tmp_path / "last").write_bytes(data[: data.index(b"Zebedee")])
     with pytest.raises(deltarad.InputError, match="last is a damaged or incomplete"):
+        load_scan(tmp_path)
+
+
+@pytest.mark.parametrize("syntax", [None, uid.ImplicitVRLittleEndian])
+def test_a_last_slice_is_refused_wherever_its_header_is_cut(tmp_path, syntax):
+    slices = ct_slices(HU, syntax=syntax)
+    data = save(slices[2], save_series(slices[:2], tmp_path) / "last.dcm").read_bytes()
+    for length in (0, 100, *range(128, data.index(b"\xe0\x7f\x10\x00") + 8)):
+        (tmp_path / "last.dcm").write_bytes(data[:length])
+        with pytest.raises(deltarad.InputError, match=r"last\.dcm is .*(incomplete|empty) DICOM"):
+            load_scan(tmp_path)
+
+
+def test_files_without_pixels_that_are_no_slices_of_the_series_do_not_stop_it(tmp_path):
+    slices, other = ct_slices(HU), ct_slices(HU)[0]
+    del other.PixelData
+    save(other, save_series(slices, tmp_path) / "other")
+    for name, kind in {
+        "raw": uid.RawDataStorage,
+        "spectrum": uid.MRSpectroscopyStorage,
+        "own": "1.2.3",
+    }.items():
+        save(instance(kind, "MR", SeriesInstanceUID=slices[0].SeriesInstanceUID), tmp_path / name)
+    (tmp_path / "DICOMDIR").write_bytes((SAMPLES / "test_files/dicomdirtests/DICOMDIR").read_bytes())
+    (tmp_path / "LOCKFILE").touch()
+    assert np.array_equal(load_scan(tmp_path).values, HU)
+
+
+def test_values_that_are_not_in_the_lowest_bits_are_refused(tmp_path):
+    slices = ct_slices(HU << 4)
+    for dataset in slices:
+        dataset.BitsStored = 12
+    with pytest.raises(deltarad.InputError, match="HighBit 15 with BitsStored 12"):
+        load_scan(save_series(slices, tmp_path))
+
+
+def test_a_high_bit_need_not_be_stated(tmp_path):
+    slices = ct_slices(HU)
+    del slices[0].HighBit
+    slices[1].HighBit = None
+    assert np.array_equal(load_scan(save_series(slices, tmp_path)).values, HU)
+
+
+@pytest.mark.parametrize(
+    ("keyword", "value"),
+    [("PixelSpacing", b"0.8\\0.7"), ("SliceThickness", b"2.5 "), ("RescaleSlope", b"1.0 ")],
+)
+def test_a_decimal_comma_is_named(tmp_path, keyword, value):
+    for path in save_series(ct_slices(HU), tmp_path).iterdir():
+        path.write_bytes(path.read_bytes().replace(value, value.replace(b".", b",")))
+    with pytest.raises(deltarad.InputError, match=f"decimal comma in {keyword}"):
         load_scan(tmp_path)
 
 

@@ -73,6 +73,7 @@ def test_a_lesion_in_a_jpeg_2000_series_is_as_in_the_plain_one(tmp_path, monkeyp
             other.add_new("PixelPaddingValue", "SS", 0)
         if "twelve" in case:
             other.PixelData, other.BitsStored = encapsulate([encoded(plane.view(np.uint16) & 0xFFF)]), 12
+            other.HighBit = 11
     calls = []
     monkeypatch.setattr(pixels, "thinned", lambda *given: calls.append(1) or thinned(*given))
     found = lesion_of(save_series(packed, tmp_path / "packed"), volume(mask))

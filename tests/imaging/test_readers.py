@@ -156,7 +156,7 @@ def test_a_header_that_claims_100_000_voxels_a_side(tmp_path):
 
 def test_what_is_not_one_volume(tmp_path):
     nibabel.save(nibabel.Nifti1Image(np.zeros((4, 4, 4, 3), np.int16), AFFINE), tmp_path / "series.nii")
-    (tmp_path / "slice.dcm").touch()
+    (tmp_path / "slice.dcm").write_text("text")
     write(sitk.Image(4, 4, sitk.sitkInt16), tmp_path / "flat.mha")
     for name, words in {
         "series.nii": "3 volumes",

@@ -41,7 +41,7 @@ def choose_series(index: Index, path: Path, choice: ImageChoice) -> Series:
     every = list(index.series.values())
     if not every:
         raise InputError(
-            *index.damaged[:3]
+            *list(index.damaged)[:3]
             or [f"{path} is not a scan: it holds no DICOM slices, and is not {FORMATS}. Check the path."]
         )
     if len(every) == 1:

@@ -1,6 +1,7 @@
 """The attributes of a DICOM file or of a sequence's item, each decoded when it is asked for."""
 
 import logging
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,17 +18,31 @@ Key = str | int
 
 _BINARY_TYPES = {b"US": "u2", b"SS": "i2", b"UL": "u4", b"SL": "i4", b"FL": "f4", b"FD": "f8"}
 _ESCAPE = b"\x1b"
+_COMMA_NUMBERS = re.compile(rb"[-+\deE ]*+(?:,\d[-+\deE ]*+)?(?:\\[-+\deE ]*+(?:,\d[-+\deE ]*+)?)*+")
+
+
+class DecimalCommaError(ValueError):
+    """A number is written as `0,8`. The argument is the attribute's keyword."""
 
 
 class Dataset:
     """An absent attribute reads as an empty one. A damaged one raises an error of any type."""
 
     def __init__(
-        self, data: bytes, elements: Elements, encoding: Encoding, *, syntax: str = "", charset: bytes = b""
+        self,
+        data: bytes,
+        elements: Elements,
+        encoding: Encoding,
+        *,
+        syntax: str = "",
+        stored_class: str = "",
+        charset: bytes = b"",
     ) -> None:
         self.data, self.encoding = data, encoding
         self.syntax = syntax
         """The file's transfer syntax UID."""
+        self.stored_class = stored_class
+        """The SOP class UID that the file's meta information gives."""
         self._elements, self._inherited_charset = elements, charset
         self._items: dict[Key, list[Dataset]] = {}
 
@@ -60,6 +75,8 @@ class Dataset:
         if vr in _BINARY_TYPES:
             return self._binary(vr, start, stop).astype(np.float64)
         value = self.data[start:stop].strip(b"\0 ")
+        if b"," in value and _COMMA_NUMBERS.fullmatch(value):
+            raise DecimalCommaError(key)
         return np.array(list(map(float, value.split(b"\\"))) if value else (), dtype=np.float64)
 
     def number(self, key: Key, default: float | None = None) -> float:

@@ -1,7 +1,9 @@
 """The tag and the value representation (VR) of each attribute that we read, from DICOM PS3.6."""
 
 _ATTRIBUTES = {
+    "MediaStorageSOPClassUID": (0x00020002, b"UI"),
     "TransferSyntaxUID": (0x00020010, b"UI"),
+    "DirectoryRecordSequence": (0x00041220, b"SQ"),
     "SpecificCharacterSet": (0x00080005, b"CS"),
     "ImageType": (0x00080008, b"CS"),
     "SOPClassUID": (0x00080016, b"UI"),
@@ -94,6 +96,7 @@ _ATTRIBUTES = {
     "CorrectedImage": (0x00280051, b"CS"),
     "BitsAllocated": (0x00280100, b"US"),
     "BitsStored": (0x00280101, b"US"),
+    "HighBit": (0x00280102, b"US"),
     "PixelRepresentation": (0x00280103, b"US"),
     "PixelPaddingValue": (0x00280120, b"US"),
     "PixelPaddingRangeLimit": (0x00280121, b"US"),

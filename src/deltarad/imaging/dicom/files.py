@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 
 from deltarad.errors import InputError
-from deltarad.imaging.dicom.dataset import Dataset
+from deltarad.imaging.dicom.dataset import Dataset, DecimalCommaError
 from deltarad.imaging.dicom.dictionary import TAGS
 from deltarad.imaging.dicom.elements import Elements, Encoding, has_explicit_vr, read_elements
 from deltarad.imaging.limits import MAX_DICOM_FILE_BYTES
@@ -39,6 +39,11 @@ def parsing(name: object) -> Iterator[None]:
             yield
     except (InputError, MemoryError):
         raise
+    except DecimalCommaError as error:
+        raise InputError(
+            f"{name} has a decimal comma in {error}, where DICOM requires a point. The program that wrote it "
+            "may use a regional number format. Set the decimal symbol to a point, and export again."
+        ) from None
     except Exception:
         raise InputError(f"{name} is a damaged or incomplete DICOM file. Copy or export it again.") from None
 
@@ -48,6 +53,8 @@ def read_dataset(opener: Opener, member: Member, *, pixels: bool = True) -> Data
     with opener.open(member) as file:
         start = file.read(min(member.size, _SLICE_BYTES) if pixels else _HEADER_BYTES)
         if not _is_dicom(start):
+            if _ends_in_preamble(member, start):
+                raise InputError(f"{member} is an empty DICOM file. Copy or export it again.")
             return None
         if member.size > MAX_DICOM_FILE_BYTES:
             raise InputError(
@@ -82,19 +89,29 @@ def _is_dicom(start: bytes) -> bool:
     return bool(_BARE_START.match(start)) and (_STANDARD_UID_ROOT in start or b"\x08\x00\x60\x00" in start)
 
 
+def _ends_in_preamble(member: Member, start: bytes) -> bool:
+    """Whether the file is named as DICOM and holds no more than part of the usual preamble and prefix."""
+    is_named = (member.inner or member.path.name).lower().endswith(".dcm")
+    return is_named and (bytes(_PREAMBLE_BYTES) + _PREFIX).startswith(start)
+
+
 def _parse(data: bytes) -> Dataset:
     has_preamble = data.startswith(_PREFIX, _PREAMBLE_BYTES)
     at = _PREAMBLE_BYTES + len(_PREFIX) if has_preamble else len(_PREFIX) if data.startswith(_PREFIX) else 0
     explicit = Encoding(is_implicit=False, byte_order="<")
     meta, at = read_elements(data, at, len(data), explicit, last_tags=_AFTER_META_TAGS)
-    syntax = Dataset(data, meta, explicit).text("TransferSyntaxUID") or IMPLICIT
+    stated = Dataset(data, meta, explicit)
+    syntax, stored_class = (
+        stated.text("TransferSyntaxUID") or IMPLICIT,
+        stated.text("MediaStorageSOPClassUID"),
+    )
     if syntax == DEFLATED:
         data, at = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data[at:], MAX_DICOM_FILE_BYTES), 0
     encoding = Encoding(not has_explicit_vr(data, at), ">" if syntax == BIG_ENDIAN else "<")
     elements, at = read_elements(data, at, len(data), encoding, last_tags=_PIXEL_TAGS)
     if at > len(data) and not _ends_in_padding(elements):
         raise EOFError
-    return Dataset(data, elements, encoding, syntax=syntax)
+    return Dataset(data, elements, encoding, syntax=syntax, stored_class=stored_class)
 
 
 def _ends_in_padding(elements: Elements) -> bool:

@@ -1,5 +1,6 @@
 """What a folder of DICOM files holds, from the headers alone: series of slices, and outlines."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -7,7 +8,7 @@ from functools import lru_cache
 from deltarad.arrays import Floats
 from deltarad.errors import InputError
 from deltarad.imaging.dicom.dataset import Dataset
-from deltarad.imaging.dicom.files import parsing, read_dataset
+from deltarad.imaging.dicom.files import PIXEL_KEYWORDS, parsing, read_dataset
 from deltarad.imaging.readers.archive import Member, Opener
 
 # JPEG baseline and extended; then JPEG-LS near-lossless, and the kinds of JPEG 2000 that allow loss.
@@ -20,6 +21,9 @@ _PLACE_KEYWORDS = (
 )
 OUTLINE_MODALITIES = ("RTSTRUCT", "SEG")
 _NOT_SCANS = ("RTDOSE", "RTIMAGE")
+# The classes of CT, MR and PET images. MR spectroscopy (4.2) has no pixels.
+_IMAGE_CLASS = re.compile(r"1\.2\.840\.10008\.5\.1\.4\.1\.1\.(?!4\.2$)(2|4|128|130)(\.\d)?")
+_CAPTURE_CLASS = "1.2.840.10008.5.1.4.1.1.7"
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,12 @@ class Index:
     outlines: list[OutlineFile] = field(default_factory=list)
     others: list[Member] = field(default_factory=list)
     """Files that are not DICOM."""
-    damaged: list[str] = field(default_factory=list)
+    damaged: dict[str, str] = field(default_factory=dict)
+    """What is wrong with each damaged file, and the UID of its series, which is empty if not known."""
+
+    def damage_to(self, series: Series) -> list[str]:
+        """What is wrong with the files that belong to the series, or may do."""
+        return [problem for problem, uid in self.damaged.items() if uid in ("", series.uid)]
 
 
 # Scans that share one folder would otherwise each read the headers of all the others. Two are kept,
@@ -80,7 +89,7 @@ def build_index(members: Iterable[Member]) -> Index:
             try:
                 _add(index, member, read_dataset(opener, member, pixels=False))
             except InputError as error:
-                index.damaged += error.problems
+                index.damaged |= dict.fromkeys(error.problems, "")
     return index
 
 
@@ -101,10 +110,28 @@ def _add(index: Index, member: Member, header: Dataset | None) -> None:
             index.outlines.append(OutlineFile(member, modality, header.text("StudyInstanceUID")))
             return
         is_scan = modality not in _NOT_SCANS and "LOCALIZER" not in header.text("ImageType")
-        frames = list(frames_of(member, header)) if is_scan else []
         series = header.text("SeriesInstanceUID")
-        if frames:
+        if is_scan and _lacks_pixels(header):
+            problem = (
+                f"{member} is an incomplete DICOM file: it ends before its pixels. Copy or export it again."
+            )
+            index.damaged[problem] = series
+        elif is_scan and (frames := list(frames_of(member, header))):
             index.series.setdefault(series, Series(series, header)).frames += frames
+
+
+def _lacks_pixels(header: Dataset) -> bool:
+    """Whether the file is an image without pixels. One that is cut between two elements parses well."""
+    if any(keyword in header for keyword in PIXEL_KEYWORDS):
+        return False
+    # The class decides, since scanners put raw data and private objects into the series of their images.
+    if sop_class := header.text("SOPClassUID") or header.stored_class:
+        # A secondary capture is seldom a slice, so it counts only against a series that it names.
+        is_capture = f"{sop_class}.".startswith(f"{_CAPTURE_CLASS}.") and bool(
+            header.text("SeriesInstanceUID")
+        )
+        return is_capture or bool(_IMAGE_CLASS.fullmatch(sop_class))
+    return header.text("Modality") in ("", "CT", "MR", "PT") and "DirectoryRecordSequence" not in header
 
 
 def frames_of(member: Member, header: Dataset) -> Iterator[Frame]:

@@ -27,7 +27,7 @@ def open_outlines(path: Path) -> MaskFile:
         if len(members) > 1:
             raise InputError(f"{path} holds several files of outlines: {listing(members)}. Name one of them.")
         if not members:
-            raise InputError(*index.damaged[:3] or [_not_outlines(path, is_scan=bool(index.series))])
+            raise InputError(*list(index.damaged)[:3] or [_not_outlines(path, is_scan=bool(index.series))])
     return read_outlines(members[0])
 
 

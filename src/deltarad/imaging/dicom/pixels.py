@@ -55,6 +55,7 @@ def decode_frame(dataset: Dataset, frame: Frame, windows: Sequence[Window] = ())
     """
     if dataset.integer("SamplesPerPixel", 1) != 1:
         raise InputError(f"{frame.member} holds colour pictures, not a scan. Remove it.")
+    _check_high_bit(dataset, frame)
     if dataset.syntax in _CODECS:
         return _decode_jpeg(dataset, _compressed_frame(dataset, frame.number), windows)
     if dataset.syntax == _RLE:
@@ -62,6 +63,16 @@ def decode_frame(dataset: Dataset, frame: Frame, windows: Sequence[Window] = ())
     if dataset.syntax not in (IMPLICIT, EXPLICIT, DEFLATED, BIG_ENDIAN):
         raise InputError(f"{frame.member} has a compression that is not supported. Export it uncompressed.")
     return _read_uncompressed(dataset, frame.number)
+
+
+def _check_high_bit(dataset: Dataset, frame: Frame) -> None:
+    """Refuse values that are not in the lowest bits of each pixel, where PS3.5, 8.1.1 puts them."""
+    bits = dataset.integer("BitsStored", 0)
+    if bits and (high_bit := dataset.integer("HighBit", bits - 1)) != bits - 1:
+        raise InputError(
+            f"{frame.member} has HighBit {high_bit} with BitsStored {bits}, where DICOM requires {bits - 1}, "
+            "so its values could be misread. Export it again from the scanner or the PACS."
+        )
 
 
 def _read_uncompressed(dataset: Dataset, number: int) -> Slab:

@@ -42,7 +42,7 @@ def open_series(path: Path, choice: ImageChoice) -> Volume:
     if len(series.frames) == 1 and series.frames[0].member.folder != str(path):
         index = index_files(tuple(_neighbours(series.frames[0].member)))
         series = index.series[series.uid]
-    if damaged := index.damaged:
+    if damaged := index.damage_to(series):
         # It could be this series' first or last slice, whose loss leaves no gap to notice.
         raise InputError(*damaged[:3])
     return series_volume(series, str(path), choice)
