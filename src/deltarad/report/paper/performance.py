@@ -83,9 +83,11 @@ def _leading_panel(axes: Axes, approach: Approach) -> None:
             else "No image feature was kept.",
         )
         return
-    width, indent = width_of(axes), 0.42
+    width = width_of(axes)
     for place, (title, share) in enumerate(approach.leading):
         axes.barh(place + 0.86, 100 * share, 0.16, color=FAINT)
+        # A name starts where its bar does, unless it would be shortened without the margin.
+        indent = 0.42 if "…" in fitted(title, width, LABEL_POINTS, lines=3) else 0
         label = fitted(title, width + indent, LABEL_POINTS, lines=3)
         edge = axes.get_yaxis_transform()
         axes.text(
