@@ -48,6 +48,23 @@ def collecting_garbage_seldom() -> Iterator[None]:
         gc.set_threshold(*usual)
 
 
+@process_wide
+@contextmanager
+def making_lasting_objects() -> Iterator[None]:
+    """Around imports, or the loading of a study. Searching their many objects for garbage would find none."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():
+            # This moves every object to the oldest generation, which is seldom searched.
+            gc.freeze()
+            gc.unfreeze()
+        if was_on:
+            gc.enable()
+
+
 def collect_garbage_seldom() -> None:
     """For a process of our own. Imports, fits and figures make many small objects, and few cycles."""
     gc.set_threshold(*_SELDOM)

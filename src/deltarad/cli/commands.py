@@ -210,7 +210,7 @@ def extract(
 
     check_feature_file(output)
     if mask:
-        from deltarad.cli.starting import start_numba
+        from deltarad.execution.starting import start_numba
 
         start_numba()
     features = deltarad.extract(

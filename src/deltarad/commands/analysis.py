@@ -17,6 +17,7 @@ from deltarad.evaluation.visits.landmarks import ValidatedVisit, results_by_visi
 from deltarad.execution.cluster import cluster_or
 from deltarad.execution.progress import log
 from deltarad.execution.workers import start_workers, worker_pool
+from deltarad.process_wide import making_lasting_objects
 from deltarad.report.answer import answer
 from deltarad.report.figures.fonts import installed_families
 from deltarad.results.folder import keep_earlier_results, staged_results
@@ -41,7 +42,8 @@ def analyse(
         worker_pool(jobs) as local,
         cluster_or(local, scheduler) as executor,
     ):
-        study = load_study(files, executor=executor)
+        with making_lasting_objects():
+            study = load_study(files, executor=executor)
         # Now, since the workers have nothing else to do until this process has the study's key.
         start_workers(local, "deltarad.evaluation.resampling")
         announce(study.sound_cohort())

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from deltarad.execution.workers import workers_started_early
+from deltarad.process_wide import making_lasting_objects
 
 if TYPE_CHECKING:
     from deltarad.results.finished import Finished
@@ -49,9 +50,10 @@ def run(
     is_first = not Path(output, "results.json").exists()
     with workers_started_early(jobs, study=Path(study)) if is_first else nullcontext():
         # Imported here, so that the workers load their libraries at the same time.
-        from deltarad.commands.analysis import analyse
-        from deltarad.execution.cluster import as_workers_see
-        from deltarad.study.folder import open_study
+        with making_lasting_objects():
+            from deltarad.commands.analysis import analyse
+            from deltarad.execution.cluster import as_workers_see
+            from deltarad.study.folder import open_study
 
         files = open_study(as_workers_see(study, scheduler), settings, preset)
         return analyse(files, Path(output), jobs, scheduler, classifier)

@@ -68,11 +68,12 @@ class ScanCache:
         self._folder, self._redactor = CacheFolder(study, reading_version()), Redactor()
         self._stamps: dict[ScanRequest, _Stamp | None] = {}
         self._can_write, self._study = True, _absolute(study).removesuffix(f"{os.sep}.") + os.sep
+        self._study_tag = _study_tag(self._study)
 
     def get(self, request: ScanRequest, task: str) -> Any:
         """Return the cached record, or None. Call it before reading the scan: it notes its files' state."""
         if request not in self._stamps:
-            self._stamps[request] = _stamp(request, self._study, self._libraries)
+            self._stamps[request] = _stamp(request, self._study, self._study_tag, self._libraries)
         if (stamp := self._stamps[request]) and self._folder.may_have_entries:
             with suppress(*_UNUSABLE):
                 content = self._folder.read(stamp.key(task))
@@ -106,7 +107,7 @@ class ScanCache:
         """
         tags = [_image_tag(_absolute(image), self._study) for image in images]
         if any(tags) or not tags:
-            study = _study_tag(self._study)
+            study = self._study_tag
             self._folder.keep_only({study + tag for tag in tags if tag}, study, len(study) + _IMAGE_TAG)
 
 
@@ -147,7 +148,7 @@ def _image_tag(image: str, study: str) -> str:
     return ""
 
 
-def _stamp(request: ScanRequest, study: str, libraries: tuple[str, ...]) -> _Stamp | None:
+def _stamp(request: ScanRequest, study: str, study_tag: str, libraries: tuple[str, ...]) -> _Stamp | None:
     """Describe the state of the request's files, or return None if it cannot be trusted.
 
     Paths count from the study's folder, so that moving it changes no digest. The inodes tell files apart.
@@ -169,7 +170,7 @@ def _stamp(request: ScanRequest, study: str, libraries: tuple[str, ...]) -> _Sta
     if not all(map(is_image_file, paths.values())):
         libraries += DICOM_LIBRARIES
     rest = list(map(described, of_masks)), library_versions(libraries)
-    return _Stamp(_study_tag(study) + tag, asked, sha256(asked + repr(rest).encode()).digest(), packed)
+    return _Stamp(study_tag + tag, asked, sha256(asked + repr(rest).encode()).digest(), packed)
 
 
 def _states(source: Path, *, is_mask: bool) -> dict[str, FileState]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -14,11 +15,12 @@ from deltarad.execution.progress import log, progress
 from deltarad.execution.scan_tasks import attempt, compile_kernels
 from deltarad.execution.workers import WorkerLost
 from deltarad.features.record import ScanRequest
+from deltarad.imaging.readers.sources import is_self_contained
 from deltarad.settings.extraction import ExtractionSettings
 
-# The workers begin on one block of scans while the next is looked up in the cache. They get a few scans
-# at a time, since a message costs as much as a small scan does.
-BLOCK, BATCHES_A_BLOCK = 500, 100
+# The workers begin on one block of scans while the next is looked up in the cache. They get small scans
+# several at a time, since a message costs as much as a small scan does.
+BLOCK, BATCHES_A_BLOCK, SMALL_SCAN_BYTES = 500, 25, 2**21
 
 
 class Together(NamedTuple):
@@ -55,7 +57,6 @@ class ScanReading:
 
         A cached result of any of the other `readers` serves as well. `doing` begins the progress message.
         """
-        self._collect()
         self.start(readers, requests, doing)
         self._collect()
         answers = self._answers[_task_name(readers[0])]
@@ -72,14 +73,15 @@ class ScanReading:
         """Have the workers begin what a later `read` will ask for, and return at once."""
         tasks = list(map(_task_name, readers))
         known = self._answers.setdefault(tasks[0], {})
-        new = [request for request in dict.fromkeys(requests) if request not in known]
+        begun = {request for one in self._started if tasks[0] in one.tasks for request in one.requests}
+        new = [request for request in dict.fromkeys(requests) if not (request in known or request in begun)]
         read = partial(attempt, together.read if together else readers[0])
         unread, answers = list[ScanRequest](), list[Iterator[Any]]()
         for first in range(0, len(new), BLOCK):
             if block := [one for one in new[first : first + BLOCK] if not self._is_cached(one, tasks)]:
-                if not unread:
+                if not (unread or self._started):
                     compile_kernels(self._settings, self._executor)
-                answers.append(self._executor.map(read, block, chunksize=len(block) // BATCHES_A_BLOCK or 1))
+                answers.append(self._executor.map(read, block, chunksize=_batch_size(block)))
                 unread += block
         if kept := len(new) - len(unread):
             log.info(f"{doing} {kept} scans: done before")
@@ -113,6 +115,21 @@ class ScanReading:
         self._answers.setdefault(task, {})[request] = answer
         if self.cache and not isinstance(answer, InputError):
             self.cache.put(request, task, answer)
+
+
+def _batch_size(block: Sequence[ScanRequest]) -> int:
+    """Large scans go one by one, so that no worker is left with a long last batch."""
+    size = len(block) // BATCHES_A_BLOCK
+    return size if size and all(_is_small(one.image) for one in block) else 1
+
+
+def _is_small(image: object) -> bool:
+    """Whether it is a small file that holds a whole image. A DICOM slice or a header stands for more."""
+    with suppress(OSError):
+        return (
+            isinstance(image, Path) and is_self_contained(image) and image.stat().st_size < SMALL_SCAN_BYTES
+        )
+    return False
 
 
 def _task_name(reader: partial[Any]) -> str:

@@ -11,6 +11,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import partial
 from importlib import import_module
+from itertools import islice
 from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -20,13 +21,20 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from deltarad.errors import InputError
-from deltarad.process_wide import collect_garbage_seldom, collecting_garbage_seldom, process_wide
+from deltarad.process_wide import (
+    collect_garbage_seldom,
+    collecting_garbage_seldom,
+    making_lasting_objects,
+    process_wide,
+)
 
 Item = TypeVar("Item")
 # The work is already shared out by process, and one thread gives the same sums on any machine.
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 # loky takes a worker that grows by 300 MB for a leak, and compiling the kernels does that.
 _NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"}
+# The workers often wait for the main process. This much niceness leaves it a whole core of two.
+_WORKER_NICENESS = 3
 _one_thread_here = process_wide(partial(threadpool_limits, 1))
 
 
@@ -41,10 +49,15 @@ class WorkerLost(ChildProcessError):
 
 
 class InThisProcess(Executor):
-    """Runs each task in the calling thread, when its result is asked for."""
+    """Runs the tasks in the calling thread, `chunksize` at a time, when their results are asked for."""
 
-    def map(self, fn: Callable[..., Item], *iterables: Iterable[Any], **_: Any) -> Iterator[Item]:
-        return map(fn, *iterables)
+    def map(
+        self, fn: Callable[..., Item], *iterables: Iterable[Any], chunksize: int = 1, **_: Any
+    ) -> Iterator[Item]:
+        # Small tasks are quicker in a row, while their code is still in the processor's cache.
+        results = map(fn, *iterables)
+        while chunk := list(islice(results, chunksize)):
+            yield from chunk
 
 
 class _LokyPool(loky.ProcessPoolExecutor):  # type: ignore[misc]
@@ -177,21 +190,27 @@ def renew_workers(executor: Executor) -> None:
 
 
 def _import(module: str) -> None:
-    import_module(module)
+    with making_lasting_objects():
+        import_module(module)
 
 
 def _prepare_for_scans() -> None:
-    # Imported in the worker alone: the main process has yet to import anything heavy.
-    from deltarad.execution.scan_tasks import loads_kernels
-    from deltarad.settings.extraction import ExtractionSettings
+    with making_lasting_objects():
+        # Imported in the worker alone: the main process has yet to import anything heavy.
+        from deltarad.execution.scan_tasks import loads_kernels
+        from deltarad.execution.starting import start_numba
+        from deltarad.settings.extraction import ExtractionSettings
 
-    loads_kernels(ExtractionSettings())
+        start_numba()
+        loads_kernels(ExtractionSettings())
 
 
 def _set_up_worker(parent: int) -> None:
     """Leave Ctrl-C to the parent process, and exit if the parent dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     collect_garbage_seldom()
+    if hasattr(os, "nice"):
+        os.nice(_WORKER_NICENESS)
 
     def watch() -> None:
         with suppress(psutil.NoSuchProcess):

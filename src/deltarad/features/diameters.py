@@ -40,7 +40,7 @@ def measure_diameters(outline: Outline) -> Diameters:
     """
     solid, (_, height, width) = outline.solid, outline.grid.rounded_spacing_mm
     _, rows, columns = solid.padded.shape
-    pieces, areas = solid.pieces(), solid.pieces(in_slice=True)
+    pieces, areas = solid.pieces, solid.areas()
     runs = np.empty((len(areas), 4), dtype=np.int64)
     count = _sort_by_area(solid.runs, areas, pieces, np.zeros(len(areas) + 1, dtype=np.int64), runs)
     found = np.zeros((count, _LONGEST_RUN + 1))

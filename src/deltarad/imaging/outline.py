@@ -35,7 +35,7 @@ class Outline:
     def solid(self) -> Solid:
         return Solid(self.inside)
 
-    @property
+    @cached_property
     def centroid_mm(self) -> tuple[float, ...]:
         centre = list(map(operator.add, self.solid.moments[1].tolist(), self.box.start))
         return tuple(self.grid.to_world(centre).tolist())

@@ -14,7 +14,9 @@ DETACHED_MM = 20.0
 def describe_detached(outline: Outline) -> str | None:
     """Words for a part with over 10% of the volume that lies over 20 mm from the rest, or None."""
     solid = outline.solid
-    pieces, lengths = solid.pieces(), solid.runs[:, 1] - solid.runs[:, 0]
+    if not np.count_nonzero(pieces := solid.pieces):
+        return None
+    lengths = solid.runs[:, 1] - solid.runs[:, 0]
     volumes = np.bincount(pieces, lengths)
     shares = np.divide(volumes, volumes.sum(), dtype=np.float64)
     if shares.max() >= 1 - DETACHED_SHARE:

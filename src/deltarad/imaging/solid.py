@@ -51,11 +51,18 @@ class Solid:
         _, rows, columns = self.padded.shape
         return _moments(self.runs, rows, columns, self.border, centre, covariance), centre, covariance
 
-    def pieces(self, *, in_slice: bool = False) -> Indices:
+    @cached_property
+    def pieces(self) -> Indices:
         """For each run, the number from 0 of its piece: voxels that touch, if only by a corner."""
-        _, rows, columns = self.padded.shape
+        return self._joined(slice_step=self.padded[0].size)
+
+    def areas(self) -> Indices:
+        """Like `pieces`, for voxels that touch within their slice."""
+        return self._joined(slice_step=0)
+
+    def _joined(self, slice_step: int) -> Indices:
         parents = np.arange(len(self.runs))
-        _join(self.runs, columns, 0 if in_slice else rows * columns, parents)
+        _join(self.runs, self.padded.shape[2], slice_step, parents)
         return parents
 
     def depths(self, *, in_slice: bool) -> NDArray[np.int16]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from deltarad.execution.workers import workers_started_early
+from deltarad.process_wide import making_lasting_objects
 
 if TYPE_CHECKING:
     from deltarad.commands.predict.steps import Predicted
@@ -45,6 +46,7 @@ def predict(
     """
     with workers_started_early(jobs, study=Path(study)):
         # Imported here, so that the workers load their libraries at the same time.
-        from deltarad.commands.predict.steps import score_study
+        with making_lasting_objects():
+            from deltarad.commands.predict.steps import score_study
 
         return score_study(model, Path(study), Path(output), jobs=jobs, cache=cache)

@@ -16,6 +16,7 @@ from deltarad.execution.workers import InThisProcess, start_workers, worker_pool
 from deltarad.modelling.model import Model, load_model
 from deltarad.modelling.preprocessing.ranks import KNOTS, ranked
 from deltarad.modelling.scoring import open_new_study, requirements_of
+from deltarad.process_wide import making_lasting_objects
 from deltarad.results.folder import staged_results
 from deltarad.study.loading import load_study
 from deltarad.study.study import Study
@@ -55,14 +56,15 @@ def score_study(
         staged_results(folder, source=study, sparing=["model.json"]) as staging,
         worker_pool(jobs) as executor,
     ):
-        new = load_study(
-            open_new_study(stored, study),
-            requirements_of(stored, "if given"),
-            executor,
-            cache=cache,
-            meanwhile=_prepare_to_score,
-            afterwards=partial(_prepare_page_writers, executor),
-        )
+        with making_lasting_objects():
+            new = load_study(
+                open_new_study(stored, study),
+                requirements_of(stored, "if given"),
+                executor,
+                cache=cache,
+                meanwhile=_prepare_to_score,
+                afterwards=partial(_prepare_page_writers, executor),
+            )
         new.raise_errors(of_patients=False)
         from deltarad.commands.predict.files import write_scored
         from deltarad.report.listings import INDEX_PAGE

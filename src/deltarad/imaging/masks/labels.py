@@ -1,6 +1,7 @@
 """A mask as runs of equal voxels along its rows, which is all that is kept of the file."""
 
 import math
+import operator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -45,7 +46,7 @@ class Label:
         return Box(*_bounds(self.runs))
 
     def length_mm(self) -> float:
-        return float(np.multiply(self.box.shape, self.grid.spacing_mm).max())
+        return float(max(map(operator.mul, self.box.shape, self.grid.spacing_mm)))
 
     def paint(self) -> Mask:
         """The label's voxels within its box."""

@@ -26,6 +26,11 @@ def image_suffix(path: Path) -> str:
     return ""
 
 
+def is_self_contained(path: Path) -> bool:
+    """Whether its format usually keeps the voxels in the same file as the header."""
+    return image_suffix(path) not in ("", ".nhdr", ".mhd", ".hdr")
+
+
 def image_stem(path: Path) -> str:
     """The name without its format's suffix, or 3D Slicer's `.seg`."""
     suffix = image_suffix(path)

@@ -1,7 +1,7 @@
 """The rows of `scans.csv` as they are written, before any file is opened."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 
@@ -21,8 +21,15 @@ MARKUPS_SUFFIX = ".json"
 class Image:
     path: Path
     acquisition: str | None
-    key: str
-    """Tells it from the visit's other images, without showing its path."""
+    typed: str = field(compare=False)
+    """The path as the table has it."""
+
+    @property
+    def key(self) -> str:
+        """Tells it from the visit's other images, without showing its path."""
+        described = f"{study_path(Path(), self.typed).as_posix()}\0{self.acquisition or ''}"
+        # It begins with a letter, so that no spreadsheet takes it for a number.
+        return "s" + sha256(described.encode()).hexdigest()[:6]
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,8 @@ def read_scan_rows(table: Table, folder: Path, visits: VisitSettings, problems: 
         if one.is_stated and (is_beside_mask or not (level_key(image) and level_key(mask))):
             rows.append(ScanRow(_named_by_label(one, label)))
         elif level_key(image):
-            rows.append(_row_with_image(one, _image(folder, image, acquisition), folder, mask, label))
+            located = Image(study_path(folder, image), acquisition or None, image)
+            rows.append(_row_with_image(one, located, folder, mask, label))
         else:
             remedy = (
                 "Give its path, give the lesion a state (vanished, merged or not evaluated), or remove the "
@@ -91,9 +99,3 @@ def rows_by_visit(rows: Iterable[ScanRow]) -> dict[tuple[str, Timepoint], list[S
 def study_path(folder: Path, typed: str) -> Path:
     """Resolve a path that is typed in a table, where a Windows user may have written backslashes."""
     return folder / typed.replace("\\", "/")
-
-
-def _image(folder: Path, typed: str, acquisition: str) -> Image:
-    # It begins with a letter, so that no spreadsheet takes it for a number.
-    key = "s" + sha256(f"{study_path(Path(), typed).as_posix()}\0{acquisition}".encode()).hexdigest()[:6]
-    return Image(study_path(folder, typed), acquisition or None, key)

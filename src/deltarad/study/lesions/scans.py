@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from deltarad.cohort.lesion_table import State, Visit
@@ -156,8 +157,8 @@ def _state_contradictions(row: Observation, mask: MaskRequest, labels: Sequence[
 
 def _measured(row: Observation, lesion: LesionOutline | LesionRecord) -> Observation:
     role = Role.NON_TARGET if row.is_target and is_called_non_target(lesion.name) else row.role
-    row = replace(row, lesion=lesion.name, state=State.MEASURED, role=role)
-    return replace(row, outline=lesion) if isinstance(lesion, LesionOutline) else replace(row, record=lesion)
+    named = partial(replace, row, lesion=lesion.name, state=State.MEASURED, role=role)
+    return named(outline=lesion) if isinstance(lesion, LesionOutline) else named(record=lesion)
 
 
 def nothing_outlined(mask: MaskRequest, labels: tuple[str, ...]) -> tuple[str, str]:
