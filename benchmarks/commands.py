@@ -54,6 +54,15 @@ def write_wide_table(path: Path, patients: int, features: int) -> None:
     pd.DataFrame(values).add_prefix("f").assign(outcome=outcome).to_csv(path, index_label="id")
 
 
+def linked_copy(study: Path, copy: Path) -> Path:
+    """Copy a study's tables, with a link to its scans, for a command that writes into the study."""
+    copy.mkdir()
+    for name in ("patients.csv", "scans.csv", "assessments.csv", "study.toml"):
+        shutil.copy(study / name, copy)
+    (copy / "scans").symlink_to(study / "scans")
+    return copy
+
+
 def every_command(studies: Path, folder: Path, only: list[str] | None) -> None:
     def timed(*arguments: object, cache: str = "warm") -> str:
         seconds, _ = python("-m", "deltarad", *map(str, arguments), folder=folder, cache=cache)
@@ -72,10 +81,12 @@ def every_command(studies: Path, folder: Path, only: list[str] | None) -> None:
             "check": ["check", study, "-o", "review"],
             "run": ["run", study, "-o", "results"],
             "predict": ["predict", "results/model.json", study, "-o", "scores"],
+            "report": ["report", "results", "-o", f"redrawn{size}"],
+            "track": ["track", linked_copy(study, folder / f"tracked{size}")],
             "fit": ["fit", "wide.csv", "--id", "id", "--outcome", "outcome", "-o", "fit"],
         }.items():
-            # `predict` takes the model of `run`.
-            if not only or label in only or (label == "run" and "predict" in only):
+            # `predict` and `report` take the results of `run`.
+            if not only or label in only or (label == "run" and {"predict", "report"} & set(only)):
                 demo_study(studies, size)  # which empties the cache
                 print(f"{label}, {size} patients: {timed(*arguments)}", flush=True)
 
