@@ -1,6 +1,7 @@
 """Our DICOM parser against pydicom, on the files that come with pydicom and on ones that it writes."""
 
 import re
+import shutil
 import subprocess
 import sys
 from io import BytesIO
@@ -35,8 +36,8 @@ from deltarad.imaging.readers.archive import Opener, list_members
 from deltarad.imaging.whole_scan import load_scan
 
 SAMPLES = Path(pydicom.__file__).parent / "data"
-# Cut short or malformed on purpose; or in big-endian order with nothing that says so.
-BROKEN = re.compile(r"rtplan_truncated|no_meta\.|ExplVR_BigEndNoMeta|badVR")
+# Cut short or malformed on purpose.
+BROKEN = re.compile(r"rtplan_truncated|no_meta\.|badVR")
 HU = np.random.default_rng(0).integers(-1000, 2000, (3, 9, 11)).astype(np.int16)
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -151,6 +152,27 @@ def test_a_last_slice_is_refused_wherever_its_header_is_cut(tmp_path, syntax):
             load_scan(tmp_path)
 
 
+@pytest.mark.parametrize("pattern", ["IM{:04}", "{}", "1.2.840.1{}", "CT.{}.IMA", "7F{}A09C"])
+@pytest.mark.parametrize("is_zipped", [False, True])
+def test_what_a_failed_copy_left_of_a_last_slice_is_refused_under_any_name(tmp_path, pattern, is_zipped):
+    *_, last = (save(one, tmp_path / "ct" / pattern.format(at)) for at, one in enumerate(ct_slices(HU)))
+    data = last.read_bytes()
+    for left in (b"", data[:60], data[:131], b"II*\0" + data[4:100], bytes(len(data))):
+        last.write_bytes(left)
+        scan = shutil.make_archive(tmp_path / "scan", "zip", last.parent) if is_zipped else last.parent
+        with pytest.raises(deltarad.InputError, match=f"{last.name} is an empty or incomplete DICOM"):
+            load_scan(Path(scan))
+
+
+def test_big_endian_slices_without_meta_information_are_read(tmp_path):
+    for at, dataset in enumerate(ct_slices(HU)):
+        del dataset.file_meta
+        dataset.PixelData = HU[at].astype(">i2").tobytes()
+        pydicom.dcmwrite(tmp_path / f"IM{at}", dataset, implicit_vr=False, little_endian=False)
+    assert (tmp_path / "IM0").read_bytes()[:2] == b"\x00\x08"
+    assert np.array_equal(load_scan(tmp_path).values, HU)
+
+
 def test_files_without_pixels_that_are_no_slices_of_the_series_do_not_stop_it(tmp_path):
     slices, other = ct_slices(HU), ct_slices(HU)[0]
     del other.PixelData
@@ -162,7 +184,9 @@ def test_files_without_pixels_that_are_no_slices_of_the_series_do_not_stop_it(tm
     }.items():
         save(instance(kind, "MR", SeriesInstanceUID=slices[0].SeriesInstanceUID), tmp_path / name)
     (tmp_path / "DICOMDIR").write_bytes((SAMPLES / "test_files/dicomdirtests/DICOMDIR").read_bytes())
-    (tmp_path / "LOCKFILE").touch()
+    for name in ("LOCKFILE", "log1.txt"):
+        (tmp_path / name).touch()
+    (tmp_path / "MD5SUMS").write_text("0123456789abcdef0123456789abcdef  IM0000\n" * 4)
     assert np.array_equal(load_scan(tmp_path).values, HU)
 
 

@@ -23,7 +23,10 @@ PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 _PREAMBLE_BYTES = 128
 _PREFIX = b"DICM"
 # Some systems write no preamble, and begin with the prefix, the file's meta information, or group 8.
-_BARE_START = re.compile(rb"(DICM)?\x02\x00.\x00(UL|OB|UI|\x04\x00\x00\x00)|\x08\x00", re.DOTALL)
+_BIG_ENDIAN_START = re.compile(rb"\x00\x08\x00.[A-Z]{2}", re.DOTALL)
+_BARE_START = re.compile(
+    rb"(DICM)?\x02\x00.\x00(UL|OB|UI|\x04\x00\x00\x00)|\x08\x00|" + _BIG_ENDIAN_START.pattern, re.DOTALL
+)
 _STANDARD_UID_ROOT = b"1.2.840.10008."
 _AFTER_META_TAGS = (0x00030000, 0xFFFFFFFF)
 _PIXEL_TAGS = (TAGS["FloatPixelData"], TAGS["PixelData"])
@@ -53,8 +56,8 @@ def read_dataset(opener: Opener, member: Member, *, pixels: bool = True) -> Data
     with opener.open(member) as file:
         start = file.read(min(member.size, _SLICE_BYTES) if pixels else _HEADER_BYTES)
         if not _is_dicom(start):
-            if _ends_in_preamble(member, start):
-                raise InputError(f"{member} is an empty DICOM file. Copy or export it again.")
+            if str(member).lower().endswith(".dcm") and _is_remnant(start):
+                raise _remnant_error(member)
             return None
         if member.size > MAX_DICOM_FILE_BYTES:
             raise InputError(
@@ -63,6 +66,13 @@ def read_dataset(opener: Opener, member: Member, *, pixels: bool = True) -> Data
             )
         with parsing(member):
             return _parse(start + file.read()) if pixels else read_header(file, start)
+
+
+def refuse_remnant(opener: Opener, member: Member) -> None:
+    """Refuse a file that is not DICOM, if it could be what a failed copy left of a slice."""
+    with opener.open(member) as file:
+        if _is_remnant(file.read(_HEADER_BYTES)):
+            raise _remnant_error(member)
 
 
 def read_header(file: IO[bytes], start: bytes = b"") -> Dataset:
@@ -89,10 +99,17 @@ def _is_dicom(start: bytes) -> bool:
     return bool(_BARE_START.match(start)) and (_STANDARD_UID_ROOT in start or b"\x08\x00\x60\x00" in start)
 
 
-def _ends_in_preamble(member: Member, start: bytes) -> bool:
-    """Whether the file is named as DICOM and holds no more than part of the usual preamble and prefix."""
-    is_named = (member.inner or member.path.name).lower().endswith(".dcm")
-    return is_named and (bytes(_PREAMBLE_BYTES) + _PREFIX).startswith(start)
+def _is_remnant(start: bytes) -> bool:
+    """Whether the file is empty or all zeros, or ends before anything shows that it is DICOM."""
+    is_short = len(start) < _PREAMBLE_BYTES + len(_PREFIX)
+    return is_short or not any(start) or bool(_BARE_START.match(start))
+
+
+def _remnant_error(member: Member) -> InputError:
+    return InputError(
+        f"{member} is an empty or incomplete DICOM file. Copy or export it again, or remove it if it is "
+        "not a slice."
+    )
 
 
 def _parse(data: bytes) -> Dataset:
@@ -101,10 +118,10 @@ def _parse(data: bytes) -> Dataset:
     explicit = Encoding(is_implicit=False, byte_order="<")
     meta, at = read_elements(data, at, len(data), explicit, last_tags=_AFTER_META_TAGS)
     stated = Dataset(data, meta, explicit)
-    syntax, stored_class = (
-        stated.text("TransferSyntaxUID") or IMPLICIT,
-        stated.text("MediaStorageSOPClassUID"),
+    syntax = stated.text("TransferSyntaxUID") or (
+        BIG_ENDIAN if _BIG_ENDIAN_START.match(data, at) else IMPLICIT
     )
+    stored_class = stated.text("MediaStorageSOPClassUID")
     if syntax == DEFLATED:
         data, at = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data[at:], MAX_DICOM_FILE_BYTES), 0
     encoding = Encoding(not has_explicit_vr(data, at), ">" if syntax == BIG_ENDIAN else "<")

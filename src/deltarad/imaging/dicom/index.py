@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
+from pathlib import PurePosixPath
 
 from deltarad.arrays import Floats
 from deltarad.errors import InputError
 from deltarad.imaging.dicom.dataset import Dataset
-from deltarad.imaging.dicom.files import PIXEL_KEYWORDS, parsing, read_dataset
+from deltarad.imaging.dicom.files import PIXEL_KEYWORDS, parsing, read_dataset, refuse_remnant
 from deltarad.imaging.readers.archive import Member, Opener
 
 # JPEG baseline and extended; then JPEG-LS near-lossless, and the kinds of JPEG 2000 that allow loss.
@@ -24,6 +26,8 @@ _NOT_SCANS = ("RTDOSE", "RTIMAGE")
 # The classes of CT, MR and PET images. MR spectroscopy (4.2) has no pixels.
 _IMAGE_CLASS = re.compile(r"1\.2\.840\.10008\.5\.1\.4\.1\.1\.(?!4\.2$)(2|4|128|130)(\.\d)?")
 _CAPTURE_CLASS = "1.2.840.10008.5.1.4.1.1.7"
+# A name may be a UID, whose last number is no suffix.
+_SUFFIX = re.compile(r"\.[a-z][a-z0-9]{0,4}$")
 
 
 @dataclass(frozen=True)
@@ -86,11 +90,40 @@ def build_index(members: Iterable[Member]) -> Index:
     index = Index()
     with Opener() as opener:
         for member in members:
-            try:
+            with _noting_damage(index):
                 _add(index, member, read_dataset(opener, member, pixels=False))
-            except InputError as error:
-                index.damaged |= dict.fromkeys(error.problems, "")
+        for member in _named_like_slices(index):
+            with _noting_damage(index):
+                refuse_remnant(opener, member)
     return index
+
+
+@contextmanager
+def _noting_damage(index: Index) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        index.damaged |= dict.fromkeys(error.problems, "")
+
+
+def _named_like_slices(index: Index) -> list[Member]:
+    """The files that are not DICOM, but are numbered and have the suffix of the slices beside them.
+
+    An export may also hold files that are rightly empty, such as `LOCKFILE` or `log1.txt`.
+    """
+    numbered = [member for member in index.others if re.search(r"\d", _name(member))]
+    if not numbered:
+        return []
+    slices = {_folder_and_suffix(frame.member) for one in index.series.values() for frame in one.frames}
+    return [member for member in numbered if _folder_and_suffix(member) in slices]
+
+
+def _name(member: Member) -> str:
+    return (PurePosixPath(member.inner) if member.inner else member.path).name.lower()
+
+
+def _folder_and_suffix(member: Member) -> tuple[str, str]:
+    return member.folder, "".join(_SUFFIX.findall(_name(member)))
 
 
 def series_of_file(opener: Opener, member: Member) -> Series | None:
