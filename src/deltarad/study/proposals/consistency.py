@@ -46,24 +46,41 @@ def _unexplained(
     decided: Sequence[Proposal], here: Sequence[Observation], others: Sequence[Observation]
 ) -> Iterator[Problem]:
     """Rejections that leave a lesion unaccounted for, so that a default would say what was rejected."""
-    given, known = _names(one for one in here if one.is_measured or one.is_stated), _names(others)
-    optional = _names(one for one in others if one.role is not Role.TARGET)
+    given = _names(one for one in here if one.is_measured or one.is_stated)
+    lacking = _lacking_targets(given, others)
+    only_here = given - _names(others) if others else set()
     for one in (one for one in decided if one.is_rejected):
-        name, label = one.name.casefold(), one.label.casefold()
-        if name in known - optional and one.matches and not given & {name, ""}:
-            message = f"what was proposed for lesion {one.name} at {one.timepoint} is rejected."
-            remedy = (
-                "Outline or mark the lesion there, or say what became of it: write vanished, merged or not "
-                "found under 'finding', and accept that."
-            )
-            yield one.place.problem("lesion-missing", message, remedy)
-        elif one.finding is Finding.NEW and label in given and others and label not in known:
-            message = f"{one.label} at {one.timepoint} is not accepted as a new lesion, but the mask has it."
-            remedy = (
-                "Write matched under 'finding' and its earlier name under 'matches', and accept that; or "
-                "take it out of the mask."
-            )
-            yield one.place.problem("proposal", message, remedy)
+        if one.matches and one.name.casefold() in lacking:
+            yield _rejected_target(one)
+        elif one.finding is Finding.NEW and one.label.casefold() in only_here:
+            yield _rejected_new_lesion(one)
+
+
+def _lacking_targets(given: set[str], others: Sequence[Observation]) -> set[str]:
+    """The other visits' targets that are not `given`. A row that names no lesion speaks for them all."""
+    if "" in given:
+        return set()
+    return _names(others) - _names(one for one in others if one.role is not Role.TARGET) - given
+
+
+def _rejected_target(proposal: Proposal) -> Problem:
+    message = f"what was proposed for lesion {proposal.name} at {proposal.timepoint} is rejected."
+    remedy = (
+        "Outline or mark the lesion there, or say what became of it: write vanished, merged or not found "
+        "under 'finding', and accept that."
+    )
+    return proposal.place.problem("lesion-missing", message, remedy)
+
+
+def _rejected_new_lesion(proposal: Proposal) -> Problem:
+    message = (
+        f"{proposal.label} at {proposal.timepoint} is not accepted as a new lesion, but the mask has it."
+    )
+    remedy = (
+        "Write matched under 'finding' and its earlier name under 'matches', and accept that; or take it out "
+        "of the mask."
+    )
+    return proposal.place.problem("proposal", message, remedy)
 
 
 def _without_first(
