@@ -22,34 +22,61 @@ _STANDARD = SignatureSettings()
 
 
 class RadiomicsSignature(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Impute and clip the features, and learn a weighted sum of them.
+    """A radiomic signature for two outcomes, as a scikit-learn classifier.
 
+    `fit(X, y)` takes an array or a DataFrame with a row for each patient and a column for each feature. It
+    imputes missing and infinite values by their column's median, clips outliers, and learns a weighted sum.
     Every step is learnt in `fit`, so the estimator can go into any cross-validation without a leak.
-    `decision_function` is the Radscore: the log-odds of the second of `classes_`.
 
-    After fitting, `coef_` and `intercept_` give the formula, and `limits_` the imputed values and clipping
-    limits. The default learner weights every feature's rank, which interpolates between `knots_`, and
-    `candidates_` lists the columns by how much they drive it.
+    `decision_function(X)` is the Radscore: the log odds of the second of `classes_`. `predict_proba(X)` gives
+    the probability of each class, and `predict(X)` the likelier class.
 
-    `learner="lasso"` keeps `mrmr_features` by mRMR and fits a cross-validated LASSO on the features' own
-    scales. Then `candidates_` has the columns that mRMR kept, and `lasso_` the whole path. No feature may
-    survive; all Radscores are then equal.
+    It sees only the columns that you give it. `run` and `fit` also compute changes between visits, harmonise
+    centres, and allow for size and the clinical factors.
 
     Parameters:
-        learner: `"ensemble"` or `"lasso"`.
-        clip_outliers: Whether to clip each column at limits that are learnt in `fit`.
-        mrmr_features: For the LASSO, how many columns mRMR keeps.
-        folds: The folds of the cross-validation inside `fit`.
-        penalty: For the LASSO, the rule for that choice, as `[signature] penalty` in the settings.
+        learner: `"ensemble"` weights every feature's rank among the training patients. `"lasso"` is the
+            paper's method: mRMR, and then a cross-validated LASSO on the features' own scales. If the LASSO
+            keeps no feature, all Radscores are equal.
+        clip_outliers: Whether to clip each column at three interquartile ranges beyond its quartiles.
+        mrmr_features: For `"lasso"`, how many columns mRMR keeps, from 1 to 200.
+        folds: The number of folds that choose the LASSO's penalty, from 3 to 100.
+        penalty: `"min"` takes the LASSO's penalty with the lowest deviance. `"1se"` takes the largest within
+            one standard error of that, which keeps fewer features.
         unclipped: The positions of columns that are never clipped.
-        random_state: The seed of those folds.
+        random_state: The seed of the folds. With `None`, they differ from one fit to the next.
 
-    Returns:
-        An estimator that is not yet fitted.
+    Attributes:
+        classes_: The two outcomes, sorted.
+        coef_: The weights, of shape (1, features). The ensemble's apply to ranks from 0 to 1, and the
+            LASSO's to the imputed and clipped values.
+        intercept_: The Radscore's constant, of shape (1,).
+        candidates_: Positions of columns: for the ensemble, those with a weight, by how much they drive the
+            Radscore; for the LASSO, those that mRMR kept, in its order.
+        limits_: Three arrays with a value for each column: `missing` is imputed, and `low` and `high` are
+            the clipping limits.
+        knots_: Each column's values at every fifth percentile, of shape (features, 21). A rank is
+            interpolated between them. `None` for the LASSO.
+        lasso_: The LASSO's `penalties`, and for each its cross-validated `deviance` and its row of `path`:
+            the intercept, and the coefficients of `candidates_`. `None` for the ensemble.
+        n_features_in_: The number of columns in `fit`.
+        feature_names_in_: Their names, if `fit` was given a DataFrame.
+
+    Raises:
+        ValueError: In `fit`, if `y` does not have exactly two classes, or a parameter is out of range.
 
     Examples:
-        >>> signature = deltarad.RadiomicsSignature().fit(features, outcomes)
-        >>> radscores = signature.decision_function(new_features)
+        >>> from sklearn.datasets import make_classification
+        >>> from sklearn.model_selection import cross_val_score
+        >>> X, y = make_classification(150, 400, n_informative=5, random_state=0)
+        >>> aucs = cross_val_score(deltarad.RadiomicsSignature(), X, y, scoring="roc_auc")
+
+        Fit the paper's signature, list the columns that it kept, and score new patients:
+
+        >>> signature = deltarad.RadiomicsSignature(learner="lasso").fit(X[:100], y[:100])
+        >>> kept = signature.coef_[0].nonzero()[0]
+        >>> signature.decision_function(X[100:]).shape
+        (50,)
     """
 
     def __init__(
