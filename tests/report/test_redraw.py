@@ -37,8 +37,7 @@ def results(tmp_path_factory, tmp_path):
 
 
 def contents(folder):
-    """Word files hold the time at which they were written."""
-    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".docx")
+    files = (path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
@@ -69,7 +68,7 @@ def test_a_report_is_drawn_again_as_the_run_drew_it_and_nothing_is_fitted(result
 def test_only_the_reports_own_files_change_and_none_is_left_stale(results):
     (results / "figures" / "mine.png").write_text("mine")
     (results / "models" / "combined.csv").write_text("edited")
-    drawn = ("figures/", "tables/", "report.html", "contents.csv", ".deltarad-files")
+    drawn = ("figures/", "tables/", "report.html", "contents.csv", "methods.docx", ".deltarad-files")
     kept = {name: (results / name).stat() for name in contents(results) if not name.startswith(drawn)}
     changes = AS_SVG | {"report": {"title": "<b>New</b>", "labels": {"F 1": "Lactate"}}}
     assert deltarad.redraw(results, settings=changes, jobs=1) == results / "report.html"
@@ -114,6 +113,15 @@ def test_a_figure_is_drawn_again_only_if_it_would_differ_or_its_files_were_touch
     results = tmp_path / "svg"
     page = (results / "report.html").read_bytes()
     assert redrawn(AS_SVG) == set() and (results / "report.html").read_bytes() == page
+
+
+@pytest.mark.parametrize("title", ["Lung study", "Lung study" + " of many words" * 30])
+def test_word_files_have_a_title_and_no_time_of_writing(results, title):
+    deltarad.redraw(results, settings={"report": {"title": title}}, jobs=1)
+    for name, kind in {"methods.docx": "Methods", "tables/tables.docx": "Tables"}.items():
+        assert docx.Document(results / name).core_properties.title == f"{kind}: {title}"[:255]
+        with zipfile.ZipFile(results / name) as archive:
+            assert {one.date_time for one in archive.infolist()} == {(1980, 1, 1, 0, 0, 0)}
 
 
 def test_a_later_run_replaces_a_redrawn_folder_whole(results):

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from io import BytesIO
 from pathlib import Path
 from xml.sax.saxutils import escape
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from docx import Document
 from docx.document import Document as WordDocument
@@ -17,6 +19,7 @@ from deltarad.report.blocks import TABLES_IN_WORD, Row, Section, Table, plain_te
 PAGE_CM = (29.7, 21.0)
 MARGIN_CM, INDENT_CM = 2.0, 0.4
 _LEAST_COLUMN_CHARACTERS = 10
+_MOST_TITLE_CHARACTERS = 255  # python-docx refuses a longer property
 _BREAKS = {"\n": "<w:br/>", "\r": "<w:br/>", "\t": "<w:tab/>"}
 _TABLE_PROPERTIES = (
     '<w:tblPr><w:tblW w:type="auto" w:w="0"/><w:tblLook w:firstColumn="1" w:firstRow="1" w:lastColumn="0" '
@@ -25,10 +28,10 @@ _TABLE_PROPERTIES = (
 
 
 def write_word_tables(
-    tables: Sequence[Table], numbers: Mapping[str, str], folder: Path, *, banner: str
+    tables: Sequence[Table], numbers: Mapping[str, str], folder: Path, *, study: str, banner: str
 ) -> None:
     """Write the tables into one Word file, each on a page of its own with its number, title and note."""
-    document = _document(banner, points=9, points_after=1)
+    document = _document(f"Tables: {study}", banner, points=9, points_after=1)
     page = document.sections[0]
     page.orientation = WD_ORIENT.LANDSCAPE
     page.page_width, page.page_height = map(Cm, PAGE_CM)
@@ -39,21 +42,31 @@ def write_word_tables(
         # As XML, since python-docx takes ten times as long to build a table cell by cell.
         document.element.body.sectPr.addprevious(parse_xml(_table_xml(table)))
         document.add_paragraph(table.note)
-    document.save(str(folder / TABLES_IN_WORD))
+    _save(document, folder / TABLES_IN_WORD)
 
 
-def write_word_text(section: Section, folder: Path, *, banner: str) -> None:
+def write_word_text(section: Section, folder: Path, *, study: str, banner: str) -> None:
     """Write a section of paragraphs and lists as a Word file."""
-    document = _document(banner, points=11, points_after=8)
+    document = _document(f"{section.title}: {study}", banner, points=11, points_after=8)
     document.add_paragraph().add_run(section.title).bold = True
     for block in section.blocks:
         for text in plain_texts(block):
             document.add_paragraph(text)
-    document.save(str(folder / section.word_file))
+    _save(document, folder / section.word_file)
 
 
-def _document(banner: str, *, points: int, points_after: int) -> WordDocument:
+def _save(document: WordDocument, path: Path) -> None:
+    """Save without the time of writing, so that equal runs give equal files."""
+    document.save(stamped := BytesIO())
+    with ZipFile(stamped) as source, ZipFile(path, "w") as target:
+        for name in source.namelist():
+            target.writestr(ZipInfo(name), source.read(name), ZIP_DEFLATED)
+
+
+def _document(title: str, banner: str, *, points: int, points_after: int) -> WordDocument:
     document = Document()
+    printable = "".join(filter(str.isprintable, " ".join(title.split())))
+    document.core_properties.title = printable[:_MOST_TITLE_CHARACTERS]
     document.core_properties.author = document.core_properties.comments = ""
     normal, page = document.styles["Normal"], document.sections[0]
     normal.font.name, normal.font.size = "Arial", Pt(points)

@@ -77,11 +77,11 @@ def _write_tables_and_text(
     answer: Answer, sections: Sequence[Section], settings: Settings, folder: Path
 ) -> None:
     banner = "Synthetic data: not evidence about patients" if settings.report.synthetic else ""
-    tables = blocks_of(sections, Table)
+    study, tables = settings.report.title, blocks_of(sections, Table)
     write_tables(tables, folder)
-    write_word_tables(tables, numbered(sections, Table), folder, banner=banner)
+    write_word_tables(tables, numbered(sections, Table), folder, study=study, banner=banner)
     for section in sections:
         if section.word_file:
-            write_word_text(section, folder, banner=banner)
+            write_word_text(section, folder, study=study, banner=banner)
     write_figure_numbers(blocks_of(sections, Figure), folder)
     write_contents(answer, sections, folder)
