@@ -124,10 +124,32 @@ def test_word_files_have_a_title_and_no_time_of_writing(results, title):
             assert {one.date_time for one in archive.infolist()} == {(1980, 1, 1, 0, 0, 0)}
 
 
+def test_a_report_keeps_its_style_until_another_is_given(results, tmp_path):
+    as_run = contents(results)
+    style = {"figures": {"formats": "svg", "palette": ["red"]}, "report": {"labels": {"f1": "Lactate"}}}
+    deltarad.redraw(results, settings=style, jobs=1)
+    styled = contents(results)
+    assert "figures/summary.svg" in styled
+    deltarad.redraw(results, jobs=1)
+    deltarad.redraw(results, tmp_path / "copy", jobs=1)
+    assert contents(results) == styled == contents(tmp_path / "copy")
+    assert "Lactate" in set(deltarad.load_results(results).figure_data["nomogram-combined"].scale)
+    deltarad.redraw(results, settings={}, jobs=1)
+    assert contents(results) | {".deltarad-files": b""} == as_run | {".deltarad-files": b""}
+
+
+@pytest.mark.parametrize("text", ["{", "[]"])
+def test_a_damaged_style_is_named(results, text):
+    (results / "report-style.json").write_text(text)
+    with pytest.raises(deltarad.InputError, match=r"report-style\.json is damaged"):
+        deltarad.load_results(results)
+
+
 def test_a_later_run_replaces_a_redrawn_folder_whole(results):
     deltarad.redraw(results, settings=AS_SVG, jobs=1)
     deltarad.fit(wide_table(50, 4), results, settings=QUICK, jobs=1)
     assert not [*results.glob("figures/*.svg"), *results.glob("models/combined.*")]
+    assert not (results / "report-style.json").exists()
 
 
 @pytest.mark.parametrize("name", ["figures/summary.pdf", "figures/summary.svg", "report.html"])

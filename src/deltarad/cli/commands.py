@@ -145,7 +145,8 @@ def redraw(
         Path | None, Option("--output", "-o", metavar="DIR", help="Draw here, and leave RESULTS as it is.")
     ] = None,
     settings: Annotated[
-        Path | None, Option(metavar="FILE.toml", help="Other [figures] settings, title or labels.")
+        Path | None,
+        Option(metavar="FILE.toml", help="Other [figures] settings, title or labels, kept for next time."),
     ] = None,
     jobs: Jobs = None,
 ) -> None:

@@ -28,7 +28,8 @@ def redraw(
         output: Another folder, which gets the new report and a copy of the other results. By default the
             report in `results` is replaced.
         settings: A TOML file, or a dict like one. It may change `[figures]`, and `title` and `labels` under
-            `[report]`. Any other key must have the value that ran.
+            `[report]`. Any other key must have the value that ran. Without `settings`, the report keeps the
+            style that it was last drawn with; `{}` restores the run's own.
         jobs: The number of worker processes; by default, one for each core.
 
     Returns:
@@ -58,7 +59,8 @@ def load_results(results: str | PathLike[str], *, settings: SettingsSource = Non
 
     Parameters:
         results: The folder that `run` or `fit` wrote, in this release or an earlier one. It is only read.
-        settings: As for `redraw`: other figure settings, or another title or labels.
+        settings: As for `redraw`: other figure settings, or another title or labels. By default, those
+            that the report was last drawn with.
 
     Returns:
         What `run` returned: an object with `results`, `model`, `models`, `predictions`, `performance`,

@@ -20,7 +20,7 @@ from deltarad.report.figures.saving import drawn_figure
 from deltarad.report.outline import outline
 from deltarad.results.folder import REPORT
 from deltarad.results.opening import read_predictions, read_results, results_folder
-from deltarad.results.restyling import restyled
+from deltarad.results.restyling import chosen_style, restyled
 from deltarad.settings.loading import SettingsSource, load_settings
 
 Value = TypeVar("Value")
@@ -147,5 +147,5 @@ class Finished:
 
 def open_finished(given: Path, settings: SettingsSource) -> Finished:
     folder = results_folder(given)
-    results = restyled(read_results(folder), settings)
+    results = restyled(read_results(folder), chosen_style(folder, settings))
     return Finished(folder / REPORT, results, load_model(folder / "model.json"), read_predictions(folder))

@@ -18,13 +18,14 @@ _LOCK, _STAGING, _READY = ".deltarad-lock", ".deltarad-unfinished", ".deltarad-f
 _KEYS, _UNCHANGED = ".deltarad-keys", ".deltarad-unchanged"
 # In the manifest, this stands before the name of what a key is for. No file's name starts so.
 _KEY_MARK, _ALL_FILES = "@", "all files"
-REPORT = "report.html"
+REPORT, STYLE = "report.html", "report-style.json"
 TOP_LEVEL_FILES = (
     "report.html",
     "review.html",
     "responses.html",
     "index.html",
     "contents.csv",
+    STYLE,
     "methods.docx",
     "results.json",
     "model.json",

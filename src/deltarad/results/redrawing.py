@@ -16,10 +16,10 @@ from deltarad.report.blocks import CONTENTS, METHODS_IN_WORD, Block, Items, Link
 from deltarad.report.formulas import formula_file, formula_frame
 from deltarad.report.listings import RESPONSES_PAGE, render_responses
 from deltarad.report.outline import outline
-from deltarad.results.folder import REPORT, result_files, staged_results
+from deltarad.results.folder import REPORT, STYLE, result_files, staged_results
 from deltarad.results.opening import RESULTS_FILE, read_predictions, read_results
 from deltarad.results.report_files import write_report
-from deltarad.results.restyling import restyled
+from deltarad.results.restyling import chosen_style, restyled, save_style
 from deltarad.settings.loading import SettingsSource
 from deltarad.tables.writing import write_csv
 
@@ -35,7 +35,7 @@ NO_METHODS = (
 
 def is_drawn(name: str) -> bool:
     """Return whether a file of a results folder is part of the report."""
-    pages = (REPORT, RESPONSES_PAGE, CONTENTS, METHODS_IN_WORD)
+    pages = (REPORT, RESPONSES_PAGE, CONTENTS, METHODS_IN_WORD, STYLE)
     return name in pages or name.startswith(("figures/", "tables/"))
 
 
@@ -44,7 +44,9 @@ def redraw_folder(source: Path, output: Path, settings: SettingsSource, executor
     with staged_results(output, replacing=is_drawn if is_in_place else None) as staging:
         if not is_in_place:
             _check_holds_no_other_study(output, source)
-        results, predictions = restyled(read_results(source), settings), read_predictions(source)
+        stored, predictions = read_results(source), read_predictions(source)
+        results = restyled(stored, chosen_style(source, settings))
+        save_style(results.settings, stored.settings, staging)
         kept = [name for name in result_files(source) if not is_drawn(name)]
         for name in () if is_in_place else kept:
             shutil.copyfile(source / name, staging / name)

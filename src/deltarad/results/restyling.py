@@ -1,17 +1,40 @@
 """Stored results under other settings. Only those that change no number may differ."""
 
+import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from deltarad.errors import InputError, suggestion
 from deltarad.evaluation.results import Results
 from deltarad.execution.progress import log
+from deltarad.files import read_text
 from deltarad.modelling.preprocessing.aggregation import feature_of
+from deltarad.results.folder import STYLE
 from deltarad.settings.loading import SettingsSource, load_settings
 from deltarad.settings.study import Settings
 from deltarad.tables.table import name_key
 
 _FREE: dict[str, Any] = {"figures": True, "report": {"title", "labels"}}
+
+
+def chosen_style(folder: Path, settings: SettingsSource) -> SettingsSource:
+    """Return the settings if there are any, or else those that the folder's report was last drawn with."""
+    path = folder / STYLE
+    if settings is not None or not path.is_file():
+        return settings
+    with suppress(ValueError, RecursionError):
+        if isinstance(style := json.loads(read_text(path)), dict):
+            return style
+    raise InputError(f"{path} is damaged. Delete it, and give your settings again with --settings.")
+
+
+def save_style(drawn: Settings, ran: Settings, folder: Path) -> None:
+    """Keep the style that a report was drawn with beside it, unless it is the run's own."""
+    style, own = (one.model_dump(mode="json", include=_FREE) for one in (drawn, ran))
+    if style != own:
+        (folder / STYLE).write_text(json.dumps(style, indent=1, ensure_ascii=False), encoding="utf-8")
 
 
 def restyled(results: Results, settings: SettingsSource) -> Results:
