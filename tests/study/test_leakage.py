@@ -44,6 +44,28 @@ def test_a_leak_is_caught_whatever_it_is_called(kind, factors):
     assert cohort_of(table, settings=chosen | {"columns": {"trusted": "x7"}})
 
 
+@pytest.mark.parametrize("clinical", [{}, {"centre": "centre"}])
+def test_centres_that_are_the_outcomes_groups(clinical):
+    table, chosen = wide_table(COUNT), QUICK | {"clinical": clinical}
+    table["centre"] = np.where(table.outcome ^ (table.index % 40 == 0), "Ansprechen", "Versagen")
+    with pytest.raises(InputError, match="centres in 'centre' tell the outcomes apart"):
+        cohort_of(table, settings=chosen)
+    assert cohort_of(table, settings=chosen | {"columns": {"trusted": "centre"}})
+    # Hospitals whose event rates are 20% and 80% are still hospitals.
+    table["centre"] = np.where(table.outcome ^ (table.index % 5 == 0), "Leeds", "York")
+    assert cohort_of(table, settings=chosen)[1].clinical.centre == "centre"
+
+
+def test_centres_that_are_groups_by_survival_but_not_one_with_a_short_followup():
+    table, _ = with_survival()
+    with pytest.raises(InputError, match="centres in 'centre' tell the outcomes apart"):
+        cohort_of(table.assign(centre=np.where(table.months < 6, "kurz", "lang")), settings=SURVIVAL)
+    is_new = table.index % 2 == 0
+    table.loc[is_new & (table.months > 6), ["months", "died"]] = 6, 0
+    found = cohort_of(table.assign(centre=np.where(is_new, "Leeds", "York")), settings=SURVIVAL)
+    assert found[1].clinical.centre == "centre"
+
+
 def test_levels_that_give_the_outcome_away():
     table = wide_table(COUNT)
     table["x7"] = np.where(table.outcome ^ (table.index % 40 == 0), "c", np.resize(["a", "b"], COUNT))

@@ -30,6 +30,8 @@ _GROUP = re.compile(
     r"(?<![a-z])(?:train(?:ing)?|test(?:ing)?|val|valid(?:ation)?|dev(?:elopment)?|holdout|internal|external"
     r"|discovery|fold|split|(?:non?)?-?(?:respon(?:ders?|se)|resp|progress(?:ors?|ion|ive)|pcr)|nr|stable"
     r"|non|partial|complete|disease|cancer|i?(?:cr|pr|sd|[uc]?pd)|positive|negative|pos|neg|benign|malignant|good|poor"
+    r"|(?:non?)?-?(?:benefit|relapsed?|recurrent|survivors?|sensitive|resistant|refractory|effective|events?|mpr)"
+    r"|dcb|ndb|ncb|hpd|responsive|progressed|remission|deceased|died|death|survival|pfs|outcome|label|yes|no"
     r"|alive|dead|recurrence|mutant|mutated|wild(?:type)?|(?:fe)?male|controls?|cases|patients|(?:un)?treated"
     r"|placebo|(?:chemo|immuno|radio)(?:therapy)?|batch(?:es)?|part|group|arm|class|grade|stage|cohort|set|year"
     r"|export|upload|download|disc|disk|cd|dvd|data|dataset|raw|processed|done|todo|included|excluded"

@@ -1,4 +1,4 @@
-"""Target leakage: features and clinical factors that give the outcome away."""
+"""Target leakage: features, clinical factors and centres that give the outcome away."""
 
 from dataclasses import replace
 
@@ -9,7 +9,8 @@ from deltarad.cohort.cohort import Cohort, Patients
 from deltarad.cohort.lesion_table import FIRST_RESPONSE, is_categorical
 from deltarad.errors import Place, Problem, Problems, listing
 from deltarad.settings.study import Settings
-from deltarad.study.checks.association import LEAK_CORRELATION, LONE_AUC, MOST_CODES, Associations
+from deltarad.study.checks.association import CODED_AUC, LEAK_CORRELATION, LONE_AUC, MOST_CODES, Associations
+from deltarad.study.checks.centre_leak import concordance_between
 from deltarad.study.checks.column_names import is_named_like_outcome, name_fault
 from deltarad.study.checks.copies import copied_features
 from deltarad.study.folder import Tables
@@ -22,7 +23,7 @@ DOUBTFUL_AUC = 0.88
 
 
 def check_leakage(cohort: Cohort, settings: Settings, tables: Tables, problems: Problems) -> None:
-    """Refuse imported features and clinical factors that give the outcome away."""
+    """Refuse imported features, clinical factors and centres that give the outcome away."""
     trusted = set(map(name_key, settings.columns.trusted))
     if tables.features:
         _check_features(cohort, trusted, Place(tables.features.name), problems)
@@ -36,6 +37,8 @@ def check_leakage(cohort: Cohort, settings: Settings, tables: Tables, problems: 
         _check_features(only_own, trusted, Place(own.name), problems)
     if tables.patients:
         _check_factors(cohort, settings, trusted, Place(tables.patients.name), problems)
+        if (centre := settings.clinical.centre) and name_key(centre) not in trusted:
+            _check_centre(centre, cohort, Place(tables.patients.name), problems)
 
 
 def doubt_labs(cohort: Cohort, problems: Problems) -> None:
@@ -118,6 +121,25 @@ def _check_factors(
     # A derived label's own scan is already left out.
     if settings.outcome.column and name_key(FIRST_RESPONSE) not in trusted:
         _check_first_response(cohort, place, problems)
+
+
+def _check_centre(name: str, cohort: Cohort, place: Place, problems: Problems) -> None:
+    """Refuse centres that are the outcome's groups, as folders that were taken for hospitals may be.
+
+    ComBat would take the outcome's own effect out of the features, and the centre would explain the rest.
+    """
+    centres, survival = cohort.lesions.clinical[name], cohort.patients.outcome.survival
+    judged = _of_factor(name, centres, cohort.patients)
+    if judged.aucs[0] >= CODED_AUC or (survival and concordance_between(centres, survival) >= CODED_AUC):
+        message = (
+            f"the centres in '{name}' tell the outcomes apart almost perfectly, so they are probably groups "
+            "by outcome, and not hospitals."
+        )
+        remedy = (
+            "Take the column out of [clinical] centre and list it in [columns] ignore; or list it in "
+            "[columns] trusted, if they really are hospitals."
+        )
+        problems.add(place.problem("leak", message, remedy))
 
 
 def _check_first_response(cohort: Cohort, place: Place, problems: Problems) -> None:
