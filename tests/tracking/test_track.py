@@ -113,6 +113,12 @@ def test_accepted_proposals_enter_and_edits_are_counted(study):
     assert "proposed 1 of the 3 outlines" in outline_methods(counts)
 
 
+def test_an_accepted_outline_is_not_called_a_missing_mask(study):
+    decide(study)
+    (scans,) = (one for one in loaded(study).tables if one.table == "scans")
+    assert {one.name: one.missing for one in scans.columns}["mask"] == 0
+
+
 def test_a_rejected_outline_leaves_its_lesion_unexplained_and_is_not_proposed_again(study):
     decide(study)
     decide(study, "rejected", "lesion == '1'")

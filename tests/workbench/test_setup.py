@@ -7,10 +7,13 @@ from contextlib import closing
 import openpyxl
 import pandas as pd
 import pytest
+from studies import two_visit_tables, write_feature_study
 
 from deltarad.commands.outlining.session import OutliningSession
 from deltarad.settings.loading import load_settings
 from deltarad.study.editing.sheets.identifiers import identifies_patients
+from deltarad.study.folder import open_study
+from deltarad.study.loading import load_study
 from deltarad.study.overview.roster import read_roster
 
 SCANS = (
@@ -244,3 +247,21 @@ def test_a_list_of_ids_alone_is_a_study_that_can_be_edited_and_outlined(tmp_path
         assert session.first_patient() == "P001"
     take(client_of(tmp_path), b"id,age\nP002,60\n")
     assert table(tmp_path / "patients.csv") == {"patient": ["P001", "P002", "P003"], "age": ["", "60", ""]}
+
+
+@pytest.mark.parametrize("settings", ["", '[clinical]\nsubgroups = ["Hospital"]\n'])
+def test_the_screen_shows_the_centre_that_a_run_takes(tmp_path, client_of, settings):
+    people, features = two_visit_tables(40)
+    write_feature_study(tmp_path, people.assign(Hospital=["Leeds", "York"] * 20), features)
+    (tmp_path / "study.toml").write_text(f'[outcome]\ncolumn = "outcome"\n{settings}')
+    client = client_of(tmp_path)
+
+    def centres():
+        state = client.get("/setup/state").json()
+        described = [one["name"] for one in state["tables"][0]["columns"] if one["meaning"] == "centre"]
+        return state["setup"]["centre"], described, load_study(open_study(tmp_path)).settings.clinical.centre
+
+    assert centres() == ("Hospital", ["Hospital"], "Hospital")
+    for centre in (None, "Hospital", None):
+        choose(client, centre=centre).raise_for_status()
+        assert centres() == (centre, [centre] if centre else [], centre)

@@ -5,13 +5,13 @@ from dataclasses import replace
 from deltarad.cohort.lesion_table import MeasureSet
 from deltarad.settings.study import Settings
 from deltarad.study.assessments.sdtm.records import VARIABLES
-from deltarad.study.columns import unit_of
+from deltarad.study.columns import CLINICAL_PROGRESSION, DEATH, unit_of
 from deltarad.study.folder import Tables
 from deltarad.study.lesions.exports import recognise_export
 from deltarad.study.study import Requirements, Study
 from deltarad.study.survival import endpoint_columns
 from deltarad.tables.accounts import FEATURE, TableAccount, account_for
-from deltarad.tables.table import Table
+from deltarad.tables.table import Table, level_key
 
 _WORDS = {
     "diameter_mm": "diameter",
@@ -19,6 +19,10 @@ _WORDS = {
     "response_at_followup": "response at follow-up",
 }
 LABORATORY = "laboratory value"
+# Here an empty cell says something, such as a target lesion, or a patient who is alive.
+_OPTIONAL = ("state", "role", "label", "acquisition", "reader", "excluded", DEATH, CLINICAL_PROGRESSION)
+# A mask's labels name its lesions. A scan with no mask is outlined by proposals, or has a problem of its own.
+_OPTIONAL_IN_SCANS = ("lesion", "mask")
 
 
 def lab_names(settings: Settings, needs: Requirements) -> list[str]:
@@ -66,8 +70,19 @@ def account_for_tables(study: Study, tables: Tables, needs: Requirements) -> lis
             }
             unused = tables.assessments.unused if tables.assessments and part == "tr" else ()
             table = replace(table, unused=(*table.unused, *unused))
-        accounts.append(account_for(part, table, meanings, _units(table, study.settings)))
+        units = _units(table, study.settings)
+        accounts.append(account_for(part, table, meanings, units, rows_needing_values(part, table)))
     return accounts
+
+
+def rows_needing_values(part: str, table: Table) -> dict[str, list[int]]:
+    """For each column that may rightly be empty, return the rows in which its value would be missing."""
+    is_scans = part == "scans"
+    optional = (*_OPTIONAL, *_OPTIONAL_IN_SCANS) if is_scans else _OPTIONAL
+    stateless = [row for row, state in enumerate(table.text_of("state")) if not level_key(state)]
+    rows = dict.fromkeys(("image", "date") if is_scans else ("diameter_mm",), stateless)
+    rows |= {meaning: [] for meaning in optional}
+    return {table.meanings[meaning]: own for meaning, own in rows.items() if meaning in table.meanings}
 
 
 def _meanings(table: Table, study: Study, tables: Tables, needs: Requirements) -> dict[str, str]:

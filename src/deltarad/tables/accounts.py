@@ -16,7 +16,7 @@ class ColumnAccount(Record):
     meaning: str
     unit: str
     missing: int
-    """Its cells with no value."""
+    """Its cells that should have a value, and have none."""
 
 
 class TableAccount(Record):
@@ -59,16 +59,22 @@ class TableAccount(Record):
 
 
 def account_for(
-    part: str, table: Table, meanings: Mapping[str, str], units: Mapping[str, str]
+    part: str,
+    table: Table,
+    meanings: Mapping[str, str],
+    units: Mapping[str, str],
+    needed_rows: Mapping[str, Sequence[int]],
 ) -> TableAccount:
-    """Record each column's meaning, unit and number of missing values."""
+    """Record each column's meaning, unit and number of missing values.
+
+    `needed_rows` has, for each column that may rightly be empty in some rows, those in which it may not.
+    """
 
     def missing(name: str) -> int:
-        return (
-            count_missing(table.columns[name])
-            if meanings.get(name) == FEATURE
-            else sum(not level_key(text) for text in table.graded_text(name))
-        )
+        if meanings.get(name) == FEATURE:
+            return count_missing(table.columns[name])
+        texts = table.graded_text(name)
+        return sum(not level_key(texts[row]) for row in needed_rows.get(name, range(len(table))))
 
     columns = [
         ColumnAccount(

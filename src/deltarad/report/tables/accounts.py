@@ -28,7 +28,7 @@ def account_blocks(tables: Sequence[TableAccount]) -> list[Block]:
             *(f"{table.title}: {' '.join(table.unused)}" for table in tables if table.unused),
         ]
     )
-    columns = ["Column", "Taken as", "Unit", "Cells with no value"]
+    columns = ["Column", "Taken as", "Unit", "Missing values"]
     return (
         [Table("columns", "How each column was understood", columns, rows, note, text_columns=3)]
         if rows

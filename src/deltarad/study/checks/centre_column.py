@@ -1,7 +1,9 @@
 """Finding the column of centres that the settings do not name."""
 
 from collections import Counter
+from collections.abc import Collection
 
+from deltarad.settings.study import Settings
 from deltarad.study.accounts import stated_meanings
 from deltarad.study.factors import MAX_LEVELS
 from deltarad.study.study import Requirements, Study
@@ -33,18 +35,25 @@ def adopt_centre_column(study: Study, patients: Table | None, needs: Requirement
     settings = study.settings
     if settings.clinical.centre or not (patients and needs.is_training):
         return
-    uses, included = stated_meanings(patients, settings, needs), patients.without(study.excluded)
-    free = (column for column in patients.columns if uses.get(column) in (None, "subgroup"))
-    if column := next(
-        (one for one in free if name_key(one) in _NAMES and _holds_centres(included, one)), None
-    ):
-        clinical = settings.clinical.model_copy(update={"centre": column})
-        study.settings = settings.model_copy(update={"clinical": clinical})
+    if column := find_centre_column(patients, settings, study.excluded):
+        study.settings = with_centre(settings, column)
         study.problems.note(
             "centre",
             f"The column '{column}' is taken for each patient's centre. If it is something else, list it in "
             "[columns] ignore.",
         )
+
+
+def find_centre_column(patients: Table, settings: Settings, excluded: Collection[str]) -> str | None:
+    """Return the column that is taken for the centre when `[clinical] centre` is not set."""
+    uses = stated_meanings(patients, with_centre(settings, None), Requirements())
+    names, included = _NAMES - set(map(name_key, settings.columns.ignore)), patients.without(excluded)
+    free = (column for column in patients.columns if uses.get(column) in (None, "subgroup"))
+    return next((one for one in free if name_key(one) in names and _holds_centres(included, one)), None)
+
+
+def with_centre(settings: Settings, column: str | None) -> Settings:
+    return settings.model_copy(update={"clinical": settings.clinical.model_copy(update={"centre": column})})
 
 
 def _holds_centres(patients: Table, column: str) -> bool:

@@ -61,7 +61,7 @@ def read_setup(roster: Roster) -> Setup:
         outcome=_read_outcome(roster),
         factors=list(map(spelt, clinical.factors)),
         categorical=list(map(spelt, clinical.categorical)),
-        centre=clinical.centre and spelt(clinical.centre),
+        centre=(centre := roster.centre) and spelt(centre),
         biomarker=settings.biomarker.column and spelt(settings.biomarker.column),
         split=settings.split.column and spelt(settings.split.column),
         ignored=list(map(spelt, columns.ignore)),
@@ -114,6 +114,8 @@ def save_setup(folder: Path, who: str, setup: Setup, *, version: str) -> None:
         check_settings_seen(folder, version)
         roster = read_roster(folder)
         before = read_setup(roster)
+        if setup.centre != before.centre:
+            setup = _with_centre_chosen(setup, roster.found_centre)
         old, new = _as_settings(before), _as_settings(_without_outcome_as_factor(setup))
         if setup.outcome != before.outcome:
             old |= _outcome_as_written(roster)
@@ -125,6 +127,14 @@ def save_setup(folder: Path, who: str, setup: Setup, *, version: str) -> None:
             change_settings(folder, changes)
             words = (f"{table}.{key} = {value!r}" for (table, key), value in changes.items())
             log_decision(folder, who, None, "changed the set-up", "; ".join(words))
+
+
+def _with_centre_chosen(setup: Setup, found: str | None) -> Setup:
+    """Choosing no centre ignores the column that would be `found` for one. A chosen centre is not ignored."""
+    ignored = [name for name in setup.ignored if name != setup.centre]
+    if found and not setup.centre:
+        ignored.append(found)
+    return setup.model_copy(update={"ignored": ignored})
 
 
 def _with_groups(values: Mapping[str, object], column: str, groups: Mapping[str, str]) -> dict[str, object]:

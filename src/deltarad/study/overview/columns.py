@@ -8,7 +8,8 @@ from typing import Literal, get_args
 from deltarad.errors import InputError
 from deltarad.record import Record
 from deltarad.settings.columns import Meaning
-from deltarad.study.accounts import stated_meanings
+from deltarad.study.accounts import rows_needing_values, stated_meanings
+from deltarad.study.checks.centre_column import with_centre
 from deltarad.study.columns import OF_ASSESSMENTS, OF_PATIENTS, OF_SCANS, understood, unit_of
 from deltarad.study.factors import MAX_LEVELS, read_levels
 from deltarad.study.overview.roster import Roster, raw_table
@@ -55,11 +56,12 @@ def describe_tables(roster: Roster) -> list[DescribedTable]:
 
 def _described(part: str, raw: Table, roster: Roster) -> DescribedTable:
     table = understood(raw, _MEANINGS[part], roster.settings.columns)
-    meanings = stated_meanings(table, roster.settings, Requirements())
+    meanings = stated_meanings(table, with_centre(roster.settings, roster.centre), Requirements())
     if part != "patients":
         own = {table.id_column, *table.meanings.values()}
         meanings = {name: use for name, use in meanings.items() if name in own or use.startswith("ignored")}
-    account = account_for(part, table, meanings, {name: unit_of(table, name) for name in table.columns})
+    units = {name: unit_of(table, name) for name in table.columns}
+    account = account_for(part, table, meanings, units, rows_needing_values(part, table))
     return DescribedTable(
         part=part,
         name=table.name,

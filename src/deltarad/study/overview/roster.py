@@ -14,6 +14,7 @@ from deltarad.errors import Problem, Problems
 from deltarad.files import digest
 from deltarad.settings.study import Settings
 from deltarad.study.assessments.sdtm.records import SUBJECT
+from deltarad.study.checks.centre_column import find_centre_column
 from deltarad.study.columns import OF_PATIENTS, OF_SCANS, START, Meanings, id_names, understood
 from deltarad.study.folder import SETTINGS_FILE, StudyFiles, open_study
 from deltarad.study.ids import check_one_row_each, check_same_patients, stated_exclusions
@@ -107,6 +108,15 @@ class Roster:
     @property
     def settings(self) -> Settings:
         return self.files.settings if self.files else Settings()
+
+    @property
+    def found_centre(self) -> str | None:
+        """The column that a run takes for the centre if the settings name none."""
+        return find_centre_column(self.patients, self.settings, self.excluded) if self.patients else None
+
+    @property
+    def centre(self) -> str | None:
+        return self.settings.clinical.centre or self.found_centre
 
     @property
     def starts(self) -> dict[str, str]:

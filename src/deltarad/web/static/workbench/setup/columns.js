@@ -30,7 +30,7 @@ export function contents({ kind, levels, span, unit }) {
 export function tables(setup, described, change) {
   const one = (part) => {
     const title = `${TITLES[part.part]}: ${part.name}, ${counted(part.rows, "row")}`;
-    const headings = ["Column", "Holds", "No value", "Used as", "Read it as", "Codes for no value"];
+    const headings = ["Column", "Holds", "Missing", "Used as", "Read it as", "Codes for no value"];
     const body = [
       table(
         headings,

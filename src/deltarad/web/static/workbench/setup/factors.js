@@ -34,6 +34,10 @@ export function factors(setup, columns, change) {
   const one = (key, options) =>
     select([["", "None"], ...options.map(({ name }) => name)], setup[key], saving(key));
   const grouping = usable.filter(({ levels }) => levels.length > 0);
+  // Choosing no centre ignores its column, which must stay on offer.
+  const centres = columns.filter(
+    (column) => grouping.includes(column) || (setup.ignored.includes(column.name) && column.levels.length > 0),
+  );
   return [
     element("h2", {}, "Clinical factors and centre"),
     quiet(
@@ -51,7 +55,7 @@ export function factors(setup, columns, change) {
     element(
       "div",
       { class: "fields" },
-      field("Centre", one("centre", grouping), "The hospital or scanner."),
+      field("Centre", one("centre", centres), "The hospital or scanner."),
       field(
         "Biomarker",
         one(
