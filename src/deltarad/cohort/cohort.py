@@ -1,7 +1,7 @@
 """A study's patients and lesions, joined and checked, and whether they are enough for a model."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -72,6 +72,8 @@ class Cohort:
     tables: Sequence[TableAccount] = ()
     label_scans: int = 0
     """The follow-up scans that are left out because they gave the label."""
+    lab_units: dict[str, str] = field(default_factory=dict)
+    """By laboratory test. A unit is empty if the study states none."""
     outlines: OutlineCounts | None = None
     earlier: Sequence["Cohort"] = ()
     """The same patients as they were known at each earlier follow-up that the settings list."""

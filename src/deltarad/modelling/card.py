@@ -10,6 +10,7 @@ from deltarad.modelling.plans import Kind
 from deltarad.modelling.terms import CategoricalTerm, term_name
 from deltarad.record import Record
 from deltarad.settings.study import StoredResponseSettings, SurvivalSettings
+from deltarad.study.labs.units import LabScale
 
 VariableKind = Literal["radscore", "feature", "factor", "baseline size"]
 
@@ -101,6 +102,8 @@ class ModelCard(Record):
     """The study's patients with each scanner, kernel, slice thickness and use of contrast at baseline."""
     interval_days: FiniteFloat | None = None
     """The median from baseline to follow-up, where the scans were dated."""
+    labs: dict[str, LabScale] = Field(default_factory=dict)
+    """By laboratory test."""
     comparators: tuple[Comparator, ...]
     response: StoredResponseSettings
     survival: SurvivalSettings | None

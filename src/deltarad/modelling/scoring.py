@@ -59,6 +59,7 @@ def _requirements(model: "Model", features: MeasureSet, outcome: Literal["if giv
         visits=(Visit.BASELINE,) if formula.timing == "baseline" else tuple(Visit),
         features=features,
         labs=tuple(labs),
+        lab_scales=card.labs if card else {},
         needs_days=any(given.view in PER_DAY for given in formula.feature_inputs),
         factors=tuple(_factors(model)),
         outcome=outcome,

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from deltarad.cohort.cohort import Cohort, median_interval
+from deltarad.cohort.lesion_table import LesionTable, Visit
 from deltarad.cohort.outcome import Survival
 from deltarad.evaluation.performance import Trial
 from deltarad.evaluation.results import Results
 from deltarad.evaluation.statistics.intervals import Auc
 from deltarad.evaluation.visits.landmarks import ValidatedVisit
 from deltarad.modelling.card import Comparator, Estimate, ModelCard, Performance, VariableKind
-from deltarad.modelling.case_mix import describe, observe
+from deltarad.modelling.case_mix import STORED_DIGITS, describe, observe
 from deltarad.modelling.formula import Formula
 from deltarad.modelling.model import InputLayout, Model
 from deltarad.modelling.preprocessing.aggregation import chosen_lesions
@@ -20,6 +21,7 @@ from deltarad.modelling.terms import term_name
 from deltarad.modelling.uncertainty import coefficient_covariance, further_variance
 from deltarad.report.sections.visits import visit_model_name
 from deltarad.report.words import Words
+from deltarad.study.labs.units import LabScale
 from deltarad.study.lesions.readers import reader_code
 
 
@@ -142,10 +144,21 @@ def model_card(cohort: Cohort, trial: Trial, results: Results) -> ModelCard:
         training=tuple(filter(None, variables)),
         acquisition={item.name: item.baseline for item in cohort.acquisition},
         interval_days=median_interval(cohort.intervals, table[table.has_followup].patients),
+        labs=_lab_scales(table, cohort.lab_units),
         comparators=_comparators(trial, results, words),
         response=settings.response.model_copy(update={"reader": None}),
         survival=survival,
     )
+
+
+def _lab_scales(table: LesionTable, units: Mapping[str, str]) -> dict[str, LabScale]:
+    scales = {}
+    for name, position in zip(table.lab_names, table.positions(table.lab_names), strict=True):
+        at_baseline = table.values[Visit.BASELINE, table.first_lesions, position]
+        known = at_baseline[~np.isnan(at_baseline)]
+        median = float(f"{np.median(known):.{STORED_DIGITS}g}") if len(known) else None
+        scales[name] = LabScale(unit=units[name], baseline_median=median)
+    return scales
 
 
 def _title(kind: VariableKind, name: str, formula: Formula, term_titles: dict[str, str], words: Words) -> str:

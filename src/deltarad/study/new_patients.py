@@ -16,6 +16,7 @@ from deltarad.study.factors import Factor, read_by_patient, read_known
 from deltarad.study.folder import Tables
 from deltarad.study.followups.history import table_with_history
 from deltarad.study.labs.joining import with_lab_values
+from deltarad.study.labs.units import LabScale, other_unit_errors, unit_doubts
 from deltarad.study.lesions.lesion import followed_patients, read_observations
 from deltarad.study.lesions.readers import mark_repeats
 from deltarad.study.study import Requirements, Study
@@ -102,13 +103,27 @@ def _lacking_in_patient(patient: str, study: Study, needs: Requirements) -> Iter
             yield place.problem("missing-lab", message, "Add it to labs.csv.")
 
 
+def _lab_unit_problems(study: Study, needs: Requirements) -> Iterator[Problem]:
+    """Compare the units of the model's own tests, and of its comparators', with those in training."""
+    needed = {one.name for one in needs.labs if one.use == "needed"}
+    for name in dict.fromkeys(one.name for one in needs.labs):
+        results = study.labs.get(name, {})
+        scale = needs.lab_scales.get(name, LabScale(unit="", baseline_median=None))
+        refused = {one.patient: one for one in other_unit_errors(name, results, scale.unit)}
+        yield from refused.values()
+        if name in needed:
+            values = study.lab_values.get(name, {})
+            at_baseline = [first for patient, (first, _) in values.items() if patient not in refused]
+            yield from unit_doubts(name, results, at_baseline, scale)
+
+
 def scorable_patients(study: Study, tables: Tables, needs: Requirements) -> LesionTable | None:
     """Return the patients who have all that the model needs, and record what each of the others lacks."""
     table, problems = tables.patients or tables.features, study.problems
     assert table is not None
     clinical = _model_factors(study, table, needs)
     responses = _known_responses(study, table) if needs_first_response(needs) else {}
-    problems.add(*_lacking_times_and_labs(study, needs))
+    problems.add(*_lacking_times_and_labs(study, needs), *_lab_unit_problems(study, needs))
     faulty = problems.faulty_patients
     ids = [patient for patient in study.patients if patient not in faulty]
     if not ids or any(problem.patient is None for problem in problems.errors):

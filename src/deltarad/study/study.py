@@ -12,6 +12,7 @@ from deltarad.settings.study import Settings
 from deltarad.study.assessments.labelling import Assessments
 from deltarad.study.factors import Factor
 from deltarad.study.labs.results import Labs
+from deltarad.study.labs.units import LabScale
 from deltarad.study.lesions.lesion import Lesion
 from deltarad.study.lesions.review import ReviewedPatient
 from deltarad.study.visits import VisitTime
@@ -37,6 +38,8 @@ class Requirements:
     """False to check the tables alone, which is quick."""
     labs: tuple[Factor, ...] = ()
     """A stored model's laboratory tests."""
+    lab_scales: Mapping[str, LabScale] = field(default_factory=dict)
+    """Their units and medians in training, as far as the model records them."""
     needs_days: bool = False
     """Whether a stored model takes a change per day."""
     earlier: tuple["Requirements", ...] = ()
@@ -104,7 +107,7 @@ class Study:
 
     def warnings(self) -> dict[str, str]:
         """Return, by patient, the warning to show beside their score."""
-        codes = "interval", "newer-scan", "new-scanner"
+        codes = "interval", "newer-scan", "new-scanner", "lab-unit"
         doubts = by_patient([one for one in self.problems.found if one.patient and one.code in codes])
         return {patient: " ".join(one.message for one in own) for patient, own in doubts.items()}
 

@@ -17,6 +17,7 @@ from deltarad.study.folder import Tables
 from deltarad.study.ids import of_listed_patients
 from deltarad.study.labs.names import is_blood_test, is_bookkeeping
 from deltarad.study.labs.results import LEAST_PATIENTS, Labs, Result
+from deltarad.study.labs.units import unit_key
 from deltarad.study.study import Requirements, Study
 from deltarad.study.visits import dates_of, read_timepoints, timepoint_key
 from deltarad.tables.numbers import as_numbers, parse_column
@@ -171,8 +172,10 @@ def _by_patient(
     texts = table.text_of("date")
     undated = (row for row in known if times[row].timepoint is None and not level_key(texts[row]))
     table.refuse(undated, "date", lambda _: "a value has no date.", "Give its date, or remove it.")
+    units = _units(table, name, column)
     if not table.is_read_by_id:
-        _check_test(table, name, column, values[known], settings)
+        _check_one_unit(table, name, [units[row] for row in known])
+        _check_is_test(table, name, values[known], settings)
         check_missing_codes(table, column, values, settings.columns, is_feature=True)
     if count := sum(
         one != other for one, other in zip(table.text(column), bounded.text(column), strict=True)
@@ -183,17 +186,25 @@ def _by_patient(
     found: dict[str, list[Result]] = {}
     for row in known:
         if times[row].when or times[row].timepoint is not None:
-            found.setdefault(table.ids[row], []).append(times[row]._replace(value=values[row]))
+            result = times[row]._replace(value=values[row], unit=units[row], place=table.place(row))
+            found.setdefault(table.ids[row], []).append(result)
     return found
 
 
-def _check_test(table: Table, name: str, column: str, values: Floats, settings: Settings) -> None:
-    own_units = table.find(f"{name} unit", f"{name} units") or table.meanings.get("unit")
-    cells = zip(table.text(own_units), table.text(column), strict=True)
-    units = {name_key(unit): unit for unit, text in cells if level_key(unit) and level_key(text)}
+def _units(table: Table, name: str, column: str) -> list[str]:
+    """Each row's unit of this test: from a column of units, or else from the settings. It may be empty."""
+    own = table.find(f"{name} unit", f"{name} units") or table.meanings.get("unit")
+    return [unit if level_key(unit) else table.units.get(column, "") for unit in table.text(own)]
+
+
+def _check_one_unit(table: Table, name: str, stated: Sequence[str]) -> None:
+    units = {unit_key(unit): unit for unit in dict.fromkeys(stated) if unit}
     if len(units) > 1:
         message = f"{name} is in more than one unit: {listing(sorted(units.values()))}."
         raise table.error("unit", message, "Convert its values to one.")
+
+
+def _check_is_test(table: Table, name: str, values: Floats, settings: Settings) -> None:
     is_trusted = name_key(name) in map(name_key, settings.columns.trusted)
     if len(values) and not is_trusted and (fault := name_fault(name, values) or _numbering_fault(values)):
         remedy = "Name the real tests in [labs] tests; or list it in [columns] trusted, if it is one."

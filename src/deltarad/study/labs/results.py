@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from deltarad.errors import WHOLE_STUDY, Place
 from deltarad.study.visits import Timepoint
 from deltarad.tables.dates import When
 
@@ -15,6 +16,8 @@ class Result(NamedTuple):
     value: float
     when: When | None
     timepoint: Timepoint | None
+    unit: str = ""
+    place: Place = WHOLE_STUDY
 
 
 Labs = dict[str, dict[str, list[Result]]]

@@ -110,13 +110,20 @@ def clinical_fields(model: Model) -> list[Field]:
     return list(fields.values())
 
 
+def lab_units(model: Model) -> dict[str, str]:
+    """The unit of each of the model's laboratory tests, where it records one."""
+    scales = model.card.labs if model.card else {}
+    return {test: scale.unit for test, scale in scales.items() if scale.unit and test in model.formula.labs}
+
+
 def lab_fields(model: Model) -> dict[tuple[str, str], Field]:
     """The form's field for each laboratory test and visit."""
     hint = f"The latest value of the {model.layout.labs.max_age_days} days up to that scan."
+    units = {test: f" ({unit})" for test, unit in lab_units(model).items()}
     return {
         (test, visit): Field(
             f"{visit}_lab_{at}",
-            f"{test} at {VISIT_TITLES[visit].lower()}",
+            f"{test} at {VISIT_TITLES[visit].lower()}{units.get(test, '')}",
             "number",
             "patient",
             False,

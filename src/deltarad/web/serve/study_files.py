@@ -16,6 +16,7 @@ from deltarad.web.serve.form import (
     StatedLesion,
     clinical_fields,
     lab_fields,
+    lab_units,
     visits_needed,
 )
 
@@ -42,10 +43,16 @@ def write_study(
         rows += [patient | when | row for row in _rows(visit, lesions, scan)]
     if rows:
         write_csv(pd.DataFrame(rows), study / "scans.csv")
-    confirmed = json.dumps([entries.patient], ensure_ascii=False)  # which is TOML too
+    confirmed = f"[{_quoted(entries.patient)}]"
     lines = [f"visits.{key} = {confirmed}" for name, key in _CONFIRMATIONS.items() if entries.texts.get(name)]
+    # The form names these units.
+    lines += [f"columns.units.{_quoted(test)} = {_quoted(unit)}" for test, unit in lab_units(model).items()]
     (study / "study.toml").write_text("\n".join(lines), encoding="utf-8")
     return [row["timepoint"] for row in rows]
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)  # which is TOML too
 
 
 def _rows(visit: str, lesions: Sequence[StatedLesion], scan: Row) -> Iterator[Row]:
