@@ -72,14 +72,12 @@ class ScanReading:
     ) -> None:
         """Have the workers begin what a later `read` will ask for, and return at once."""
         tasks = list(map(_task_name, readers))
-        known = self._answers.setdefault(tasks[0], {})
-        begun = {request for one in self._started if tasks[0] in one.tasks for request in one.requests}
-        new = [request for request in dict.fromkeys(requests) if not (request in known or request in begun)]
+        new = self._not_yet_asked(requests, tasks[0])
         read = partial(attempt, together.read if together else readers[0])
         unread, answers = list[ScanRequest](), list[Iterator[Any]]()
         for first in range(0, len(new), BLOCK):
             if block := [one for one in new[first : first + BLOCK] if not self._is_cached(one, tasks)]:
-                if not (unread or self._started):
+                if not (unread or self._started):  # or it would wait behind the scans that were started
                     compile_kernels(self._settings, self._executor)
                 answers.append(self._executor.map(read, block, chunksize=_batch_size(block)))
                 unread += block
@@ -88,6 +86,12 @@ class ScanReading:
         if unread:
             answered = [_task_name(together.other), tasks[0]] if together else tasks[:1]
             self._started.append(_Started(unread, answered, chain(*answers), f"{doing} {len(unread)} scans"))
+
+    def _not_yet_asked(self, requests: Sequence[ScanRequest], task: str) -> list[ScanRequest]:
+        """The distinct requests that have no answer to the task, and that no worker has been given."""
+        asked = set(self._answers.setdefault(task, {}))
+        asked.update(*(one.requests for one in self._started if task in one.tasks))
+        return [request for request in dict.fromkeys(requests) if request not in asked]
 
     def _is_cached(self, request: ScanRequest, tasks: Sequence[str]) -> bool:
         """Whether the cache has a result of any of the tasks, which then becomes the first task's answer."""

@@ -180,8 +180,9 @@ def trimmed_font(path: str, index: int, text: str, *, for_shaping: bool) -> TTFo
     options = subset.Options(font_number=index, hinting=False, notdef_outline=True)
     font = subset.load_font(path, options, dontLoadGlyphNames=True)
     needed = _OUTLINE_TABLES | _SHAPING_TABLES if for_shaping else _OUTLINE_TABLES
-    # fontTools would warn of each table that it does not know.
-    options.drop_tables += [tag.strip() for tag in set(font.keys()) - {"GlyphOrder"} - needed]
+    # fontTools would parse some of these before it dropped them, and warn of any that it does not know.
+    for tag in set(font.keys()) - {"GlyphOrder"} - needed:
+        del font[tag]
     subsetter = subset.Subsetter(options)
     subsetter.populate(text=text)
     subsetter.subset(font)

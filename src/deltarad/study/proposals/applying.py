@@ -92,15 +92,19 @@ def _is_by(proposal: Proposal, observation: Observation) -> bool:
 def _undecided_problems(undecided: Sequence[Proposal], is_awaited: bool) -> Iterator[Problem]:
     """Where the user's own masks are complete, a pairing that differs from their names is only a doubt."""
     if waiting := [one for one in undecided if one.has_mask or (is_awaited and not one.changes_nothing)]:
-        names = listing(dict.fromkeys(one.name.removeprefix("lesion ") for one in waiting))
-        message = f"what is proposed for lesion {names} at {waiting[0].timepoint} waits for a decision."
+        message = f"what is proposed for {_lesions(waiting)} at {waiting[0].timepoint} waits for a decision."
         yield waiting[0].place.problem("undecided", message, _DECIDE)
     elif differing := [one for one in undecided if not one.changes_nothing]:
         message = (
-            f"the pairing proposed for lesion {listing(one.name for one in differing)} at "
+            f"the pairing proposed for {_lesions(differing)} at "
             f"{differing[0].timepoint} is undecided, so the masks' own names are used."
         )
         yield differing[0].place.doubt("undecided-pairing", message)
+
+
+def _lesions(proposals: Sequence[Proposal]) -> str:
+    names = dict.fromkeys(one.name.removeprefix("lesion ") for one in proposals)
+    return f"{'lesions' if len(names) > 1 else 'lesion'} {listing(names)}"
 
 
 def _row_of(proposal: Proposal, rows: Sequence[ScanRow], folder: Path) -> ScanRow | None:
