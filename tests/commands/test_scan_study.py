@@ -223,6 +223,7 @@ def test_the_table_rules_and_masks_fill_its_gaps(study):
     assert (visits.irecist["001"], visits.irecist["002"]) == ("iPR", "iUPD")
     assert "lesion 1 is 50 mm, but" in found.report.read_text(encoding="utf-8")
     assert "masks alone" in labels.reason["003"]
+    assert "set [response] targets_only = true" in found.report.read_text(encoding="utf-8")
 
 
 def test_a_table_of_the_baseline_alone_does_not_make_masks_irecist(study):

@@ -1,13 +1,13 @@
 """A study's histories, courses and labels, and what they mean for its patients."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from deltarad.cohort.lesion_table import State
 from deltarad.criteria.course import Course, History, ResponseResults, follow, response_as_known
 from deltarad.criteria.labels import Label
 from deltarad.criteria.readings import ImmuneResponse, Reading, Role, Seen
-from deltarad.errors import Problem, Problems
+from deltarad.errors import Problem, Problems, listing
 from deltarad.settings.study import ResponseSettings, Settings
 from deltarad.study.assessments.entries import Entry
 from deltarad.study.assessments.events import read_events
@@ -81,6 +81,7 @@ def label_patients(
             histories[patient] = history
     ineligible = _with_old_baselines(histories, settings.response)
     withheld = ineligible | dict.fromkeys(problems.faulty_patients, FAULTY)
+    withheld |= _with_masks_alone(histories, withheld, settings.response, problems)
     results = ResponseResults(
         courses=[_course(one, withheld.get(one.patient), settings.response) for one in histories.values()],
         unassessed={**excluded, **_unassessed(included, histories, withheld)},
@@ -98,6 +99,21 @@ def _with_old_baselines(histories: Mapping[str, History], settings: ResponseSett
     return {name: reason for name, one in histories.items() if one.baseline.day < -settings.baseline_days}
 
 
+def _with_masks_alone(
+    histories: Mapping[str, History], withheld: Container[str], settings: ResponseSettings, problems: Problems
+) -> dict[str, str]:
+    """The further patients who get no label because masks alone may not give one, each with that reason."""
+    found = [name for name, one in histories.items() if one.targets_only and name not in withheld]
+    if settings.targets_only or not found:
+        return {}
+    problems.note(
+        "masks-alone",
+        f"Patients with no label, since masks alone show no non-target disease ({len(found)}): "
+        f"{listing(found)}. Add their assessments, or set [response] targets_only = true.",
+    )
+    return dict.fromkeys(found, "non-target disease not assessed (masks alone)")
+
+
 def _unassessed(
     patients: Sequence[str], histories: Mapping[str, History], withheld: Mapping[str, str]
 ) -> dict[str, str]:
@@ -105,9 +121,7 @@ def _unassessed(
 
 
 def _course(history: History, withheld: str | None, settings: ResponseSettings) -> Course:
-    """The patient's course. It has no label if `withheld` gives a reason, or masks alone may not give one."""
-    if history.targets_only and not settings.targets_only:
-        withheld = withheld or "masks alone, without [response] targets_only"
+    """The patient's course. It has no label if `withheld` gives a reason."""
     course = follow(history, settings)
     return course.model_copy(update={"label": Label(None, withheld)}) if withheld else course
 
