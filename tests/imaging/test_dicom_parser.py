@@ -186,6 +186,8 @@ def test_files_without_pixels_that_are_no_slices_of_the_series_do_not_stop_it(tm
     (tmp_path / "DICOMDIR").write_bytes((SAMPLES / "test_files/dicomdirtests/DICOMDIR").read_bytes())
     for name in ("LOCKFILE", "log1.txt"):
         (tmp_path / name).touch()
+    for name in ("README1", "0001", "SHA256SUMS"):
+        (tmp_path / name).write_bytes("geprüft\r\n".encode())
     (tmp_path / "MD5SUMS").write_text("0123456789abcdef0123456789abcdef  IM0000\n" * 4)
     assert np.array_equal(load_scan(tmp_path).values, HU)
 

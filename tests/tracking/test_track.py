@@ -26,6 +26,7 @@ from chest_studies import (
     write_visit,
 )
 from manual import blocks, commands, follow
+from scan_studies import balls, write_image
 
 import deltarad
 from deltarad import InputError
@@ -175,6 +176,21 @@ def test_a_changed_mask_renews_the_proposals_but_spares_edits_and_own_columns(st
     assert findings(study) == {("1", "proposed", "1"), ("2", "proposed", "2")}
     assert edited.read_bytes() == content
     assert list(proposals(study)["comment"]) == ["mine", "also mine"]
+
+
+def test_without_a_registration_the_labels_settle_a_close_call_and_a_new_lesion_is_doubtful(tmp_path):
+    rows = []
+    for timepoint, mask in {"T0": balls(9), "T1": balls(7.5, 9)}.items():
+        paths = {kind: f"{timepoint}-{kind}.nii.gz" for kind in ("image", "mask")}
+        noise = np.random.default_rng(len(rows)).normal(0, 30, mask.shape)
+        write_image(tmp_path / paths["image"], (np.where(mask, 30, -800) + noise).astype(np.int16))
+        write_image(tmp_path / paths["mask"], mask)
+        rows.append({"patient": "A", "timepoint": timepoint, **paths})
+    deltarad.track(write_tables(tmp_path, rows), jobs=1)
+    assert findings(tmp_path) == {("1", "matched", "1"), ("2", "new", "")}
+    new = proposals(tmp_path).set_index("lesion").loc["2"]
+    assert float(new.doubt) >= 0.5
+    assert "could not be registered" in new.reason
 
 
 def test_outlined_visits_are_matched_whatever_their_labels(tmp_path):

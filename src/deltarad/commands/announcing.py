@@ -1,5 +1,7 @@
 """What a command says of a study, beside its files."""
 
+from collections.abc import Sequence
+
 from deltarad.cohort.cohort import Cohort
 from deltarad.criteria.course import ResponseResults
 from deltarad.errors import listing
@@ -17,7 +19,7 @@ def announce(cohort: Cohort) -> None:
     for note in cohort.notes:
         log.info(note)
     if cohort.response:
-        announce_remarks(cohort.response)
+        announce_remarks(cohort.response, said=cohort.notes)
     for item in cohort.acquisition:
         if item.changed:
             log.info(
@@ -25,10 +27,12 @@ def announce(cohort: Cohort) -> None:
             )
 
 
-def announce_remarks(results: ResponseResults) -> None:
-    for remark in results.remarks[:REMARKS_SHOWN]:
+def announce_remarks(results: ResponseResults, *, said: Sequence[str]) -> None:
+    """Log the first of the remarks on the measurements, leaving out those that were `said` already."""
+    unsaid = [remark for remark in results.remarks if remark not in said]
+    for remark in unsaid[:REMARKS_SHOWN]:
         log.warning(remark)
-    if (rest := len(results.remarks) - REMARKS_SHOWN) > 0:
+    if (rest := len(unsaid) - REMARKS_SHOWN) > 0:
         log.warning(f"The report lists {rest} more remarks on the measurements.")
 
 

@@ -89,7 +89,7 @@ def response(
     log.info(answer.sentence)
     for note in loaded.problems.remarks:
         log.info(note)
-    announce_remarks(results)
+    announce_remarks(results, said=loaded.problems.remarks)
     if problems:
         log.warning(
             f"Patients with faulty rows have no label. The results are in {destination / 'report.html'}"

@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from deltarad.arrays import Floats, Point
 from deltarad.imaging.geometry import Grid
 from deltarad.imaging.outline import Outline
-from deltarad.tracking.layout import Layout, Sighting
+from deltarad.tracking.layout import Layout, Pairing, Sighting
 from deltarad.tracking.places import (
     AT_THE_EDGE,
     OUTSIDE,
@@ -48,11 +48,18 @@ class Match:
 
 
 def match_outlines(
-    registration: Registration, earlier: Sequence[Outline], later: Sequence[Outline], followup_grid: Grid
+    registration: Registration,
+    earlier: Sequence[Outline],
+    later: Sequence[Outline],
+    followup_grid: Grid,
+    named: Pairing | None = None,
 ) -> list[Match]:
-    """The earlier lesions in their order, then the new ones. One that split is matched to each part."""
+    """The earlier lesions in their order, then the new ones. One that split is matched to each part.
+
+    `named` pairs the lesions of equal names. It only settles a close call, where the registration failed.
+    """
     if registration.failure:
-        return _match_by_layout(earlier, later)
+        return _match_by_layout(earlier, later, named or {})
     pairs = _Pairs(registration, earlier, later)
     links = pairs.links()
     matches = []
@@ -156,11 +163,11 @@ def _parts(shares: Floats, paired: set[int]) -> list[tuple[int, int]]:
     return [(row, int(shares[row].argmax())) for row in unpaired if shares[row].max(initial=0) >= _PART_OF]
 
 
-def _match_by_layout(earlier: Sequence[Outline], later: Sequence[Outline]) -> list[Match]:
+def _match_by_layout(earlier: Sequence[Outline], later: Sequence[Outline], named: Pairing) -> list[Match]:
     first, second = (
         [Sighting("", one.centroid_mm, 2 * radius_mm(one)) for one in visit] for visit in (earlier, later)
     )
-    pairing = Layout(first, second).best_pairing({}) if first and second else {}
+    pairing = Layout(first, second).best_pairing(named) if first and second else {}
     reason = "The scans could not be registered, so this rests on the lesions' relative positions and sizes."
     centres = [as_point(one.centre_mm) for one in second]
     matches = [

@@ -27,18 +27,24 @@ class Draft:
 
 def match_sightings(
     visit: ListedVisit, known: Sequence[Sighting], later: Sequence[Sighting], held: HeldScans
-) -> tuple[dict[Sighting, list[Draft]], list[Sighting]]:
-    """What became of each known lesion, and the later outlines that belong to none."""
+) -> tuple[dict[Sighting, list[Draft]], dict[Sighting, list[Match]]]:
+    """What became of each known lesion; and the later outlines that belong to none.
+
+    Each of those has a match as a new lesion from every earlier scan that it was compared with.
+    """
     fates: dict[Sighting, list[Draft]] = {}
-    unpaired = list(later)
+    unpaired: dict[Sighting, list[Match]] = {one: [] for one in later}
     for earlier in _by_scan(known):
         for scan in _likely_scans(earlier, later):
             lacking = [one for one in earlier if one not in fates or _rank(fates[one][0].row)[0] > 0]
             here = [one for one in unpaired if one.scan == scan]
             if not (lacking and here):
                 continue
-            taken = _match_on(visit, scan, lacking, here, held, fates)
-            unpaired = [one for one in unpaired if one not in taken]
+            for match in _match_on(visit, scan, lacking, here, held, fates):
+                if match.later is not None and match.finding == "matched":
+                    unpaired.pop(here[match.later])
+                elif match.later is not None and match.finding == "new":
+                    unpaired[here[match.later]].append(match)
     return fates, unpaired
 
 
@@ -49,18 +55,21 @@ def _match_on(
     here: Sequence[Sighting],
     held: HeldScans,
     fates: dict[Sighting, list[Draft]],
-) -> list[Sighting]:
-    """Match on one scan, keep each lesion's best fate so far, and return the outlines that were paired."""
+) -> list[Match]:
+    """Match on one scan, keep each lesion's best fate so far, and return the matches."""
+    labelled = {one.row.lesion.casefold(): at for at, one in enumerate(here)}
+    names = [one.row.name.casefold() for one in lacking]
     matches = match_outlines(
         held.registration(lacking[0].scan, scan),
         [one.outline for one in lacking],
         [one.outline for one in here],
         held.whole(scan).grid,
+        {at: labelled[name] for at, name in enumerate(names) if name in labelled},
     )
     for index, first in enumerate(lacking):
         drafts = _drafts(visit, scan, first, [one for one in matches if one.earlier == index], here)
         fates[first] = min([drafts, fates.get(first, drafts)], key=lambda one: _rank(one[0].row))
-    return [here[one.later] for one in matches if one.finding == "matched" and one.later is not None]
+    return matches
 
 
 def seek_lesions(

@@ -18,6 +18,7 @@ from deltarad.study.lesions.visit_scans import ListedVisit
 from deltarad.study.proposals.marks import Mark
 from deltarad.study.proposals.proposal import Finding, Proposal, standing
 from deltarad.study.proposals.saving import as_proposed, mask_content
+from deltarad.tracking.matching import Match
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ class _VisitTracker:
         fates, unpaired = match_sightings(self._visit, lacking, later, self._held)
         yield from self._of_known(lacking, fates, [*settled, *loose])
         for one in (one for one in loose if one in unpaired or one not in later):
-            yield from self._of_first(one)
+            yield from self._of_first(one, unpaired.get(one, []))
 
     def _unanswered(self, settled: list[Sighting]) -> list[Sighting]:
         """The known lesions that have no outline, state or row at this visit."""
@@ -155,8 +156,8 @@ class _VisitTracker:
     def _is_sought(self) -> bool:
         return self._visit.awaits_outlines or not any(scan.drawn for scan in self._visit.scans)
 
-    def _of_first(self, one: Sighting) -> Iterator[Draft]:
-        """An outline of a lesion that no earlier visit has."""
+    def _of_first(self, one: Sighting, as_new: Sequence[Match]) -> Iterator[Draft]:
+        """An outline of a lesion that no earlier visit has. `as_new` is what matching made of it."""
         name = one.row.lesion
         if not name or name.casefold() in self._known:
             name = free_name(self._names, "" if self._is_first else "new ")
@@ -168,7 +169,9 @@ class _VisitTracker:
         if one.row.mark:
             yield Draft(one.row, one.scan, one.outline)
         elif not self._is_first:
-            yield Draft(replace(one.row, method="registration", doubt=0.0), one.scan)
+            # Of several earlier scans, one that shows its place is enough.
+            doubt, reason = min(((match.doubt, match.reason) for match in as_new), default=(0.0, ""))
+            yield Draft(replace(one.row, method="registration", doubt=doubt, reason=reason), one.scan)
 
 
 def _not_outlined(draft: Draft) -> Draft:

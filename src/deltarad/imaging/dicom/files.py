@@ -27,6 +27,7 @@ _BIG_ENDIAN_START = re.compile(rb"\x00\x08\x00.[A-Z]{2}", re.DOTALL)
 _BARE_START = re.compile(
     rb"(DICM)?\x02\x00.\x00(UL|OB|UI|\x04\x00\x00\x00)|\x08\x00|" + _BIG_ENDIAN_START.pattern, re.DOTALL
 )
+_TEXT = re.compile(rb"[^\x00-\x08\x0e-\x1f]+")
 _STANDARD_UID_ROOT = b"1.2.840.10008."
 _AFTER_META_TAGS = (0x00030000, 0xFFFFFFFF)
 _PIXEL_TAGS = (TAGS["FloatPixelData"], TAGS["PixelData"])
@@ -101,8 +102,9 @@ def _is_dicom(start: bytes) -> bool:
 
 def _is_remnant(start: bytes) -> bool:
     """Whether the file is empty or all zeros, or ends before anything shows that it is DICOM."""
-    is_short = len(start) < _PREAMBLE_BYTES + len(_PREFIX)
-    return is_short or not any(start) or bool(_BARE_START.match(start))
+    # A preamble is zeros, or the header of another binary format. A note or a checksum is text.
+    is_preamble = len(start) < _PREAMBLE_BYTES + len(_PREFIX) and not _TEXT.fullmatch(start)
+    return is_preamble or not any(start) or bool(_BARE_START.match(start))
 
 
 def _remnant_error(member: Member) -> InputError:
