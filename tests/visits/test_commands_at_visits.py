@@ -78,7 +78,7 @@ def test_each_new_patient_is_scored_at_the_last_visit_that_they_have_reached(tra
         rows.visit[:8].tolist() == ["", "", "T1", "T1", "T2", "T2", "T3", "T3"] and rows.visit["P014"] == "T2"
     )
     assert "no follow-up visit" in rows.note["P000"] and "diameter is negative" in rows.note["P015"]
-    assert "CEA was not measured" in rows.note["P022"]
+    assert "CEA is not given" in rows.note["P022"]
     assert "Scored at" in found.pages["P002"].read_text(encoding="utf-8")
     for count in (1, 2):
         own = deltarad.load_model(trained.report.parent / "models" / f"followup-{count}.json")

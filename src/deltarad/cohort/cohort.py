@@ -16,6 +16,8 @@ from deltarad.record import Record
 from deltarad.settings.study import Settings
 from deltarad.tables.accounts import TableAccount
 
+LabMatching = Literal["date", "timepoint", "both"]
+"""By what laboratory values were matched to the visits."""
 Source = Literal["scans", "features", "table"]
 LEAST_PATIENTS = 20
 LEAST_IN_CLASS = 8
@@ -74,6 +76,7 @@ class Cohort:
     """The follow-up scans that are left out because they gave the label."""
     lab_units: dict[str, str] = field(default_factory=dict)
     """By laboratory test. A unit is empty if the study states none."""
+    lab_matching: LabMatching | None = None
     outlines: OutlineCounts | None = None
     earlier: Sequence["Cohort"] = ()
     """The same patients as they were known at each earlier follow-up that the settings list."""

@@ -125,7 +125,9 @@ def validate_externally(
         models=[own, *rivals],
         shifts=list(_shifts(training, observed)),
         far_outside=[
-            patient for row, patient in enumerate(table.patients) if any(departures(training, observed, row))
+            patient
+            for row, patient in enumerate(table.patients)
+            if any(departures(model.formula, training, observed, row))
         ],
         acquisition=list(acquisition),
         left_out=[Exclusion(patient=patient, reason=reason) for patient, reason in sorted(left_out.items())],

@@ -94,6 +94,7 @@ def gather_results(
         tables=tuple(cohort.tables),
         biomarker=_biomarker(cohort.patients, peers, settings),
         labs=cohort.lesions.lab_names,
+        lab_matching=cohort.lab_matching,
         metric="C-index" if outcome.survival else "AUC",
         reliability=tuple(reliability_analysis(cohort.lesions[headline.saved.rows])),
         stability=stability,

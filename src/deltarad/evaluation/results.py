@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from deltarad.cohort.acquisition import AcquisitionItem
-from deltarad.cohort.cohort import ScanInterval, Source
+from deltarad.cohort.cohort import LabMatching, ScanInterval, Source
 from deltarad.cohort.outlines import OutlineCounts
 from deltarad.criteria.course import ResponseResults
 from deltarad.evaluation.added_information import AddedInformation
@@ -128,6 +128,8 @@ class Results(Record):
     """In order of time. The last is the headline."""
     labs: tuple[str, ...] = ()
     """The laboratory tests that the base model was offered."""
+    lab_matching: LabMatching | None = None
+    """None without laboratory values, and in results that did not record it."""
     variants: dict[str, VariantResult] = Field(default_factory=dict)
     exhibits: Exhibits | None = None
     """None in results up to 0.2.0."""

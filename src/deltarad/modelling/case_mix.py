@@ -14,7 +14,7 @@ from deltarad.modelling.formula import Formula
 from deltarad.modelling.learners.ensemble import LEADING_FEATURES
 from deltarad.modelling.preprocessing.aggregation import chosen_lesions, patient_values
 from deltarad.modelling.preprocessing.views import timing_in
-from deltarad.modelling.terms import measured_values
+from deltarad.modelling.terms import SizeTerm, measured_values
 from deltarad.tables.table import level_key
 
 # One patient in n falls outside the range of n others by chance, so the range alone would cry wolf.
@@ -70,15 +70,30 @@ def describe(kind: VariableKind, name: str, title: str, values: Column) -> Varia
     return Variable(kind=kind, name=name, title=title, spread=spread, shares={})
 
 
-def departures(training: Sequence[Variable], observed: Observed, patient: int) -> Iterator[Departure]:
+def departures(
+    formula: Formula, training: Sequence[Variable], observed: Observed, patient: int
+) -> Iterator[Departure]:
+    terms = (*formula.terms, *(formula.signature.sizes if formula.signature else ()))
+    logged = {("feature", one.input.name) for one in terms if isinstance(one, SizeTerm) and one.log2}
     for variable in training:
-        spread, values = variable.spread, observed.get((variable.kind, variable.name))
-        if spread and values is not None:
-            value = float(values[patient])
-            rounding = max(abs(spread.least), abs(spread.most)) * 10.0 ** (1 - STORED_DIGITS)
-            reach = FAR_SHARE_OF_RANGE * (spread.most - spread.least) + rounding
-            if value < spread.least - reach or value > spread.most + reach:
-                yield Departure(variable.title, value, spread)
+        key = variable.kind, variable.name
+        if variable.spread and key in observed:
+            value = float(observed[key][patient])
+            low, high = _usual_limits(variable.spread, is_logged=key in logged)
+            if value < low or value > high:
+                yield Departure(variable.title, value, variable.spread)
+
+
+def _usual_limits(spread: Spread, *, is_logged: bool) -> tuple[float, float]:
+    """The training range, widened. What enters by its logarithm must be near it on that scale too."""
+    rounding = 10.0 ** (1 - STORED_DIGITS)
+    reach = FAR_SHARE_OF_RANGE * (spread.most - spread.least)
+    reach += max(abs(spread.least), abs(spread.most)) * rounding
+    low, high = spread.least - reach, spread.most + reach
+    # Only the lower limit is nearer on that scale. If a training patient had 0, no value is too low on it.
+    if is_logged and spread.least > 0:
+        low = max(low, spread.least * (spread.least / spread.most) ** FAR_SHARE_OF_RANGE * (1 - rounding))
+    return low, high
 
 
 def standardised_difference(before: Variable, after: Variable) -> float | None:

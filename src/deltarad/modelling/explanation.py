@@ -83,7 +83,7 @@ def explain(formula: Formula, card: ModelCard | None, table: LesionTable) -> lis
                 for at, (term, title) in enumerate(zip(formula.terms, card.term_titles, strict=True))
             ],
             features[row],
-            list(departures(card.training, observed, row)),
+            list(departures(formula, card.training, observed, row)),
         )
         for row in rows
     ]

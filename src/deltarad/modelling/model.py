@@ -181,9 +181,9 @@ class Model(Record):
         """Each patient's Radscore, probability, predicted outcome, note and visit."""
         scores, notes = self.formula.score(table), scoring_notes(table, self.formula)
         observed, called = observe(self.formula, table), self.called(scores.probability).tolist()
-        warnings = study.warnings()
+        warnings, training = study.warnings(), self.card.training if self.card else ()
         for row, patient in enumerate(table.patients):
-            far = [one.title for one in departures(self.card.training if self.card else (), observed, row)]
+            far = [one.title for one in departures(self.formula, training, observed, row)]
             remarks = "; ".join(filter(None, [notes[row], study.later_scans.get(patient)]))
             note = _joined(
                 remarks,

@@ -76,7 +76,8 @@ def formula_link(name: str, formula: Formula) -> list[Block]:
             "divides by the days between the two scans, and at baseline or at follow-up is the value itself. "
             "To follow-up 1, 2 and so on is the change from baseline to that listed follow-up, and to nadir "
             "is the lowest change at any follow-up so far. "
-            "A row of kind “laboratory” takes the test’s latest value up to each scan.",
+            "A row of kind “laboratory” takes the test’s value at each visit: the one recorded "
+            "for it or, by date, the latest up to its scan.",
         )
     if signature and signature.centres:
         steps.append(

@@ -97,6 +97,8 @@ def _meanings(table: Table, study: Study, tables: Tables, needs: Requirements) -
         }
     if table is tables.labs:
         meanings |= {column: LABORATORY for name in study.labs if (column := table.find(name))}
+        read = (one.column for test in study.labs.values() for own in test.values() for one in own)
+        meanings = {column: LABORATORY for column in read if column in table.columns} | meanings
     if table is tables.features or table is tables.own_features:
         meanings |= _feature_meanings(table, study.measures)
     return meanings

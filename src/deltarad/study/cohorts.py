@@ -16,7 +16,7 @@ from deltarad.study.checks.leakage import check_leakage, doubt_labs
 from deltarad.study.direction import with_direction
 from deltarad.study.folder import Tables
 from deltarad.study.followups.history import lesions_at_every_visit, table_with_history
-from deltarad.study.labs.joining import usable_labs, with_lab_values
+from deltarad.study.labs.joining import lab_matching, usable_labs, with_lab_values
 from deltarad.study.labs.units import stated_unit
 from deltarad.study.landmark import followup_days, with_clocks, without_label_scans
 from deltarad.study.lesions.readers import usual_reader
@@ -58,7 +58,8 @@ def training_cohort(study: Study, tables: Tables, patients: Patients) -> Cohort:
         cohort,
         patients=patients,
         usual_reader=usual_reader(study.lesions),
-        lab_units={name: stated_unit(results) for name, results in study.labs.items()},
+        lab_units={name: stated_unit(name, results) for name, results in study.labs.items()},
+        lab_matching=lab_matching(study, cohort.lesions),
         outlines=count_outlines(lesions_at_every_visit(study)) if tables.scans else None,
     )
 

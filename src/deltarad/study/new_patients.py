@@ -16,7 +16,7 @@ from deltarad.study.factors import Factor, read_by_patient, read_known
 from deltarad.study.folder import Tables
 from deltarad.study.followups.history import table_with_history
 from deltarad.study.labs.joining import with_lab_values
-from deltarad.study.labs.units import LabScale, other_unit_errors, unit_doubts
+from deltarad.study.labs.units import other_unit_errors, scale_of, unit_doubts
 from deltarad.study.lesions.lesion import followed_patients, read_observations
 from deltarad.study.lesions.readers import mark_repeats
 from deltarad.study.study import Requirements, Study
@@ -98,9 +98,17 @@ def _lacking_in_patient(patient: str, study: Study, needs: Requirements) -> Iter
         )
     for name in (one.name for one in needs.labs if one.use == "needed"):
         if np.isnan(study.lab_values.get(name, {}).get(patient, np.nan)).all():
-            days = study.settings.labs.max_age_days
-            message = f"{name} was not measured in the {days} days up to a scan, and the model needs it."
+            message = f"{name} {_why_no_value(patient, name, study)}, and the model needs it."
             yield place.problem("missing-lab", message, "Add it to labs.csv.")
+
+
+def _why_no_value(patient: str, name: str, study: Study) -> str:
+    results, scans = study.labs.get(name, {}).get(patient), study.visit_times.get(patient, {}).values()
+    if not results:
+        return "is not given"
+    if any(one.when for one in results) and any(scan.when for scan in scans):
+        return f"was not measured in the {study.settings.labs.max_age_days} days up to a scan"
+    return "is not given for the time point of a scan that is used"
 
 
 def _lab_unit_problems(study: Study, needs: Requirements) -> Iterator[Problem]:
@@ -108,7 +116,7 @@ def _lab_unit_problems(study: Study, needs: Requirements) -> Iterator[Problem]:
     needed = {one.name for one in needs.labs if one.use == "needed"}
     for name in dict.fromkeys(one.name for one in needs.labs):
         results = study.labs.get(name, {})
-        scale = needs.lab_scales.get(name, LabScale(unit="", baseline_median=None))
+        scale = scale_of(name, needs.lab_scales)
         refused = {one.patient: one for one in other_unit_errors(name, results, scale.unit)}
         yield from refused.values()
         if name in needed:

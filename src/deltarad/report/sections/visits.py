@@ -142,6 +142,22 @@ def external_visit_section(found: ExternalValidation) -> Section:
     )
 
 
+def _lab_matching(results: Results) -> str:
+    latest = (
+        "took the latest one on or before the day of its scan, if it was at most "
+        f"{results.settings.labs.max_age_days} days old."
+    )
+    if results.lab_matching == "date":
+        return f"Each visit {latest}"
+    if results.lab_matching == "timepoint":
+        return "Each visit took the value that was recorded for its time point, or the mean of several."
+    # This is the whole rule, so it also holds for results that did not record which part applied.
+    return (
+        f"Where values and scans were both dated, each visit {latest} Otherwise a value counted for the "
+        "time point that it was recorded for."
+    )
+
+
 def history_methods(results: Results, words: Words) -> Iterator[str]:
     """Yield the Methods' sentences on the choice of visits, their history and the laboratory values."""
     visits, change = results.settings.visits, results.settings.change
@@ -164,8 +180,7 @@ def history_methods(results: Results, words: Words) -> Iterator[str]:
     if results.labs:
         yield (
             f"Laboratory values ({joined(list(map(words.variable, results.labs)))}) counted among the "
-            "clinical factors. Each visit took the latest one on or before the day of its scan, if it was "
-            f"at most {results.settings.labs.max_age_days} days old."
+            f"clinical factors. {_lab_matching(results)}"
             + " A change in one that is never negative was the log₂ of its ratio."
             * words.has_change
         )

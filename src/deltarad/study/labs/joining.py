@@ -7,6 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from deltarad.arrays import Bools
+from deltarad.cohort.cohort import LabMatching
 from deltarad.cohort.lesion_table import LesionTable, Visit
 from deltarad.errors import WHOLE_STUDY, Place, listing
 from deltarad.study.followups.history import last_visits
@@ -79,6 +80,22 @@ def _age_days(sample: When, scan: When) -> int:
 
 def _last_day(when: When) -> int:
     return when.day + _REST_OF_MONTH_DAYS * when.is_month_only
+
+
+def lab_matching(study: Study, table: LesionTable) -> LabMatching | None:
+    """How the values of the table's tests were matched to its patients' visits, if any were."""
+    by_date = {
+        bool(one.when and scan.when)
+        for known in (*study.earlier, study)
+        for patient in table.patients
+        for scan in known.visit_times.get(patient, {}).values()
+        for name in table.lab_names
+        for one in study.labs[name].get(patient, ())
+        if (one.when and scan.when) or one.timepoint == scan.timepoint
+    }
+    if len(by_date) == 1:
+        return "date" if True in by_date else "timepoint"
+    return "both" if by_date else None
 
 
 def with_lab_values(table: LesionTable, study: Study, names: Sequence[str]) -> LesionTable:

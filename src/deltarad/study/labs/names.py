@@ -19,6 +19,21 @@ _BOOKKEEPING = re.compile(
     r"|draw|encounter|visit|cycle|record)(id|n[or]|num|number|code|#)?"
     r"|.*((upper|lower|reference|ref|normal)(limit|range|low|high|min|max)(ofnormal)?|[ul]ln)"
 )
+_WEIGHED = re.compile(r"albumin|glob[iu]|protein|fibrinogen|transferrin|mchc|^(alb|hg?b)(?![a-z])", re.I)
+_CELLS = re.compile(
+    r"leu[ck]o|neutro|lympho|monocyt|eosino|basophil|granulocyt|platelet|thrombo[cz]yt|white.?(blood|cell)"
+    r"|^(wbc|plt|anc|alc)(?![a-z])",
+    re.I,
+)
+
+
+def is_weighed(name: str) -> bool:
+    """Whether a test is named like one that is given in grams per litre."""
+    return bool(_WEIGHED.search(name))
+
+
+def is_cell_count(name: str) -> bool:
+    return bool(_CELLS.search(name)) and not is_weighed(name)
 
 
 def is_blood_test(name: str) -> bool:

@@ -1,9 +1,10 @@
 """`labs.csv`, with a column or a row for each test, and the tests that other tables hold."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from deltarad.study.folder import Tables
 from deltarad.study.ids import of_listed_patients
 from deltarad.study.labs.names import is_blood_test, is_bookkeeping
 from deltarad.study.labs.results import LEAST_PATIENTS, Labs, Result
-from deltarad.study.labs.units import unit_key
+from deltarad.study.labs.spellings import likeness, split_unit
+from deltarad.study.labs.units import scale_of
 from deltarad.study.study import Requirements, Study
 from deltarad.study.visits import dates_of, read_timepoints, timepoint_key
 from deltarad.tables.numbers import as_numbers, parse_column
@@ -30,6 +32,11 @@ _BEYOND_LIMIT = re.compile(r"^\s*[<>≤≥\uff1c\uff1e]=?\s*(?=[-.,\d])")
 # A whole number of so many digits that never recurs, and is not rounded, labels a sample.
 LEAST_SAMPLE_NUMBER = 10**6
 
+Source = tuple[Table, str]
+"""A test's rows, and the column that has its values."""
+Wanted = Mapping[str, str]
+"""The tests that are asked for by name, each with its unit if that is known."""
+
 
 def read_labs(study: Study, tables: Tables, needs: Requirements) -> Labs:
     """Read the tests that the settings or the model name, or else all those of the labs table."""
@@ -41,21 +48,28 @@ def read_labs(study: Study, tables: Tables, needs: Requirements) -> Labs:
         # A faulty table's tests are still tests, and must not be reported as columns that are not used.
         if tables.labs and "test" not in tables.labs.meanings:
             study.labs = {
-                name: {}
-                for name in _chosen_tests(tables.labs, lab_names(study.settings, needs), study.settings)
+                name: {} for name in _chosen_tests(tables.labs, _wanted(study, needs), study.settings)
             }
         raise
 
 
+def _wanted(study: Study, needs: Requirements) -> Wanted:
+    scales = {name: scale for one in (*needs.earlier, needs) for name, scale in one.lab_scales.items()}
+    return {name: scale_of(name, scales).unit for name in lab_names(study.settings, needs)}
+
+
 def _read_tests(study: Study, tables: Tables, needs: Requirements) -> Labs:
-    wanted, problems = lab_names(study.settings, needs), study.problems
-    labs = _of_lesion_tables(study, tables, wanted)
+    wanted, problems = _wanted(study, needs), study.problems
+    labs = _of_lesion_tables(study, tables, wanted, by_whole_name=True)
     if tables.labs and (wanted or not needs.is_scoring):
         table = of_listed_patients(tables.labs, study.patients, problems, refuse_others=not needs.is_scoring)
         read = partial(_read_table, wanted=wanted, settings=study.settings, notes=problems)
         found = sparing_faulty(read, table.without(study.excluded), problems)[1]
         _check_not_in_both(found, [*labs, *_feature_columns(tables)], table)
         labs |= found
+    if needs.is_scoring:
+        lacking = {name: unit for name, unit in wanted.items() if name not in labs}
+        labs |= _of_lesion_tables(study, tables, lacking, by_whole_name=False)
     # New patients who lack a test are refused one by one.
     for name in (name for name in wanted if name not in labs and not needs.is_scoring):
         hint = suggestion(name, _tests_of(tables.labs) if tables.labs else ()).strip()
@@ -69,8 +83,7 @@ def _read_tests(study: Study, tables: Tables, needs: Requirements) -> Labs:
     return dict(sorted(labs.items()))
 
 
-def _tests_of(table: Table) -> dict[str, tuple[Table, str]]:
-    """Each test's rows, and the column that has its values."""
+def _tests_of(table: Table) -> dict[str, Source]:
     if "test" not in table.meanings:
         others = {table.id_column, *(table.meanings.get(one) for one in ("date", "timepoint", "unit"))}
         return {column: (table, column) for column in table.columns if column not in others}
@@ -83,16 +96,39 @@ def _tests_of(table: Table) -> dict[str, tuple[Table, str]]:
     return {min(names[row] for row in own): (table.take(own), column) for key, own in rows.items() if key}
 
 
-def _chosen_tests(table: Table, wanted: Sequence[str], settings: Settings) -> dict[str, tuple[Table, str]]:
-    chosen, ignored = {name_key(name): name for name in wanted}, set(map(name_key, settings.columns.ignore))
-    return {
-        chosen.get(name_key(name), name): source
-        for name, source in _tests_of(table).items()
-        if (name_key(name) in chosen if wanted else not (name_key(name) in ignored or is_bookkeeping(name)))
-    }
+def _chosen_tests(table: Table, wanted: Wanted, settings: Settings) -> dict[str, Source]:
+    tests, ignored = _tests_of(table), set(map(name_key, settings.columns.ignore))
+    spare = {name: source for name, source in tests.items() if name_key(name) not in ignored}
+    if not wanted:
+        return {name: source for name, source in spare.items() if not is_bookkeeping(name)}
+    chosen = {name_key(name): name for name in wanted}
+    found = {chosen[name_key(name)]: source for name, source in tests.items() if name_key(name) in chosen}
+    spare = {name: source for name, source in spare.items() if name_key(name) not in chosen}
+    for name in wanted:
+        if name not in found and (source := _namesake(name, wanted[name], spare, settings)):
+            found[name] = source
+    return found
 
 
-def _read_table(table: Table, wanted: Sequence[str], settings: Settings, notes: Problems) -> Labs:
+def _namesake(name: str, unit: str, tests: Mapping[str, Source], settings: Settings) -> Source | None:
+    """Find the test that has this name but for a unit at the end of either. One in this unit comes first."""
+    key, fitting, others = name_key(split_unit(name)[0]), list[str](), list[str]()
+    for title, (rows, column) in tests.items():
+        if name_key(split_unit(title)[0]) != key:
+            continue
+        theirs = set(_units(rows, name, column, settings))
+        if unit and all(likeness(name, one, unit) == "same" for one in theirs - {""} or theirs):
+            fitting.append(title)
+        elif "%" not in {unit, *theirs}:  # The share of some cells is another test than their count.
+            others.append(title)
+    found = fitting or others
+    if len(found) > 1:
+        message = f"{name} could be {' or '.join(found)}."
+        raise tests[found[0]][0].error("column-twice", message, f"Call the right one '{name}'.")
+    return tests[found[0]] if found else None
+
+
+def _read_table(table: Table, wanted: Wanted, settings: Settings, notes: Problems) -> Labs:
     if not len(table):
         return {name: {} for name in wanted}
     if not {"date", "timepoint"} & table.filled_meanings:
@@ -172,9 +208,9 @@ def _by_patient(
     texts = table.text_of("date")
     undated = (row for row in known if times[row].timepoint is None and not level_key(texts[row]))
     table.refuse(undated, "date", lambda _: "a value has no date.", "Give its date, or remove it.")
-    units = _units(table, name, column)
+    units = _units(table, name, column, settings)
     if not table.is_read_by_id:
-        _check_one_unit(table, name, [units[row] for row in known])
+        _check_one_unit(table, name, [units[row] for row in known], notes)
         _check_is_test(table, name, values[known], settings)
         check_missing_codes(table, column, values, settings.columns, is_feature=True)
     if count := sum(
@@ -186,22 +222,40 @@ def _by_patient(
     found: dict[str, list[Result]] = {}
     for row in known:
         if times[row].when or times[row].timepoint is not None:
-            result = times[row]._replace(value=values[row], unit=units[row], place=table.place(row))
+            result = times[row]._replace(
+                value=values[row], unit=units[row], place=table.place(row), column=column
+            )
             found.setdefault(table.ids[row], []).append(result)
     return found
 
 
-def _units(table: Table, name: str, column: str) -> list[str]:
-    """Each row's unit of this test: from a column of units, or else from the settings. It may be empty."""
-    own = table.find(f"{name} unit", f"{name} units") or table.meanings.get("unit")
-    return [unit if level_key(unit) else table.units.get(column, "") for unit in table.text(own)]
+def _units(table: Table, name: str, column: str, settings: Settings) -> list[str]:
+    """Each row's unit of this test: from a column of units, the settings or its name. It may be empty."""
+    is_by_row = "test" in table.meanings
+    titles = table.text_of("test") if is_by_row else [column] * len(table)
+    in_title = {title: split_unit(title)[1] for title in set(titles)}
+    names = (f"{one} {word}" for one in (column, name, split_unit(name)[0]) for word in ("unit", "units"))
+    cells = table.text(table.find(*names) or table.meanings.get("unit"))
+    # The table has the settings' units in lower case, which would make grams of G/L.
+    typed = (unit.strip() for key, unit in settings.columns.units.items() if table.find(key) == column)
+    usual = next(typed, table.units.get(column, ""))
+    return [
+        cell if level_key(cell) else usual or in_title[title]
+        for cell, title in zip(cells, titles, strict=True)
+    ]
 
 
-def _check_one_unit(table: Table, name: str, stated: Sequence[str]) -> None:
-    units = {unit_key(unit): unit for unit in dict.fromkeys(stated) if unit}
-    if len(units) > 1:
-        message = f"{name} is in more than one unit: {listing(sorted(units.values()))}."
+def _check_one_unit(table: Table, name: str, stated: Sequence[str], notes: Problems) -> None:
+    units = sorted(set(stated) - {""})
+    found = {likeness(name, *pair) for pair in combinations(units, 2)}
+    if "different" in found:
+        message = f"{name} is in more than one unit: {listing(units)}."
         raise table.error("unit", message, "Convert its values to one.")
+    if "unknown" in found:
+        message = (
+            f"the units of {name} could not be compared, and are taken to be the same: {listing(units)}."
+        )
+        notes.add(Place(table.name).doubt("lab-unit", message, "Check that they are, and spell them alike."))
 
 
 def _check_is_test(table: Table, name: str, values: Floats, settings: Settings) -> None:
@@ -219,18 +273,26 @@ def _numbering_fault(values: Floats) -> str | None:
     return "looks like the samples' numbers" if is_numbering else None
 
 
-def _of_lesion_tables(study: Study, tables: Tables, wanted: Sequence[str]) -> Labs:
+def _of_lesion_tables(study: Study, tables: Tables, wanted: Wanted, *, by_whole_name: bool) -> Labs:
     """Read the wanted tests that are columns of the scans or features, by their rows' visits."""
 
-    def read(table: Table, name: str) -> dict[str, list[Result]]:
+    def column_of(table: Table, name: str) -> str | None:
+        if by_whole_name:
+            return table.find(name)
+        source = _namesake(name, wanted[name], {one: (table, one) for one in table.columns}, study.settings)
+        return source[1] if source else None
+
+    def read(table: Table, name: str, column: str) -> dict[str, list[Result]]:
         times = [Result(np.nan, None, timepoint_key(text)) for text in read_timepoints(table)]
-        return _by_patient(table, name, table.require(name, "a test"), times, study.settings, study.problems)
+        return _by_patient(table, name, column, times, study.settings, study.problems)
 
     return {
-        name: sparing_faulty(partial(read, name=name), table.without(study.excluded), study.problems)[1]
+        name: sparing_faulty(
+            partial(read, name=name, column=column), table.without(study.excluded), study.problems
+        )[1]
         for table in filter(None, (tables.lesions, tables.own_features))
         for name in wanted
-        if table.find(name)
+        if (column := column_of(table, name))
     }
 
 

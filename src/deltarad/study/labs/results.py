@@ -18,6 +18,7 @@ class Result(NamedTuple):
     timepoint: Timepoint | None
     unit: str = ""
     place: Place = WHOLE_STUDY
+    column: str = ""
 
 
 Labs = dict[str, dict[str, list[Result]]]

@@ -1,8 +1,6 @@
 """Whether new patients' laboratory values are in the units that a model was trained with."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from unicodedata import normalize
 
 import numpy as np
 from pydantic import FiniteFloat
@@ -10,12 +8,10 @@ from pydantic import FiniteFloat
 from deltarad.errors import Place, Problem
 from deltarad.record import Record
 from deltarad.study.labs.results import LEAST_PATIENTS, Result
+from deltarad.study.labs.spellings import Likeness, is_clear, likeness, split_unit
 
 # Most slips of a unit are tenfold or more, and two cohorts' medians seldom differ by this much.
 DOUBTFUL_RATIO = 6
-_POWERS = {"k": 3, "": 0, "d": -1, "m": -3, "u": -6, "n": -9, "p": -12}
-_PER_VOLUME = re.compile(r"(?:[x×*]?10[\^*e]?(\d+)|([kmunp]?)(g|mol|eq|u))/([dmun]?)l")
-_SPELLINGS = {"μ": "u", "mcg": "ug", "iu": "u", "mm3": "ul"}
 
 
 class LabScale(Record):
@@ -26,26 +22,26 @@ class LabScale(Record):
     baseline_median: FiniteFloat | None
 
 
-def unit_key(unit: str) -> str:
-    """Normalise a unit, so that `ng/mL` equals `µg/l` and `10^9/L` equals `10³/µL`."""
-    text = "".join(normalize("NFKC", unit).casefold().split())
-    for spelling, plain in _SPELLINGS.items():
-        text = text.replace(spelling, plain)
-    if not (found := _PER_VOLUME.fullmatch(text)):
-        return text
-    count, prefix, quantity, volume = found.groups("")
-    return f"10^{(int(count) if count else _POWERS[prefix]) - _POWERS[volume]} {quantity}/l"
+def scale_of(name: str, scales: Mapping[str, LabScale]) -> LabScale:
+    """A stored model's scale of a test. Where it records no unit, the test's name may hold one."""
+    scale = scales.get(name, LabScale(unit="", baseline_median=None))
+    return scale.model_copy(update={"unit": scale.unit or split_unit(name)[1]})
 
 
-def stated_unit(results: Mapping[str, Sequence[Result]]) -> str:
-    """Return the unit of a training study's test, which has at most one, in its first spelling by order."""
-    return min((one.unit for own in results.values() for one in own if one.unit), default="")
+def stated_unit(name: str, results: Mapping[str, Sequence[Result]]) -> str:
+    """Return the unit of a training study's test, in the first by order of its clearest spellings."""
+    units = {one.unit for own in results.values() for one in own if one.unit}
+    return min(units, key=lambda unit: (not is_clear(name, unit), unit), default="")
+
+
+def _first_that_is(wanted: Likeness, name: str, results: Sequence[Result], unit: str) -> Result | None:
+    return next((one for one in results if one.unit and likeness(name, one.unit, unit) == wanted), None)
 
 
 def other_unit_errors(name: str, results: Mapping[str, Sequence[Result]], unit: str) -> Iterator[Problem]:
     """Refuse each patient who has a value that is stated to be in another unit than the model's."""
     for own in results.values() if unit else ():
-        if other := next((one for one in own if one.unit and unit_key(one.unit) != unit_key(unit)), None):
+        if other := _first_that_is("different", name, own, unit):
             message = f"{name} is in {other.unit}, but the model takes it in {unit}."
             yield other.place.problem(
                 "lab-unit", message, f"Convert the value, and write {unit} as its unit."
@@ -59,7 +55,9 @@ def unit_doubts(
     shift = _shift(name, at_baseline, scale.baseline_median)
     for patient, own in results.items():
         stated = next((one.unit for one in own if one.unit), "")
-        if scale.unit and not all(one.unit for one in own):
+        if scale.unit and (odd := _first_that_is("unknown", name, own, scale.unit)):
+            unknown = f"{name} is in {odd.unit}, which could not be compared with the model's {scale.unit}."
+        elif scale.unit and not all(one.unit for one in own):
             unknown = f"{name} has no unit, and is taken to be in {scale.unit}, as in training."
         elif stated and not scale.unit:
             unknown = f"{name} is in {stated}, but the model does not record its unit in training."

@@ -119,7 +119,7 @@ def lab_units(model: Model) -> dict[str, str]:
 def lab_fields(model: Model) -> dict[tuple[str, str], Field]:
     """The form's field for each laboratory test and visit."""
     hint = f"The latest value of the {model.layout.labs.max_age_days} days up to that scan."
-    units = {test: f" ({unit})" for test, unit in lab_units(model).items()}
+    units = {test: f" ({unit})" for test, unit in lab_units(model).items() if unit not in test}
     return {
         (test, visit): Field(
             f"{visit}_lab_{at}",
