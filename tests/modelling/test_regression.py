@@ -7,11 +7,13 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 from scipy.special import expit
 
+from deltarad.cohort.outcome import Survival
 from deltarad.evaluation.statistics.coefficients import coefficient_table, profile_inference
 from deltarad.modelling.nomogram import build_nomogram, pretty
+from deltarad.modelling.regression.cox import slope_and_curvature
 from deltarad.modelling.regression.elimination import eliminate, with_intercept
 from deltarad.modelling.regression.fitting import factor_block, fit_regression
-from deltarad.modelling.regression.logistic import LogisticFit, firth, fit_logistic
+from deltarad.modelling.regression.logistic import LogisticFit, firth, fit_logistic, weak_penalty
 from deltarad.modelling.uncertainty import wald_covariance
 
 TERMS = ["radscore", "age", "HR", "HER2", "MP", "race", "LD_T0", "pembrolizumab"]
@@ -168,3 +170,14 @@ def test_reading_the_nomogram_gives_the_models_probability():
 )
 def test_ticks_are_those_of_rs_pretty(low, high, first, step, last):
     assert pretty(low, high) == pytest.approx(np.arange(first, last + step / 2, step).tolist())
+
+
+@pytest.mark.parametrize("seed", [4, 5, 22])
+def test_a_cox_fit_to_many_small_centres_reaches_its_penalised_optimum(seed):
+    random = np.random.default_rng(seed)
+    shares = random.lognormal(0, 0.8, 60)
+    centres = random.choice(60, 240, p=shares / shares.sum()).astype(str)
+    survival = Survival(random.exponential(10, 240), random.random(240) < 0.7, 5.0)
+    fit = fit_regression([factor_block("centre", centres)], survival, None).fit
+    slope, _ = slope_and_curvature(fit.design[:, 1:], fit.scores, survival)
+    assert slope == pytest.approx((weak_penalty(fit.design) * fit.coefficients)[1:], abs=1e-6)

@@ -96,6 +96,9 @@ def _cox(
         with np.errstate(all="ignore"):
             slope, curvature = slope_and_curvature(terms, scores, survival)
             height = float(log_partial_likelihood(scores, survival) - penalty @ coefficients**2 / 2)
+        if not np.isfinite([height, *slope]).all():
+            # A step that overshoots makes risks underflow, and the likelihood then seems infinitely good.
+            return -np.inf, np.full(len(coefficients), np.nan)
         return height, _solve(curvature + np.diag(penalty), slope - penalty * coefficients)
 
     found = _ascend(evaluate, terms, None if start is None else start[1:], SEPARATION_STEPS, settled)
