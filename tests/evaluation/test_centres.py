@@ -213,3 +213,24 @@ def test_a_column_of_centres_that_is_found_acts_as_one_that_is_named():
     )
     assert "centre" in found.added_information.given
     assert (found.added_information, found.models) == (named.added_information, named.models)
+
+
+@pytest.mark.parametrize("clinical", [{}, {"centre": "hospital"}])
+def test_a_trial_of_forty_centres(clinical):
+    table = wide_table(240).assign(hospital=np.arange(240) // 6)
+    found = results_of(table, settings=QUICK | {"clinical": clinical})
+    assert [one.patients for one in found.centres.held_out] == [6] * 40
+
+
+@pytest.mark.parametrize(
+    ("levels", "clinical", "words"),
+    [
+        (201, {"centre": "x7"}, "limit is 200. Check that it names hospitals"),
+        (31, {"centre": "x7", "subgroups": ["x7"]}, r"limit is 30. Take it out of \[clinical\] factors and"),
+        (31, {"factors": ["x7"], "categorical": ["x7"]}, r"limit is 30. .* out of \[clinical\] categorical"),
+    ],
+)
+def test_too_many_levels_are_refused_with_a_remedy_that_fits(levels, clinical, words):
+    table = wide_table(240).assign(x7=np.arange(240) % levels)
+    with pytest.raises(deltarad.InputError, match=words):
+        cohort_of(table, settings=QUICK | {"clinical": clinical})

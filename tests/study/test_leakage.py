@@ -1,11 +1,14 @@
 """Columns that give the outcome away under a harmless name, and survival as people code it."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from studies import QUICK, cohort_of, wide_table
 
 from deltarad import InputError
 from deltarad.settings.loading import load_settings
+from deltarad.study.checks.levels import beyond_chance_auc, held_out_auc
 from deltarad.study.folder import WIDE, StudyFiles
 from deltarad.study.loading import load_study
 
@@ -64,6 +67,40 @@ def test_centres_that_are_groups_by_survival_but_not_one_with_a_short_followup()
     table.loc[is_new & (table.months > 6), ["months", "died"]] = 6, 0
     found = cohort_of(table.assign(centre=np.where(is_new, "Leeds", "York")), settings=SURVIVAL)
     assert found[1].clinical.centre == "centre"
+
+
+@pytest.mark.parametrize(("patients", "levels"), [(40, 10), (60, 20), (80, 20), (120, 30)])
+@pytest.mark.parametrize("clinical", [{"centre": "x7"}, {"factors": ["x7"]}])
+def test_small_levels_that_each_hold_one_outcome(patients, levels, clinical):
+    table = wide_table(patients).assign(outcome=np.arange(patients) % 2)
+    table["x7"] = [f"H{row % levels}" for row in range(patients)]
+    with pytest.raises(InputError, match=r"'x7' (tell the outcomes apart|separates the two outcomes)"):
+        cohort_of(table, settings=QUICK | {"clinical": clinical})
+
+
+def test_a_centre_that_is_filled_in_for_one_outcome():
+    table, timed = wide_table(COUNT), with_survival()[0]
+    for own, is_filled, chosen in ((table, table.outcome == 1, QUICK), (timed, timed.months < 6, SURVIVAL)):
+        own["centre"] = np.where(is_filled, np.resize(["Leeds", "York"], COUNT), "")
+        with pytest.raises(InputError, match="centre 'centre' is filled in for one outcome"):
+            cohort_of(own, settings=chosen)
+
+
+def test_the_levels_auc_leaves_out_each_pair_that_it_compares():
+    random = np.random.default_rng(0)
+    levels, happened = np.repeat(np.arange(8), np.arange(3, 11)), random.random(52) < 0.4
+    wins = []
+    for pair in product(np.flatnonzero(happened), np.flatnonzero(~happened)):
+        rest = ~np.isin(np.arange(52), pair)
+        event, other = (happened[rest & (levels == levels[row])].mean() for row in pair)
+        wins.append((event > other) + (event == other) / 2)
+    assert held_out_auc(np.bincount(levels[happened]), np.bincount(levels)) == pytest.approx(np.mean(wins))
+
+
+@pytest.mark.parametrize(("patients", "centres", "events"), [(20, 10, 10), (40, 40, 20), (300, 60, 10)])
+def test_small_centres_do_not_fit_the_outcome_by_chance(patients, centres, events):
+    random, names = np.random.default_rng(0), (np.arange(patients) % centres).astype(str)
+    assert {beyond_chance_auc(names, random.permutation(patients) < events) for _ in range(100)} == {0.5}
 
 
 def test_levels_that_give_the_outcome_away():

@@ -14,6 +14,8 @@ from deltarad.tables.numbers import as_numbers, parse_column, read_numbers
 from deltarad.tables.table import MINUS_LEVEL, Table, level_key, tidy_name
 
 MAX_LEVELS = 30
+# Small centres do no harm, but each centre costs a column in every fold, and may cost a refit.
+MAX_CENTRES = 200
 # With more distinct numbers than this, text among them is a slip, not a stage such as `3a`.
 MAX_NUMERIC_CODES = 10
 
@@ -46,19 +48,35 @@ def read_levels(table: Table, column: str, *, has_minus: bool = False) -> Column
 def read_factor(table: Table, column: str, *, categorical: bool) -> Column:
     """Read a clinical column as numbers or as levels. Refuse one that is empty or has too many levels."""
     values = _numbers_or_levels(table, column) if not categorical else read_levels(table, column)
+    remedy = "Group them, or write plain numbers if it is a measurement."
+    if categorical and is_measurement(table, column):
+        remedy = "Group them, or take it out of [clinical] categorical if it is a measurement."
+    _check_levels(table, column, values, MAX_LEVELS, remedy)
+    return values
+
+
+def read_centres(table: Table, column: str, *, is_factor: bool) -> Column:
+    """Read the column of centres. If it is a clinical factor or a subgroup too, it has their limit."""
+    values = read_levels(table, column)
+    remedy = "Check that it names hospitals, and group the smallest, such as by country."
+    _check_levels(table, column, values, MAX_CENTRES, remedy)
+    if is_factor:
+        remedy = f"Take it out of [clinical] factors and subgroups: as the centre, it may have {MAX_CENTRES}."
+        _check_levels(table, column, values, MAX_LEVELS, remedy)
+    return values
+
+
+def _check_levels(table: Table, column: str, values: Column, most: int, remedy: str) -> None:
     distinct = np.unique(values[is_known(values)])
     if not len(distinct):
         raise table.error(
             "empty-column", f"'{column}' is empty.", "Fill it in, or take it out of [clinical]."
         )
-    if is_categorical(values) and len(distinct) > MAX_LEVELS:
-        raise table.error(
-            "too-many-levels",
-            f"'{column}' has {len(distinct)} levels ({listing(distinct, most=5)}), and the limit is "
-            f"{MAX_LEVELS}.",
-            "Group them, or write plain numbers if it is a measurement.",
+    if is_categorical(values) and len(distinct) > most:
+        message = (
+            f"'{column}' has {len(distinct)} levels ({listing(distinct, most=5)}), and the limit is {most}."
         )
-    return values
+        raise table.error("too-many-levels", message, remedy)
 
 
 def is_measurement(table: Table, column: str) -> bool:

@@ -12,7 +12,7 @@ from deltarad.errors import WHOLE_STUDY, Problems, listing
 from deltarad.settings.study import Settings
 from deltarad.study.biomarker import read_biomarker
 from deltarad.study.checks.missing_codes import check_missing_codes
-from deltarad.study.factors import is_measurement, read_factor
+from deltarad.study.factors import is_measurement, read_centres, read_factor
 from deltarad.study.outcomes import derived_outcome, read_outcome
 from deltarad.study.study import Study
 from deltarad.study.survival import read_endpoints
@@ -78,7 +78,7 @@ def clinical_names(settings: Settings) -> list[str]:
 
 def _read_clinical(table: Table, settings: Settings, problems: Problems) -> dict[str, Column]:
     chosen, clinical = settings.clinical, {}
-    levelled = {name_key(name) for name in [*chosen.categorical, chosen.centre or ""]}
+    levelled = set(map(name_key, chosen.categorical))
     for name in chosen.categorical:
         with problems.gathering():
             table.require(name, "[clinical] categorical")
@@ -91,8 +91,14 @@ def _read_clinical(table: Table, settings: Settings, problems: Problems) -> dict
                     "leak", f"'{name}' is the id or the outcome.", "Take it out of [clinical]."
                 )
             cuts = chosen.cutpoints_of(name)
-            is_coded = name in chosen.subgroups and not (cuts or is_measurement(table, column))
-            clinical[name] = read_factor(table, column, categorical=is_coded or name_key(name) in levelled)
+            if name_key(name) == name_key(chosen.centre or ""):
+                is_factor = name in (*chosen.factors, *chosen.subgroups)
+                clinical[name] = read_centres(table, column, is_factor=is_factor)
+            else:
+                is_coded = name in chosen.subgroups and not (cuts or is_measurement(table, column))
+                clinical[name] = read_factor(
+                    table, column, categorical=is_coded or name_key(name) in levelled
+                )
             if cuts:
                 _check_cutpoints(table, column, clinical[name], cuts)
             if not is_categorical(clinical[name]):

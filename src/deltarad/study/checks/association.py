@@ -16,6 +16,7 @@ _SIZE_NAME = re.compile(r"vol|diam|size|axis|area|mm|burden", re.IGNORECASE)
 # The best single features of sixteen public radiomics tables reach an AUC of 0.95, and those have many
 # correlated companions. A column with few values, or a duration, is held to less.
 LEAK_AUC, LONE_AUC, DURATION_AUC, CODED_AUC = 0.995, 0.97, 0.90, 0.92
+DOUBTFUL_AUC = 0.88
 LEAK_CORRELATION, DURATION_CORRELATION = 0.9, 0.75
 COMPANION_CORRELATION, LEAST_COMPANIONS = 0.7, 4
 MOST_CODES, LEAST_SHARE_EQUAL_TO_TIME = 5, 0.2

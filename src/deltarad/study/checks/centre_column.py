@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from deltarad.settings.study import Settings
 from deltarad.study.accounts import stated_meanings
-from deltarad.study.factors import MAX_LEVELS
+from deltarad.study.factors import MAX_CENTRES
 from deltarad.study.study import Requirements, Study
 from deltarad.tables.table import Table, level_key, name_key
 
@@ -59,4 +59,4 @@ def with_centre(settings: Settings, column: str | None) -> Settings:
 def _holds_centres(patients: Table, column: str) -> bool:
     sizes = Counter(filter(None, map(level_key, patients.text(column))))
     has_several = sum(size >= _LEAST_PATIENTS for size in sizes.values()) > 1
-    return has_several and len(sizes) <= MAX_LEVELS and not sizes.keys() <= _ANSWERS
+    return has_several and len(sizes) <= MAX_CENTRES and not sizes.keys() <= _ANSWERS

@@ -6,20 +6,25 @@ import numpy as np
 
 from deltarad.arrays import Bools, Column, Floats
 from deltarad.cohort.cohort import Cohort, Patients
-from deltarad.cohort.lesion_table import FIRST_RESPONSE, is_categorical
+from deltarad.cohort.lesion_table import FIRST_RESPONSE
 from deltarad.errors import Place, Problem, Problems, listing
 from deltarad.settings.study import Settings
-from deltarad.study.checks.association import CODED_AUC, LEAK_CORRELATION, LONE_AUC, MOST_CODES, Associations
+from deltarad.study.checks.association import (
+    CODED_AUC,
+    DOUBTFUL_AUC,
+    LEAK_CORRELATION,
+    LONE_AUC,
+    MOST_CODES,
+    Associations,
+)
 from deltarad.study.checks.centre_leak import concordance_between
 from deltarad.study.checks.column_names import is_named_like_outcome, name_fault
 from deltarad.study.checks.copies import copied_features
+from deltarad.study.checks.levels import factor_associations
 from deltarad.study.folder import Tables
 from deltarad.tables.table import name_key
 
 IGNORE_REMEDY = "[columns] ignore (--ignore for fit)"
-
-
-DOUBTFUL_AUC = 0.88
 
 
 def check_leakage(cohort: Cohort, settings: Settings, tables: Tables, problems: Problems) -> None:
@@ -104,7 +109,7 @@ def _check_factors(
     cohort: Cohort, settings: Settings, trusted: set[str], place: Place, problems: Problems
 ) -> None:
     for name in (name for name in settings.clinical.factors if name_key(name) not in trusted):
-        judged = _of_factor(name, cohort.lesions.clinical[name], cohort.patients)
+        judged = factor_associations(name, cohort.lesions.clinical[name], cohort.patients)
         fault = judged.leak(0)
         if fault or is_named_like_outcome(name):
             remedy = (
@@ -129,8 +134,12 @@ def _check_centre(name: str, cohort: Cohort, place: Place, problems: Problems) -
     ComBat would take the outcome's own effect out of the features, and the centre would explain the rest.
     """
     centres, survival = cohort.lesions.clinical[name], cohort.patients.outcome.survival
-    judged = _of_factor(name, centres, cohort.patients)
-    if judged.aucs[0] >= CODED_AUC or (survival and concordance_between(centres, survival) >= CODED_AUC):
+    judged = factor_associations(name, centres, cohort.patients)
+
+    def orders_survival(groups: Column) -> bool:
+        return survival is not None and concordance_between(groups, survival) >= CODED_AUC
+
+    if judged.aucs[0] >= CODED_AUC or orders_survival(centres):
         message = (
             f"the centres in '{name}' tell the outcomes apart almost perfectly, so they are probably groups "
             "by outcome, and not hospitals."
@@ -138,6 +147,13 @@ def _check_centre(name: str, cohort: Cohort, place: Place, problems: Problems) -
         remedy = (
             "Take the column out of [clinical] centre and list it in [columns] ignore; or list it in "
             "[columns] trusted, if they really are hospitals."
+        )
+        problems.add(place.problem("leak", message, remedy))
+    elif judged.missing_aucs[0] >= CODED_AUC or orders_survival(np.where(centres == "", "blank", "filled")):
+        message = f"the centre '{name}' is filled in for one outcome and not for the other."
+        remedy = (
+            "Fill in every patient's centre; or take the column out of [clinical] centre and list it in "
+            "[columns] ignore."
         )
         problems.add(place.problem("leak", message, remedy))
 
@@ -148,7 +164,7 @@ def _check_first_response(cohort: Cohort, place: Place, problems: Problems) -> N
     if FIRST_RESPONSE not in lesions.clinical or patients.outcome.survival:
         return
     responses = np.where(lesions.has_followup, lesions.clinical[FIRST_RESPONSE], "")
-    if _of_factor(FIRST_RESPONSE, responses, patients).aucs[0] >= LONE_AUC:
+    if factor_associations(FIRST_RESPONSE, responses, patients).aucs[0] >= LONE_AUC:
         problems.add(
             place.problem(
                 "leak",
@@ -160,11 +176,6 @@ def _check_first_response(cohort: Cohort, place: Place, problems: Problems) -> N
         )
 
 
-def _of_factor(name: str, values: Column, patients: Patients) -> Associations:
-    numbers = _as_numbers(values, patients.outcome.happened)
-    return Associations([name], numbers[:, None], np.array([False]), patients)
-
-
 def _too_good(name: str, auc: float) -> Problem:
     message = f"'{name}' alone has an AUC of {auc:.2f}, which is rare."
     return Place().doubt("leak", message, "Check that it was known before the outcome.")
@@ -173,13 +184,3 @@ def _too_good(name: str, auc: float) -> Problem:
 def _among(patients: Patients, rows: Bools) -> Patients:
     endpoints = [replace(one, survival=one.survival[rows]) for one in patients.endpoints]
     return replace(patients, outcome=patients.outcome[rows], endpoints=endpoints)
-
-
-def _as_numbers(values: Column, happened: Bools) -> Floats:
-    """Code each level by its event rate. Small levels are pooled, since theirs would fit by chance."""
-    if not is_categorical(values):
-        return values
-    _, levels, counts = np.unique(values, return_inverse=True, return_counts=True)
-    levels = np.where(counts[levels] < MOST_CODES, len(counts), levels)
-    rates = np.bincount(levels, happened) / np.maximum(np.bincount(levels), 1)
-    return np.where(values == "", np.nan, (rates[levels] * (MOST_CODES - 1)).round())

@@ -11,7 +11,7 @@ from deltarad.settings.columns import Meaning
 from deltarad.study.accounts import rows_needing_values, stated_meanings
 from deltarad.study.checks.centre_column import with_centre
 from deltarad.study.columns import OF_ASSESSMENTS, OF_PATIENTS, OF_SCANS, understood, unit_of
-from deltarad.study.factors import MAX_LEVELS, read_levels
+from deltarad.study.factors import MAX_CENTRES, MAX_LEVELS, read_levels
 from deltarad.study.overview.roster import Roster, raw_table
 from deltarad.study.study import Requirements
 from deltarad.tables.accounts import ColumnAccount, account_for
@@ -31,6 +31,8 @@ class DescribedColumn(ColumnAccount):
     written: list[tuple[str, int]]
     """The same before the settings' codes and groups are applied."""
     span: tuple[float, float] | None
+    could_be_centre: bool
+    """A trial may have more centres than `levels` lists."""
 
 
 class DescribedTable(Record):
@@ -76,7 +78,8 @@ def _with_contents(account: ColumnAccount, table: Table, raw: Table) -> Describe
     """Add what the column holds: its kind, and its levels or its range."""
     counts, written = (Counter(filter(None, read_levels(one, account.name).tolist())) for one in (table, raw))
     numbers = _numbers(table, account.name)
-    are_few = len(counts) <= MAX_LEVELS and (len(counts) <= 2 or 2 * len(counts) <= counts.total())
+    are_groups = len(counts) <= 2 or 2 * len(counts) <= counts.total()
+    are_few = are_groups and len(counts) <= MAX_LEVELS
     kind = _kind(counts, len(numbers), are_few=are_few)
     are_listed = are_few and kind != "dates"
     return DescribedColumn(
@@ -85,6 +88,7 @@ def _with_contents(account: ColumnAccount, table: Table, raw: Table) -> Describe
         levels=counts.most_common() if are_listed else [],
         written=written.most_common(MAX_LEVELS) if are_listed else [],
         span=(min(numbers), max(numbers)) if kind == "numbers" else None,
+        could_be_centre=are_groups and 0 < len(counts) <= MAX_CENTRES and kind != "dates",
     )
 
 

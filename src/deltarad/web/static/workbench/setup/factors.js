@@ -35,8 +35,8 @@ export function factors(setup, columns, change) {
     select([["", "None"], ...options.map(({ name }) => name)], setup[key], saving(key));
   const grouping = usable.filter(({ levels }) => levels.length > 0);
   // Choosing no centre ignores its column, which must stay on offer.
-  const isIgnoredGrouping = ({ name, levels }) => setup.ignored.includes(name) && levels.length > 0;
-  const centres = columns.filter((column) => grouping.includes(column) || isIgnoredGrouping(column));
+  const isFree = ({ name, meaning }) => setup.ignored.includes(name) || !NOT_FACTORS.test(meaning);
+  const centres = columns.filter((column) => column.could_be_centre && isFree(column));
   return [
     element("h2", {}, "Clinical factors and centre"),
     quiet(
