@@ -1,5 +1,6 @@
 """What can be wrong with input: problems, a way to gather them, and the one error that raises them."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -154,3 +155,18 @@ def listing(names: Iterable[object], *, most: int = 12) -> str:
     texts = [str(name) for name in names]
     rest = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest
+
+
+def counted(count: int, one: str, several: str = "") -> str:
+    """`1 scan` or `2 scans`. Give `several` where an s does not make the plural."""
+    return f"{count} {one if count == 1 else several or one + 's'}"
+
+
+def lesion_called(name: object) -> str:
+    """`lesion 2` for the name `2`. A name such as `lesion 2` stands by itself."""
+    return str(name) if re.match(r"lesion(?![a-z])", str(name), re.IGNORECASE) else f"lesion {name}"
+
+
+def lesion_title(name: object) -> str:
+    """The same, for a heading or the start of a sentence."""
+    return "L" + lesion_called(name)[1:]

@@ -1,6 +1,7 @@
 """Who `init` takes for one patient, what it calls them, and where they are from."""
 
 import logging
+import re
 import tomllib
 
 import pandas as pd
@@ -255,3 +256,22 @@ def test_lesion_names_carry_no_name_or_number(tmp_path, put):
         "P3": ["Leber", "Milz"],
         "P4": ["lesion 1", "lesion 2"],
     }
+
+
+def test_the_hints_lead_to_a_checked_run_or_to_scores(drafted, caplog):
+    caplog.set_level(logging.INFO, "deltarad")
+    drafted("P01/baseline")
+    assert "Found 1 patient, 0 with a follow-up." in caplog.text
+    assert re.findall(r"deltarad (\w+) .* -o .*\b(\w+)\"?$", caplog.text, re.MULTILINE) == [
+        ("check", "review"),
+        ("run", "results"),
+        ("predict", "scores"),
+    ]
+    assert "deltarad track" not in caplog.text
+
+
+def test_the_hints_quote_a_folder_with_a_space_and_say_how_to_get_outlines(tmp_path, put, caplog):
+    caplog.set_level(logging.INFO, "deltarad")
+    put("my scans/P01/baseline/ct")
+    deltarad.init(tmp_path / "my scans")
+    assert f'deltarad track "{tmp_path / "my scans"}"' in caplog.text

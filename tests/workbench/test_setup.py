@@ -14,6 +14,7 @@ from deltarad.settings.loading import load_settings
 from deltarad.study.editing.sheets.identifiers import identifies_patients
 from deltarad.study.folder import open_study
 from deltarad.study.loading import load_study
+from deltarad.study.overview.columns import describe_tables
 from deltarad.study.overview.roster import read_roster
 
 SCANS = (
@@ -186,6 +187,13 @@ def test_an_outcome_with_more_values_is_read_as_two_groups(client, tmp_path):
     assert state["setup"]["outcome"].items() >= outcome.items()
     column = state["tables"][0]["columns"][-1]
     assert (dict(column["levels"]), len(column["written"])) == ({"PD or SD": 2, "CR": 1}, 3)
+
+
+def test_a_column_of_forty_sites_may_be_chosen_as_the_centre(tmp_path):
+    rows = "".join(f"P{row},Site {row % 40},Note {row}\n" for row in range(80))
+    (tmp_path / "patients.csv").write_text("patient,site,note\n" + rows)
+    columns = describe_tables(read_roster(tmp_path))[0].columns
+    assert [one.name for one in columns if one.could_be_centre] == ["site"]
 
 
 def test_a_derived_outcome_keeps_its_event_when_its_landmark_changes(client, tmp_path):

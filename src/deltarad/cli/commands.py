@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 import deltarad
+from deltarad.errors import counted
 
 app = Typer(
     help="Delta-radiomics studies: from scans to a validated nomogram and report. For research only.",
@@ -121,7 +122,8 @@ def check(
 ) -> None:
     """List every problem in a study."""
     checked = deltarad.check(study, output, preset=preset, settings=settings, jobs=jobs)
-    print(f"No problems. {len(checked.patients)} patients are ready, and {len(checked.excluded)} excluded.")
+    ready = counted(len(checked.patients), "patient is", "patients are")
+    print(f"No problems. {ready} ready, and {len(checked.excluded)} excluded.")
 
 
 @app.command()

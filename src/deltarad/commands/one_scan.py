@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 
-from deltarad.errors import InputError
+from deltarad.errors import InputError, lesion_title
 from deltarad.features.record import MaskRequest, ScanRecord, ScanRequest, Source
 from deltarad.features.selection import Selection
 from deltarad.imaging.readers.array import given_spacing
@@ -48,4 +48,4 @@ def check_and_warn(
 
 
 def sentences_about(lesion: str, clauses: Sequence[str]) -> list[str]:
-    return [f"Lesion {lesion}: {clause}." for clause in clauses]
+    return [f"{lesion_title(lesion)}: {clause}." for clause in clauses]

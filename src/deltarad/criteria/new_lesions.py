@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from deltarad.criteria.readings import MOST_IN_AN_ORGAN, MOST_TARGETS, Assessment, Reading, Role, Seen, mm
 from deltarad.criteria.targets import has_progressed
+from deltarad.errors import lesion_called
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class NewLesions:
     ) -> str:
         """Why the new lesions show progression, or "" if they do not."""
         if appeared:
-            return f"new lesion {', '.join(sorted(appeared))}"
+            return f"new {lesion_called(', '.join(sorted(appeared)))}"
         if present and has_progressed(total, self.nadir):
             return f"new lesions' sum {mm(total)}, up {mm(total - self.nadir)} from its nadir"
         if any(reading.seen is Seen.PROGRESSION for reading in readings.values()):

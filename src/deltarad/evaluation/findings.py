@@ -12,7 +12,7 @@ from deltarad.cohort.cohort import Cohort, Patients
 from deltarad.cohort.lesion_table import FIRST_RESPONSE, VANISHED_SHARE
 from deltarad.cohort.measures import MEASUREMENT_LABELS
 from deltarad.cohort.outcome import Survival, Target, rarer_count
-from deltarad.errors import listing
+from deltarad.errors import counted, listing
 from deltarad.evaluation.added_information import AddedInformation, added_information
 from deltarad.evaluation.characteristics import characteristic
 from deltarad.evaluation.comparisons import (
@@ -141,8 +141,8 @@ def _model_notes(cohort: Cohort, headline: Trial, settings: Settings) -> Iterato
     table = cohort.lesions[headline.development]
     if unsized := table[~has_sizes(table, headline.plan.timing)].patients:
         yield (
-            f"A size is missing in {len(unsized)} patients: {listing(unsized)}. The models impute it, which "
-            "counts against size as a comparator, so the test of added information leaves these patients "
+            f"A size is missing in {counted(len(unsized), 'patient')}: {listing(unsized)}. The models impute "
+            "it, which counts against size as a comparator, so the test of added information leaves these patients "
             "out."
         )
     kept = {term.factor for term in headline.saved.fitted.formula.factor_terms}

@@ -5,6 +5,7 @@ from concurrent.futures import Executor
 
 from deltarad.arrays import Bools
 from deltarad.cohort.cohort import Cohort, shortage
+from deltarad.errors import counted
 from deltarad.evaluation.performance import Applied, Trial
 from deltarad.evaluation.resampling import OutOfFold, cross_validate, pooled, strata, training_split
 from deltarad.modelling.plans import Design, design_study, design_wide_table
@@ -23,7 +24,8 @@ def choose_design(cohort: Cohort, settings: Settings) -> Design:
     design = design_study(table, settings, with_followup=not too_few)
     if too_few and cohort.label_scans:
         design.unavailable["delta"] = (
-            f"the follow-up scan gave the label in {cohort.label_scans} patients, and so cannot predict it"
+            f"the follow-up scan gave the label in {counted(cohort.label_scans, 'patient')}, and so cannot "
+            "predict it"
         )
     elif too_few and followed.any():
         design.unavailable["delta"] = f"too few patients have a follow-up: {too_few}"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from deltarad.errors import InputError, Problems, listing
+from deltarad.errors import InputError, Problems, lesion_title, listing
 from deltarad.features.diameters import Diameters, measure_diameters
 from deltarad.features.record import Acquisition, MaskRequest, ScanRequest
 from deltarad.features.refusals.recognition import check_header
@@ -77,7 +77,7 @@ def select_lesions(
             masks[index] = within_frame(mask, image, wanted.label)
             for segment in _chosen(wanted, masks[index]):
                 name = wanted.lesion or segment.name
-                subject = f"Lesion {name} of {mask.name} on {image.name} "
+                subject = f"{lesion_title(name)} of {mask.name} on {image.name} "
                 with problems.gathering(subject):
                     outline = place_outline(_read(segment, masks[index], image, grid), grid)
                     check_size(outline, settings, perturbation)

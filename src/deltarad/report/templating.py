@@ -5,6 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from deltarad.errors import lesion_called, lesion_title
 from deltarad.settings.study import Settings
 
 _TEMPLATES = Environment(
@@ -16,6 +17,7 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters["kind"] = lambda block: type(block).__name__
+_TEMPLATES.filters |= {"lesion_called": lesion_called, "lesion_title": lesion_title}
 _TEMPLATES.globals["version"] = version("deltarad")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from deltarad.errors import listing
+from deltarad.errors import counted, listing
 from deltarad.record import Record
 from deltarad.tables.numbers import count_missing
 from deltarad.tables.table import Table, level_key
@@ -50,7 +50,7 @@ class TableAccount(Record):
         return [f"{self.title}. {sentence}" for sentence in (*sentences, *self.unused)]
 
     def lines(self) -> Iterator[str]:
-        yield f"{self.title}: {self.rows} rows"
+        yield f"{self.title}: {counted(self.rows, 'row')}"
         columns = self.in_brief()
         width = min(max(len(column.name) for column in columns), 30)
         for one in columns:

@@ -13,7 +13,7 @@ from typing import IO
 
 from python_calamine import CalamineError, CalamineWorkbook
 
-from deltarad.errors import Place
+from deltarad.errors import Place, counted
 from deltarad.files import read_bytes
 from deltarad.tables.grids import HEADER_FINDERS, HEADER_SEARCH_ROWS, Grid, Row, find_header, is_filled
 from deltarad.tables.limits import check_size
@@ -64,7 +64,7 @@ def read_workbook(path: Path, ids: Sequence[str], chosen: str | None) -> Grid | 
                 "Put all the rows and columns on one sheet; a column can say which are for training ([split] "
                 "column). Or name the one to read as [columns] sheet.",
             )
-        unused.append(f"Sheet {number} is not used ({count} rows).")
+        unused.append(f"Sheet {number} is not used ({counted(count, 'row')}).")
     return replace(grids[used], unused=tuple(unused))
 
 

@@ -1,7 +1,9 @@
 """`init`: draft `scans.csv`, `patients.csv` and `study.toml`."""
 
 import os
+import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.resources import files
 from os import PathLike
@@ -20,7 +22,7 @@ from deltarad.commands.init.pairing import pair_masks, without_repeats
 from deltarad.commands.init.patients import Patient, group_patients
 from deltarad.commands.init.scan_table import scan_frame, visit_notes
 from deltarad.commands.init.unoutlined import Listing, list_scans
-from deltarad.errors import InputError, listing
+from deltarad.errors import InputError, counted, listing
 from deltarad.execution.progress import log
 from deltarad.files import written_whole
 from deltarad.study.folder import SETTINGS_FILE, find_settings
@@ -181,12 +183,26 @@ def _present(study: Path) -> dict[str, str]:
 
 def _report(draft: Draft, study: Path) -> None:
     visits = draft.scans.groupby("patient")["timepoint"].nunique()
-    log.info(f"Found {len(visits)} patients, {(visits > 1).sum()} of them with a follow-up.")
+    log.info(f"Found {counted(len(visits), 'patient')}, {(visits > 1).sum()} with a follow-up.")
     if draft.unplaced:
         log.warning("\n- ".join([f"Not placed ({len(draft.unplaced)}):", *draft.unplaced]))
     for note in draft.notes:
         log.warning(note)
-    log.info(
-        "Look over scans.csv, and write responder or non-responder in the 'response' column of patients.csv. "
-        f"Then: deltarad run {study} -o {study / 'results'}"
-    )
+    log.info("\n".join(_next_steps(draft.scans, study)))
+
+
+def _next_steps(scans: pd.DataFrame, study: Path) -> Iterator[str]:
+    """Nothing tells a study's patients from new ones to score, so both ways on are given."""
+
+    def typed(*parts: str) -> str:
+        path = str(study.joinpath(*parts))
+        return path if re.fullmatch(r"[\w./\\:-]+", path) else f'"{path}"'
+
+    yield "Look over scans.csv."
+    if (scans["mask"] == "").any():
+        yield f"To get outlines for the scans that have no mask: deltarad track {typed()}"
+    yield "To build a model, write responder or non-responder in the 'response' column of patients.csv. Then:"
+    yield f"  deltarad check {typed()} -o {typed('review')}"
+    yield f"  deltarad run {typed()} -o {typed('results')}"
+    yield "To score these patients with an existing model, add its clinical factors to patients.csv. Then:"
+    yield f"  deltarad predict path/to/model.json {typed()} -o {typed('scores')}"

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from deltarad.commands.init.vocabulary import other_words
-from deltarad.errors import InputError, Problems
+from deltarad.errors import InputError, Problems, counted
 from deltarad.execution.progress import progress
 from deltarad.files import read_text
 from deltarad.imaging.dicom.details import series_details
@@ -129,7 +129,7 @@ def find_files(folder: Path) -> Contents:
     contents, problems = Contents(), Problems()
     images, others = _images_and_others(folder, problems)
     _add_images(images, folder, contents, problems)
-    doing = f"Looking for DICOM in {len(others)} files"
+    doing = f"Looking for DICOM in {counted(len(others), 'file')}"
     index = build_index(
         progress(others, total=len(others), doing=doing) if len(others) > _FEW_FILES else others
     )
@@ -169,7 +169,9 @@ def _add_images(images: list[Member], folder: Path, contents: Contents, problems
     """Try each image file as a mask. One that looks like a scan is refused at its first slab."""
     if not images:
         return
-    for member in progress(images, total=len(images), doing=f"Looking at {len(images)} image files"):
+    for member in progress(
+        images, total=len(images), doing=f"Looking at {counted(len(images), 'image file')}"
+    ):
         with problems.gathering():
             try:
                 mask = open_mask(member.path)

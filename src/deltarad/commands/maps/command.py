@@ -11,7 +11,7 @@ import pandas as pd
 from deltarad.commands.maps.images import map_masked, remarks
 from deltarad.commands.maps.patient import map_patient
 from deltarad.commands.one_scan import scan_request, sentences_about
-from deltarad.errors import InputError, listing
+from deltarad.errors import InputError, counted, listing
 from deltarad.features.maps.choice import DEFAULT_RADIUS, choose_features
 from deltarad.features.record import Source
 from deltarad.imaging.privacy.identifiers import without_record_numbers
@@ -31,7 +31,7 @@ class Mapped:
     """A row for each map, with its `file` from the results folder."""
 
     def __repr__(self) -> str:
-        return f"<{len(self.table)} maps, drawn in {self.page}>"
+        return f"<{counted(len(self.table), 'map')}, drawn in {self.page}>"
 
 
 def maps(

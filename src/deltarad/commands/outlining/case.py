@@ -8,7 +8,7 @@ from deltarad.cohort.lesion_table import State
 from deltarad.commands.outlining.reading import Reader
 from deltarad.commands.track.sightings import blank_row, free_name
 from deltarad.criteria.readings import Role
-from deltarad.errors import InputError, Problems
+from deltarad.errors import InputError, Problems, lesion_called
 from deltarad.files import digest
 from deltarad.imaging.masks.segments import is_called_non_target
 from deltarad.imaging.outline import Outline, joined
@@ -200,7 +200,7 @@ def rows_for(case: Case, lesion: str, visit: ListedVisit, scan: VisitScan | None
     """The lesion's rows of proposals at this visit, or else a new row that changes nothing by itself."""
     if lesion.casefold() in visit.states:
         raise InputError(
-            f"The scans table says that lesion {lesion} is {visit.states[lesion.casefold()].word} at "
+            f"The scans table says that {lesion_called(lesion)} is {visit.states[lesion.casefold()].word} at "
             f"{visit.timepoint}. Remove that row to change it here."
         )
     entry = case.entry(lesion, visit) or Entry(lesion, visit, None, None)

@@ -7,7 +7,7 @@ from deltarad.commands.outlining.case import Case, Entry, rows_for
 from deltarad.commands.outlining.edits import Describe, Pair, Verdict
 from deltarad.commands.outlining.measuring import is_node
 from deltarad.criteria.readings import LYMPH_NODE, Role
-from deltarad.errors import InputError
+from deltarad.errors import InputError, lesion_called, lesion_title
 from deltarad.study.lesions.visit_scans import ListedVisit
 from deltarad.study.proposals.proposal import Decision, Finding, Proposal
 
@@ -33,7 +33,7 @@ class Change:
 def decide(case: Case, edit: Verdict | Pair | Describe) -> Change:
     """Work out the change to the patient's proposals that a decision makes, without saving it."""
     if not case.course(edit.lesion):
-        raise InputError(f"This patient has no lesion {edit.lesion}.")
+        raise InputError(f"This patient has no {lesion_called(edit.lesion)}.")
     if isinstance(edit, Describe):
         return _describe(case, edit)
     visit = next((one for one in case.visits if one.timepoint == edit.visit and one.scans), None)
@@ -45,12 +45,14 @@ def decide(case: Case, edit: Verdict | Pair | Describe) -> Change:
         return _call_new(case, _outlined(case, edit.lesion, visit))
     judge = {"accept": _accepted, "reject": _rejected}.get(edit.action)
     rows = judge(case, edit.lesion, visit) if judge else _stated(case, edit.lesion, visit, edit.action)
-    return Change(edit.lesion, f"lesion {edit.lesion} at {visit.timepoint}: {rows[0].finding}", rows)
+    return Change(edit.lesion, f"{lesion_called(edit.lesion)} at {visit.timepoint}: {rows[0].finding}", rows)
 
 
 def _outlined(case: Case, lesion: str, visit: ListedVisit) -> Entry:
     if (entry := case.entry(lesion, visit)) is None or entry.outline is None:
-        raise InputError(f"Lesion {lesion} has no outline at {visit.timepoint}. Draw a line across it first.")
+        raise InputError(
+            f"{lesion_title(lesion)} has no outline at {visit.timepoint}. Draw a line across it first."
+        )
     return entry
 
 
@@ -63,8 +65,8 @@ def _accepted(case: Case, lesion: str, visit: ListedVisit) -> list[Proposal]:
 def _rejected(case: Case, lesion: str, visit: ListedVisit) -> list[Proposal]:
     if (entry := case.entry(lesion, visit)) is None or not entry.rows:
         raise InputError(
-            f"Nothing is proposed for lesion {lesion} at {visit.timepoint}, and your own masks are never "
-            "changed. To keep a lesion out of the models, make it a non-target."
+            f"Nothing is proposed for {lesion_called(lesion)} at {visit.timepoint}, and your own masks are "
+            "never changed. To keep a lesion out of the models, make it a non-target."
         )
     return [replace(row, decision=Decision.REJECTED) for row in entry.rows]
 
@@ -98,7 +100,7 @@ def _describe(case: Case, edit: Describe) -> Change:
     if edit.is_node != is_node(case, edit.lesion):
         rows = [replace(row, organ=LYMPH_NODE if edit.is_node else _NO_NODE) for row in rows]
     return Change(
-        edit.lesion, f"lesion {edit.lesion}: {role}, {'a' if edit.is_node else 'no'} lymph node", rows
+        edit.lesion, f"{lesion_called(edit.lesion)}: {role}, {'a' if edit.is_node else 'no'} lymph node", rows
     )
 
 
@@ -108,14 +110,16 @@ def _call_new(case: Case, entry: Entry) -> Change:
     is_first = case.course(entry.name)[0] is entry
     name = entry.name if is_first else case.unused_name(entry.visit)
     put = [*_renamed(case, entry, name, Decision.ACCEPTED), *_left_behind(case, entry)]
-    return Change(name, f"lesion {entry.name} at {entry.visit.timepoint} is {name}", put, list(entry.rows))
+    return Change(
+        name, f"{lesion_called(entry.name)} at {entry.visit.timepoint} is {name}", put, list(entry.rows)
+    )
 
 
 def _pair(case: Case, entry: Entry, name: str) -> Change:
     """Give the entry's outline to lesion `name`. If that has an outline here, the two are swapped."""
     course, other = case.course(name), case.entry(name, entry.visit)
     if not course or other is entry or case.visits.index(course[0].visit) >= case.visits.index(entry.visit):
-        raise InputError(f"Lesion {name} is not another lesion of an earlier visit.")
+        raise InputError(f"{lesion_title(name)} is not another lesion of an earlier visit.")
     rows_for(case, name, entry.visit)  # which refuses a lesion whose state the scans table gives
     put, removed = (
         _renamed(case, entry, name, Decision.ACCEPTED),
@@ -128,7 +132,7 @@ def _pair(case: Case, entry: Entry, name: str) -> Change:
         removed += [row for one in case.course(entry.name) for row in one.rows if row.is_undecided]
     else:
         put += _left_behind(case, entry)
-    return Change(name, f"lesion {entry.name} at {entry.visit.timepoint} is {name}", put, removed)
+    return Change(name, f"{lesion_called(entry.name)} at {entry.visit.timepoint} is {name}", put, removed)
 
 
 def _renamed(case: Case, entry: Entry, name: str, decision: Decision) -> list[Proposal]:
@@ -143,7 +147,9 @@ def _renamed(case: Case, entry: Entry, name: str, decision: Decision) -> list[Pr
             role=Role.NEW if is_new else case.role(name),
             organ=course[0].organ if course else "",
             decision=decision,
-            reason="" if decision is Decision.ACCEPTED else f"It was paired with lesion {entry.name} before.",
+            reason=""
+            if decision is Decision.ACCEPTED
+            else f"It was paired with {lesion_called(entry.name)} before.",
         )
         for row in rows_for(case, entry.name, entry.visit)
     ]

@@ -9,7 +9,7 @@ from deltarad.commands.outlining.deciding import Change
 from deltarad.commands.outlining.edits import Click, Draw, Stroke
 from deltarad.commands.outlining.reading import Reader
 from deltarad.commands.track.sightings import blank_row, doubt_of
-from deltarad.errors import InputError
+from deltarad.errors import InputError, lesion_called, lesion_title
 from deltarad.imaging.outline import Outline, joined
 from deltarad.imaging.whole_scan import WholeScan
 from deltarad.study.lesions.visit_scans import ListedVisit, VisitScan
@@ -56,18 +56,20 @@ def _drawing(rows: list[Proposal], scan: VisitScan, outline: Outline) -> Drawing
     first = rows[0]
     finding = Finding.NEW if first.finding is Finding.NEW else Finding.PROPOSED
     rows = [replace(row, finding=finding, mask=UNSAVED, decision=Decision.UNDECIDED) for row in rows]
-    return Drawing(Change(first.name, f"lesion {first.name} at {first.timepoint}", rows), scan, outline)
+    return Drawing(
+        Change(first.name, f"{lesion_called(first.name)} at {first.timepoint}", rows), scan, outline
+    )
 
 
 def _lesion(case: Case, name: str | None, visit: ListedVisit) -> str:
     if name is None:
         return case.unused_name(visit)
     if not (course := case.course(name)):
-        raise InputError(f"This patient has no lesion {name}.")
+        raise InputError(f"This patient has no {lesion_called(name)}.")
     if case.visits.index(visit) < case.visits.index(course[0].visit):
         raise InputError(
-            f"Lesion {name} is new at {course[0].visit.timepoint}. If it was there before, add it here as "
-            "a further lesion, and then pair the two."
+            f"{lesion_title(name)} is new at {course[0].visit.timepoint}. If it was there before, add it "
+            "here as a further lesion, and then pair the two."
         )
     return course[0].name
 

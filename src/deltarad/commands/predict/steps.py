@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from deltarad.errors import counted
 from deltarad.execution.progress import log
 from deltarad.execution.workers import InThisProcess, start_workers, worker_pool
 from deltarad.modelling.model import Model, load_model
@@ -44,7 +45,7 @@ class Predicted:
     """The list of all the patients, which links to their pages."""
 
     def __repr__(self) -> str:
-        return f"<Scored {len(self.pages) - len(self.refused)} of {len(self.pages)} patients>"
+        return f"<Scored {len(self.pages) - len(self.refused)} of {counted(len(self.pages), 'patient')}>"
 
 
 def score_study(
@@ -105,4 +106,4 @@ def _announce(predicted: Predicted) -> None:
     if (rest := len(refused) - REFUSALS_SHOWN) > 0:
         log.info(f"Not scored, {rest} more: predictions.csv gives each reason.")
     warned = int((predicted.predictions["warning"] != "").sum())
-    log.info(f"Scored {count - len(refused)} of {count} patients. With a warning: {warned}.")
+    log.info(f"Scored {count - len(refused)} of {counted(count, 'patient')}. With a warning: {warned}.")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
+from deltarad.errors import lesion_called
 from deltarad.features.record import MaskRequest
 from deltarad.features.request import open_request
 from deltarad.features.selection import Lesion, select_lesions
@@ -49,5 +50,7 @@ class HeldScans:
         if len(found) != 1:
             fault = f"has {len(found)} labels" if found else "is empty or missing"
             remedy = "Outline the lesion in it with one label, or remove its row to have it proposed again."
-            raise proposal.place.error("proposal", f"the mask of lesion {proposal.name} {fault}.", remedy)
+            raise proposal.place.error(
+                "proposal", f"the mask of {lesion_called(proposal.name)} {fault}.", remedy
+            )
         return found[0].outline

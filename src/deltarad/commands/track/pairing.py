@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from deltarad.commands.track.held_scans import HeldScans
 from deltarad.commands.track.sightings import Sighting, blank_row
+from deltarad.errors import lesion_called
 from deltarad.imaging.outline import Outline, joined
 from deltarad.study.lesions.visit_scans import ListedVisit, VisitScan
 from deltarad.study.proposals.proposal import DOUBTFUL, Finding, Proposal
@@ -100,7 +101,7 @@ def _followed(
     row = _told(blank_row(visit, scan, first.row.name, Finding(found.finding)), first, found)
     for other in present:
         if found.outline and found.outline.is_same_lesion(other.outline):
-            reason = f"It seems to be part of lesion {other.row.name}."
+            reason = f"It seems to be part of {lesion_called(other.row.name)}."
             doubt = max(found.doubt, DOUBTFUL)
             return Draft(replace(row, finding=Finding.MERGED, doubt=doubt, reason=reason), scan)
     return Draft(row, scan, found.outline)

@@ -14,6 +14,7 @@ from deltarad.commands.track.sightings import (
     proposed_sighting,
 )
 from deltarad.criteria.readings import Role
+from deltarad.errors import lesion_called
 from deltarad.study.lesions.visit_scans import ListedVisit
 from deltarad.study.proposals.marks import Mark
 from deltarad.study.proposals.proposal import Finding, Proposal, standing
@@ -131,7 +132,8 @@ class _VisitTracker:
         for mark in (mark for mark in self._marks if mark.text not in done):
             if mark.lesion.casefold() in outlined | {row.name.casefold() for row in self._standing}:
                 message = (
-                    f"lesion {mark.lesion} already has a mask, or an outline that someone made or edited."
+                    f"{lesion_called(mark.lesion)} already has a mask, or an outline that someone made or "
+                    "edited."
                 )
                 remedy = "Remove the mark; or, to outline from it, reject the lesion's row in proposals.csv."
                 raise mark.place.error("mark", message, remedy)

@@ -8,7 +8,7 @@ import numpy as np
 
 from deltarad.commands.track.held_scans import HeldScans
 from deltarad.criteria.readings import Role
-from deltarad.errors import InputError
+from deltarad.errors import InputError, lesion_called
 from deltarad.imaging.masks.segments import is_called_non_target
 from deltarad.imaging.outline import Outline
 from deltarad.study.lesions.visit_scans import ListedVisit, VisitScan
@@ -99,7 +99,7 @@ def check_one_mark_each(marks: Sequence[Mark]) -> None:
     first: dict[object, Mark] = {}
     for mark in (mark for mark in marks if mark.lesion):
         if (other := first.setdefault((mark.visit_key, mark.lesion.casefold()), mark)) is not mark:
-            message = f"lesion {mark.lesion} at {mark.timepoint} is also marked on {other.place}."
+            message = f"{lesion_called(mark.lesion)} at {mark.timepoint} is also marked on {other.place}."
             raise mark.place.error("lesion-twice", message, "Keep one line or click for each lesion.")
 
 

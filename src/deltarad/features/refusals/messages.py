@@ -43,6 +43,8 @@ def without_paths(message: str, request: ScanRequest) -> str:
             return found[0]
         elif before.lower().endswith("lesion ") and not re.search(r"[/\\]", found[0]):
             return found[0]  # a lesion's name, which is clean, and which its file or folder may share
+        elif re.fullmatch(r"lesion[ _-]?\d{1,3}", found[0], re.IGNORECASE):
+            return found[0]  # such a name has no "lesion" before it
         starts_sentence = re.search(r"(^|\n(- )?|\. )$", before)
         return said.capitalize() if starts_sentence else said
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from deltarad.arrays import Floats
 from deltarad.cohort.lesion_table import Visit
+from deltarad.errors import lesion_title
 from deltarad.features.catalogue import Feature, catalogue
 from deltarad.features.maps.choice import Choice
 from deltarad.features.maps.mapping import LesionMaps
@@ -99,7 +100,7 @@ def _figure(found: MapSet, lesion: MappedLesion, features: Sequence[Feature], na
         )
     greys, style = "gray_r" if kind is PET else "gray", found.settings.figures
     draw = partial(draw_maps, visits, scales, kind.windows.get(window), greys, most=features_a_figure(style))
-    return Figure(name, f"Lesion {lesion.name}", f"{caption}.", draw, style.formats)
+    return Figure(name, lesion_title(lesion.name), f"{caption}.", draw, style.formats)
 
 
 def _limits(lesion: MappedLesion, feature: Feature) -> tuple[float, float] | None:

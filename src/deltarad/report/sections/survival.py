@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from deltarad.errors import counted
 from deltarad.evaluation.results import Results
 from deltarad.evaluation.survival import SurvivalResult
 from deltarad.report.blocks import Block, Figure, Paragraph, Row, Section, Table
@@ -14,7 +15,7 @@ def survival_section(results: Results, words: Words) -> Section:
     blocks: list[Block] = []
     for number, found in enumerate(results.survival, 1):
         if not found.curves:
-            counts = f"{found.events} events in {found.patients} patients"
+            counts = f"{counted(found.events, 'event')} in {counted(found.patients, 'patient')}"
             blocks.append(Paragraph(f"{found.name} was not analysed: there are only {counts}."))
             continue
         clock = (found.unit or "time").capitalize() + " from the follow-up scan" * found.from_followup
@@ -56,7 +57,9 @@ def _table(name: str, found: SurvivalResult, words: Words) -> Table:
     rows = [Row([f"Median {found.unit or 'time'}", "", ""], "heading")]
     for group, curve in found.curves.items():
         median = "not reached" if curve.median is None else significant(curve.median)
-        label = f"{GROUPS[group][0]} ({curve.events} events in {curve.patients} patients)"
+        label = (
+            f"{GROUPS[group][0]} ({counted(curve.events, 'event')} in {counted(curve.patients, 'patient')})"
+        )
         rows.append(Row([label, median, ""], "indented"))
     titles = {
         "group": "High against low predicted risk",

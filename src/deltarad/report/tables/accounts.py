@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from deltarad.cohort.cohort import ScanInterval
+from deltarad.errors import counted
 from deltarad.report.blocks import Block, Row, Table
 from deltarad.tables.accounts import TableAccount
 
@@ -18,7 +19,7 @@ _INTERVALS = {
 def account_blocks(tables: Sequence[TableAccount]) -> list[Block]:
     rows = []
     for table in tables:
-        rows.append(Row([f"{table.title} ({table.rows} rows)", "", "", ""], "heading"))
+        rows.append(Row([f"{table.title} ({counted(table.rows, 'row')})", "", "", ""], "heading"))
         rows += [
             Row([one.name, one.meaning, one.unit, str(one.missing)], "indented") for one in table.in_brief()
         ]

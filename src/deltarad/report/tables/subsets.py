@@ -1,5 +1,6 @@
 """Subgroups and the biomarker."""
 
+from deltarad.errors import counted
 from deltarad.evaluation.results import Results
 from deltarad.evaluation.subsets import BiomarkerResult, Rival, Subgroup, SubgroupResult
 from deltarad.report.blocks import Row, Table, without_empty_columns
@@ -107,7 +108,7 @@ def biomarker_table(found: BiomarkerResult, marker: Rival, results: Results, wor
             "P" if words.is_survival else "P (DeLong)",
         ],
         rows=rows,
-        note=f"The marker is positive in {found.positive} patients, which is taken to predict {predicted}. "
-        f"{_out_of_fold(words)} Tests are against the marker.{mcnemar}",
+        note=f"The marker is positive in {counted(found.positive, 'patient')}, which is taken to predict "
+        f"{predicted}. {_out_of_fold(words)} Tests are against the marker.{mcnemar}",
     )
     return without_empty_columns(table)

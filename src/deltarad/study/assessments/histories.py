@@ -6,7 +6,7 @@ from datetime import date
 
 from deltarad.criteria.course import History, departures_at_baseline
 from deltarad.criteria.readings import Assessment, Reading, Role, Seen
-from deltarad.errors import Place, Problem, Problems
+from deltarad.errors import Place, Problem, Problems, lesion_called
 from deltarad.study.assessments.entries import Entry
 from deltarad.tables.dates import When
 
@@ -124,7 +124,7 @@ def _without_repeats(visit: list[Entry], problems: Problems) -> list[Entry]:
         differs = (first.diameter_mm, first.seen) != (entry.diameter_mm, entry.seen)
         # The same measurement twice is more likely a mistyped date than a harmless copy.
         if first is not entry and (differs or entry.diameter_mm is not None):
-            message = f"lesion {entry.lesion} is already recorded at this visit, on {first.place}."
+            message = f"{lesion_called(entry.lesion)} is already recorded at this visit, on {first.place}."
             remedy = "Remove one row or correct its date. For a split lesion, write 12+11."
             problems.add(entry.place.problem("lesion-twice", message, remedy))
             if differs:
@@ -138,7 +138,7 @@ def _fault_at_baseline(visit: list[Entry], day: int) -> Problem | None:
         return visit[0].place.problem("no-baseline", message, "Add one.")
     for entry in visit:
         if entry.role is Role.NEW and entry.seen is not Seen.ABSENT:
-            message = f"no baseline, since lesion {entry.lesion} is new at the first assessment."
+            message = f"no baseline, since {lesion_called(entry.lesion)} is new at the first assessment."
             return entry.place.problem("no-baseline", message, "Add one.")
         if entry.role in (Role.TARGET, None) and not entry.diameter_mm:
             return entry.place.problem(
@@ -175,7 +175,7 @@ def _readings(
 def _check_is_measured(target: Entry, problems: Problems) -> None:
     """Report a target that has neither a diameter nor a state that explains why."""
     if target.is_blank and target.from_mask:
-        message = f"lesion {target.lesion} is not in this visit's mask."
+        message = f"{lesion_called(target.lesion)} is not in this visit's mask."
         remedy = "Outline it, or add a row for it with the state vanished, merged or not evaluated."
         problems.add(target.place.problem("lesion-missing", message, remedy))
     elif target.diameter_mm is None and target.seen in (None, Seen.PRESENT, Seen.PROGRESSION, Seen.INCREASED):
@@ -185,7 +185,7 @@ def _check_is_measured(target: Entry, problems: Problems) -> None:
 
 def _unknown_lesion(entry: Entry, earlier_role: Role | None) -> Problem:
     fault = f"is {entry.role} here, but {earlier_role} before" if earlier_role else "is not in the baseline"
-    message = f"lesion {entry.lesion} {fault}."
+    message = f"{lesion_called(entry.lesion)} {fault}."
     return entry.place.problem("unknown-lesion", message, "Correct its name or its role.")
 
 
@@ -196,6 +196,6 @@ def _with_merges_checked(
     merged = [one for one in visit if one.seen is Seen.MERGED and known.get(one.lesion) is Role.TARGET]
     if not merged or any(reading.diameter_mm for reading in readings if reading.role is Role.TARGET):
         return tuple(readings)
-    message = f"lesion {merged[0].lesion} is merged, but no target has the mass's diameter."
+    message = f"{lesion_called(merged[0].lesion)} is merged, but no target has the mass's diameter."
     problems.add(merged[0].place.problem("merged", message, "Add it."))
     return tuple(reading for reading in readings if reading.seen is not Seen.MERGED)

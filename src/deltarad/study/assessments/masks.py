@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from deltarad.cohort.lesion_table import State
 from deltarad.criteria.readings import LYMPH_NODE, Role, Seen, mm
-from deltarad.errors import Place, Problems, listing
+from deltarad.errors import Place, Problems, lesion_called, listing
 from deltarad.settings.visits import VisitSettings
 from deltarad.study.assessments.entries import Entry, organ_key
 from deltarad.study.assessments.histories import SAME_VISIT_DAYS
@@ -114,7 +114,10 @@ def _without_unknown(listed: list[Entry], drawn: list[Entry], problems: Problems
     names = {entry.lesion.casefold() for entry in listed}
     unknown = {one.lesion for one in drawn if one.lesion.casefold() not in names and one.when.day <= last}
     if unknown:
-        message = f"the masks' lesion {listing(sorted(unknown))} is not in the assessments, and is not used."
+        message = (
+            f"the masks' {lesion_called(listing(sorted(unknown)))} is not in the assessments, and is not "
+            "used."
+        )
         problems.add(Place(patient=listed[0].patient).doubt("unknown-lesion", message))
     return [entry for entry in drawn if entry.lesion not in unknown]
 
@@ -135,5 +138,5 @@ def _note_disagreement(listed: Entry, drawn: Entry, problems: Problems) -> None:
         and measured is not None
         and abs(stated - measured) >= max(DISAGREEMENT_MM, DISAGREEMENT_SHARE * stated)
     ):
-        message = f"lesion {listed.lesion} is {mm(stated)}, but {mm(measured)} in its mask."
+        message = f"{lesion_called(listed.lesion)} is {mm(stated)}, but {mm(measured)} in its mask."
         problems.add(listed.place.doubt("diameter", message))

@@ -7,7 +7,7 @@ from hashlib import sha256
 import numpy as np
 
 from deltarad.arrays import Floats
-from deltarad.errors import listing
+from deltarad.errors import lesion_called, listing
 from deltarad.features.record import Places
 from deltarad.imaging.coarse_copy import CoarseCopy
 from deltarad.study.checks.identity import Finding
@@ -68,7 +68,10 @@ def judge_places(
             yield from _judge_lesion(index, later, baseline, places)
     shown = zip(baseline, places.is_shown, strict=True)
     if unseen := [one.name for one, is_shown in shown if not is_shown and one.name.casefold() in vanished]:
-        text = f"lesion {listing(unseen)} is called vanished, but its place lies outside the follow-up scan"
+        text = (
+            f"{lesion_called(listing(unseen))} is called vanished, but its place lies outside the follow-up "
+            "scan"
+        )
         yield Finding(tuple(unseen), text, False)
 
 
@@ -80,7 +83,7 @@ def _judge_lesion(
     if excess[index] <= DOUBTFUL_MM:
         return
     name, other = baseline[index].name, int(excess.argmin())
-    text = f"lesion {name} lies {distances[index]:.0f} mm from its baseline place in the body"
+    text = f"{lesion_called(name)} lies {distances[index]:.0f} mm from its baseline place in the body"
     if is_other := bool(excess[other] < SAME_PLACE_MM and places.is_reliable[other]):
-        text += f", and seems to be lesion {baseline[other].name} at baseline"
+        text += f", and seems to be {lesion_called(baseline[other].name)} at baseline"
     yield Finding((name,), text, is_other or bool(excess[index] > ELSEWHERE_MM))

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from deltarad.arrays import Floats
-from deltarad.errors import listing
+from deltarad.errors import lesion_called, listing
 from deltarad.tracking.layout import Layout, Pairing, Sighting
 
 DOUBTFUL, ELSEWHERE = 1.25, 3.0
@@ -63,7 +63,7 @@ def _moved(names: Sequence[str], misfits: Floats) -> Finding:
     """Name the lesions that do not fit. Of only two, either may be the one that moved."""
     pairs = zip(names, misfits, strict=True)
     moved = tuple(name for name, misfit in pairs if misfit > DOUBTFUL or len(names) == 2)
-    text = f"lesion {listing(moved)}: the lesions lie differently to each other at the two visits"
+    text = f"{lesion_called(listing(moved))}: the lesions lie differently to each other at the two visits"
     return Finding(moved, text, bool(misfits.max() > ELSEWHERE))
 
 
@@ -79,8 +79,11 @@ def _proposal(
     best: Pairing, named: Pairing, baseline: Sequence[Sighting], later: Sequence[Sighting], evidence: str
 ) -> Finding:
     changed = {i: j for i, j in best.items() if named.get(i) != j}
-    pairs = [f"{later[j].name} at follow-up is {baseline[i].name} at baseline" for i, j in changed.items()]
-    text = f"the lesions seem to be paired wrongly. By {evidence}, lesion {', and lesion '.join(pairs)}"
+    pairs = [
+        f"{lesion_called(later[j].name)} at follow-up is {baseline[i].name} at baseline"
+        for i, j in changed.items()
+    ]
+    text = f"the lesions seem to be paired wrongly. By {evidence}, {', and '.join(pairs)}"
     return Finding(tuple(baseline[index].name for index in changed), text, True)
 
 
@@ -97,7 +100,7 @@ def _judge_alone(
         return _proposal({other: seen}, named, baseline, later, "their places in the slice and their sizes")
     name = baseline[own].name
     return Finding(
-        (name,), f"lesion {name} lies {moves[own]:.0f} mm from its baseline place in the slice", False
+        (name,), f"{lesion_called(name)} lies {moves[own]:.0f} mm from its baseline place in the slice", False
     )
 
 

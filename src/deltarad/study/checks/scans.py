@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from deltarad.cohort.lesion_table import Visit
-from deltarad.errors import Problem, Problems, listing
+from deltarad.errors import Problem, Problems, lesion_called, listing
 from deltarad.study.lesions.lesion import Observation
 from deltarad.study.lesions.scans import Inspected, Scan
 from deltarad.study.visits import timepoint_key
@@ -24,7 +24,9 @@ def _outline_problems(one: Inspected) -> Iterator[Problem]:
     for row, found in one.measured:
         if row.is_target and found.detached:
             yield row.place.problem(
-                "detached", f"lesion {row.lesion}: {found.detached}.", "Give each lesion its own label."
+                "detached",
+                f"{lesion_called(row.lesion)}: {found.detached}.",
+                "Give each lesion its own label.",
             )
         twin = None if found.repeats is None else targets.get(id(one.outline.lesions[found.repeats]))
         if row.is_target and twin and twin.lesion.casefold() != row.lesion.casefold():
@@ -104,8 +106,8 @@ def organ_problems(observations: Sequence[Observation]) -> Iterator[Problem]:
         if lesion and lesion.modality == "ct" and lesion.volume_mm3 > LUNG_MM3 and lesion.mean_hu < LUNG_HU:
             yield row.place.problem(
                 "organ",
-                f"lesion {row.lesion} is {lesion.volume_mm3 / 1000:.0f} cm³ at {lesion.mean_hu:.0f} HU, "
-                "which is lung and no lesion.",
+                f"{lesion_called(row.lesion)} is {lesion.volume_mm3 / 1000:.0f} cm³ at {lesion.mean_hu:.0f} "
+                "HU, which is lung and no lesion.",
                 "Remove the row, or pick the lesion in the 'label' column.",
             )
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 from deltarad.criteria.course import History
 from deltarad.criteria.irecist import assess
 from deltarad.criteria.readings import MEASURABLE_MM, TOO_SMALL_MM, Assessment, mm
-from deltarad.errors import Place, Problem
+from deltarad.errors import Place, Problem, lesion_called
 from deltarad.study.assessments.entries import Entry
 
 REMEDY = (
@@ -50,7 +50,9 @@ def unit_problems(history: History, entries: Sequence[Entry]) -> Iterator[Proble
             "unit", "every target is under 10 at baseline, which looks like centimetres.", REMEDY
         )
     for day, lesion, before, after in jumps:
-        message = f"lesion {lesion} goes from {mm(before)} to {mm(after)} on day {day}, about tenfold."
+        message = (
+            f"{lesion_called(lesion)} goes from {mm(before)} to {mm(after)} on day {day}, about tenfold."
+        )
         yield place.doubt("unit", message, "Check that the unit is mm at both visits, and not cm at one.")
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
-from deltarad.errors import InputError
+from deltarad.errors import InputError, lesion_called
 from deltarad.imaging.readers.archive import exists
 from deltarad.study.assessments.sdtm.records import SUBJECT
 from deltarad.study.columns import id_names
@@ -198,7 +198,7 @@ def _differences(before: Entry, after: Entry) -> Iterator[str]:
     for key in sorted(before.confirmed - after.confirmed):
         yield f"the {key.replace('_', ' ')} is withdrawn"
     for one in _removed_proposals(before, after):
-        yield f"removed lesion {one.name} at {one.timepoint} ({one.mask or one.finding})"
+        yield f"removed {lesion_called(one.name)} at {one.timepoint} ({one.mask or one.finding})"
     yield from _row_differences(before, after)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from deltarad.cohort.lesion_table import Visit
 from deltarad.criteria.readings import Role
-from deltarad.errors import InputError
+from deltarad.errors import InputError, lesion_title
 from deltarad.imaging.readers.archive import exists
 from deltarad.settings.columns import ColumnSettings
 from deltarad.study.ids import stated_exclusions
@@ -142,7 +142,7 @@ def give_states(entry: Entry, states: Mapping[str, Mapping[str, str]]) -> Entry:
 def _give_state(entry: Entry, timepoint: str, lesion: str, state: str) -> Entry:
     decided = {(one.visit_key, one.name.casefold()) for one in entry.proposals if one.is_accepted}
     if state and (timepoint_key(timepoint), lesion.casefold()) in decided:
-        raise InputError(f"Lesion {lesion} was decided on the Outlines screen. Change it there.")
+        raise InputError(f"{lesion_title(lesion)} was decided on the Outlines screen. Change it there.")
     like = next((row for row in entry.rows if row.is_at(timepoint)), ListedScan({"timepoint": timepoint}))
     visit = ListedScan({}).changed(**{meaning: like[meaning] for meaning in ("timepoint", "date", "reader")})
     rows = list(entry.rows)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from deltarad.cohort.lesion_table import State, Visit
 from deltarad.criteria.readings import Role
-from deltarad.errors import Problem, Problems, listing
+from deltarad.errors import Problem, Problems, lesion_called, listing
 from deltarad.imaging.privacy.identifiers import without_record_numbers
 from deltarad.study.lesions.following_faults import (
     Lesions,
@@ -85,7 +85,7 @@ def note_lesions(study: Study) -> None:
 
 
 def _note_group(lesions: Sequence[Lesion], words: str, problems: Problems) -> None:
-    if names := sorted(f"{lesion.patient} lesion {lesion.name}" for lesion in lesions):
+    if names := sorted(f"{lesion.patient} {lesion_called(lesion.name)}" for lesion in lesions):
         problems.note("lesion-states", f"Lesions that {words} ({len(names)}): {listing(names)}.")
 
 
@@ -105,7 +105,7 @@ def _grouped(observations: Sequence[Observation]) -> tuple[Lesions, list[Problem
         elif first is not one and (one.is_measured or (one.is_stated and one.state is not first.state)):
             lesion.repeats.append(one)
             if one.visit is not None:
-                message = f"lesion {one.lesion} at {one.timepoint} is also on {first.place}."
+                message = f"{lesion_called(one.lesion)} at {one.timepoint} is also on {first.place}."
                 remedy = "Remove the repeat, or give each lesion its own name in a 'lesion' column."
                 repeated.append(one.place.problem("lesion-twice", message, remedy))
     return lesions, repeated

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from deltarad.cohort.lesion_table import State, Visit
-from deltarad.errors import Problem, listing
+from deltarad.errors import Problem, lesion_called, listing
 from deltarad.study.lesions.lesion import Lesion, Observation
 from deltarad.study.visits import Timepoint, timepoint_key
 
@@ -33,7 +33,7 @@ def _unknown_lesions(lesions: Lesions, baseline: Sequence[Observation]) -> Itera
             known = listing(one.lesion for one in baseline)
             message = f"is neither measured here nor at baseline, which has {known}."
             problem = later.place.problem(
-                "unknown-lesion", f"lesion {lesion.name} {message}", "Correct its name."
+                "unknown-lesion", f"{lesion_called(lesion.name)} {message}", "Correct its name."
             )
             # Its name may be a label that no mask has, and that therefore nothing has cleaned.
             yield replace(problem, public_text=str(replace(problem, message=f"this lesion {message}")))
@@ -57,21 +57,21 @@ def _target_faults(
         names = listing(one.lesion for _, one in measured)
         yield before.place.problem(
             "lesion-missing",
-            f"lesion {name} is not at follow-up, which has {names or 'no lesion'}.",
+            f"{lesion_called(name)} is not at follow-up, which has {names or 'no lesion'}.",
             "Outline it, or add a follow-up row for it with the state vanished, merged or not evaluated. "
             "[visits] absent_means_vanished = true confirms all such lesions as vanished.",
         )
     elif later.state is State.MERGED and not _has_merged_mass(measured):
         yield before.place.problem(
             "merged",
-            f"lesion {name} is merged at follow-up.",
+            f"{lesion_called(name)} is merged at follow-up.",
             "Outline the merged mass under the name of one of its target lesions, and give any really "
             "new lesion the role 'new'.",
         )
     elif later.is_measured and not later.is_target:
         yield later.place.problem(
             "role",
-            f"lesion {name} is a target at baseline, but not here.",
+            f"{lesion_called(name)} is a target at baseline, but not here.",
             "Give it one role at both visits, or another name if it is another lesion.",
         )
 

@@ -10,7 +10,7 @@ import numpy as np
 from deltarad.cohort.acquisition import summarise_acquisition
 from deltarad.cohort.lesion_table import MeasureSet, Visit
 from deltarad.cohort.measures import DIAMETER, VOLUME, extracted_measures, record_values
-from deltarad.errors import Place, Problem, Problems, listing
+from deltarad.errors import Place, Problem, Problems, lesion_called, listing
 from deltarad.execution.progress import log
 from deltarad.features.record import Acquisition, ScanRecord
 from deltarad.imaging.readers.archive import exists
@@ -145,7 +145,9 @@ def _note_waiting(unread: Problems, problems: Problems) -> None:
 def _note_adjustments(study: Study) -> None:
     outlines: dict[str, list[str]] = {}
     for one, adjustment in adjustments(study.lesions):
-        outlines.setdefault(adjustment, []).append(f"{one.patient} lesion {one.lesion} at {one.timepoint}")
+        outlines.setdefault(adjustment, []).append(
+            f"{one.patient} {lesion_called(one.lesion)} at {one.timepoint}"
+        )
     for adjustment, names in sorted(outlines.items()):
         study.problems.note(
             "adjusted", f"{adjustment[0].upper()}{adjustment[1:]} ({len(names)}): {listing(names, most=5)}."

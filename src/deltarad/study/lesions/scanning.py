@@ -9,7 +9,7 @@ from itertools import chain, islice, product
 from pathlib import Path
 from typing import TypeVar, cast
 
-from deltarad.errors import InputError, Problems
+from deltarad.errors import InputError, Problems, counted
 from deltarad.execution.progress import progress
 from deltarad.execution.scan_reading import ScanReading, Together
 from deltarad.execution.scan_tasks import inspect_and_extract
@@ -81,11 +81,11 @@ class ScanReader:
         ]
         marked = iter(mark_repeats(_rows(found, statements), self._preferred_reader, every_timepoint=True))
 
-        def counted(count: int) -> list[Observation]:
+        def with_count(count: int) -> list[Observation]:
             return [row for row in islice(marked, count) if not row.is_repeat]
 
-        inspected = [replace(one, observations=counted(len(one.observations))) for one in found]
-        stated = counted(len(statements))
+        inspected = [replace(one, observations=with_count(len(one.observations))) for one in found]
+        stated = with_count(len(statements))
         check_decisions(_rows(inspected, stated), self.decisions.proposals, problems)
         return inspected, stated
 
@@ -114,7 +114,9 @@ class ScanReader:
             # One here first, so that the workers load the kernels and do not each compile them.
             first, *others = (pairs[at][1] for at in unknown)
             answers = chain([find_places(first)], self._executor.map(find_places, others))
-            shown = progress(answers, total=len(unknown), doing=f"Registering {len(unknown)} pairs of scans")
+            shown = progress(
+                answers, total=len(unknown), doing=f"Registering {counted(len(unknown), 'pair')} of scans"
+            )
             for at, places in zip(unknown, shown, strict=True):
                 found[at] = places
                 if cache:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from deltarad.cohort.lesion_table import State, Visit
 from deltarad.criteria.readings import Role
-from deltarad.errors import Place, Problem, Problems, listing
+from deltarad.errors import Place, Problem, Problems, lesion_called, listing
 from deltarad.features.record import (
     LesionOutline,
     LesionRecord,
@@ -147,11 +147,12 @@ def _state_contradictions(row: Observation, mask: MaskRequest, labels: Sequence[
     """Check a row that says its lesion was not measured, though its mask outlines something."""
     if not mask.label:
         message = (
-            f"lesion {row.lesion} is {row.state.word}, but the mask on this row outlines {listing(labels)}."
+            f"{lesion_called(row.lesion)} is {row.state.word}, but the mask on this row outlines "
+            f"{listing(labels)}."
         )
         yield row.place.problem("state", message, "Give the mask its own row, or clear the paths here.")
     elif row.state is State.VANISHED:
-        message = f"lesion {row.lesion} is called vanished, but is outlined."
+        message = f"{lesion_called(row.lesion)} is called vanished, but is outlined."
         yield row.place.problem("state", message, "Correct one.")
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pandas as pd
 
 from deltarad.cohort.lesion_table import Visit
-from deltarad.errors import Problem, Severity
+from deltarad.errors import Problem, Severity, lesion_title
 from deltarad.features.record import LesionRecord
 from deltarad.study.columns import START
 from deltarad.study.lesions.lesion import Lesion, Observation, lesions_by_patient
@@ -113,7 +113,7 @@ def _second_looks(review: ReviewedPatient | None, notes: Sequence[Note]) -> Iter
     is_said = any(note.code == "pairing" for note in notes)
     doubts = [doubt for doubt in review.doubts if not (is_said and "lesion" in doubt.casefold())]
     doubts += [
-        f"Lesion {lesion.name}: {doubt[0].lower()}{doubt[1:]}"
+        f"{lesion_title(lesion.name)}: {doubt[0].lower()}{doubt[1:]}"
         for lesion in review.lesions
         for doubt in lesion.doubts
     ]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from deltarad.criteria.readings import Role
-from deltarad.errors import Problem, Problems
+from deltarad.errors import Problem, Problems, lesion_called
 from deltarad.study.lesions.lesion import Observation
 from deltarad.study.proposals.proposal import Finding, Proposal, by_patient, of_kept_lesions
 from deltarad.study.visits import Timepoint, timepoint_key
@@ -33,7 +33,7 @@ def _repeated(here: Sequence[Observation]) -> Iterator[Problem]:
     for one in (one for one in here if one.proposal and counts[one.lesion.casefold()] > 1):
         twin = next(two for two in here if two is not one and two.lesion.casefold() == one.lesion.casefold())
         if one.is_measured or twin.state is not one.state:
-            message = f"lesion {one.lesion} at {one.timepoint} is also on {twin.place}."
+            message = f"{lesion_called(one.lesion)} at {one.timepoint} is also on {twin.place}."
             remedy = "Decide on all of this visit's rows, and reject or remove whichever of the two is wrong."
             yield (one.proposal or one).place.problem("lesion-twice", message, remedy)
 
@@ -64,7 +64,7 @@ def _lacking_targets(given: set[str], others: Sequence[Observation]) -> set[str]
 
 
 def _rejected_target(proposal: Proposal) -> Problem:
-    message = f"what was proposed for lesion {proposal.name} at {proposal.timepoint} is rejected."
+    message = f"what was proposed for {lesion_called(proposal.name)} at {proposal.timepoint} is rejected."
     remedy = (
         "Outline or mark the lesion there, or say what became of it: write vanished, merged or not found "
         "under 'finding', and accept that."
@@ -91,6 +91,6 @@ def _without_first(
     firsts |= {one.lesion.casefold() for one in others if not (one.proposal and one.proposal.matches)}
     for one in decided:
         if one.is_accepted and one.matches and one.matches.casefold() not in firsts:
-            message = f"it follows lesion {one.matches}, which no earlier visit has."
+            message = f"it follows {lesion_called(one.matches)}, which no earlier visit has."
             remedy = "Correct 'matches', or remove the row if the lesion has left the study."
             yield one.place.problem("proposal", message, remedy)

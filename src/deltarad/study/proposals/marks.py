@@ -10,7 +10,7 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from deltarad.arrays import Floats, Point
 from deltarad.criteria.readings import Role
-from deltarad.errors import InputError, Place, Problems, listing
+from deltarad.errors import InputError, Place, Problems, lesion_called, listing
 from deltarad.files import read_text
 from deltarad.study.columns import OF_FEATURES, id_names, understood
 from deltarad.study.folder import StudyFiles
@@ -166,7 +166,9 @@ def _slicer_marks(path: Path, row: Observation, scan: str) -> list[Mark]:
             raise row.place.error("markups", f"{path.name} holds {kind}.", remedy)
     if not drawn or (row.lesion and len(drawn) > 1):
         fault = (
-            f"has {len(drawn)} marks, so it cannot be the one lesion {row.lesion}" if drawn else "is empty"
+            f"has {len(drawn)} marks, so it cannot be the one {lesion_called(row.lesion)}"
+            if drawn
+            else "is empty"
         )
         raise row.place.error("markups", f"{path.name} {fault}.", "Give each lesion one line or point.")
     return [Mark(row.place, row.timepoint, row.lesion, points, row.role, row.organ, scan) for points in drawn]

@@ -8,7 +8,7 @@ from enum import StrEnum
 from deltarad.arrays import Point
 from deltarad.cohort.lesion_table import State
 from deltarad.criteria.readings import Role
-from deltarad.errors import InputError, Place
+from deltarad.errors import InputError, Place, lesion_called
 from deltarad.study.visits import Timepoint, timepoint_key
 
 PROPOSALS_TABLE, PROPOSALS_FOLDER = "proposals.csv", "proposals"
@@ -122,7 +122,8 @@ class Proposal:
 
     def other_scan(self) -> InputError:
         message = (
-            f"lesion {self.name} at {self.timepoint} was judged on a scan that is no longer listed there."
+            f"{lesion_called(self.name)} at {self.timepoint} was judged on a scan that is no longer listed "
+            "there."
         )
         remedy = (
             "If the scan has only been renamed, empty this row's 'scan' cell. If it is another scan, remove "

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from deltarad.cohort.lesion_table import State
 from deltarad.criteria.readings import Role
-from deltarad.errors import Place, Problems
+from deltarad.errors import Place, Problems, lesion_called
 from deltarad.settings.columns import ColumnSettings
 from deltarad.settings.loading import load_settings
 from deltarad.study.columns import id_names
@@ -52,7 +52,9 @@ class ProposalSheet:
             with self.problems.gathering():
                 proposal = _read(patient, row)
                 if (first := self._rows.setdefault(proposal.key, (proposal, row))[0]) is not proposal:
-                    message = f"lesion {proposal.name} at {proposal.timepoint} is also on row {first.line}."
+                    message = (
+                        f"{lesion_called(proposal.name)} at {proposal.timepoint} is also on row {first.line}."
+                    )
                     raise proposal.place.error("lesion-twice", message, "Remove one of the two rows.")
 
     @property
@@ -130,7 +132,9 @@ def _checked(proposal: Proposal, place: Place) -> Proposal:
         raise place.error("proposal", "no patient, timepoint or lesion.", "Fill it in, or remove the row.")
     if proposal.finding is Finding.NEW and proposal.matches:
         remedy = "Empty 'matches', and give it a name under 'lesion' that no earlier lesion has."
-        raise place.error("proposal", f"it is new, but also matches lesion {proposal.matches}.", remedy)
+        raise place.error(
+            "proposal", f"it is new, but also matches {lesion_called(proposal.matches)}.", remedy
+        )
     if proposal.finding is Finding.MATCHED and not (proposal.label or proposal.mask):
         return replace(proposal, label=proposal.lesion)
     if proposal.is_accepted and proposal.state is State.MEASURED and not (proposal.mask or proposal.label):

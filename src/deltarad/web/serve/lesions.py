@@ -6,7 +6,7 @@ A lesion counts as gone only if the follow-up mask holds nothing unexplained tha
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from deltarad.errors import InputError, Problems, listing
+from deltarad.errors import InputError, Problems, lesion_title, listing
 from deltarad.imaging.masks.segments import name_key
 from deltarad.web.serve.form import LESIONS_TITLE, StatedLesion
 from deltarad.web.serve.outlines import Outlines
@@ -120,7 +120,7 @@ def _needing_state(absent: list[StatedLesion], after: Outlines, absent_state: st
     unexplained = [one for one in absent if not one.state]
     if unexplained and not absent_state:
         raise InputError(
-            f"Lesion {listing(one.baseline for one in unexplained)} is not at follow-up, which has "
+            f"{lesion_title(listing(one.baseline for one in unexplained))} is not at follow-up, which has "
             f"{listing(after.names) or 'no lesion'}. Outline it, or say what became of it {_UNDER} "
             "(from a program, as 'absent_lesions')."
         )
@@ -139,17 +139,19 @@ def _absence_faults(
     hidden += _unknown([name for name in after.left_out if name not in after.mask.strays()], before)
     if hidden:
         yield (
-            f"Lesion {lesion.baseline} has no outline at follow-up, but {after.label_title} leaves out "
-            f"{listing(hidden)} of {after.mask.name}. Correct or clear it."
+            f"{lesion_title(lesion.baseline)} has no outline at follow-up, but {after.label_title} leaves "
+            f"out {listing(hidden)} of {after.mask.name}. Correct or clear it."
         )
     elif lesion.state != "not evaluated" and key in {
         name_key(one) for one in after.names if one not in paired
     }:
-        yield f"Lesion {lesion.baseline} is outlined at follow-up. Choose that outline for it {_UNDER}."
+        yield (
+            f"{lesion_title(lesion.baseline)} is outlined at follow-up. Choose that outline for it {_UNDER}."
+        )
     elif free:
         yield (
-            f"Lesion {lesion.baseline} has no outline of that name at follow-up, which has {listing(free)}. "
-            f"Say {_UNDER} whether that is the same lesion or a new one."
+            f"{lesion_title(lesion.baseline)} has no outline of that name at follow-up, which has "
+            f"{listing(free)}. Say {_UNDER} whether that is the same lesion or a new one."
         )
 
 

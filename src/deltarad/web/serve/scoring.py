@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from deltarad.commands.predict.scores import prediction_table, score_patients
-from deltarad.errors import InputError, Problems
+from deltarad.errors import InputError, Problems, lesion_title
 from deltarad.execution.workers import InThisProcess
 from deltarad.features.record import MaskRequest, ScanRequest
 from deltarad.features.request import open_request
@@ -150,6 +150,10 @@ def _outline_doubts(scored: ScoredPatient) -> list[str]:
     if scored.review is None:
         return []
     return [
-        *(f"Lesion {lesion.name}: {doubt}" for lesion in scored.review.lesions for doubt in lesion.doubts),
+        *(
+            f"{lesion_title(lesion.name)}: {doubt}"
+            for lesion in scored.review.lesions
+            for doubt in lesion.doubts
+        ),
         *scored.review.protocol_changes,
     ]

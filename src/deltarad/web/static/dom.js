@@ -61,3 +61,6 @@ export function showingRefusals(handler) {
 export function counted(number, one, many = `${one}s`) {
   return `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
 }
+
+/** "lesion 2" for a lesion called `2` or `lesion 2`. */
+export const lesionCalled = (name) => `lesion ${name.replace(/^lesion[ _-]*(?=.)/i, "")}`;

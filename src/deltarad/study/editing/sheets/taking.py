@@ -9,7 +9,7 @@ from typing import Literal
 
 import pandas as pd
 
-from deltarad.errors import InputError
+from deltarad.errors import InputError, counted
 from deltarad.files import digest, written_whole
 from deltarad.record import Record
 from deltarad.study.columns import USUAL_ID_NAMES, id_names
@@ -94,7 +94,7 @@ def take_sheet(folder: Path, who: str, path: Path, choices: SheetChoices, *, ver
             len(set(found.rows.values())),
             [one.patient for one in preview.ids if one.how == CHOSEN],
         )
-        detail = f"{count} patients; columns {', '.join(found.taken)}"
+        detail = f"{counted(count, 'patient')}; columns {', '.join(found.taken)}"
         detail += f"; matched by hand: {', '.join(chosen)}" if chosen else ""
         log_decision(folder, who, None, f"took a sheet of {choices.part}", detail)
 

@@ -1,6 +1,6 @@
 // The words round the pictures: the lesions, the sums and RECIST, each side's visit, and the question in hand.
 
-import { byId, counted, element, fill } from "../dom.js";
+import { byId, counted, element, fill, lesionCalled } from "../dom.js";
 import { millimetres, question, sentence, sizeText, statusText } from "./words.js";
 
 const tone = (sighting) => (sighting.is_doubtful ? "error" : sighting.is_waiting ? "doubt" : "good");
@@ -123,7 +123,7 @@ function pairing(reader, lesion) {
       onchange: (event) => reader.decide({ action: "pair", other: event.target.value }),
     },
     element("option", { value: "", disabled: true, selected: true }, "This outline is really…"),
-    others.map((other) => element("option", { value: other.name }, `lesion ${other.name}`)),
+    others.map((other) => element("option", { value: other.name }, lesionCalled(other.name))),
   );
 }
 

@@ -1,5 +1,7 @@
 // How sizes and states are worded.
 
+import { lesionCalled } from "../dom.js";
+
 const STATUSES = {
   proposed: "to accept",
   paired: "to confirm",
@@ -18,7 +20,7 @@ export const sentence = (text) => text && `${text[0].toUpperCase()}${text.slice(
 
 // What the reader is asked about the lesion in hand.
 export function question(lesion, sighting) {
-  const subject = `Lesion ${lesion.name} at ${sighting.visit}`;
+  const subject = `L${lesionCalled(lesion.name).slice(1)} at ${sighting.visit}`;
   if (!sighting.is_waiting) return `${subject}: ${statusText(sighting)}.`;
   return (
     {

@@ -2,6 +2,8 @@
 
 import { element } from "../../dom.js";
 
+export { lesionCalled } from "../../dom.js";
+
 export const STATUSES = {
   problem: { words: "Problem", kind: "error" },
   doubt: { words: "Worth a look", kind: "doubt" },
@@ -18,6 +20,4 @@ export function badge(status) {
 export const sizeOf = (reading) =>
   `${reading.long_axis_mm.toFixed(1)} × ${reading.short_axis_mm.toFixed(1)} mm`;
 
-/** "lesion 2" for a lesion called `2` or `lesion 2`. */
-export const lesionCalled = (name) => `lesion ${name.replace(/^lesion[ _-]*(?=.)/i, "")}`;
 export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
