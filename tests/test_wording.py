@@ -2,7 +2,7 @@
 
 import pytest
 
-from deltarad.errors import counted, lesion_called, lesion_title
+from deltarad.errors import counted, lesion_called, lesion_title, two_lesions
 
 
 def test_only_one_is_singular():
@@ -21,3 +21,8 @@ def test_only_one_is_singular():
 )
 def test_a_lesion_is_called_one_once(name, called, title):
     assert (lesion_called(name), lesion_title(name)) == (called, title)
+
+
+def test_two_lesions():
+    assert two_lesions("1", "2") == "lesions 1 and 2"
+    assert two_lesions("lesion 1", "2") == "lesion 1 and lesion 2"

@@ -170,3 +170,9 @@ def lesion_called(name: object) -> str:
 def lesion_title(name: object) -> str:
     """The same, for a heading or the start of a sentence."""
     return "L" + lesion_called(name)[1:]
+
+
+def two_lesions(one: str, other: str) -> str:
+    """`lesions 1 and 2`, or `lesion 1 and lesion 2` if either name has the word."""
+    called = lesion_called(one), lesion_called(other)
+    return " and ".join(called) if one in called or other in called else f"lesions {one} and {other}"

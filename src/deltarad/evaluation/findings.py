@@ -142,8 +142,8 @@ def _model_notes(cohort: Cohort, headline: Trial, settings: Settings) -> Iterato
     if unsized := table[~has_sizes(table, headline.plan.timing)].patients:
         yield (
             f"A size is missing in {counted(len(unsized), 'patient')}: {listing(unsized)}. The models impute "
-            "it, which counts against size as a comparator, so the test of added information leaves these patients "
-            "out."
+            "it, which counts against size as a comparator, so the test of added information leaves "
+            "these patients out."
         )
     kept = {term.factor for term in headline.saved.fitted.formula.factor_terms}
     if lost := [

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from deltarad.arrays import Floats
-from deltarad.errors import lesion_called, listing
+from deltarad.errors import lesion_called, listing, two_lesions
 from deltarad.tracking.layout import Layout, Pairing, Sighting
 
 DOUBTFUL, ELSEWHERE = 1.25, 3.0
@@ -110,5 +110,5 @@ def _exchanged_sizes(named: Pairing, baseline: Sequence[Sighting], layout: Layou
     for (a, b), (c, d) in product(named.items(), repeat=2):
         if min(change[a, b], change[c, d]) > limit > 2 * max(change[a, d], change[c, b]):
             names = baseline[a].name, baseline[c].name
-            return Finding(names, f"lesions {names[0]} and {names[1]} have exchanged sizes", False)
+            return Finding(names, f"{two_lesions(*names)} have exchanged sizes", False)
     return None

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from deltarad.cohort.lesion_table import Visit
-from deltarad.errors import Problem, Problems, lesion_called, listing
+from deltarad.errors import Problem, Problems, lesion_called, listing, two_lesions
 from deltarad.study.lesions.lesion import Observation
 from deltarad.study.lesions.scans import Inspected, Scan
 from deltarad.study.visits import timepoint_key
@@ -32,7 +32,7 @@ def _outline_problems(one: Inspected) -> Iterator[Problem]:
         if row.is_target and twin and twin.lesion.casefold() != row.lesion.casefold():
             yield row.place.problem(
                 "lesion-twice",
-                f"lesions {twin.lesion} and {row.lesion} share most of the smaller one's voxels, so they "
+                f"{two_lesions(twin.lesion, row.lesion)} share most of the smaller one's voxels, so they "
                 "are one lesion outlined twice.",
                 "Pick one of them in the 'label' column.",
             )
