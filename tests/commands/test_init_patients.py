@@ -267,11 +267,10 @@ def test_the_hints_lead_to_a_checked_run_or_to_scores(drafted, caplog):
         ("run", "results"),
         ("predict", "scores"),
     ]
-    assert "deltarad track" not in caplog.text
 
 
-def test_the_hints_quote_a_folder_with_a_space_and_say_how_to_get_outlines(tmp_path, put, caplog):
+def test_the_hints_quote_a_folder_with_a_space(tmp_path, put, caplog):
     caplog.set_level(logging.INFO, "deltarad")
     put("my scans/P01/baseline/ct")
     deltarad.init(tmp_path / "my scans")
-    assert f'deltarad track "{tmp_path / "my scans"}"' in caplog.text
+    assert f'deltarad check "{tmp_path / "my scans"}" -o' in caplog.text

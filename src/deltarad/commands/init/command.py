@@ -188,10 +188,10 @@ def _report(draft: Draft, study: Path) -> None:
         log.warning("\n- ".join([f"Not placed ({len(draft.unplaced)}):", *draft.unplaced]))
     for note in draft.notes:
         log.warning(note)
-    log.info("\n".join(_next_steps(draft.scans, study)))
+    log.info("\n".join(_next_steps(study)))
 
 
-def _next_steps(scans: pd.DataFrame, study: Path) -> Iterator[str]:
+def _next_steps(study: Path) -> Iterator[str]:
     """Nothing tells a study's patients from new ones to score, so both ways on are given."""
 
     def typed(*parts: str) -> str:
@@ -199,8 +199,6 @@ def _next_steps(scans: pd.DataFrame, study: Path) -> Iterator[str]:
         return path if re.fullmatch(r"[\w./\\:-]+", path) else f'"{path}"'
 
     yield "Look over scans.csv."
-    if (scans["mask"] == "").any():
-        yield f"To get outlines for the scans that have no mask: deltarad track {typed()}"
     yield "To build a model, write responder or non-responder in the 'response' column of patients.csv. Then:"
     yield f"  deltarad check {typed()} -o {typed('review')}"
     yield f"  deltarad run {typed()} -o {typed('results')}"
