@@ -188,6 +188,8 @@ def test_each_plane_hangs_as_its_letters_say_and_is_true_to_scale(tmp_path, open
     row, extents = write_block(tmp_path)
     extents["I"] = tuple(-mm for mm in extents["S"][::-1])
     page = open_tab(open_workbench(write_tables(tmp_path, [row])), "/outlines")
+    # A scan stops at the edges of its view. In a view that is not wide, it has room to move sideways.
+    page.set_viewport_size({"width": 1366, "height": 900})
     expect(page.locator(".message").last).to_have_text("This patient has no follow-up scan.")
     expect(large(page, 0)).to_have_attribute("data-slice", "20")
     press(page, "Escape", "2", "o", "PageUp")

@@ -133,7 +133,7 @@ export class Viewer {
     this.redraw();
   }
 
-  // What lies under `pixel` stays there.
+  // What lies under `pixel` stays there, as far as the scan's edges allow.
   zoom(factor, pane, pixel) {
     const index = pane.indexAt(pixel);
     this.setField(this.fieldMm / factor);
