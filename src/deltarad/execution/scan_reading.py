@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from deltarad.errors import InputError
+from deltarad.errors import InputError, counted
 from deltarad.execution.cache import ScanCache
 from deltarad.execution.code_version import FILTER_LIBRARIES
 from deltarad.execution.progress import log, progress
@@ -82,10 +82,11 @@ class ScanReading:
                 answers.append(self._executor.map(read, block, chunksize=_batch_size(block)))
                 unread += block
         if kept := len(new) - len(unread):
-            log.info(f"{doing} {kept} scans: done before")
+            log.info(f"{doing} {counted(kept, 'scan')}: done before")
         if unread:
             answered = [_task_name(together.other), tasks[0]] if together else tasks[:1]
-            self._started.append(_Started(unread, answered, chain(*answers), f"{doing} {len(unread)} scans"))
+            message = f"{doing} {counted(len(unread), 'scan')}"
+            self._started.append(_Started(unread, answered, chain(*answers), message))
 
     def _not_yet_asked(self, requests: Sequence[ScanRequest], task: str) -> list[ScanRequest]:
         """The distinct requests that have no answer to the task, and that no worker has been given."""
