@@ -45,7 +45,11 @@ def sizes():
 
 def workers(folder):
     image, mask = write_chest(folder)
-    rows = [f"{number},baseline,{image},{mask}" for number in range(SCANS)]
+    # Each under a name of its own, since a file that several rows name is read only once.
+    images = [folder / f"{number}.nii.gz" for number in range(SCANS)]
+    for link in images:
+        link.hardlink_to(image)
+    rows = [f"{number},baseline,{link},{mask}" for number, link in enumerate(images)]
     (folder / "scans.csv").write_text("\n".join(["patient,timepoint,image,mask", *rows]))
 
     def afresh(jobs):
