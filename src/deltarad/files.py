@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from gzip import open as open_gzip
-from hashlib import sha256
+from hashlib import file_digest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -46,7 +46,10 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 
 def digest(path: Path) -> str:
     """Empty if there is no such file."""
-    return sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
 
 
 def is_out_of_room(error: OSError) -> bool:

@@ -2,9 +2,12 @@
 
 import json
 import shutil
+from hashlib import sha256
 
+import numpy as np
 import pandas as pd
 import pytest
+import SimpleITK as sitk
 from chest_studies import (
     BASELINE,
     FOLLOWUP,
@@ -20,9 +23,12 @@ from chest_studies import (
     write_tables,
     write_visit,
 )
+from imaging.dicom_builders import ct_slices, save_series
 
 import deltarad
 from deltarad import InputError
+from deltarad.features.record import ScanRequest
+from deltarad.features.scan import scan_checksum
 from deltarad.study.folder import open_study
 from deltarad.study.loading import load_study
 from deltarad.study.study import Requirements
@@ -107,6 +113,111 @@ def test_marking_another_lesion_under_a_name_reopens_its_followups(accepted):
     mark(accepted, [MARKS[2] | {"lesion": 1}, MARKS[1]])
     deltarad.track(accepted, jobs=1)
     assert list(proposals(accepted)["decision"]) == ["", "accepted", "", "accepted"]
+
+
+def test_a_name_that_moves_is_sought_afresh_but_an_edited_outline_stays(accepted):
+    def sides():
+        return list(proposals(accepted).query("timepoint == 'T1'")["x"].astype(float) > 0)
+
+    assert sides() == [False, True]
+    edited = accepted / proposals(accepted)["mask"][3]
+    sitk.WriteImage(sitk.BinaryDilate(sitk.ReadImage(edited)), edited)
+    content = edited.read_bytes()
+    mark(accepted, [MARKS[2] | {"lesion": 1}, MARKS[0] | {"lesion": 2}])
+    deltarad.track(accepted, jobs=1)
+    assert sides() == [True, True] and edited.read_bytes() == content
+    assert set(proposals(accepted)["decision"]) == {""} and proposals(accepted)["doubt"][3] == "1.00"
+    decide(accepted)
+    assert "outdated" not in response_codes(accepted)
+
+
+@pytest.mark.parametrize("timepoint", ["T0", "T1"])
+@pytest.mark.parametrize("finding", ["proposed", "vanished"])
+def test_a_decision_does_not_pass_to_a_scan_that_takes_the_same_name(accepted, timepoint, finding):
+    edit(
+        accepted / "proposals.csv", lambda table: table.assign(finding=[*table.finding[:2], finding, finding])
+    )
+    assert not response_codes(accepted)
+    grown = {n: (place, diameter + 8) for n, (place, diameter) in BEFORE.items()}
+    write_visit(accepted, "A", timepoint, {"T0": BASELINE, "T1": FOLLOWUP}[timepoint], grown)
+    assert_refused(accepted, "other-scan")
+    for command in (deltarad.extract, deltarad.track):
+        with pytest.raises(InputError, match=f"the scan at {timepoint} has changed since"):
+            command(accepted, jobs=1)
+    edit(accepted / "proposals.csv", lambda table: table.assign(checksum=""))
+    assert not response_codes(accepted)
+
+
+def test_undecided_outlines_are_made_again_on_a_replaced_scan(marked):
+    before = proposals(marked)["voxels"].astype(int)
+    write_visit(marked, "A", "T1", FOLLOWUP, {n: (place, size + 8) for n, (place, size) in BEFORE.items()})
+    deltarad.track(marked, jobs=1)
+    assert list(proposals(marked)["voxels"].astype(int) > 1.5 * before) == [False, False, True, True]
+    decide(marked)
+    assert not response_codes(marked)
+
+
+def test_a_series_keeps_its_checksum_when_its_folder_gains_a_file_and_in_every_release(tmp_path):
+    def checksum(name, uid):
+        slices = ct_slices(np.zeros((5, 6, 7)))
+        for one in slices:
+            one.SeriesInstanceUID = uid
+        return scan_checksum(ScanRequest(save_series(slices, tmp_path / name), ()))
+
+    (tmp_path / "b").mkdir()
+    (tmp_path / "b" / "notes.txt").write_text("added later")
+    described = f'["{sha256(b"1.2.3").hexdigest()}", [5, 6, 7]]'
+    assert (
+        checksum("a", "1.2.3") == checksum("b", "1.2.3") == "c" + sha256(described.encode()).hexdigest()[:8]
+    )
+    assert checksum("c", "1.2.4") != checksum("a", "1.2.3")
+
+
+@pytest.mark.parametrize("outlined", [True, False])
+def test_relabelling_the_baseline_mask_reopens_what_followed_it(tmp_path, outlined):
+    two = {n: BEFORE[n] for n in (1, 2)}
+    rows = [
+        write_visit(tmp_path, "A", "T0", BASELINE, two) | {"date": 0},
+        write_visit(tmp_path, "A", "T1", FOLLOWUP, two, outlined=outlined) | {"date": 180},
+    ]
+    deltarad.track(write_tables(tmp_path, rows), jobs=1)
+    decide(tmp_path)
+    mask = tmp_path / rows[0]["mask"]
+    sitk.WriteImage(sitk.ChangeLabel(sitk.ReadImage(mask), {1: 2, 2: 1}), mask)
+    assert_refused(tmp_path, "outdated")
+    with pytest.raises(InputError, match="no longer where it was first outlined"):
+        deltarad.extract(tmp_path, jobs=1)
+    deltarad.track(tmp_path, jobs=1)
+    decide(tmp_path)
+    later = deltarad.extract(tmp_path, jobs=1).query("timepoint == 'T1'").set_index("lesion")
+    assert list(later["long_axis_mm"][["1", "2"]]) == pytest.approx([20, 30], abs=3)
+
+
+def test_a_person_may_change_what_a_row_matches(accepted):
+    edit(accepted / "proposals.csv", lambda table: table.assign(matches=["", "", "2", "1"]))
+    assert not response_codes(accepted)
+
+
+def test_a_second_mark_on_one_lesion_is_doubted_and_never_counted(marked):
+    mark(marked, [*MARKS[:2], MARKS[0] | line(BASELINE, RIGHT_UPPER, 28) | {"lesion": 3}])
+    deltarad.track(marked, jobs=1)
+    (second,) = proposals(marked).query("timepoint == 'T0' and lesion == '3'").itertuples()
+    assert second.doubt == "1.00" and "same lesion" in second.reason
+    decide(marked)
+    assert_refused(marked, "lesion-twice")
+    decide(marked, "rejected", "timepoint == 'T0' and lesion == '3'")
+    assert "lesion-twice" not in response_codes(marked)
+
+
+def test_a_non_target_stays_one_in_the_table_of_features(marked):
+    mark(marked, [MARKS[0], MARKS[1] | {"role": "non-target"}])
+    deltarad.track(marked, jobs=1)
+    decide(marked)
+    table = deltarad.extract(marked, jobs=1)
+    assert (
+        sorted(zip(table["lesion"], table["role"], strict=True))
+        == [("1", "target")] * 2 + [("2", "non-target")] * 2
+    )
 
 
 def test_a_spreadsheet_that_stayed_open_cannot_accept_an_outline_that_it_never_saw(marked):

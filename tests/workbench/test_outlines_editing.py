@@ -451,3 +451,37 @@ def test_no_answer_holds_an_outcome_or_a_clinical_fact(tab_on, client_of):
     ]
     assert [answer.status_code for answer in answers] == [200] * 5
     assert not any(word in answer.text for answer in answers for word in ("CANARY", "ecog", "2020-01"))
+
+
+def test_what_was_decided_on_the_screen_does_not_pass_to_a_replaced_scan(tab_on):
+    tab = tab_on(BEFORE, AFTER, bare=["followup"])
+    tab.line("followup", RIGHT_UPPER, 24, "1")
+    tab.say("accept", "1")
+    tab.say("vanished", "2")
+    study_has(tab.folder)
+    write_visit(tab.folder, "A", "followup", FOLLOWUP, BEFORE)
+    assert [one.code for one in loaded(tab.folder).problems.errors] == ["other-scan"] * 2
+    faults = tab.session.overview("A").visits[1].faults
+    assert len(faults) == 2 and all("has changed since" in fault for fault in faults)
+
+
+def test_a_new_line_on_another_lesion_holds_its_followup_until_that_is_decided_again(tab_on):
+    tab = tab_on(BEFORE, AFTER, bare=["baseline", "followup"])
+    for visit, lesion, diameter in (("baseline", None, 40), ("followup", "1", 24)):
+        tab.line(visit, RIGHT_UPPER, diameter, lesion)
+        tab.say("accept", "1", visit)
+    tab.line("baseline", LEFT_LOWER, 24, "1")
+    tab.say("accept", "1", "baseline")
+    assert [one.code for one in loaded(tab.folder).problems.errors] == ["outdated", "pairing"]
+    tab.line("followup", LEFT_LOWER, 14, "1")
+    tab.say("accept", "1")
+    study_has(tab.folder)
+
+
+def test_a_touched_up_lesion_does_not_stand_in_for_another_that_takes_its_label(tab_on):
+    tab = tab_on(BEFORE, AFTER)
+    tab.paint("1", "baseline", RIGHT_UPPER, [18, 22])
+    tab.say("accept", "1", "baseline")
+    study_has(tab.folder)
+    write_visit(tab.folder, "A", "baseline", BASELINE, {1: BEFORE[2], 2: BEFORE[1]})
+    assert "outdated" in [one.code for one in loaded(tab.folder).problems.errors]

@@ -1,7 +1,10 @@
 """Extraction's entry points: check a scan, extract it, and compile ahead of the work."""
 
+import json
 from dataclasses import replace
 from functools import cache
+from hashlib import sha256
+from pathlib import Path
 
 import numpy as np
 
@@ -19,7 +22,9 @@ from deltarad.features.request import open_request
 from deltarad.features.selection import Selection, select_lesions
 from deltarad.features.thumbnails import ball_at, locator
 from deltarad.features.values import read_checked_values
+from deltarad.files import digest
 from deltarad.imaging.coarse_copy import CoarseCopier, shows_anatomy
+from deltarad.imaging.dependencies import files_behind
 from deltarad.imaging.pieces import describe_detached
 from deltarad.imaging.survey import content_hash
 from deltarad.settings.extraction import ExtractionSettings, Perturbation
@@ -59,6 +64,18 @@ def inspect_scan(
 def hash_scan(request: ScanRequest, modality: str = "ct") -> str:
     """A digest of the image's voxels, which its copies share in any format."""
     return content_hash(open_request(request, modality)[0])
+
+
+def scan_checksum(request: ScanRequest, modality: str = "ct") -> str:
+    """A short code that changes when the scan is replaced. Studies store it, so it must stay as it is.
+
+    A DICOM series is known by its UID, since other series and outlines may be added to its folder.
+    """
+    image, path = open_request(request, modality)[0], Path(str(request.image))
+    uid = image.details.uid if image.details else ""
+    contents = uid or [digest(one) for one in files_behind(path, is_mask=False) or [path]]
+    # It begins with a letter, so that no spreadsheet takes it for a number.
+    return "c" + sha256(json.dumps([contents, list(map(int, image.grid.shape))]).encode()).hexdigest()[:8]
 
 
 @refusing_out_of_memory

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from pandas.api.internals import create_dataframe_from_blocks
 from deltarad.arrays import Floats
 from deltarad.cohort.lesion_table import MeasureSet, State
 from deltarad.cohort.measures import extracted_measures
+from deltarad.criteria.readings import Role
 from deltarad.errors import InputError
 from deltarad.files import digest, written_whole
 from deltarad.settings.extraction import ExtractionSettings
@@ -74,13 +76,21 @@ def listed_readings(lesions: Sequence[Lesion]) -> list[Observation]:
 
 def _by_visit(lesions: Sequence[Lesion]) -> list[Observation]:
     rows = [
-        row
+        _in_its_role(row, lesion)
         for lesion in lesions
         for row in (*lesion.observations.values(), *lesion.repeats)
         if row.is_measured or (row.is_stated and not row.is_repeat)
     ]
     order = list(dict.fromkeys(timepoint_key(row.timepoint) for row in rows))
     return sorted(rows, key=lambda row: (not row.is_measured, order.index(timepoint_key(row.timepoint))))
+
+
+def _in_its_role(row: Observation, lesion: Lesion) -> Observation:
+    """A non-target or new lesion stays so at the later visits, whose rows need not repeat it."""
+    is_stated = lesion.role is not Role.TARGET and any(
+        one.role is lesion.role for one in lesion.observations.values()
+    )
+    return replace(row, role=lesion.role) if is_stated and row.is_target else row
 
 
 def as_frame(names: Sequence[Sequence[str]], values: Floats, settings: ExtractionSettings) -> pd.DataFrame:

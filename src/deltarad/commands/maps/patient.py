@@ -139,8 +139,9 @@ def _read_patient(files: StudyFiles, needs: Requirements, patient: str) -> tuple
     study.problems.found = [one for one in found if one.patient in (patient, None) and one.code != "unused"]
     study.problems.raise_if_any()
     folder, decisions = files.folder, read_decisions(files, rows, Problems())
+    # The loader has already refused a replaced scan.
     scans, _ = read_scan_list(
-        rows, folder, files.settings.visits, decisions, Problems(), needs_every_visit=False
+        rows, folder, files.settings.visits, decisions, Problems(), checksums=None, needs_every_visit=False
     )
     return study, scans
 

@@ -173,16 +173,23 @@ def _proposed_entry(
     row = rows[0]
     like = pieces[0] if pieces else Entry(row.name, visit, visit.scan_called(row.scan), None)
     outline = None
-    if row.has_mask and like.scan:
-        with problems.gathering():
+    with problems.gathering():
+        _check_scan(reader, row, like.scan)
+        if row.has_mask and like.scan:
             outline = reader.outline(row.mask, like.scan)
-    elif row.has_mask:
-        remedy = "On the Patients screen, say that the scan was only moved, or have the visit decided afresh."
-        problems.add(*(replace(problem, remedy=remedy) for problem in row.other_scan().found))
-    elif row.state is State.MEASURED and pieces:
-        outline = joined([piece.outline for piece in pieces if piece.outline])
+        elif row.state is State.MEASURED and pieces:
+            outline = joined([piece.outline for piece in pieces if piece.outline])
     role, organ = row.role or like.role, row.organ or like.organ
     return Entry(row.name, visit, like.scan, outline, row.state, role, organ, tuple(rows), like.label)
+
+
+def _check_scan(reader: Reader, row: Proposal, scan: VisitScan | None) -> None:
+    """Refuse an outline whose scan is no longer listed, and a row that was accepted on a replaced scan."""
+    is_replaced = scan and row.is_accepted and row.checksum and row.is_of_another_scan(reader.checksum(scan))
+    if is_replaced or (row.has_mask and scan is None):
+        error = row.replaced_scan() if is_replaced else row.other_scan()
+        remedy = "On the Patients screen, say that it is the same scan, or have the visit decided afresh."
+        raise InputError(*(replace(problem, remedy=remedy) for problem in error.found))
 
 
 def _stated_entries(case: Case, visit: ListedVisit, absent_means_vanished: bool) -> list[Entry]:
@@ -217,4 +224,7 @@ def _neutral_row(case: Case, lesion: str, entry: Entry, scan: VisitScan) -> Prop
     if course:
         role = Role.NON_TARGET if case.role(lesion) is Role.NON_TARGET else None
         row = replace(row, matches="" if is_first else course[0].name, role=role, organ=course[0].organ)
+    if entry.label and entry.outline:
+        x, y, z = entry.outline.centroid_mm
+        row = replace(row, centre_mm=(x, y, z))
     return replace(row, label=entry.label, decision=Decision.ACCEPTED)

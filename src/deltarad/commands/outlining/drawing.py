@@ -8,7 +8,7 @@ from deltarad.commands.outlining.clicks import corrected
 from deltarad.commands.outlining.deciding import Change
 from deltarad.commands.outlining.edits import Click, Draw, Stroke
 from deltarad.commands.outlining.reading import Reader
-from deltarad.commands.track.sightings import blank_row, doubt_of
+from deltarad.commands.track.sightings import doubt_of
 from deltarad.errors import InputError, lesion_called, lesion_title
 from deltarad.imaging.outline import Outline, joined
 from deltarad.imaging.whole_scan import WholeScan
@@ -37,7 +37,7 @@ def draw(reader: Reader, case: Case, edit: Draw | Click | Stroke) -> Drawing:
         raise InputError("Outlines are proposed on CT only. Paint this one with the brush.")
     entry, whole = case.entry(lesion, visit), reader.whole(scan)
     rows = rows_for(case, lesion, visit, scan)
-    rows = [replace(row, scan=blank_row(visit, scan, lesion, row.finding).scan) for row in rows]
+    rows = [replace(row, scan=scan.key) for row in rows]
     if isinstance(edit, Draw):
         return _proposed(rows, scan, whole, edit)
     before = entry.outline if entry and entry.scan == scan else None

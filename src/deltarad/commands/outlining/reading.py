@@ -12,6 +12,7 @@ from deltarad.commands.outlining.holding import Held
 from deltarad.errors import InputError, Problems
 from deltarad.features.record import MaskRequest
 from deltarad.features.refusals.messages import without_paths
+from deltarad.features.scan import scan_checksum
 from deltarad.features.selection import Selection, select_lesions
 from deltarad.files import digest
 from deltarad.imaging.box import Box
@@ -58,6 +59,7 @@ class Reader:
         self.scans = Held[WholeScan](memory_bytes, lambda scan: scan.values.nbytes, least=2)
         self._listings, self._tables = Held[Listing](1), Held[ProposalTable](1)
         self._selections = Held[tuple[Selection, tuple[str, ...]]](32)
+        self._checksums = Held[str](32)
         self._outlines, self._registrations = Held[Outline](128), Held[Registration](16)
 
     def listing(self) -> Listing:
@@ -98,6 +100,15 @@ class Reader:
                     return select_lesions(replace(scan.request, masks=()), settings), error.problems
 
         return self._selections.get((self.stamp(scan), settings.model_dump_json()), read)
+
+    def checksum(self, scan: VisitScan) -> str:
+        def read() -> str:
+            _, faults = self.selection(scan)
+            request = replace(scan.request, masks=()) if faults else scan.request
+            with _hiding_paths(scan):
+                return scan_checksum(request, self.listing().settings.extraction.modality)
+
+        return self._checksums.get(self.stamp(scan), read)
 
     def whole(self, scan: VisitScan) -> WholeScan:
         def read() -> WholeScan:

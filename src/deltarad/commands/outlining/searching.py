@@ -23,6 +23,9 @@ class _ReadersScans(HeldScans):
     def whole(self, scan: VisitScan) -> WholeScan:
         return self._reader.whole(scan)
 
+    def checksum(self, scan: VisitScan) -> str:
+        return self._reader.checksum(scan)
+
     def registration(self, earlier: VisitScan, later: VisitScan) -> Registration:
         return self._reader.registration(earlier, later)
 

@@ -14,6 +14,7 @@ from deltarad.commands.outlining.deciding import decide
 from deltarad.commands.outlining.drawing import UNSAVED, draw
 from deltarad.commands.outlining.edits import Click, Describe, Draw, Edit, Pair, Step, Stroke, Verdict
 from deltarad.commands.outlining.exporting import Export, export_case
+from deltarad.commands.outlining.grounds import with_grounds
 from deltarad.commands.outlining.history import History, Snapshot, restore
 from deltarad.commands.outlining.holding import Held
 from deltarad.commands.outlining.measuring import visit_totals
@@ -119,7 +120,8 @@ class OutliningSession:
 
     def _draw(self, case: Case, edit: Draw | Click | Stroke, who: str) -> str:
         drawing = draw(self._reader, case, edit)
-        change, content = drawing.change, mask_content(self._reader.whole(drawing.scan), drawing.outline)
+        change = with_grounds(self._reader, case, drawing.change)
+        content = mask_content(self._reader.whole(drawing.scan), drawing.outline)
         with self._changing(case):
             stored = self._store(case, Snapshot(change.applied_to(case.rows), {UNSAVED: content}))
             mask = next(row.mask for row in stored if row.key == change.put[0].key)
@@ -129,6 +131,8 @@ class OutliningSession:
 
     def _decide(self, case: Case, edit: Verdict | Pair | Describe, who: str) -> str:
         change = decide(case, edit)
+        if not isinstance(edit, Describe):  # which judges no outline or pairing
+            change = with_grounds(self._reader, case, change)
         with self._changing(case):
             self._store(case, Snapshot(change.applied_to(case.rows)))
             self._log(case, who, edit.action, change.detail)

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from deltarad.errors import lesion_called
 from deltarad.features.record import MaskRequest
 from deltarad.features.request import open_request
+from deltarad.features.scan import scan_checksum
 from deltarad.features.selection import Lesion, select_lesions
 from deltarad.imaging.outline import Outline
 from deltarad.imaging.whole_scan import WholeScan, read_whole
@@ -28,10 +29,16 @@ class HeldScans:
         self._read: Callable[[VisitScan], WholeScan] = lru_cache(_SCANS_HELD)(
             lambda scan: read_whole(open_request(scan.request, settings.modality)[0])
         )
+        self._checksums: Callable[[VisitScan], str] = cache(
+            lambda scan: scan_checksum(scan.request, settings.modality)
+        )
         self._registrations: dict[tuple[VisitScan, VisitScan], Registration] = {}
 
     def whole(self, scan: VisitScan) -> WholeScan:
         return self._read(scan)
+
+    def checksum(self, scan: VisitScan) -> str:
+        return self._checksums(scan)
 
     def registration(self, earlier: VisitScan, later: VisitScan) -> Registration:
         if (earlier, later) not in self._registrations:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 
 from deltarad.commands.track.held_scans import HeldScans
 from deltarad.commands.track.pairing import Draft, match_sightings, seek_lesions
-from deltarad.commands.track.renewal import Renewal, with_known_names
+from deltarad.commands.track.renewal import Renewal, follows_another, with_known_names
 from deltarad.commands.track.sightings import (
     Sighting,
     check_one_mark_each,
+    doubted_if_repeated,
     free_name,
     marked_sighting,
     proposed_sighting,
@@ -17,7 +18,7 @@ from deltarad.criteria.readings import Role
 from deltarad.errors import lesion_called
 from deltarad.study.lesions.visit_scans import ListedVisit
 from deltarad.study.proposals.marks import Mark
-from deltarad.study.proposals.proposal import Finding, Proposal, standing
+from deltarad.study.proposals.proposal import Decision, Finding, Proposal, standing
 from deltarad.study.proposals.saving import as_proposed, mask_content
 from deltarad.tracking.matching import Match
 
@@ -44,6 +45,8 @@ class PatientProposals:
     """Each new row, with the content of its mask's file."""
     removed: list[Proposal] = field(default_factory=list)
     """Rows that are outdated, and that nobody has edited."""
+    reopened: list[Proposal] = field(default_factory=list)
+    """Rows whose outlines stay, but that must be decided on again."""
 
 
 def track_patient(work: PatientWork, held: HeldScans) -> PatientProposals:
@@ -53,7 +56,9 @@ def track_patient(work: PatientWork, held: HeldScans) -> PatientProposals:
     for visit in (visit for visit in work.visits if visit.scans):
         tracker = _VisitTracker(work, visit, known, held, proposals)
         for draft in tracker.drafts():
-            row, outline = draft.row, draft.outline
+            row, outline = replace(draft.row, checksum=held.checksum(draft.scan)), draft.outline
+            if first := known.get(row.matches.casefold()):
+                row = row.following(first.outline.centroid_mm)
             content = mask_content(held.whole(draft.scan), outline) if outline else None
             # The joined pieces of a split lesion are still the user's own outline.
             proposals.added.append((as_proposed(row, outline) if outline and not row.label else row, content))
@@ -76,14 +81,35 @@ class _VisitTracker:
         rows = [row for row in work.rows if row.visit_key == visit.key]
         self._marks = with_known_names([mark for mark in work.marks if mark.visit_key == visit.key], rows)
         self._renewal = Renewal(visit, self._marks, held, work.edited, is_outdated=work.is_outdated)
-        self._rows: list[Proposal] = []
-        for row in rows:
-            (proposals.removed if self._renewal.is_due(row) else self._rows).append(row)
+        self._rows = [row for row in rows if self._is_kept(row, work.rows, proposals)]
         kept = {row.key for row in self._rows}
         self._standing = [row for row in standing(work.rows) if row.key in kept]
         self._names = {*known, *(row.name.casefold() for row in work.rows if row not in proposals.removed)}
         self._names |= {mark.lesion.casefold() for mark in self._marks}
         self.firsts: list[Sighting] = []
+
+    def _is_kept(self, row: Proposal, rows: Sequence[Proposal], proposals: PatientProposals) -> bool:
+        """Whether a present row stays. One that is outdated is added to the removed or the reopened."""
+        first = self._known.get(row.matches.casefold())
+        strayed = first if first and follows_another(row, first, rows) else None
+        if self._renewal.is_due(row) or (strayed and self._renewal.is_made_by_tracking(row)):
+            proposals.removed.append(row)
+            return False
+        revised = self._on_present_scan(row)
+        if strayed:
+            reason = "The lesion was outlined anew at its first visit. Check that this is the same one."
+            revised = _reopened(revised, reason).following(strayed.outline.centroid_mm)
+        if revised is not row:
+            proposals.reopened.append(revised)
+        return True
+
+    def _on_present_scan(self, row: Proposal) -> Proposal:
+        """If its scan was replaced, refuse an accepted row, and doubt one that someone has only edited."""
+        if row.is_rejected or not (checksum := self._renewal.new_checksum(row)):
+            return row
+        if row.is_accepted:
+            raise row.replaced_scan()
+        return _reopened(replace(row, checksum=checksum), "The scan has changed since this was edited.")
 
     def drafts(self) -> Iterator[Draft]:
         settled, loose = self._present()
@@ -125,7 +151,9 @@ class _VisitTracker:
                 settled.append(one)
             elif row.finding in (Finding.MATCHED, Finding.NEW) and not row.mask:
                 settled.append(replace(one, row=row))
-        return settled, [*loose, *self._marked({one.row.name.casefold() for one in (*settled, *loose)})]
+        for one in self._marked({one.row.name.casefold() for one in (*settled, *loose)}):
+            loose.append(doubted_if_repeated(one, [*settled, *loose]))
+        return settled, loose
 
     def _marked(self, outlined: set[str]) -> Iterator[Sighting]:
         done = {row.mark for row in self._rows}
@@ -174,6 +202,10 @@ class _VisitTracker:
             # Of several earlier scans, one that shows its place is enough.
             doubt, reason = min(((match.doubt, match.reason) for match in as_new), default=(0.0, ""))
             yield Draft(replace(one.row, method="registration", doubt=doubt, reason=reason), one.scan)
+
+
+def _reopened(row: Proposal, reason: str) -> Proposal:
+    return replace(row, decision=Decision.UNDECIDED, doubt=1.0, reason=reason)
 
 
 def _not_outlined(draft: Draft) -> Draft:

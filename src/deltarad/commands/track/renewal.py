@@ -13,7 +13,7 @@ from deltarad.features.diameters import measure_diameters
 from deltarad.study.lesions.scan_rows import study_path
 from deltarad.study.lesions.visit_scans import ListedVisit
 from deltarad.study.proposals.marks import Mark
-from deltarad.study.proposals.proposal import Proposal
+from deltarad.study.proposals.proposal import Proposal, is_still_at
 
 _MOVED_MARK_MM = 15.0
 
@@ -31,6 +31,13 @@ def with_known_names(marks: Sequence[Mark], rows: Sequence[Proposal]) -> list[Ma
             name = left.pop(int(np.argmin(distances))).name
         named.append(replace(mark, lesion=name))
     return named
+
+
+def follows_another(row: Proposal, first: Sighting, rows: Sequence[Proposal]) -> bool:
+    """Whether the name that `row` matches now belongs to a lesion somewhere else, which `first` shows."""
+    earlier = (one.centre_mm for one in rows if one.key == first.row.key)
+    recorded_mm = row.followed_mm or next(earlier, None)
+    return not is_still_at(recorded_mm, first.outline.centroid_mm, measure_diameters(first.outline).long_mm)
 
 
 class Renewal:
@@ -52,12 +59,24 @@ class Renewal:
     def drawn(self) -> list[Sighting]:
         return list(drawn_sightings(self._visit, self._held))
 
+    def new_checksum(self, row: Proposal) -> str:
+        """That of the row's scan if it has been replaced, and otherwise nothing."""
+        scan = self._visit.scan_called(row.scan) if row.checksum else None
+        checksum = self._held.checksum(scan) if scan else row.checksum
+        return checksum if row.is_of_another_scan(checksum) else ""
+
+    def is_made_by_tracking(self, row: Proposal) -> bool:
+        """Whether proposing it again would lose no mark's outline, and nothing that a person drew."""
+        if row.is_rejected or not row.has_mask:
+            return True
+        return row.method == "registration" and not row.mark and self._has_its_outline(row)
+
     def is_due(self, row: Proposal) -> bool:
         is_marked_anew = not row.label and self._marks.get(row.name.casefold(), row.mark) != row.mark
         if row.label and self._is_of_another_outline(row):
             return True
         if row.is_rejected or not (row.mark or row.method == "registration"):
-            return row.is_rejected and is_marked_anew
+            return row.is_rejected and (is_marked_anew or bool(row.matches and self.new_checksum(row)))
         if row.has_mask and not study_path(self._held.folder, row.mask).exists():
             return True
         if is_marked_anew or self._is_drawn_since(row):
@@ -68,7 +87,7 @@ class Renewal:
     def _is_of_another_outline(self, row: Proposal) -> bool:
         """Whether the user's mask has changed under a proposed pairing."""
         own = next((one for one in self.drawn if one.row.label.casefold() == row.label.casefold()), None)
-        if row.method != "registration":
+        if row.method != "registration" and (row.has_mask or not row.centre_mm):
             return False
         return not (own and row.is_about(own.outline.centroid_mm, measure_diameters(own.outline).long_mm))
 

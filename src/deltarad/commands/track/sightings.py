@@ -82,6 +82,14 @@ def marked_sighting(visit: ListedVisit, mark: Mark, held: HeldScans) -> Sighting
     raise mark.place.error("mark", refusals[0])
 
 
+def doubted_if_repeated(marked: Sighting, others: Sequence[Sighting]) -> Sighting:
+    """Doubt a mark on a lesion that is outlined already, such as a line along its short axis."""
+    if not any(one.scan == marked.scan and one.outline.is_same_lesion(marked.outline) for one in others):
+        return marked
+    reason = "Another mark or outline is of the same lesion. Reject one of the two."
+    return marked.with_row(doubt=1.0, reason=reason)
+
+
 def doubt_of(proposed: proposing.ProposedOutline) -> tuple[float, str]:
     """On the table's scale, with its reason if it is doubtful."""
     doubt = float(np.interp(proposed.doubt, (0, proposing.DOUBTFUL, 1), (0, DOUBTFUL, 1)))

@@ -1,6 +1,5 @@
 """Storing a patient's new proposals, and remembering what they were made from."""
 
-import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -15,12 +14,11 @@ from deltarad.imaging.dependencies import files_behind
 from deltarad.settings.columns import ColumnSettings
 from deltarad.study.editing.lock import locked
 from deltarad.study.lesions.scan_rows import study_path
-from deltarad.study.proposals.proposal import Decision, Proposal, by_patient
+from deltarad.study.proposals.proposal import Proposal, by_patient
 from deltarad.study.proposals.saving import delete_unused_masks, patient_folder, version_of, write_mask
 from deltarad.study.proposals.table import ProposalSheet, open_proposals
 
 _MEMO = ".tracked"
-_SAME_LESION_MM = 15.0
 
 
 class Basis:
@@ -96,10 +94,8 @@ def store_all(
             current = {
                 basis: new for basis, new in answers if basis.is_current(before.get(basis.patient, []))
             }
-            for basis, proposals in current.items():
+            for proposals in current.values():
                 _change(folder, sheet, proposals)
-                for first, _ in proposals.added:
-                    _reopen_followers(sheet, before.get(basis.patient, []), first)
             kept = sheet.proposals
         delete_unused_masks(folder, [row for new in current.values() for row in new.removed], kept)
         after = by_patient(kept)
@@ -114,6 +110,8 @@ def _change(folder: Path, sheet: ProposalSheet, proposals: PatientProposals) -> 
     again = {row.key for row, _ in proposals.added}
     for row in (row for row in proposals.removed if row.key not in again):
         sheet.remove(row)
+    for row in proposals.reopened:
+        sheet.put(row)
     masks: dict[tuple[object, ...], str] = {}
     for row, content in proposals.added:
         # The pieces of a split lesion share one mask.
@@ -121,21 +119,6 @@ def _change(folder: Path, sheet: ProposalSheet, proposals: PatientProposals) -> 
         if content and lesion not in masks:
             masks[lesion] = write_mask(folder, sheet, row, content, is_renewal=True)
         sheet.put(replace(row, mask=masks[lesion] if content else ""))
-
-
-def _reopen_followers(sheet: ProposalSheet, before: Sequence[Proposal], first: Proposal) -> None:
-    """If a marked name now means a lesion elsewhere, what was accepted for it at later visits is in doubt."""
-    if not first.mark or first.matches or _is_where_it_was(first, before):
-        return
-    reason = "The lesion was marked anew at its first visit. Check that this is the same one."
-    for row in filter(None, map(sheet.like, before)):
-        if row.is_accepted and row.matches == first.name:
-            sheet.put(replace(row, decision=Decision.UNDECIDED, doubt=1.0, reason=reason))
-
-
-def _is_where_it_was(first: Proposal, before: Sequence[Proposal]) -> bool:
-    earlier = next((row.centre_mm for row in before if row.key == first.key), None)
-    return bool(earlier and first.centre_mm and math.dist(earlier, first.centre_mm) < _SAME_LESION_MM)
 
 
 def _cells_digest(row: Proposal) -> str:

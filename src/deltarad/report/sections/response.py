@@ -7,6 +7,7 @@ from functools import partial
 from deltarad.criteria.course import Course, ResponseResults
 from deltarad.criteria.labels import NON_RESPONDER, RESPONDER
 from deltarad.criteria.readings import ImmuneResponse
+from deltarad.errors import counted
 from deltarad.report.blocks import (
     METHODS_IN_WORD,
     Answer,
@@ -33,9 +34,10 @@ def response_answer(results: ResponseResults, problems: Sequence[str]) -> Answer
     chosen = results.settings
     when = f"at day {chosen.landmark_days}" if chosen.has_landmark else f"({chosen.label})"
     sentence = (
-        f"By {results.criteria} {when}, {labels[RESPONDER]} patients are "
-        f"responders and {labels[NON_RESPONDER]} are non-responders; "
-        f"{labels[None] + len(results.unassessed)} have no label."
+        f"By {results.criteria} {when}, "
+        f"{counted(labels[RESPONDER], 'patient is a responder', 'patients are responders')} and "
+        f"{counted(labels[NON_RESPONDER], 'is a non-responder', 'are non-responders')}; "
+        f"{counted(labels[None] + len(results.unassessed), 'has', 'have')} no label."
     )
     lines = (
         [f"Faults in the input: {len(problems)}. They are listed below, and their patients have no label."]

@@ -9,6 +9,7 @@ from deltarad.settings.study import Settings
 from deltarad.study.assessments.entries import Entry, is_known_organ, read_entries
 from deltarad.study.assessments.labelling import Assessments, label_patients
 from deltarad.study.assessments.masks import join_entries, mask_entries
+from deltarad.study.checks.scans import outlined_twice
 from deltarad.study.checks.units import check_study_unit
 from deltarad.study.columns import unit_of
 from deltarad.study.folder import Tables
@@ -144,6 +145,9 @@ def _outlines(
         if one.code not in WAITING or _rests_on_masks(entries.get(one.patient or "", []), settings)
     ]
     inspected, statements = reader.inspect(*listed, unread)
+    for one in inspected:
+        if _rests_on_masks(entries.get(one.scan.patient, []), settings):
+            unread.add(*outlined_twice(one))
     problems.add(*unread.found)
     # With a mask unread, the others would only bring false complaints.
     faulty = unread.faulty_patients

@@ -14,13 +14,11 @@ LUNG_MM3, LUNG_HU = 300_000, -500
 def check_outlines(inspected: Sequence[Inspected], dated: Collection[str], problems: Problems) -> None:
     """Record the faults that the masks and the DICOM headers show, with no voxel read."""
     for one in inspected:
-        problems.add(*_outline_problems(one), *_stray_organs(one))
+        problems.add(*_detached_pieces(one), *outlined_twice(one), *_stray_organs(one))
     problems.add(*_series_problems(inspected, dated))
 
 
-def _outline_problems(one: Inspected) -> Iterator[Problem]:
-    """Find the targets that have a detached piece, or that are outlined twice."""
-    targets = {id(found): row for row, found in one.measured if row.is_target}
+def _detached_pieces(one: Inspected) -> Iterator[Problem]:
     for row, found in one.measured:
         if row.is_target and found.detached:
             yield row.place.problem(
@@ -28,13 +26,20 @@ def _outline_problems(one: Inspected) -> Iterator[Problem]:
                 f"{lesion_called(row.lesion)}: {found.detached}.",
                 "Give each lesion its own label.",
             )
+
+
+def outlined_twice(one: Inspected) -> Iterator[Problem]:
+    """Find the targets that are one lesion under two names, which a sum of diameters would count twice."""
+    targets = {id(found): row for row, found in one.measured if row.is_target}
+    for row, found in one.measured:
         twin = None if found.repeats is None else targets.get(id(one.outline.lesions[found.repeats]))
         if row.is_target and twin and twin.lesion.casefold() != row.lesion.casefold():
+            is_proposed = row.proposal and row.proposal.has_mask
             yield row.place.problem(
                 "lesion-twice",
                 f"{two_lesions(twin.lesion, row.lesion)} share most of the smaller one's voxels, so they "
                 "are one lesion outlined twice.",
-                "Pick one of them in the 'label' column.",
+                "Reject one of them." if is_proposed else "Pick one of them in the 'label' column.",
             )
 
 

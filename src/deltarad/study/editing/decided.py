@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from deltarad.errors import InputError, Problems
+from deltarad.features.scan import scan_checksum
 from deltarad.study.lesions.visit_scans import list_visits
 from deltarad.study.overview.roster import Entry, Roster
 from deltarad.study.proposals.proposal import Proposal
@@ -15,11 +16,16 @@ def keep_on_moved_scan(entry: Entry, roster: Roster, at: int) -> Entry:
     visits = list_visits(roster.files, Problems())[0].get(entry.patient, [])
     scans = [scan for visit in visits if visit.key == chosen.visit_key for scan in visit.scans]
     known = {one.scan for one in entry.proposals if one.visit_key == chosen.visit_key}
-    keys = [scan.key for scan in scans if len(scans) == 1 or scan.key not in known]
-    if len(keys) != 1:
+    meant = [scan for scan in scans if scan.key == chosen.scan] or [
+        scan for scan in scans if len(scans) == 1 or scan.key not in known
+    ]
+    if len(meant) != 1:
         raise InputError(f"It is not clear which scan at {chosen.timepoint} is meant. Outline it afresh.")
+    checksum = scan_checksum(meant[0].request, roster.settings.extraction.modality)
     moved = (
-        replace(one, scan=keys[0]) if (one.visit_key, one.scan) == (chosen.visit_key, chosen.scan) else one
+        replace(one, scan=meant[0].key, checksum=checksum)
+        if (one.visit_key, one.scan) == (chosen.visit_key, chosen.scan)
+        else one
         for one in entry.proposals
     )
     return replace(entry, proposals=tuple(moved))

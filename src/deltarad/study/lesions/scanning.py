@@ -14,7 +14,7 @@ from deltarad.execution.progress import progress
 from deltarad.execution.scan_reading import ScanReading, Together
 from deltarad.execution.scan_tasks import inspect_and_extract
 from deltarad.features.record import Places, ScanOutline, ScanRecord
-from deltarad.features.scan import extract_scan, hash_scan, inspect_scan
+from deltarad.features.scan import extract_scan, hash_scan, inspect_scan, scan_checksum
 from deltarad.settings.study import Settings
 from deltarad.settings.visits import VisitSettings
 from deltarad.study.checks.anatomy import ScanPair, find_places
@@ -54,8 +54,17 @@ class ScanReader:
         self, table: Table, visits: VisitSettings, problems: Problems, *, needs_every_visit: bool
     ) -> tuple[list[Scan], list[Observation]]:
         """Return the scans to read and the rows that only give a state, with accepted proposals included."""
+        readers = [partial(scan_checksum, modality=self._settings.modality)]
         return read_scan_list(
-            table, self.folder, visits, self.decisions, problems, needs_every_visit=needs_every_visit
+            table,
+            self.folder,
+            visits,
+            self.decisions,
+            problems,
+            checksums=lambda requests: (
+                self._reading.read(readers, requests, "Recognising") if requests else []
+            ),
+            needs_every_visit=needs_every_visit,
         )
 
     def forget_others(self, table: Table) -> None:

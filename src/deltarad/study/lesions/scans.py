@@ -24,6 +24,7 @@ from deltarad.study.lesions.lesion import Observation
 from deltarad.study.lesions.scan_rows import ScanRow, read_scan_rows, rows_by_visit
 from deltarad.study.proposals.applying import Decisions, as_decided, with_accepted
 from deltarad.study.proposals.proposal import Proposal, standing
+from deltarad.study.proposals.replaced import Checksums, replaced_scans
 from deltarad.study.visits import Timepoint
 from deltarad.tables.table import Table
 
@@ -84,6 +85,7 @@ def read_scan_list(
     decisions: Decisions,
     problems: Problems,
     *,
+    checksums: Checksums | None,
     needs_every_visit: bool,
 ) -> tuple[list[Scan], list[Observation]]:
     """Return the scans, and the rows that only give a lesion's state.
@@ -93,10 +95,12 @@ def read_scan_list(
     scans, statements, proposed = [], [], dict[tuple[str, Timepoint], list[Proposal]]()
     for one in standing(decisions.proposals):
         proposed.setdefault((one.patient, one.visit_key), []).append(one)
-    for visit, listed in rows_by_visit(read_scan_rows(table, folder, visits, problems)).items():
+    by_visit = rows_by_visit(read_scan_rows(table, folder, visits, problems))
+    replaced = replaced_scans(by_visit, proposed, checksums) if checksums else {}
+    for visit, listed in by_visit.items():
         own, found = proposed.get(visit, []), Problems()
         rows = with_accepted(listed, own, folder, found)
-        found.found = [*decisions.untracked.get(visit, ())] or found.found
+        found.found = [*decisions.untracked.get(visit, ())] or replaced.get(visit) or found.found
         if needs_every_visit or listed[0].observation.visit is not None:
             problems.add(*found.found)
         if not found.errors:

@@ -82,11 +82,11 @@ def list_visits(files: StudyFiles, problems: Problems) -> tuple[dict[str, list[L
     counted = (row for row, one in zip(rows, marked, strict=True) if not one.is_repeat)
     patients: dict[str, list[ListedVisit]] = {}
     for (patient, _), own in rows_by_visit(counted).items():
-        patients.setdefault(patient, []).append(_listed_visit(own))
+        patients.setdefault(patient, []).append(listed_visit(own))
     return {patient: sorted(visits, key=_order) for patient, visits in patients.items()}, tables.scans.ids
 
 
-def _listed_visit(rows: list[ScanRow]) -> ListedVisit:
+def listed_visit(rows: list[ScanRow]) -> ListedVisit:
     images = {row.image.key: row.image for row in rows if row.image}
     scans = [VisitScan(one, tuple(row for row in rows if row.image == one)) for one in images.values()]
     first = next((row for row in rows if row.image), rows[0]).observation

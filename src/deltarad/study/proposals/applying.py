@@ -78,7 +78,12 @@ def as_decided(observation: Observation, proposals: Sequence[Proposal]) -> Obser
             return replace(observation, lesion=one.name) if is_about and one.centre_mm else observation
         if not is_about:
             message = f"{one.label} in the mask at {one.timepoint} has changed since it was paired."
-            raise one.place.error("outdated", message, "Run `deltarad track`, and decide on it again.")
+            # `track` never replaces an outline that a person made.
+            is_edited = one.has_mask and one.method != "registration"
+            remedy = (
+                f"{'Remove this row, run' if is_edited else 'Run'} `deltarad track`, and decide on it again."
+            )
+            raise one.place.error("outdated", message, remedy)
         if one.has_mask or not _described(one, observation).is_measured:
             return None
         return replace(_described(one, observation), place=observation.place)

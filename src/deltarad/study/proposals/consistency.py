@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from deltarad.criteria.readings import Role
 from deltarad.errors import Problem, Problems, lesion_called
 from deltarad.study.lesions.lesion import Observation
-from deltarad.study.proposals.proposal import Finding, Proposal, by_patient, of_kept_lesions
+from deltarad.study.proposals.proposal import Finding, Proposal, by_patient, is_still_at, of_kept_lesions
 from deltarad.study.visits import Timepoint, timepoint_key
 
 
@@ -26,6 +26,7 @@ def check_decisions(
             problems.add(*_repeated(here), *_unexplained(decided, here, others))
             if others:
                 problems.add(*_without_first(decided, rows[patient], others))
+                problems.add(*_following_another(decided, others))
 
 
 def _repeated(here: Sequence[Observation]) -> Iterator[Problem]:
@@ -83,12 +84,31 @@ def _rejected_new_lesion(proposal: Proposal) -> Problem:
     return proposal.place.problem("proposal", message, remedy)
 
 
+def _following_another(decided: Sequence[Proposal], others: Sequence[Observation]) -> Iterator[Problem]:
+    """Accepted rows whose earlier lesion's name now belongs to a lesion somewhere else."""
+    for one in (one for one in decided if one.is_accepted and one.followed_mm):
+        named = (first for first in others if first.lesion.casefold() == one.matches.casefold())
+        firsts = [
+            found for first in named if (found := first.outline or first.record) and _may_be_first(first)
+        ]
+        if firsts and not any(is_still_at(one.followed_mm, f.centroid_mm, f.long_axis_mm) for f in firsts):
+            message = (
+                f"{lesion_called(one.matches)} is no longer where it was first outlined, so what was "
+                f"accepted for it at {one.timepoint} may be of another lesion."
+            )
+            yield one.place.problem("outdated", message, "Run `deltarad track`, and decide on it again.")
+
+
+def _may_be_first(observation: Observation) -> bool:
+    return not (observation.proposal and observation.proposal.matches)
+
+
 def _without_first(
     decided: Sequence[Proposal], rows: Sequence[Proposal], others: Sequence[Observation]
 ) -> Iterator[Problem]:
     """Accepted rows that follow no earlier lesion. They would pass for new, and so for progression."""
     firsts = {one.name.casefold() for one in rows if not one.matches}
-    firsts |= {one.lesion.casefold() for one in others if not (one.proposal and one.proposal.matches)}
+    firsts |= {one.lesion.casefold() for one in others if _may_be_first(one)}
     for one in decided:
         if one.is_accepted and one.matches and one.matches.casefold() not in firsts:
             message = f"it follows {lesion_called(one.matches)}, which no earlier visit has."

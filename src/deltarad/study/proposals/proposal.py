@@ -1,6 +1,7 @@
 """One row of `proposals.csv`: what is proposed of one lesion at one visit, and what a person decided."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -15,6 +16,7 @@ PROPOSALS_TABLE, PROPOSALS_FOLDER = "proposals.csv", "proposals"
 DOUBTFUL = 0.5
 # A spreadsheet may round a centre, to whole millimetres at worst.
 _SAME_CENTRE_MM, _UNCHANGED_MM, _SAME_LESION_MM = 1.0, 0.1, 10.0
+_FOLLOWS = re.compile(r"\((-?\d+) (-?\d+) (-?\d+)\) (.+)")
 
 
 class Finding(StrEnum):
@@ -68,6 +70,10 @@ class Proposal:
     reader: str = ""
     scan: str = ""
     """The image that it was made on, as `VisitScan.key` names it."""
+    checksum: str = ""
+    """Of that image's contents, so that a scan that is replaced under the same name is noticed."""
+    follows: str = ""
+    """The centre and the name of the earlier lesion that it was matched to, as they were then."""
     line: int | None = field(default=None, compare=False)
     """Its row in the table, once it has been read from there."""
 
@@ -131,6 +137,31 @@ class Proposal:
         )
         return self.place.error("other-scan", message, remedy)
 
+    def is_of_another_scan(self, checksum: str) -> bool:
+        """Whether it was judged on other contents. A row that only renames a lesion rests on the mask."""
+        return self.checksum not in ("", checksum) and (self.has_mask or not self.label)
+
+    def replaced_scan(self) -> InputError:
+        message = (
+            f"the scan at {self.timepoint} has changed since {lesion_called(self.name)} was judged on it."
+        )
+        remedy = (
+            "If it is another scan, remove the row and run `deltarad track`. If the same scan was only saved "
+            "again, empty this row's 'checksum' cell."
+        )
+        return self.place.error("other-scan", message, remedy)
+
+    def following(self, centroid_mm: tuple[float, ...]) -> "Proposal":
+        """Record where the lesion that it matches lies at its first visit."""
+        return replace(self, follows=f"({' '.join(str(round(one)) for one in centroid_mm)}) {self.matches}")
+
+    @property
+    def followed_mm(self) -> tuple[float, ...] | None:
+        """The centre that `following` recorded, unless a person has since changed `matches`."""
+        found = _FOLLOWS.fullmatch(self.follows)
+        is_valid = found and found[4].casefold() == self.matches.casefold()
+        return tuple(map(float, found.groups()[:3])) if found and is_valid else None
+
     def is_as_proposed(self, voxels: int, centroid_mm: tuple[float, ...]) -> bool:
         """Whether an outline of this size and place is the one that the network proposed."""
         centre = self.centre_mm or (math.inf,) * 3
@@ -141,9 +172,16 @@ class Proposal:
 
         It may have been touched up since, unless the row has a copy of it, joined to its other pieces.
         """
-        is_copied = self.has_mask and self.method == "registration"
-        reach_mm = _UNCHANGED_MM if is_copied else max(_SAME_LESION_MM, long_axis_mm / 2)
-        return self.centre_mm is None or math.dist(centroid_mm, self.centre_mm) < reach_mm
+        if self.centre_mm and self.has_mask and self.method == "registration":
+            return math.dist(centroid_mm, self.centre_mm) < _UNCHANGED_MM
+        return is_still_at(self.centre_mm, centroid_mm, long_axis_mm)
+
+
+def is_still_at(
+    recorded_mm: tuple[float, ...] | None, centroid_mm: tuple[float, ...], long_axis_mm: float
+) -> bool:
+    """Whether a lesion, which may have been touched up, is the one whose centre was recorded, if any was."""
+    return recorded_mm is None or math.dist(centroid_mm, recorded_mm) < max(_SAME_LESION_MM, long_axis_mm / 2)
 
 
 def by_patient(proposals: Iterable[Proposal]) -> dict[str, list[Proposal]]:

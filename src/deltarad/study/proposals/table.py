@@ -25,9 +25,22 @@ from deltarad.tables.table import level_key, name_key, tidy_name
 Word = TypeVar("Word")
 COLUMNS = (
     *("patient", "timepoint", "lesion", "finding", "matches", "x", "y", "z", "mask", "doubt", "decision"),
-    *("reason", "role", "organ", "label", "method", "voxels", "mark", "reader", "scan"),
+    *(
+        "reason",
+        "role",
+        "organ",
+        "label",
+        "method",
+        "voxels",
+        "mark",
+        "reader",
+        "scan",
+        "checksum",
+        "follows",
+    ),
 )
 _NEEDED = ("timepoint", "lesion", "finding", "matches", "mask", "decision")
+_PLAIN = ("reason", "method", "mark", "scan", "checksum", "follows")
 _FINDINGS = {name_key(one): one for one in Finding} | {"notevaluated": Finding.NOT_FOUND}
 _DECISIONS = (
     {name_key(one): one for one in Decision}
@@ -122,7 +135,7 @@ def _read(patient: str, row: Row) -> Proposal:
         voxels=int(voxels) if voxels else None,
         line=row.line,
         **names,
-        **{name: " ".join(row[name].split()) for name in ("reason", "method", "mark", "scan")},
+        **{name: " ".join(row[name].split()) for name in _PLAIN},
     )
     return _checked(proposal, place)
 

@@ -91,7 +91,7 @@ function actionsFor(note, patient, mend, isWaiting) {
     states: () =>
       visits.some(({ lesions }) => unmeasured(lesions).length > 0) &&
       button("Say what became of it…", () => mend.states(visits)),
-    sameScan: () => isOfProposal && button("It is the same scan, only moved", () => mend.sameScan(note.proposal)),
+    sameScan: () => isOfProposal && button("It is the same scan", () => mend.sameScan(note.proposal)),
     reopen: () => isOfProposal && button("Decide this visit afresh…", () => mend.reopen(note.proposal)),
     track: () => button("Outline the marks", mend.track),
     confirmPairing: () => button("The pairing is right", () => mend.confirm("confirmed_pairing", true)),
