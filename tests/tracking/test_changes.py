@@ -203,10 +203,21 @@ def test_a_second_mark_on_one_lesion_is_doubted_and_never_counted(marked):
     deltarad.track(marked, jobs=1)
     (second,) = proposals(marked).query("timepoint == 'T0' and lesion == '3'").itertuples()
     assert second.doubt == "1.00" and "same lesion" in second.reason
+    assert list(proposals(marked).query("timepoint == 'T1'")["finding"]) == ["proposed"] * 2
     decide(marked)
     assert_refused(marked, "lesion-twice")
     decide(marked, "rejected", "timepoint == 'T0' and lesion == '3'")
-    assert "lesion-twice" not in response_codes(marked)
+    assert not response_codes(marked)
+
+
+def test_rows_are_added_with_the_decimal_comma_that_the_table_was_saved_with(accepted):
+    table, path = proposals(accepted), accepted / "proposals.csv"
+    numbers = ["x", "y", "z", "doubt"]
+    table.astype(dict.fromkeys(numbers, float)).to_csv(path, index=False, sep=";", decimal=",")
+    mark(accepted, MARKS)
+    deltarad.track(accepted, jobs=1)
+    saved = pd.read_csv(path, sep=";", decimal=",")
+    assert len(saved) == 6 and set(saved[numbers].dtypes) == {np.dtype(float)}
 
 
 def test_a_non_target_stays_one_in_the_table_of_features(marked):

@@ -61,11 +61,10 @@ def restore(
 
 @contextmanager
 def _open_rows(folder: Path, columns: ColumnSettings, patient: str) -> Iterator[ProposalSheet]:
-    """Open the proposals table with only this patient's rows parsed, which is much quicker."""
+    """Open the proposals table with only this patient's rows parsed."""
     path = find_table(folder, Path(PROPOSALS_TABLE).stem) or folder / PROPOSALS_TABLE
     with editing(path, encoding=columns.encoding, columns=COLUMNS) as sheet:
-        sheet.rows = [row for row in sheet.rows if row["patient"].lstrip("0") == patient.lstrip("0")]
-        yield ProposalSheet(sheet, folder, columns)
+        yield ProposalSheet(sheet, folder, columns, only=patient)
 
 
 def _change(

@@ -13,6 +13,7 @@ from deltarad.commands.track.sightings import (
     free_name,
     marked_sighting,
     proposed_sighting,
+    without_repeats,
 )
 from deltarad.criteria.readings import Role
 from deltarad.errors import lesion_called
@@ -62,7 +63,7 @@ def track_patient(work: PatientWork, held: HeldScans) -> PatientProposals:
             content = mask_content(held.whole(draft.scan), outline) if outline else None
             # The joined pieces of a split lesion are still the user's own outline.
             proposals.added.append((as_proposed(row, outline) if outline and not row.label else row, content))
-        known |= {one.row.name.casefold(): one for one in tracker.firsts}
+        known |= {one.row.name.casefold(): one for one in without_repeats(tracker.firsts)}
     return proposals
 
 
@@ -163,7 +164,10 @@ class _VisitTracker:
                     f"{lesion_called(mark.lesion)} already has a mask, or an outline that someone made or "
                     "edited."
                 )
-                remedy = "Remove the mark; or, to outline from it, reject the lesion's row in proposals.csv."
+                remedy = (
+                    "Remove the mark, or undo any change to it: a role or an organ can be changed in "
+                    "proposals.csv. To outline from the mark, reject the lesion's row there."
+                )
                 raise mark.place.error("mark", message, remedy)
             yield marked_sighting(self._visit, mark, self._held)
 

@@ -84,10 +84,21 @@ def marked_sighting(visit: ListedVisit, mark: Mark, held: HeldScans) -> Sighting
 
 def doubted_if_repeated(marked: Sighting, others: Sequence[Sighting]) -> Sighting:
     """Doubt a mark on a lesion that is outlined already, such as a line along its short axis."""
-    if not any(one.scan == marked.scan and one.outline.is_same_lesion(marked.outline) for one in others):
+    if not _repeats(marked, others):
         return marked
     reason = "Another mark or outline is of the same lesion. Reject one of the two."
     return marked.with_row(doubt=1.0, reason=reason)
+
+
+def without_repeats(firsts: Sequence[Sighting]) -> Iterator[Sighting]:
+    """Leave out a target's second mark. If both were followed, one would seem to have vanished."""
+    targets = [one for one in firsts if one.row.role is not Role.NON_TARGET]
+    repeats = [one for at, one in enumerate(targets) if one.row.mark and _repeats(one, targets[:at])]
+    return (one for one in firsts if one not in repeats)
+
+
+def _repeats(sighting: Sighting, others: Sequence[Sighting]) -> bool:
+    return any(one.scan == sighting.scan and one.outline.is_same_lesion(sighting.outline) for one in others)
 
 
 def doubt_of(proposed: proposing.ProposedOutline) -> tuple[float, str]:

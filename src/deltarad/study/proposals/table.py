@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,7 +19,7 @@ from deltarad.study.folder import find_settings
 from deltarad.study.ids import with_lost_zeros
 from deltarad.study.proposals.proposal import PROPOSALS_TABLE, Decision, Finding, Proposal
 from deltarad.tables.editing import Row, Sheet, editing
-from deltarad.tables.numbers import parse_alone
+from deltarad.tables.numbers import decimal_marks_shown, parse_alone
 from deltarad.tables.reading import find_table, read_table
 from deltarad.tables.table import level_key, name_key, tidy_name
 
@@ -53,15 +54,17 @@ _ROLES: dict[str, Role | None] = {"": None} | {name_key(role): role for role in 
 class ProposalSheet:
     """The table while it is open: its proposals, and ways to change them that spare the user's columns."""
 
-    def __init__(self, sheet: Sheet, folder: Path, columns: ColumnSettings) -> None:
+    def __init__(self, sheet: Sheet, folder: Path, columns: ColumnSettings, only: str = "") -> None:
+        """With `only`, just that patient's rows are parsed, which is much quicker."""
         self._sheet, self.problems = sheet, Problems()
         self._rows: dict[object, tuple[Proposal, Row]] = {}
         if lacking := [name for name in _NEEDED if sheet.find(name) is None]:
             remedy = "Put it back, or delete the file and run `deltarad track` again."
             raise Place(PROPOSALS_TABLE).error("no-column", f"it has no column '{lacking[0]}'.", remedy)
-        typed = [row["patient"] for row in sheet.rows]
+        rows = [row for row in sheet.rows if not only or row["patient"].lstrip("0") == only.lstrip("0")]
+        typed = [row["patient"] for row in rows]
         ids = with_lost_zeros(typed, _listed_ids(folder, columns)) if any(map(str.isdigit, typed)) else typed
-        for patient, row in zip(ids, sheet.rows, strict=True):
+        for patient, row in zip(ids, rows, strict=True):
             with self.problems.gathering():
                 proposal = _read(patient, row)
                 if (first := self._rows.setdefault(proposal.key, (proposal, row))[0]) is not proposal:
@@ -74,6 +77,12 @@ class ProposalSheet:
     def proposals(self) -> list[Proposal]:
         return [proposal for proposal, _ in self._rows.values()]
 
+    @cached_property
+    def _decimal_mark(self) -> str:
+        """A comma if a spreadsheet has saved the table so, since it could take a point for a date's."""
+        shown = (decimal_marks_shown([row["x"], row["doubt"]]) for row in self._sheet.rows)
+        return "," if next(filter(None, shown), None) == {","} else "."
+
     def like(self, proposal: Proposal) -> Proposal | None:
         """The present row about the same lesion at the same visit."""
         return self._rows[proposal.key][0] if proposal.key in self._rows else None
@@ -82,7 +91,7 @@ class ProposalSheet:
         """Change the row of `instead_of` or of the same lesion, or else add one. Returns it as stored."""
         earlier = self._rows.pop((instead_of or proposal).key, None)
         row = earlier[1] if earlier else self._sheet.add({})
-        row.update(_cells(proposal))
+        row.update(_cells(proposal, self._decimal_mark))
         stored = _read(proposal.patient, row)
         self._rows[stored.key] = stored, row
         return stored
@@ -155,12 +164,15 @@ def _checked(proposal: Proposal, place: Place) -> Proposal:
     return proposal
 
 
-def _cells(proposal: Proposal) -> dict[str, object]:
+def _cells(proposal: Proposal, decimal_mark: str) -> dict[str, object]:
     derived = {
         **dict(zip("xyz", map(_rounded, proposal.centre_mm or (None,) * 3), strict=True)),
         "doubt": _rounded(proposal.doubt),
     }
-    return {name: derived[name] if name in derived else getattr(proposal, name) for name in COLUMNS}
+    return {
+        name: derived[name].replace(".", decimal_mark) if name in derived else getattr(proposal, name)
+        for name in COLUMNS
+    }
 
 
 def _rounded(value: float | None) -> str:
