@@ -128,7 +128,7 @@ def test_a_name_that_moves_is_sought_afresh_but_an_edited_outline_stays(accepted
     assert sides() == [True, True] and edited.read_bytes() == content
     assert set(proposals(accepted)["decision"]) == {""} and proposals(accepted)["doubt"][3] == "1.00"
     decide(accepted)
-    assert "outdated" not in response_codes(accepted)
+    assert "other-lesion" not in response_codes(accepted)
 
 
 @pytest.mark.parametrize("timepoint", ["T0", "T1"])
@@ -140,12 +140,54 @@ def test_a_decision_does_not_pass_to_a_scan_that_takes_the_same_name(accepted, t
     assert not response_codes(accepted)
     grown = {n: (place, diameter + 8) for n, (place, diameter) in BEFORE.items()}
     write_visit(accepted, "A", timepoint, {"T0": BASELINE, "T1": FOLLOWUP}[timepoint], grown)
-    assert_refused(accepted, "other-scan")
+    assert_refused(accepted, "replaced-scan")
     for command in (deltarad.extract, deltarad.track):
         with pytest.raises(InputError, match=f"the scan at {timepoint} has changed since"):
             command(accepted, jobs=1)
     edit(accepted / "proposals.csv", lambda table: table.assign(checksum=""))
+    deltarad.track(accepted, jobs=1)
     assert not response_codes(accepted)
+    write_visit(accepted, "A", timepoint, {"T0": BASELINE, "T1": FOLLOWUP}[timepoint], BEFORE)
+    assert_refused(accepted, "replaced-scan")
+
+
+def test_tracking_fills_in_the_grounds_that_a_table_lacks(accepted):
+    whole = proposals(accepted)
+    edit(accepted / "proposals.csv", lambda table: table.drop(columns=["checksum", "follows"]))
+    deltarad.track(accepted, jobs=1)
+    pd.testing.assert_frame_equal(proposals(accepted), whole)
+
+
+def test_a_renumbered_lesion_does_not_merge_into_its_own_outdated_outline(tmp_path):
+    rows = [
+        write_visit(tmp_path, "A", "T0", BASELINE, {n: BEFORE[n] for n in (1, 2)}) | {"date": 0},
+        write_visit(tmp_path, "A", "T1", FOLLOWUP, BEFORE, outlined=False) | {"date": 180},
+    ]
+    deltarad.track(write_tables(tmp_path, rows), jobs=1)
+    decide(tmp_path)
+    mask = tmp_path / rows[0]["mask"]
+    sitk.WriteImage(sitk.ChangeLabel(sitk.ReadImage(mask), {1: 0, 2: 1}), mask)
+    deltarad.track(tmp_path, jobs=1)
+    assert list(proposals(tmp_path)["finding"]) == ["proposed"] * 2
+    decide(tmp_path)
+    assert_refused(tmp_path, "proposal")
+    edit(tmp_path / "proposals.csv", lambda table: table.query("matches == '1'"))
+    assert not response_codes(tmp_path)
+
+
+@pytest.mark.parametrize("label", [0, 7])
+def test_a_new_lesion_that_loses_its_label_is_not_new_again_at_the_next_visit(tmp_path, label):
+    rows = [
+        write_visit(tmp_path, "A", "T0", BASELINE, {n: BEFORE[n] for n in (1, 2)}) | {"date": 0},
+        write_visit(tmp_path, "A", "T1", FOLLOWUP, BEFORE) | {"date": 60},
+        write_visit(tmp_path, "A", "T2", LATER, BEFORE, outlined=False) | {"date": 100},
+    ]
+    deltarad.track(write_tables(tmp_path, rows), jobs=1)
+    decide(tmp_path)
+    assert not response_codes(tmp_path)
+    mask = tmp_path / rows[1]["mask"]
+    sitk.WriteImage(sitk.ChangeLabel(sitk.ReadImage(mask), {3: label}), mask)
+    assert response_codes(tmp_path) == ["proposal"]
 
 
 def test_undecided_outlines_are_made_again_on_a_replaced_scan(marked):
@@ -158,19 +200,19 @@ def test_undecided_outlines_are_made_again_on_a_replaced_scan(marked):
 
 
 def test_a_series_keeps_its_checksum_when_its_folder_gains_a_file_and_in_every_release(tmp_path):
-    def checksum(name, uid):
-        slices = ct_slices(np.zeros((5, 6, 7)))
+    def checksum(name, uid, hu=0):
+        slices = ct_slices(np.full((5, 6, 7), hu))
         for one in slices:
             one.SeriesInstanceUID = uid
         return scan_checksum(ScanRequest(save_series(slices, tmp_path / name), ()))
 
     (tmp_path / "b").mkdir()
     (tmp_path / "b" / "notes.txt").write_text("added later")
-    described = f'["{sha256(b"1.2.3").hexdigest()}", [5, 6, 7]]'
+    described = json.dumps([[sha256(one).hexdigest() for one in (b"1.2.3", bytes(4 * 6 * 7))], [5, 6, 7]])
     assert (
         checksum("a", "1.2.3") == checksum("b", "1.2.3") == "c" + sha256(described.encode()).hexdigest()[:8]
     )
-    assert checksum("c", "1.2.4") != checksum("a", "1.2.3")
+    assert checksum("c", "1.2.4") != checksum("a", "1.2.3") != checksum("d", "1.2.3", hu=1)
 
 
 @pytest.mark.parametrize("outlined", [True, False])
@@ -184,7 +226,7 @@ def test_relabelling_the_baseline_mask_reopens_what_followed_it(tmp_path, outlin
     decide(tmp_path)
     mask = tmp_path / rows[0]["mask"]
     sitk.WriteImage(sitk.ChangeLabel(sitk.ReadImage(mask), {1: 2, 2: 1}), mask)
-    assert_refused(tmp_path, "outdated")
+    assert_refused(tmp_path, "other-lesion")
     with pytest.raises(InputError, match="no longer where it was first outlined"):
         deltarad.extract(tmp_path, jobs=1)
     deltarad.track(tmp_path, jobs=1)

@@ -460,7 +460,7 @@ def test_what_was_decided_on_the_screen_does_not_pass_to_a_replaced_scan(tab_on)
     tab.say("vanished", "2")
     study_has(tab.folder)
     write_visit(tab.folder, "A", "followup", FOLLOWUP, BEFORE)
-    assert [one.code for one in loaded(tab.folder).problems.errors] == ["other-scan"] * 2
+    assert [one.code for one in loaded(tab.folder).problems.errors] == ["replaced-scan"] * 2
     faults = tab.session.overview("A").visits[1].faults
     assert len(faults) == 2 and all("has changed since" in fault for fault in faults)
 
@@ -472,7 +472,8 @@ def test_a_new_line_on_another_lesion_holds_its_followup_until_that_is_decided_a
         tab.say("accept", "1", visit)
     tab.line("baseline", LEFT_LOWER, 24, "1")
     tab.say("accept", "1", "baseline")
-    assert [one.code for one in loaded(tab.folder).problems.errors] == ["outdated", "pairing"]
+    assert [one.code for one in loaded(tab.folder).problems.errors] == ["other-lesion", "pairing"]
+    assert tab.statuses()["1"] != tab.statuses("baseline")["1"] == "accepted"
     tab.line("followup", LEFT_LOWER, 14, "1")
     tab.say("accept", "1")
     study_has(tab.folder)

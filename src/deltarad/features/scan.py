@@ -26,7 +26,7 @@ from deltarad.files import digest
 from deltarad.imaging.coarse_copy import CoarseCopier, shows_anatomy
 from deltarad.imaging.dependencies import files_behind
 from deltarad.imaging.pieces import describe_detached
-from deltarad.imaging.survey import content_hash
+from deltarad.imaging.survey import content_hash, sampled_hash
 from deltarad.settings.extraction import ExtractionSettings, Perturbation
 
 # glibc gives freed memory back to the system once that is over twice the largest block freed so far. Fetching
@@ -69,11 +69,13 @@ def hash_scan(request: ScanRequest, modality: str = "ct") -> str:
 def scan_checksum(request: ScanRequest, modality: str = "ct") -> str:
     """A short code that changes when the scan is replaced. Studies store it, so it must stay as it is.
 
-    A DICOM series is known by its UID, since other series and outlines may be added to its folder.
+    A DICOM series is known by its UID and some of its slices, since other files may be added to its folder.
     """
     image, path = open_request(request, modality)[0], Path(str(request.image))
-    uid = image.details.uid if image.details else ""
-    contents = uid or [digest(one) for one in files_behind(path, is_mask=False) or [path]]
+    if image.details and image.details.uid:
+        contents = [image.details.uid, sampled_hash(image)]
+    else:
+        contents = [digest(one) for one in files_behind(path, is_mask=False) or [path]]
     # It begins with a letter, so that no spreadsheet takes it for a number.
     return "c" + sha256(json.dumps([contents, list(map(int, image.grid.shape))]).encode()).hexdigest()[:8]
 

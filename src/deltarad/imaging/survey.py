@@ -15,6 +15,7 @@ from deltarad.imaging.readers.volume import Slab, Volume
 
 _STRIDES = (101, 53, 23, 11, 5, 3)  # primes, of which one is taken that does not follow a column
 _LEAST_SLAB_SAMPLE, _MOST_SAMPLE = 1000, 20_000
+_HASHED_EVERY = 8
 
 
 class Survey:
@@ -87,6 +88,15 @@ def content_hash(scan: Volume) -> str:
     turn = place(Box.whole(scan.grid.shape), source=scan.grid, target=scan.grid.canonical())
     upright = [profiles[axis][::sign] for axis, sign in zip(turn.source_axes, turn.signs, strict=True)]
     return sha256((np.concatenate(upright) + 0.0).tobytes()).hexdigest()
+
+
+def sampled_hash(scan: Volume) -> str:
+    """A hash of every eighth slice, as whole numbers. It spares a compressed series most of its decoding."""
+    wanted, found = np.arange(scan.grid.shape[0]) % _HASHED_EVERY == 0, sha256()
+    for first, slab in scan.slabs(wanted):
+        for plane in slab[wanted[first : first + len(slab)]]:
+            found.update(np.rint(plane).astype("<i4").tobytes())
+    return found.hexdigest()
 
 
 @summing_kernel

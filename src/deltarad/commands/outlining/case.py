@@ -14,6 +14,7 @@ from deltarad.imaging.masks.segments import is_called_non_target
 from deltarad.imaging.outline import Outline, joined
 from deltarad.study.lesions.scan_rows import study_path
 from deltarad.study.lesions.visit_scans import ListedVisit, VisitScan
+from deltarad.study.proposals.following import OUTLINED_ANEW, follows_another
 from deltarad.study.proposals.proposal import Decision, Finding, Proposal, standing
 
 
@@ -114,12 +115,19 @@ def read_case(reader: Reader, patient: str) -> Case:
     case = Case(patient, visits, rows, _revision(reader, visits, rows))
     for visit in visits:
         problems = Problems()
-        own = [row for row in standing(rows) if row.visit_key == visit.key]
+        own = [_reopened_if_astray(row, case) for row in standing(rows) if row.visit_key == visit.key]
         case.entries += _visit_entries(reader, visit, own, problems)
         if problems.errors:
             case.faults[visit.timepoint] = tuple(map(str, problems.errors))
         case.entries += _stated_entries(case, visit, reader.listing().settings.visits.absent_means_vanished)
     return case
+
+
+def _reopened_if_astray(row: Proposal, case: Case) -> Proposal:
+    """Show an accepted row as undecided if its name now belongs to another lesion of an earlier visit."""
+    course = case.course(row.matches) if row.is_accepted and row.followed_mm else []
+    first = course[0].outline if course else None
+    return row.reopened(OUTLINED_ANEW) if first and follows_another(row, first) else row
 
 
 def _raise_own(problems: Problems, patient: str) -> None:

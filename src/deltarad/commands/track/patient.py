@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from deltarad.commands.track.held_scans import HeldScans
 from deltarad.commands.track.pairing import Draft, match_sightings, seek_lesions
-from deltarad.commands.track.renewal import Renewal, follows_another, with_known_names
+from deltarad.commands.track.renewal import Renewal, with_known_names
 from deltarad.commands.track.sightings import (
     Sighting,
     check_one_mark_each,
@@ -18,8 +18,9 @@ from deltarad.commands.track.sightings import (
 from deltarad.criteria.readings import Role
 from deltarad.errors import lesion_called
 from deltarad.study.lesions.visit_scans import ListedVisit
+from deltarad.study.proposals.following import OUTLINED_ANEW, follows_another
 from deltarad.study.proposals.marks import Mark
-from deltarad.study.proposals.proposal import Decision, Finding, Proposal, standing
+from deltarad.study.proposals.proposal import Finding, Proposal, standing
 from deltarad.study.proposals.saving import as_proposed, mask_content
 from deltarad.tracking.matching import Match
 
@@ -46,8 +47,8 @@ class PatientProposals:
     """Each new row, with the content of its mask's file."""
     removed: list[Proposal] = field(default_factory=list)
     """Rows that are outdated, and that nobody has edited."""
-    reopened: list[Proposal] = field(default_factory=list)
-    """Rows whose outlines stay, but that must be decided on again."""
+    revised: list[Proposal] = field(default_factory=list)
+    """Rows whose outlines stay, but that must be decided on again, or that lacked a checksum or `follows`."""
 
 
 def track_patient(work: PatientWork, held: HeldScans) -> PatientProposals:
@@ -82,6 +83,8 @@ class _VisitTracker:
         rows = [row for row in work.rows if row.visit_key == visit.key]
         self._marks = with_known_names([mark for mark in work.marks if mark.visit_key == visit.key], rows)
         self._renewal = Renewal(visit, self._marks, held, work.edited, is_outdated=work.is_outdated)
+        # The keys of the rows whose first lesion is gone or elsewhere. No lesion may merge into those.
+        self._astray: set[object] = set()
         self._rows = [row for row in rows if self._is_kept(row, work.rows, proposals)]
         kept = {row.key for row in self._rows}
         self._standing = [row for row in standing(work.rows) if row.key in kept]
@@ -90,27 +93,22 @@ class _VisitTracker:
         self.firsts: list[Sighting] = []
 
     def _is_kept(self, row: Proposal, rows: Sequence[Proposal], proposals: PatientProposals) -> bool:
-        """Whether a present row stays. One that is outdated is added to the removed or the reopened."""
+        """Whether a present row stays. One that is outdated is added to the removed or the revised."""
         first = self._known.get(row.matches.casefold())
-        strayed = first if first and follows_another(row, first, rows) else None
-        if self._renewal.is_due(row) or (strayed and self._renewal.is_made_by_tracking(row)):
+        has_strayed = first and follows_another(
+            row, first.outline, [r for r in rows if r.key == first.row.key]
+        )
+        if self._renewal.is_due(row) or (has_strayed and self._renewal.is_made_by_tracking(row)):
             proposals.removed.append(row)
             return False
-        revised = self._on_present_scan(row)
-        if strayed:
-            reason = "The lesion was outlined anew at its first visit. Check that this is the same one."
-            revised = _reopened(revised, reason).following(strayed.outline.centroid_mm)
-        if revised is not row:
-            proposals.reopened.append(revised)
+        if has_strayed or (row.matches and not first):
+            self._astray.add(row.key)
+        revised = row if row.is_rejected else self._renewal.on_present_scan(row)
+        if first and (has_strayed or not row.followed_mm):
+            revised = revised.following(first.outline.centroid_mm)
+        if revised != row:
+            proposals.revised.append(revised.reopened(OUTLINED_ANEW) if has_strayed else revised)
         return True
-
-    def _on_present_scan(self, row: Proposal) -> Proposal:
-        """If its scan was replaced, refuse an accepted row, and doubt one that someone has only edited."""
-        if row.is_rejected or not (checksum := self._renewal.new_checksum(row)):
-            return row
-        if row.is_accepted:
-            raise row.replaced_scan()
-        return _reopened(replace(row, checksum=checksum), "The scan has changed since this was edited.")
 
     def drafts(self) -> Iterator[Draft]:
         settled, loose = self._present()
@@ -126,7 +124,8 @@ class _VisitTracker:
         lacking = self._unanswered(settled)
         later = [one for one in loose if one.row.role is not Role.NEW or self._was_new(one)]
         fates, unpaired = match_sightings(self._visit, lacking, later, self._held)
-        yield from self._of_known(lacking, fates, [*settled, *loose])
+        present = [one for one in (*settled, *loose) if one.row.key not in self._astray]
+        yield from self._of_known(lacking, fates, present)
         for one in (one for one in loose if one in unpaired or one not in later):
             yield from self._of_first(one, unpaired.get(one, []))
 
@@ -206,10 +205,6 @@ class _VisitTracker:
             # Of several earlier scans, one that shows its place is enough.
             doubt, reason = min(((match.doubt, match.reason) for match in as_new), default=(0.0, ""))
             yield Draft(replace(one.row, method="registration", doubt=doubt, reason=reason), one.scan)
-
-
-def _reopened(row: Proposal, reason: str) -> Proposal:
-    return replace(row, decision=Decision.UNDECIDED, doubt=1.0, reason=reason)
 
 
 def _not_outlined(draft: Draft) -> Draft:

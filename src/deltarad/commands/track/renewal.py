@@ -13,7 +13,7 @@ from deltarad.features.diameters import measure_diameters
 from deltarad.study.lesions.scan_rows import study_path
 from deltarad.study.lesions.visit_scans import ListedVisit
 from deltarad.study.proposals.marks import Mark
-from deltarad.study.proposals.proposal import Proposal, is_still_at
+from deltarad.study.proposals.proposal import Finding, Proposal
 
 _MOVED_MARK_MM = 15.0
 
@@ -31,13 +31,6 @@ def with_known_names(marks: Sequence[Mark], rows: Sequence[Proposal]) -> list[Ma
             name = left.pop(int(np.argmin(distances))).name
         named.append(replace(mark, lesion=name))
     return named
-
-
-def follows_another(row: Proposal, first: Sighting, rows: Sequence[Proposal]) -> bool:
-    """Whether the name that `row` matches now belongs to a lesion somewhere else, which `first` shows."""
-    earlier = (one.centre_mm for one in rows if one.key == first.row.key)
-    recorded_mm = row.followed_mm or next(earlier, None)
-    return not is_still_at(recorded_mm, first.outline.centroid_mm, measure_diameters(first.outline).long_mm)
 
 
 class Renewal:
@@ -59,11 +52,21 @@ class Renewal:
     def drawn(self) -> list[Sighting]:
         return list(drawn_sightings(self._visit, self._held))
 
-    def new_checksum(self, row: Proposal) -> str:
-        """That of the row's scan if it has been replaced, and otherwise nothing."""
+    def on_present_scan(self, row: Proposal) -> Proposal:
+        """Give a row that stays its scan's checksum. If the scan was replaced, refuse or doubt the row."""
+        scan = self._visit.scan_called(row.scan)
+        if scan is None or not row.rests_on_its_scan:
+            return row
+        checked = replace(row, checksum=self._held.checksum(scan))
+        if not row.is_of_another_scan(checked.checksum):
+            return checked
+        if row.is_accepted:
+            raise row.replaced_scan()
+        return checked.reopened("The scan has changed since this was edited.")
+
+    def _is_on_replaced_scan(self, row: Proposal) -> bool:
         scan = self._visit.scan_called(row.scan) if row.checksum else None
-        checksum = self._held.checksum(scan) if scan else row.checksum
-        return checksum if row.is_of_another_scan(checksum) else ""
+        return scan is not None and row.is_of_another_scan(self._held.checksum(scan))
 
     def is_made_by_tracking(self, row: Proposal) -> bool:
         """Whether proposing it again would lose no mark's outline, and nothing that a person drew."""
@@ -76,12 +79,16 @@ class Renewal:
         if row.label and self._is_of_another_outline(row):
             return True
         if row.is_rejected or not (row.mark or row.method == "registration"):
-            return row.is_rejected and (is_marked_anew or bool(row.matches and self.new_checksum(row)))
+            return row.is_rejected and (
+                is_marked_anew or bool(row.matches and self._is_on_replaced_scan(row))
+            )
         if row.has_mask and not study_path(self._held.folder, row.mask).exists():
             return True
         if is_marked_anew or self._is_drawn_since(row):
             return self._has_its_outline(row)
-        is_open = self._is_outdated and row.is_undecided and row.key not in self._edited
+        # A merging also rests on the visit's other outlines, which may have been rejected since.
+        is_outdated = self._is_outdated or row.finding is Finding.MERGED
+        is_open = is_outdated and row.is_undecided and row.key not in self._edited
         return is_open and self._has_its_outline(row)
 
     def _is_of_another_outline(self, row: Proposal) -> bool:

@@ -14,7 +14,7 @@ from deltarad.imaging.dependencies import files_behind
 from deltarad.settings.columns import ColumnSettings
 from deltarad.study.editing.lock import locked
 from deltarad.study.lesions.scan_rows import study_path
-from deltarad.study.proposals.proposal import Proposal, by_patient
+from deltarad.study.proposals.proposal import Proposal, by_patient, standing
 from deltarad.study.proposals.saving import delete_unused_masks, patient_folder, version_of, write_mask
 from deltarad.study.proposals.table import ProposalSheet, open_proposals
 
@@ -49,7 +49,8 @@ class Basis:
         has_files = all(
             study_path(self._folder, row.mask).exists() for row in self._work.rows if row.has_mask
         )
-        return has_files and self._stored[:2] == self._memo(self._work.rows)
+        is_recorded = not any(row.lacks_grounds for row in standing(self._work.rows))
+        return has_files and is_recorded and self._stored[:2] == self._memo(self._work.rows)
 
     @property
     def patient(self) -> str:
@@ -110,7 +111,7 @@ def _change(folder: Path, sheet: ProposalSheet, proposals: PatientProposals) -> 
     again = {row.key for row, _ in proposals.added}
     for row in (row for row in proposals.removed if row.key not in again):
         sheet.remove(row)
-    for row in proposals.reopened:
+    for row in proposals.revised:
         sheet.put(row)
     masks: dict[tuple[object, ...], str] = {}
     for row, content in proposals.added:

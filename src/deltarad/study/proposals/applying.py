@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from deltarad.criteria.readings import Role
-from deltarad.errors import Problem, Problems, listing
+from deltarad.errors import Problem, Problems, lesion_called, listing
 from deltarad.features.record import MaskRequest
 from deltarad.study.lesions.lesion import Observation
 from deltarad.study.lesions.scan_rows import Image, ScanRow, study_path
@@ -77,7 +77,9 @@ def as_decided(observation: Observation, proposals: Sequence[Proposal]) -> Obser
             # Another reader's outline of the same lesion takes its name, and nothing else.
             return replace(observation, lesion=one.name) if is_about and one.centre_mm else observation
         if not is_about:
-            message = f"{one.label} in the mask at {one.timepoint} has changed since it was paired."
+            message = (
+                f"{lesion_called(one.label)} in the mask at {one.timepoint} has changed since it was paired."
+            )
             # `track` never replaces an outline that a person made.
             is_edited = one.has_mask and one.method != "registration"
             remedy = (

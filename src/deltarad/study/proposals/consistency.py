@@ -96,7 +96,7 @@ def _following_another(decided: Sequence[Proposal], others: Sequence[Observation
                 f"{lesion_called(one.matches)} is no longer where it was first outlined, so what was "
                 f"accepted for it at {one.timepoint} may be of another lesion."
             )
-            yield one.place.problem("outdated", message, "Run `deltarad track`, and decide on it again.")
+            yield one.place.problem("other-lesion", message, "Run `deltarad track`, and decide on it again.")
 
 
 def _may_be_first(observation: Observation) -> bool:
@@ -107,10 +107,16 @@ def _without_first(
     decided: Sequence[Proposal], rows: Sequence[Proposal], others: Sequence[Observation]
 ) -> Iterator[Problem]:
     """Accepted rows that follow no earlier lesion. They would pass for new, and so for progression."""
-    firsts = {one.name.casefold() for one in rows if not one.matches}
+    # A row about a label of the user's mask is no evidence, where the mask itself has been read.
+    read = {timepoint_key(one.timepoint) for one in others}
+    firsts = {
+        one.name.casefold() for one in rows if not (one.matches or (one.label and one.visit_key in read))
+    }
     firsts |= {one.lesion.casefold() for one in others if _may_be_first(one)}
     for one in decided:
         if one.is_accepted and one.matches and one.matches.casefold() not in firsts:
-            message = f"it follows {lesion_called(one.matches)}, which no earlier visit has."
+            message = (
+                f"{lesion_called(one.matches)} is followed at {one.timepoint}, but no earlier visit has it."
+            )
             remedy = "Correct 'matches', or remove the row if the lesion has left the study."
             yield one.place.problem("proposal", message, remedy)

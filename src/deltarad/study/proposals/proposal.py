@@ -137,19 +137,31 @@ class Proposal:
         )
         return self.place.error("other-scan", message, remedy)
 
+    @property
+    def rests_on_its_scan(self) -> bool:
+        """A row that only renames a lesion rests on the user's mask instead."""
+        return self.has_mask or not self.label
+
+    @property
+    def lacks_grounds(self) -> bool:
+        """Whether it fails to record its scan or its earlier lesion, so that a change would go unnoticed."""
+        return (self.rests_on_its_scan and not self.checksum) or bool(self.matches and not self.followed_mm)
+
     def is_of_another_scan(self, checksum: str) -> bool:
-        """Whether it was judged on other contents. A row that only renames a lesion rests on the mask."""
-        return self.checksum not in ("", checksum) and (self.has_mask or not self.label)
+        return self.rests_on_its_scan and self.checksum not in ("", checksum)
 
     def replaced_scan(self) -> InputError:
         message = (
             f"the scan at {self.timepoint} has changed since {lesion_called(self.name)} was judged on it."
         )
         remedy = (
-            "If it is another scan, remove the row and run `deltarad track`. If the same scan was only saved "
-            "again, empty this row's 'checksum' cell."
+            "If it is another scan, remove this visit's rows. If the same scan was only saved again, empty "
+            "their 'checksum' cells. Then run `deltarad track`."
         )
-        return self.place.error("other-scan", message, remedy)
+        return self.place.error("replaced-scan", message, remedy)
+
+    def reopened(self, reason: str) -> "Proposal":
+        return replace(self, decision=Decision.UNDECIDED, doubt=1.0, reason=reason)
 
     def following(self, centroid_mm: tuple[float, ...]) -> "Proposal":
         """Record where the lesion that it matches lies at its first visit."""

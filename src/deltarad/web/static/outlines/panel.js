@@ -58,7 +58,7 @@ function asked(reader) {
     const isWhole = !overview.visits.some((one) => one.faults.length);
     return isWhole
       ? "All is decided for this patient."
-      : "A file of this patient cannot be read. Mend it, and load the page again.";
+      : "A visit of this patient has a problem. Mend it, and load the page again.";
   }
   if (!sighting) return `${counted(reader.waiting.length, "decision waits", "decisions wait")}.`;
   return [

@@ -26,6 +26,8 @@ const MENDS = {
   "other-scale": WRONG_SCAN,
   "other-patient": ["edit"],
   "other-scan": ["sameScan", "reopen", "edit", "series"],
+  "replaced-scan": ["reopen", "sameScan"],
+  "other-lesion": ["retrack", "outline"],
   copied: ["edit", "series"],
   "spacing-lost": [...WRONG_SCAN, "confirmSpacing"],
   date: ["edit", "editVisits", "swap"],
@@ -36,7 +38,7 @@ const MENDS = {
   undecided: ["outline"],
   "undecided-pairing": ["outline"],
   untracked: ["track"],
-  outdated: ["reopen"],
+  outdated: ["retrack", "reopen"],
   proposal: ["outline", "reopen"],
   review: ["outline"],
   clinical: ["setup"],
@@ -94,6 +96,7 @@ function actionsFor(note, patient, mend, isWaiting) {
     sameScan: () => isOfProposal && button("It is the same scan", () => mend.sameScan(note.proposal)),
     reopen: () => isOfProposal && button("Decide this visit afresh…", () => mend.reopen(note.proposal)),
     track: () => button("Outline the marks", mend.track),
+    retrack: () => button("Find the lesions again", mend.track),
     confirmPairing: () => button("The pairing is right", () => mend.confirm("confirmed_pairing", true)),
     confirmSpacing: () => button("The voxel size is right", () => mend.confirm("confirmed_spacing", true)),
     labels: () => scan?.mask && button("Choose the lesions…", () => mend.labels(note.row)),
@@ -110,7 +113,7 @@ function actionsFor(note, patient, mend, isWaiting) {
     setup: () => link("See it under Set-up", "/setup#readiness"),
   };
   const own = MENDS[note.code] ?? ["edit"];
-  const isDecidedThere = isOfProposal && !["other-scan", "outdated"].includes(note.code);
+  const isDecidedThere = isOfProposal && !["other-scan", "replaced-scan", "outdated"].includes(note.code);
   return [
     ...[...new Set(isDecidedThere ? [...own, "outline"] : own)].flatMap((name) => offers[name]()),
     note.severity === "doubt" && button("I have looked, and it is right", () => mend.agree(note.message)),
