@@ -185,6 +185,7 @@ def test_a_new_lesion_that_loses_its_label_is_not_new_again_at_the_next_visit(tm
     deltarad.track(write_tables(tmp_path, rows), jobs=1)
     decide(tmp_path)
     assert not response_codes(tmp_path)
+    assert list(deltarad.extract(tmp_path, jobs=1).query("lesion == '3'")["role"]) == ["new", "new"]
     mask = tmp_path / rows[1]["mask"]
     sitk.WriteImage(sitk.ChangeLabel(sitk.ReadImage(mask), {3: label}), mask)
     assert response_codes(tmp_path) == ["proposal"]
@@ -335,6 +336,12 @@ def test_a_mask_that_was_relabelled_is_paired_afresh(swapped):
     assert_refused(swapped, "outdated")
     deltarad.track(swapped, jobs=1)
     assert not codes(loaded(swapped))
+
+
+def test_a_pairing_of_the_users_own_masks_needs_no_scan_verified(swapped, caplog):
+    with caplog.at_level("INFO", logger="deltarad"):
+        assert not response_codes(swapped)
+    assert "Reading the masks" in caplog.text and "Verifying" not in caplog.text
 
 
 def test_a_lesion_that_is_rejected_as_new_gives_no_progression(swapped):

@@ -26,6 +26,7 @@ from deltarad.files import digest
 from deltarad.imaging.coarse_copy import CoarseCopier, shows_anatomy
 from deltarad.imaging.dependencies import files_behind
 from deltarad.imaging.pieces import describe_detached
+from deltarad.imaging.readers.volume import Volume
 from deltarad.imaging.survey import content_hash, sampled_hash
 from deltarad.settings.extraction import ExtractionSettings, Perturbation
 
@@ -67,11 +68,15 @@ def hash_scan(request: ScanRequest, modality: str = "ct") -> str:
 
 
 def scan_checksum(request: ScanRequest, modality: str = "ct") -> str:
+    """Open the request's image, and return its `image_checksum`."""
+    return image_checksum(open_request(request, modality)[0], Path(str(request.image)))
+
+
+def image_checksum(image: Volume, path: Path) -> str:
     """A short code that changes when the scan is replaced. Studies store it, so it must stay as it is.
 
     A DICOM series is known by its UID and some of its slices, since other files may be added to its folder.
     """
-    image, path = open_request(request, modality)[0], Path(str(request.image))
     if image.details and image.details.uid:
         contents = [image.details.uid, sampled_hash(image)]
     else:

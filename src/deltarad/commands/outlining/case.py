@@ -68,6 +68,11 @@ class Case:
     def entry(self, lesion: str, visit: ListedVisit) -> Entry | None:
         return next((entry for entry in self.course(lesion) if entry.visit is visit), None)
 
+    def followed_by(self, row: Proposal) -> Outline | None:
+        """The first outline of the lesion that the row matches, if that is at another visit."""
+        course = self.course(row.matches) if row.matches else []
+        return course[0].outline if course and course[0].visit.key != row.visit_key else None
+
     def role(self, lesion: str) -> Role:
         first = self.course(lesion)[0]
         return first.role if first.visit is self.visits[0] else Role.NEW
@@ -125,8 +130,7 @@ def read_case(reader: Reader, patient: str) -> Case:
 
 def _reopened_if_astray(row: Proposal, case: Case) -> Proposal:
     """Show an accepted row as undecided if its name now belongs to another lesion of an earlier visit."""
-    course = case.course(row.matches) if row.is_accepted and row.followed_mm else []
-    first = course[0].outline if course else None
+    first = case.followed_by(row) if row.is_accepted and row.followed_mm else None
     return row.reopened(OUTLINED_ANEW) if first and follows_another(row, first) else row
 
 
@@ -193,7 +197,7 @@ def _proposed_entry(
 
 def _check_scan(reader: Reader, row: Proposal, scan: VisitScan | None) -> None:
     """Refuse an outline whose scan is no longer listed, and a row that was accepted on a replaced scan."""
-    is_replaced = scan and row.is_accepted and row.checksum and row.is_of_another_scan(reader.checksum(scan))
+    is_replaced = scan and row.holds_its_scan and row.is_of_another_scan(reader.checksum(scan))
     if is_replaced or (row.has_mask and scan is None):
         error = row.replaced_scan() if is_replaced else row.other_scan()
         remedy = "On the Patients screen, say that it is the same scan, or have the visit decided afresh."

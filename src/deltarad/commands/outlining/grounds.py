@@ -19,6 +19,5 @@ def _on_its_scan(reader: Reader, case: Case, row: Proposal) -> Proposal:
 
 
 def _following(case: Case, row: Proposal) -> Proposal:
-    course = case.course(row.matches) if row.matches else []
-    first = course[0].outline if course and course[0].visit.key != row.visit_key else None
+    first = case.followed_by(row)
     return row.following(first.centroid_mm) if first else row

@@ -12,7 +12,7 @@ from deltarad.commands.outlining.holding import Held
 from deltarad.errors import InputError, Problems
 from deltarad.features.record import MaskRequest
 from deltarad.features.refusals.messages import without_paths
-from deltarad.features.scan import scan_checksum
+from deltarad.features.scan import image_checksum
 from deltarad.features.selection import Selection, select_lesions
 from deltarad.files import digest
 from deltarad.imaging.box import Box
@@ -103,10 +103,9 @@ class Reader:
 
     def checksum(self, scan: VisitScan) -> str:
         def read() -> str:
-            _, faults = self.selection(scan)
-            request = replace(scan.request, masks=()) if faults else scan.request
+            image = self.selection(scan)[0].image
             with _hiding_paths(scan):
-                return scan_checksum(request, self.listing().settings.extraction.modality)
+                return image_checksum(image, scan.image.path)
 
         return self._checksums.get(self.stamp(scan), read)
 

@@ -95,20 +95,24 @@ class _VisitTracker:
     def _is_kept(self, row: Proposal, rows: Sequence[Proposal], proposals: PatientProposals) -> bool:
         """Whether a present row stays. One that is outdated is added to the removed or the revised."""
         first = self._known.get(row.matches.casefold())
-        has_strayed = first and follows_another(
-            row, first.outline, [r for r in rows if r.key == first.row.key]
+        has_strayed = first is not None and follows_another(
+            row, first.outline, [one for one in rows if one.key == first.row.key]
         )
         if self._renewal.is_due(row) or (has_strayed and self._renewal.is_made_by_tracking(row)):
             proposals.removed.append(row)
             return False
         if has_strayed or (row.matches and not first):
             self._astray.add(row.key)
+        if (revised := self._revised(row, first, has_strayed=has_strayed)) != row:
+            proposals.revised.append(revised)
+        return True
+
+    def _revised(self, row: Proposal, first: Sighting | None, *, has_strayed: bool) -> Proposal:
+        """A row that stays, with its present scan and first lesion recorded."""
         revised = row if row.is_rejected else self._renewal.on_present_scan(row)
         if first and (has_strayed or not row.followed_mm):
             revised = revised.following(first.outline.centroid_mm)
-        if revised != row:
-            proposals.revised.append(revised.reopened(OUTLINED_ANEW) if has_strayed else revised)
-        return True
+        return revised.reopened(OUTLINED_ANEW) if has_strayed else revised
 
     def drafts(self) -> Iterator[Draft]:
         settled, loose = self._present()

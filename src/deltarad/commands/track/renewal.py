@@ -54,19 +54,17 @@ class Renewal:
 
     def on_present_scan(self, row: Proposal) -> Proposal:
         """Give a row that stays its scan's checksum. If the scan was replaced, refuse or doubt the row."""
-        scan = self._visit.scan_called(row.scan)
-        if scan is None or not row.rests_on_its_scan:
-            return row
-        checked = replace(row, checksum=self._held.checksum(scan))
+        checked = replace(row, checksum=self._present_checksum(row))
         if not row.is_of_another_scan(checked.checksum):
             return checked
         if row.is_accepted:
             raise row.replaced_scan()
         return checked.reopened("The scan has changed since this was edited.")
 
-    def _is_on_replaced_scan(self, row: Proposal) -> bool:
-        scan = self._visit.scan_called(row.scan) if row.checksum else None
-        return scan is not None and row.is_of_another_scan(self._held.checksum(scan))
+    def _present_checksum(self, row: Proposal) -> str:
+        """That of the row's scan as it now is, or the row's own if it rests on no listed scan."""
+        scan = self._visit.scan_called(row.scan) if row.rests_on_its_scan else None
+        return self._held.checksum(scan) if scan else row.checksum
 
     def is_made_by_tracking(self, row: Proposal) -> bool:
         """Whether proposing it again would lose no mark's outline, and nothing that a person drew."""
@@ -78,18 +76,23 @@ class Renewal:
         is_marked_anew = not row.label and self._marks.get(row.name.casefold(), row.mark) != row.mark
         if row.label and self._is_of_another_outline(row):
             return True
-        if row.is_rejected or not (row.mark or row.method == "registration"):
-            return row.is_rejected and (
-                is_marked_anew or bool(row.matches and self._is_on_replaced_scan(row))
-            )
+        if row.is_rejected:
+            return is_marked_anew or self._was_sought_on_another_scan(row)
+        if not (row.mark or row.method == "registration"):
+            return False
         if row.has_mask and not study_path(self._held.folder, row.mask).exists():
             return True
-        if is_marked_anew or self._is_drawn_since(row):
-            return self._has_its_outline(row)
+        is_stale = is_marked_anew or self._is_drawn_since(row) or self._is_open(row)
+        return is_stale and self._has_its_outline(row)
+
+    def _was_sought_on_another_scan(self, row: Proposal) -> bool:
+        return bool(row.matches and row.checksum) and row.is_of_another_scan(self._present_checksum(row))
+
+    def _is_open(self, row: Proposal) -> bool:
+        """Whether it is undecided and unedited, and what it was made from may have changed."""
         # A merging also rests on the visit's other outlines, which may have been rejected since.
         is_outdated = self._is_outdated or row.finding is Finding.MERGED
-        is_open = is_outdated and row.is_undecided and row.key not in self._edited
-        return is_open and self._has_its_outline(row)
+        return is_outdated and row.is_undecided and row.key not in self._edited
 
     def _is_of_another_outline(self, row: Proposal) -> bool:
         """Whether the user's mask has changed under a proposed pairing."""

@@ -61,7 +61,7 @@ class ScanReader:
             visits,
             self.decisions,
             problems,
-            checksums=lambda requests: self._reading.read(readers, requests, "Verifying") if requests else [],
+            checksums=lambda requests: self._reading.read(readers, requests, "Verifying"),
             needs_every_visit=needs_every_visit,
         )
 

@@ -143,6 +143,11 @@ class Proposal:
         return self.has_mask or not self.label
 
     @property
+    def holds_its_scan(self) -> bool:
+        """Whether it was accepted on a recorded scan, which must therefore be checked."""
+        return self.is_accepted and self.rests_on_its_scan and bool(self.checksum)
+
+    @property
     def lacks_grounds(self) -> bool:
         """Whether it fails to record its scan or its earlier lesion, so that a change would go unnoticed."""
         return (self.rests_on_its_scan and not self.checksum) or bool(self.matches and not self.followed_mm)

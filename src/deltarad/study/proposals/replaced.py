@@ -24,8 +24,10 @@ def replaced_scans(
         for key, rows in proposed.items()
         if key in visits
         for row in rows
-        if row.is_accepted and row.checksum and (scan := listed_visit(visits[key]).scan_called(row.scan))
+        if row.holds_its_scan and (scan := listed_visit(visits[key]).scan_called(row.scan))
     ]
+    if not judged:  # or the call would wait for any scans that the workers have begun
+        return {}
     found: dict[_Visit, list[Problem]] = {}
     for (key, row, _), checksum in zip(judged, checksums([request for *_, request in judged]), strict=True):
         # A scan that cannot be read is reported by whatever needs it.

@@ -26,19 +26,8 @@ from deltarad.tables.table import level_key, name_key, tidy_name
 Word = TypeVar("Word")
 COLUMNS = (
     *("patient", "timepoint", "lesion", "finding", "matches", "x", "y", "z", "mask", "doubt", "decision"),
-    *(
-        "reason",
-        "role",
-        "organ",
-        "label",
-        "method",
-        "voxels",
-        "mark",
-        "reader",
-        "scan",
-        "checksum",
-        "follows",
-    ),
+    *("reason", "role", "organ", "label", "method", "voxels", "mark", "reader", "scan"),
+    *("checksum", "follows"),
 )
 _NEEDED = ("timepoint", "lesion", "finding", "matches", "mask", "decision")
 _PLAIN = ("reason", "method", "mark", "scan", "checksum", "follows")
